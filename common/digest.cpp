@@ -1,0 +1,41 @@
+#include "common/digest.h"
+
+#include <kj/encoding.h>
+#include <openssl/evp.h>
+
+#include "common/error.h"
+
+namespace ksweep {
+
+std::optional<Digest> Digest::from_hex(std::string_view hex) {
+  Digest digest;
+  const auto decoded = kj::decodeHex(kj::arrayPtr(hex.data(), hex.size()));
+  if (decoded.hadErrors || decoded.size() != digest.bytes.size()) return std::nullopt;
+  std::memcpy(digest.bytes.data(), decoded.begin(), decoded.size());
+  return digest;
+}
+
+std::string Digest::hex() const { return kj::encodeHex(kj::arrayPtr(bytes.data(), bytes.size())).cStr(); }
+
+Hasher::Hasher() : context_(EVP_MD_CTX_new(), EVP_MD_CTX_free) {
+  static const EVP_MD* const algorithm = EVP_MD_fetch(nullptr, "SHA256", nullptr);
+  if (!context_ || EVP_DigestInit_ex(context_.get(), algorithm, nullptr) != 1) throw Error("OpenSSL has no SHA-256");
+}
+
+void Hasher::update(const void* data, std::size_t size) { EVP_DigestUpdate(context_.get(), data, size); }
+
+Digest Hasher::finish() {
+  Digest digest;
+  EVP_DigestFinal_ex(context_.get(), digest.bytes.data(), nullptr);
+  return digest;
+}
+
+Digest sha256(std::string_view data) { return sha256(std::as_bytes(std::span(data))); }
+
+Digest sha256(std::span<const std::byte> data) {
+  Hasher hasher;
+  hasher.update(data.data(), data.size());
+  return hasher.finish();
+}
+
+}  // namespace ksweep

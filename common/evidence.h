@@ -1,0 +1,126 @@
+// What a heat observed, raw. Every figure of a report is derived from this, and an audit derives it again.
+#pragma once
+
+#include "common/plan.h"
+
+namespace ksweep {
+
+// From `out_of_bounds` to `nondeterministic`, an earlier status takes precedence where several apply.
+KSWEEP_ENUM(Status, ok, compile_error, launch_error, out_of_bounds, input_modified, wrong_output, nondeterministic,
+            crashed, timed_out, quarantined, not_run)
+
+struct Failure {
+  Status status = Status::not_run;
+  std::string reason;
+  Digest log;
+  KSWEEP_FIELDS(Failure, status, reason, log);
+};
+
+// All that is needed to run a variant again.
+struct Descriptor {
+  Digest object;
+  std::string symbol;
+  Launch launch;  // without constexprs, and with the scratch that the compiler asked for
+  std::string metadata;  // the compiler's, as a JSON object
+  std::string instruction_set;
+  KSWEEP_FIELDS(Descriptor, object, symbol, launch, metadata, instruction_set);
+};
+
+// One distinct launch in a heat. Variants with equal descriptors share one.
+struct Entrant {
+  Descriptor descriptor;
+  Digest build_key;
+  bool deterministic = true;
+  KSWEEP_FIELDS(Entrant, descriptor, build_key, deterministic);
+};
+
+// The state of the buffers after a kernel ran.
+struct Check {
+  Digest inputs_sha256;
+  Digest output_sha256;
+  bool guards_intact = false;
+  bool inputs_intact = false;
+  bool matches_reference = false;
+  std::uint64_t elements = 0;
+  KSWEEP_FIELDS(Check, inputs_sha256, output_sha256, guards_intact, inputs_intact, matches_reference, elements);
+};
+
+// The single calls outside the rounds. `repainted` has other poison and guard values than `first`.
+KSWEEP_ENUM(Phase, first, repainted, after_timing, fresh_inputs)
+
+struct Screening {
+  Phase phase = Phase::first;
+  Check check;
+  KSWEEP_FIELDS(Screening, phase, check);
+};
+
+struct OutputFigures {
+  std::string name;
+  std::uint64_t elements = 0;
+  double max_abs_error = 0;
+  double atol = 0;  // the largest of any row
+  double rtol = 0;
+  Digest sha256;
+  KSWEEP_FIELDS(OutputFigures, name, elements, max_abs_error, atol, rtol, sha256);
+};
+
+struct EntrantEvidence {
+  Entrant entrant;
+  std::optional<Failure> failure;
+  std::vector<std::string> warnings;
+  Digest log;
+  double seconds = 0;
+  std::vector<OutputFigures> outputs;  // of the first call
+  std::vector<Screening> screenings;
+  KSWEEP_FIELDS(EntrantEvidence, entrant, failure, warnings, log, seconds, outputs, screenings);
+};
+
+struct Visit {
+  std::uint32_t round = 0;
+  std::uint32_t entrant = 0;
+  bool control = false;  // the entrant's second instance, for the A/A comparison
+  std::uint64_t calls = 0;  // in each sample
+  std::vector<double> samples_us;
+  std::uint32_t threads = 0;
+  Digest build_key;
+  Check check;
+  KSWEEP_FIELDS(Visit, round, entrant, control, calls, samples_us, threads, build_key, check);
+};
+
+KSWEEP_ENUM(Stop, fixed_rounds, clear, round_cap, time_cap)
+
+// The rounds of one timing mode.
+struct Series {
+  Mode mode = Mode::e2e_throughput;
+  Cache cache = Cache::warm;
+  bool restored_before_each_batch = false;
+  std::vector<std::uint32_t> entrants;  // the control doubles the first
+  bool has_baseline = false;            // if so, it is the first
+  std::uint32_t samples = 0;
+  double confidence = 0;
+  std::uint32_t cap = 0;
+  std::uint32_t rounds = 0;
+  Stop stop = Stop::clear;
+  std::vector<Visit> visits;  // in the order in which they ran
+  KSWEEP_FIELDS(Series, mode, cache, restored_before_each_batch, entrants, has_baseline, samples, confidence, cap, rounds,
+                stop, visits);
+};
+
+struct HeatEvidence {
+  std::uint32_t statistics_version = 0;
+  std::string device;
+  std::uint32_t threads = 0;
+  std::vector<std::uint32_t> cores;  // that the kernels were pinned to
+  Digest inputs_sha256;
+  Digest fresh_inputs_sha256;
+  std::uint32_t restarts = 0;  // of the rounds, after an entrant dropped out
+  std::vector<EntrantEvidence> entrants;
+  std::vector<Series> series;
+  KSWEEP_FIELDS(HeatEvidence, statistics_version, device, threads, cores, inputs_sha256, fresh_inputs_sha256, restarts,
+                entrants, series);
+};
+
+// The hash of all outputs: the SHA-256 of their own hashes, in the order of their names.
+Digest combined_sha256(std::vector<OutputFigures> outputs);
+
+}  // namespace ksweep

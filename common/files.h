@@ -1,0 +1,81 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <filesystem>
+#include <string>
+#include <string_view>
+#include <utility>
+
+#include "common/digest.h"
+
+namespace ksweep {
+
+namespace fs = std::filesystem;
+
+// Owns a file descriptor.
+class Fd {
+ public:
+  Fd() = default;
+  explicit Fd(int fd) : fd_(fd) {}
+  Fd(Fd&& other) noexcept : fd_(std::exchange(other.fd_, -1)) {}
+  Fd& operator=(Fd&& other) noexcept {
+    std::swap(fd_, other.fd_);
+    return *this;
+  }
+  ~Fd();
+
+  int get() const { return fd_; }
+  explicit operator bool() const { return fd_ >= 0; }
+
+ private:
+  int fd_ = -1;
+};
+
+Fd open_file(const fs::path& path, int flags, mode_t mode = 0666);
+void write_all(int fd, std::string_view data, const fs::path& name);
+
+// Up to `limit` bytes from `offset` on.
+std::string read_file(const fs::path& path, std::size_t limit = SIZE_MAX, std::uint64_t offset = 0);
+Digest sha256_of_file(const fs::path& path);
+
+// A file that takes its name only once it is whole, so that readers see the old content or the new.
+class NewFile {
+ public:
+  explicit NewFile(fs::path path);
+  NewFile(const NewFile&) = delete;
+  NewFile& operator=(const NewFile&) = delete;
+  ~NewFile();
+
+  void write(std::string_view data);
+  // With `durable`, the file and its name survive a power cut once this returns.
+  void commit(bool durable = false);
+
+ private:
+  fs::path path_;
+  fs::path draft_;
+  Fd fd_;
+};
+
+void write_file(const fs::path& path, std::string_view data);
+
+// Makes the folder if need be, checks that it is this user's, and closes it to everybody else.
+const fs::path& make_private_directory(const fs::path& path);
+
+// A new folder that is removed with all its content.
+class TempDir {
+ public:
+  explicit TempDir(const fs::path& parent);
+  TempDir(const TempDir&) = delete;
+  TempDir& operator=(const TempDir&) = delete;
+  ~TempDir();
+
+  const fs::path& path() const { return path_; }
+
+ private:
+  fs::path path_;
+};
+
+fs::path executable_path();
+
+}  // namespace ksweep

@@ -1,0 +1,58 @@
+#include "common/job.h"
+
+#include <algorithm>
+
+namespace ksweep {
+namespace {
+
+void keep_distinct(std::vector<Digest>& digests) {
+  std::erase(digests, Digest{});
+  std::ranges::sort(digests);
+  digests.erase(std::unique(digests.begin(), digests.end()), digests.end());
+}
+
+}  // namespace
+
+JobInputs inputs_of(const Job& job) {
+  JobInputs inputs;
+  const auto add_data = [&](const Launch& launch) {
+    for (const Tensor& tensor : launch.tensors) inputs.blobs.push_back(tensor.init.file);
+  };
+  if (const auto* resolve = std::get_if<ResolveJob>(&job)) {
+    for (const BuildRequest& request : resolve->requests) inputs.manifests.push_back(request.program.manifest);
+  } else if (const auto* compile = std::get_if<CompileJob>(&job)) {
+    inputs.manifests.push_back(compile->unit.program.manifest);
+  } else if (const auto* heat = std::get_if<HeatJob>(&job)) {
+    for (const Entrant& entrant : heat->entrants) {
+      inputs.blobs.push_back(entrant.descriptor.object);
+      add_data(entrant.descriptor.launch);
+    }
+    if (heat->judge) {
+      inputs.manifests.push_back(heat->judge->program.manifest);
+      inputs.blobs.push_back(heat->judge->object);
+      add_data(heat->judge->launch);
+    }
+  }
+  keep_distinct(inputs.manifests);
+  keep_distinct(inputs.blobs);
+  return inputs;
+}
+
+std::vector<Digest> outputs_of(const Answer& answer) {
+  std::vector<Digest> blobs;
+  const auto add = [&](const Digest& blob, const std::optional<Failure>& failure) {
+    blobs.push_back(blob);
+    if (failure) blobs.push_back(failure->log);
+  };
+  if (const auto* resolved = std::get_if<Resolved>(&answer)) {
+    for (const Resolution& resolution : resolved->resolutions) add(resolution.unit.program.manifest, resolution.failure);
+  } else if (const auto* compiled = std::get_if<Compiled>(&answer)) {
+    add(compiled->object, compiled->failure);
+  } else if (const auto* heat = std::get_if<HeatEvidence>(&answer)) {
+    for (const EntrantEvidence& entrant : heat->entrants) add(entrant.log, entrant.failure);
+  }
+  keep_distinct(blobs);
+  return blobs;
+}
+
+}  // namespace ksweep

@@ -1,0 +1,144 @@
+// The jobs that a coordinator hands to workers, and their outcomes.
+#pragma once
+
+#include "common/evidence.h"
+
+namespace ksweep {
+
+// Something that a worker must have for a target: a language's toolchain or, without a language, a device.
+struct Need {
+  std::optional<Language> language;
+  std::string target;
+  KSWEEP_FIELDS(Need, language, target);
+  bool operator<(const Need& other) const { return fields() < other.fields(); }
+};
+
+// A worker's answer to a need. Workers with the same identity are interchangeable.
+struct Capability {
+  Need need;
+  Digest identity;          // none if the worker lacks it
+  std::string description;  // a toolchain's version or a device's model; or why the worker lacks it
+  std::string instruction_set;
+  KSWEEP_FIELDS(Capability, need, identity, description, instruction_set);
+};
+
+struct ProbeJob {
+  std::vector<Need> needs;
+  KSWEEP_FIELDS(ProbeJob, needs);
+};
+
+struct Probed {
+  std::vector<Capability> capabilities;
+  KSWEEP_FIELDS(Probed, capabilities);
+};
+
+// A program, and as much of a launch as can matter to its compiler.
+struct BuildRequest {
+  Program program;
+  Launch launch;
+  std::uint32_t threads = 1;
+  KSWEEP_FIELDS(BuildRequest, program, launch, threads);
+};
+
+struct ResolveJob {
+  Capability toolchain;
+  std::vector<BuildRequest> requests;
+  double timeout_seconds = 0;
+  KSWEEP_FIELDS(ResolveJob, toolchain, requests, timeout_seconds);
+};
+
+// Exactly what determines a code object. Its hash is the compile key.
+struct CompileUnit {
+  Digest toolchain;
+  Program program;             // with only the sources that are really used
+  std::string specialization;  // the rest, in the language's own terms
+  KSWEEP_FIELDS(CompileUnit, toolchain, program, specialization);
+};
+
+struct Resolution {
+  std::optional<Failure> failure;
+  CompileUnit unit;
+  KSWEEP_FIELDS(Resolution, failure, unit);
+};
+
+struct Resolved {
+  std::vector<Resolution> resolutions;
+  KSWEEP_FIELDS(Resolved, resolutions);
+};
+
+struct CompileJob {
+  Capability toolchain;
+  CompileUnit unit;
+  BuildRequest example;  // any request that resolves to the unit
+  double timeout_seconds = 0;
+  KSWEEP_FIELDS(CompileJob, toolchain, unit, example, timeout_seconds);
+};
+
+struct Compiled {
+  std::optional<Failure> failure;
+  bool repeatable = true;  // false for a failure that the same input may not cause again, such as a time-out
+  Digest object;
+  std::string extension;
+  std::uint64_t bytes = 0;
+  std::string symbol;                // where the compiler chooses it; otherwise the entry is one of `exports`
+  std::vector<std::string> exports;
+  std::string metadata;
+  std::vector<Tensor> scratch;  // passed after the launch's own arguments
+  KSWEEP_FIELDS(Compiled, failure, repeatable, object, extension, bytes, symbol, exports, metadata, scratch);
+};
+
+// The oracle or the check, ready to run.
+struct Judge {
+  Program program;
+  Digest object;  // of a C++ oracle
+  Launch launch;
+  KSWEEP_FIELDS(Judge, program, object, launch);
+};
+
+struct HeatJob {
+  Capability device;
+  std::vector<Entrant> entrants;
+  std::optional<std::uint32_t> baseline;  // absent if it did not build
+  Reference reference = Reference::baseline;
+  std::optional<Judge> judge;
+  bool same_bits = false;
+  std::uint64_t seed = 0;
+  Stage until = Stage::time;
+  Timing timing;
+  double timeout_seconds = 0;
+  std::uint32_t repeat = 0;  // keeps a deliberate repetition from being deduplicated
+  KSWEEP_FIELDS(HeatJob, device, entrants, baseline, reference, judge, same_bits, seed, until, timing, timeout_seconds,
+                repeat);
+};
+
+using Job = std::variant<ProbeJob, ResolveJob, CompileJob, HeatJob>;
+
+// The job was not done, for a reason that is the worker's and not the kernel's.
+struct Aborted {
+  std::string reason;
+  bool runner_died = false;
+  KSWEEP_FIELDS(Aborted, reason, runner_died);
+};
+
+// From the second on, its members answer those of Job in order.
+using Answer = std::variant<Aborted, Probed, Resolved, Compiled, HeatEvidence>;
+
+struct Outcome {
+  Answer answer;
+  double seconds = 0;
+  std::string worker;       // set by the coordinator,
+  std::uint64_t sweep = 0;  // as is the sweep that the job ran for
+  KSWEEP_FIELDS(Outcome, answer, seconds, worker, sweep);
+};
+
+// The blobs that a job reads: `blobs`, and the files that `manifests` list.
+struct JobInputs {
+  std::vector<Digest> manifests;
+  std::vector<Digest> blobs;
+};
+JobInputs inputs_of(const Job& job);
+
+// The blobs that an answer refers to.
+std::vector<Digest> outputs_of(const Answer& answer);
+
+}  // namespace ksweep

@@ -1,0 +1,168 @@
+// What a sweep is asked to do, with every expression evaluated and every file named by its hash.
+#pragma once
+
+#include <string>
+
+#include "common/digest.h"
+#include "common/value.h"
+
+namespace ksweep {
+
+KSWEEP_ENUM(Language, cpp, torch, triton, cuda, hip, opencl, numpy)
+KSWEEP_ENUM(Stage, compile, validate, time)
+KSWEEP_ENUM(Access, in, out, inout, scratch)
+KSWEEP_ENUM(InitKind, poison, randn, rand, zeros, ones, arange, randint, expr, file, pointers)
+KSWEEP_ENUM(ArgKind, tensor, scalar, constexpr_)
+KSWEEP_ENUM(Mode, e2e_throughput, e2e_latency, gpu_throughput, gpu_latency)
+KSWEEP_ENUM(Cache, warm, cold)
+
+struct Binding {
+  std::string name;
+  Value value;
+  KSWEEP_FIELDS(Binding, name, value);
+};
+
+struct Init {
+  InitKind kind = InitKind::poison;
+  std::int64_t low = 0;  // randint
+  std::int64_t high = 0;
+  std::string expr;  // of the flat index `i` and of `names`
+  std::vector<Binding> names;
+  Digest file;
+  std::vector<std::string> pointers;  // the tensors whose addresses it holds
+  KSWEEP_FIELDS(Init, kind, low, high, expr, names, file, pointers);
+};
+
+struct Tensor {
+  std::string name;
+  DType dtype = DType::fp32;
+  std::vector<std::int64_t> shape;
+  std::vector<std::int64_t> strides;  // in elements; empty if row-major
+  Access access = Access::in;
+  Init init;
+  double rtol = 0;
+  std::optional<double> atol;  // if absent, rtol times the largest finite reference value in the row
+  KSWEEP_FIELDS(Tensor, name, dtype, shape, strides, access, init, rtol, atol);
+
+  std::size_t elements() const;
+  // Elements from the first to the last in memory, with the gaps that strides leave.
+  std::size_t extent() const;
+  bool is_output() const { return access == Access::out || access == Access::inout; }
+  bool is_input() const { return access == Access::in || access == Access::inout; }
+};
+
+struct Arg {
+  std::string name;
+  ArgKind kind = ArgKind::scalar;
+  std::string tensor;  // the name of the tensor passed, which differs from `name` for an alias
+  std::optional<DType> dtype;
+  Value value;
+  KSWEEP_FIELDS(Arg, name, kind, tensor, dtype, value);
+};
+
+struct Launch {
+  std::vector<Tensor> tensors;
+  std::vector<Arg> args;
+  std::vector<std::int64_t> grid;
+  std::vector<std::int64_t> block;
+  std::int64_t shared_bytes = 0;
+  std::optional<std::int64_t> num_warps;
+  std::optional<std::int64_t> num_stages;
+  KSWEEP_FIELDS(Launch, tensors, args, grid, block, shared_bytes, num_warps, num_stages);
+
+  const Tensor* find_tensor(std::string_view name) const;
+};
+
+struct SourceFile {
+  std::string path;  // relative to the folder of the main file; it may start with ".."
+  Digest sha256;
+  KSWEEP_FIELDS(SourceFile, path, sha256);
+};
+
+// A main source file, which comes first, and what it may need. Stored as a blob, so that programs share it.
+struct Manifest {
+  std::vector<SourceFile> files;
+  KSWEEP_FIELDS(Manifest, files);
+};
+
+struct Program {
+  Language language = Language::cpp;
+  Digest manifest;
+  std::string entry;
+  std::vector<std::string> flags;
+  KSWEEP_FIELDS(Program, language, manifest, entry, flags);
+};
+
+struct Variant {
+  std::string name;
+  Program program;
+  Launch launch;
+  bool deterministic = true;
+  KSWEEP_FIELDS(Variant, name, program, launch, deterministic);
+};
+
+struct Timing {
+  double min_effect = 0.02;
+  std::uint32_t rounds = 0;  // 0: until the verdicts are clear, or a cap is reached
+  std::uint32_t max_rounds = 64;
+  double max_seconds = 10;
+  std::uint32_t samples = 0;  // 0: by the length of a call
+  double warmup_ms = 0.1;
+  double batch_ms = 0.08;
+  std::vector<Mode> modes;
+  Cache cache = Cache::warm;
+  std::uint32_t threads = 1;
+  KSWEEP_FIELDS(Timing, min_effect, rounds, max_rounds, max_seconds, samples, warmup_ms, batch_ms, modes, cache, threads);
+};
+
+// What decides whether an output is right.
+KSWEEP_ENUM(Reference, baseline, oracle, check)
+
+struct Case {
+  std::string model;
+  std::string spec;
+  std::string kernel;
+  std::string scenario;
+  std::string target;
+  std::string origin;
+  std::vector<Variant> variants;
+  std::uint32_t baseline = 0;
+  Reference reference = Reference::baseline;
+  std::optional<Program> judge;  // the oracle or the check
+  bool same_bits = false;
+  double timeout_seconds = 0;
+  Stage until = Stage::time;
+  Timing timing;
+  KSWEEP_FIELDS(Case, model, spec, kernel, scenario, target, origin, variants, baseline, reference, judge, same_bits,
+                timeout_seconds, until, timing);
+};
+
+// Consecutive cases, stored as one blob.
+struct CaseBatch {
+  std::vector<Case> cases;
+  KSWEEP_FIELDS(CaseBatch, cases);
+};
+
+struct Model {
+  std::string name;
+  std::string inventory;
+  std::string carried;  // a JSON object of the inventory's keys that are only passed on to the report
+  KSWEEP_FIELDS(Model, name, inventory, carried);
+};
+
+struct Plan {
+  std::vector<Model> models;
+  std::uint64_t seed = 0;
+  std::uint64_t pairs = 0;
+  std::uint64_t cases = 0;
+  std::uint64_t results = 0;
+  std::vector<Digest> batches;
+  KSWEEP_FIELDS(Plan, models, seed, pairs, cases, results, batches);
+};
+
+// The target without the device model that may follow a colon.
+inline std::string_view architecture_of(std::string_view target) { return target.substr(0, target.find(':')); }
+
+bool serves(Language language, std::string_view target);
+
+}  // namespace ksweep

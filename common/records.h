@@ -1,0 +1,40 @@
+// What the two programs store besides outcomes.
+#pragma once
+
+#include "common/job.h"
+
+namespace ksweep {
+
+// How one variant's code object came about.
+struct Build {
+  std::optional<Failure> failure;
+  Digest key;
+  Digest toolchain;
+  Digest manifest;  // the sources really used
+  std::optional<Descriptor> descriptor;
+  std::string extension;
+  std::uint64_t bytes = 0;
+  double seconds = 0;
+  std::string worker;
+  bool compiled_for_sweep = false;  // as opposed to found in the store
+  KSWEEP_FIELDS(Build, failure, key, toolchain, manifest, descriptor, extension, bytes, seconds, worker,
+                compiled_for_sweep);
+};
+
+// A finished case. With its plan and its heat's outcome, it is all that a report needs.
+struct CaseRecord {
+  std::vector<Build> builds;       // one for each variant
+  std::optional<Failure> failure;  // why the variants that were built got no heat
+  Digest heat;
+  KSWEEP_FIELDS(CaseRecord, builds, failure, heat);
+};
+
+// A value that a worker derived from files of its host, valid while they keep their stamp.
+struct Memo {
+  std::vector<std::string> files;
+  Digest stamp;
+  std::string value;
+  KSWEEP_FIELDS(Memo, files, stamp, value);
+};
+
+}  // namespace ksweep

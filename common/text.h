@@ -1,0 +1,32 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace ksweep {
+
+// The non-empty pieces between any of the separators.
+std::vector<std::string_view> split(std::string_view text, std::string_view separators);
+
+std::string_view trim(std::string_view text);
+
+bool is_identifier(std::string_view text);
+
+// Whether the text is UTF-8 without control characters.
+bool is_printable(std::string_view text);
+
+// Text from a compiler or kernel as one bounded line that is safe for a terminal and for JSON.
+std::string one_line(std::string_view text, std::size_t limit = 600);
+
+// "; did you mean `name`?" for the candidate nearest to a misspelt word, or nothing if none is near.
+std::string suggestion(std::string_view word, std::span<const std::string_view> candidates);
+
+std::string format_bytes(double bytes);
+
+// "1 pair", "2 pairs".
+std::string counted(std::size_t count, std::string_view noun);
+
+}  // namespace ksweep

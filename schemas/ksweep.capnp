@@ -1,0 +1,577 @@
+# Everything that ksweep sends or stores. The meaning of each field is documented at the C++ struct of the same name
+# (common/plan.h, evidence.h, job.h, protocol.h, records.h), whose members must have the same order.
+# Only append fields, union members and enumerants.
+@0xc4d1f7a2b6e39508;
+
+using Cxx = import "/capnp/c++.capnp";
+$Cxx.namespace("ksweep::schema");
+
+using Digest = Data;  # 32 bytes, or null for none
+
+# A null pointer to one of these is an absent value.
+struct MaybeDType { value @0 :DType; }
+struct MaybeFloat64 { value @0 :Float64; }
+struct MaybeInt64 { value @0 :Int64; }
+struct MaybeLanguage { value @0 :Language; }
+struct MaybeUInt32 { value @0 :UInt32; }
+
+enum DType {
+  fp64 @0;
+  fp32 @1;
+  fp16 @2;
+  bf16 @3;
+  fp8e4m3 @4;
+  fp8e5m2 @5;
+  fp8e4m3fnuz @6;
+  fp8e5m2fnuz @7;
+  i64 @8;
+  i32 @9;
+  i16 @10;
+  i8 @11;
+  u64 @12;
+  u32 @13;
+  u16 @14;
+  u8 @15;
+  bool @16;
+}
+
+struct Value {
+  union {
+    none @0 :Void;
+    flag @1 :Bool;
+    integer @2 :Int64;
+    real @3 :Float64;
+    text @4 :Text;
+    dtype @5 :DType;
+  }
+}
+
+enum Language {
+  cpp @0;
+  torch @1;
+  triton @2;
+  cuda @3;
+  hip @4;
+  opencl @5;
+  numpy @6;
+}
+
+enum Stage {
+  compile @0;
+  validate @1;
+  time @2;
+}
+
+enum Access {
+  in @0;
+  out @1;
+  inout @2;
+  scratch @3;
+}
+
+enum InitKind {
+  poison @0;
+  randn @1;
+  rand @2;
+  zeros @3;
+  ones @4;
+  arange @5;
+  randint @6;
+  expr @7;
+  file @8;
+  pointers @9;
+}
+
+enum ArgKind {
+  tensor @0;
+  scalar @1;
+  constexpr @2;
+}
+
+enum Mode {
+  e2eThroughput @0;
+  e2eLatency @1;
+  gpuThroughput @2;
+  gpuLatency @3;
+}
+
+enum Cache {
+  warm @0;
+  cold @1;
+}
+
+struct Binding {
+  name @0 :Text;
+  value @1 :Value;
+}
+
+struct Init {
+  kind @0 :InitKind;
+  low @1 :Int64;
+  high @2 :Int64;
+  expr @3 :Text;
+  names @4 :List(Binding);
+  file @5 :Digest;
+  pointers @6 :List(Text);
+}
+
+struct Tensor {
+  name @0 :Text;
+  dtype @1 :DType;
+  shape @2 :List(Int64);
+  strides @3 :List(Int64);
+  access @4 :Access;
+  init @5 :Init;
+  rtol @6 :Float64;
+  atol @7 :MaybeFloat64;
+}
+
+struct Arg {
+  name @0 :Text;
+  kind @1 :ArgKind;
+  tensor @2 :Text;
+  dtype @3 :MaybeDType;
+  value @4 :Value;
+}
+
+struct Launch {
+  tensors @0 :List(Tensor);
+  args @1 :List(Arg);
+  grid @2 :List(Int64);
+  block @3 :List(Int64);
+  sharedBytes @4 :Int64;
+  numWarps @5 :MaybeInt64;
+  numStages @6 :MaybeInt64;
+}
+
+struct SourceFile {
+  path @0 :Text;
+  sha256 @1 :Digest;
+}
+
+struct Manifest {
+  files @0 :List(SourceFile);
+}
+
+struct Program {
+  language @0 :Language;
+  manifest @1 :Digest;
+  entry @2 :Text;
+  flags @3 :List(Text);
+}
+
+struct Variant {
+  name @0 :Text;
+  program @1 :Program;
+  launch @2 :Launch;
+  deterministic @3 :Bool;
+}
+
+struct Timing {
+  minEffect @0 :Float64;
+  rounds @1 :UInt32;
+  maxRounds @2 :UInt32;
+  maxSeconds @3 :Float64;
+  samples @4 :UInt32;
+  warmupMs @5 :Float64;
+  batchMs @6 :Float64;
+  modes @7 :List(Mode);
+  cache @8 :Cache;
+  threads @9 :UInt32;
+}
+
+enum Reference {
+  baseline @0;
+  oracle @1;
+  check @2;
+}
+
+struct Case {
+  model @0 :Text;
+  spec @1 :Text;
+  kernel @2 :Text;
+  scenario @3 :Text;
+  target @4 :Text;
+  origin @5 :Text;
+  variants @6 :List(Variant);
+  baseline @7 :UInt32;
+  reference @8 :Reference;
+  judge @9 :Program;
+  sameBits @10 :Bool;
+  timeoutSeconds @11 :Float64;
+  until @12 :Stage;
+  timing @13 :Timing;
+}
+
+struct CaseBatch {
+  cases @0 :List(Case);
+}
+
+struct Model {
+  name @0 :Text;
+  inventory @1 :Text;
+  carried @2 :Text;
+}
+
+struct Plan {
+  models @0 :List(Model);
+  seed @1 :UInt64;
+  pairs @2 :UInt64;
+  cases @3 :UInt64;
+  results @4 :UInt64;
+  batches @5 :List(Digest);
+}
+
+enum Status {
+  ok @0;
+  compileError @1;
+  launchError @2;
+  outOfBounds @3;
+  inputModified @4;
+  wrongOutput @5;
+  nondeterministic @6;
+  crashed @7;
+  timedOut @8;
+  quarantined @9;
+  notRun @10;
+}
+
+struct Failure {
+  status @0 :Status;
+  reason @1 :Text;
+  log @2 :Digest;
+}
+
+struct Descriptor {
+  object @0 :Digest;
+  symbol @1 :Text;
+  launch @2 :Launch;
+  metadata @3 :Text;
+  instructionSet @4 :Text;
+}
+
+struct Entrant {
+  descriptor @0 :Descriptor;
+  buildKey @1 :Digest;
+  deterministic @2 :Bool;
+}
+
+struct Check {
+  inputsSha256 @0 :Digest;
+  outputSha256 @1 :Digest;
+  guardsIntact @2 :Bool;
+  inputsIntact @3 :Bool;
+  matchesReference @4 :Bool;
+  elements @5 :UInt64;
+}
+
+enum Phase {
+  first @0;
+  repainted @1;
+  afterTiming @2;
+  freshInputs @3;
+}
+
+struct Screening {
+  phase @0 :Phase;
+  check @1 :Check;
+}
+
+struct OutputFigures {
+  name @0 :Text;
+  elements @1 :UInt64;
+  maxAbsError @2 :Float64;
+  atol @3 :Float64;
+  rtol @4 :Float64;
+  sha256 @5 :Digest;
+}
+
+struct EntrantEvidence {
+  entrant @0 :Entrant;
+  failure @1 :Failure;
+  warnings @2 :List(Text);
+  log @3 :Digest;
+  seconds @4 :Float64;
+  outputs @5 :List(OutputFigures);
+  screenings @6 :List(Screening);
+}
+
+struct Visit {
+  round @0 :UInt32;
+  entrant @1 :UInt32;
+  control @2 :Bool;
+  calls @3 :UInt64;
+  samplesUs @4 :List(Float64);
+  threads @5 :UInt32;
+  buildKey @6 :Digest;
+  check @7 :Check;
+}
+
+enum Stop {
+  fixedRounds @0;
+  clear @1;
+  roundCap @2;
+  timeCap @3;
+}
+
+struct Series {
+  mode @0 :Mode;
+  cache @1 :Cache;
+  restoredBeforeEachBatch @2 :Bool;
+  entrants @3 :List(UInt32);
+  hasBaseline @4 :Bool;
+  samples @5 :UInt32;
+  confidence @6 :Float64;
+  cap @7 :UInt32;
+  rounds @8 :UInt32;
+  stop @9 :Stop;
+  visits @10 :List(Visit);
+}
+
+struct HeatEvidence {
+  statisticsVersion @0 :UInt32;
+  device @1 :Text;
+  threads @2 :UInt32;
+  cores @3 :List(UInt32);
+  inputsSha256 @4 :Digest;
+  freshInputsSha256 @5 :Digest;
+  restarts @6 :UInt32;
+  entrants @7 :List(EntrantEvidence);
+  series @8 :List(Series);
+}
+
+struct Need {
+  language @0 :MaybeLanguage;
+  target @1 :Text;
+}
+
+struct Capability {
+  need @0 :Need;
+  identity @1 :Digest;
+  description @2 :Text;
+  instructionSet @3 :Text;
+}
+
+struct ProbeJob {
+  needs @0 :List(Need);
+}
+
+struct Probed {
+  capabilities @0 :List(Capability);
+}
+
+struct BuildRequest {
+  program @0 :Program;
+  launch @1 :Launch;
+  threads @2 :UInt32;
+}
+
+struct ResolveJob {
+  toolchain @0 :Capability;
+  requests @1 :List(BuildRequest);
+  timeoutSeconds @2 :Float64;
+}
+
+struct CompileUnit {
+  toolchain @0 :Digest;
+  program @1 :Program;
+  specialization @2 :Text;
+}
+
+struct Resolution {
+  failure @0 :Failure;
+  unit @1 :CompileUnit;
+}
+
+struct Resolved {
+  resolutions @0 :List(Resolution);
+}
+
+struct CompileJob {
+  toolchain @0 :Capability;
+  unit @1 :CompileUnit;
+  example @2 :BuildRequest;
+  timeoutSeconds @3 :Float64;
+}
+
+struct Compiled {
+  failure @0 :Failure;
+  repeatable @1 :Bool;
+  object @2 :Digest;
+  extension @3 :Text;
+  bytes @4 :UInt64;
+  symbol @5 :Text;
+  exports @6 :List(Text);
+  metadata @7 :Text;
+  scratch @8 :List(Tensor);
+}
+
+struct Judge {
+  program @0 :Program;
+  object @1 :Digest;
+  launch @2 :Launch;
+}
+
+struct HeatJob {
+  device @0 :Capability;
+  entrants @1 :List(Entrant);
+  baseline @2 :MaybeUInt32;
+  reference @3 :Reference;
+  judge @4 :Judge;
+  sameBits @5 :Bool;
+  seed @6 :UInt64;
+  until @7 :Stage;
+  timing @8 :Timing;
+  timeoutSeconds @9 :Float64;
+  repeat @10 :UInt32;
+}
+
+struct Job {
+  union {
+    probe @0 :ProbeJob;
+    resolve @1 :ResolveJob;
+    compile @2 :CompileJob;
+    heat @3 :HeatJob;
+  }
+}
+
+struct Aborted {
+  reason @0 :Text;
+  runnerDied @1 :Bool;
+}
+
+struct Answer {
+  union {
+    aborted @0 :Aborted;
+    probed @1 :Probed;
+    resolved @2 :Resolved;
+    compiled @3 :Compiled;
+    heat @4 :HeatEvidence;
+  }
+}
+
+struct Outcome {
+  answer @0 :Answer;
+  seconds @1 :Float64;
+  worker @2 :Text;
+  sweep @3 :UInt64;
+}
+
+struct Host {
+  worker @0 :Text;
+  hostname @1 :Text;
+  system @2 :Text;
+  cpu @3 :Text;
+  cores @4 :UInt32;
+  memoryBytes @5 :UInt64;
+  slots @6 :UInt32;
+  compileWhileTiming @7 :Bool;
+  version @8 :Text;
+}
+
+struct Heartbeat {
+  host @0 :Host;
+  leases @1 :List(UInt64);
+}
+
+struct Assign {
+  lease @0 :UInt64;
+  job @1 :Job;
+}
+
+struct Finished {
+  lease @0 :UInt64;
+  outcome @1 :Outcome;
+}
+
+struct Release {
+  lease @0 :UInt64;
+}
+
+struct GetChunk {
+  blob @0 :Digest;
+  offset @1 :UInt64;
+}
+
+struct Chunk {
+  blob @0 :Digest;
+  offset @1 :UInt64;
+  total @2 :UInt64;
+  data @3 :Data;
+}
+
+struct Missing {
+  blobs @0 :List(Digest);
+}
+
+struct Submit {
+  plan @0 :Plan;
+  resume @1 :Bool;
+}
+
+enum SweepState {
+  running @0;
+  finished @1;
+  cancelled @2;
+}
+
+struct Progress {
+  sweep @0 :UInt64;
+  state @1 :SweepState;
+  total @2 :UInt64;
+  done @3 :UInt64;
+  failed @4 :UInt64;
+  resumed @5 :UInt64;
+  builds @6 :UInt64;
+  built @7 :UInt64;
+}
+
+struct Refusal {
+  reason @0 :Text;
+  blob @1 :Digest;
+}
+
+struct Message {
+  union {
+    refusal @0 :Refusal;
+    heartbeat @1 :Heartbeat;
+    assign @2 :Assign;
+    finished @3 :Finished;
+    release @4 :Release;
+    getChunk @5 :GetChunk;
+    chunk @6 :Chunk;
+    missing @7 :Missing;
+    submit @8 :Submit;
+    progress @9 :Progress;
+  }
+}
+
+struct Envelope {
+  version @0 :UInt32;
+  message @1 :Message;
+}
+
+struct Build {
+  failure @0 :Failure;
+  key @1 :Digest;
+  toolchain @2 :Digest;
+  manifest @3 :Digest;
+  descriptor @4 :Descriptor;
+  extension @5 :Text;
+  bytes @6 :UInt64;
+  seconds @7 :Float64;
+  worker @8 :Text;
+  compiledForSweep @9 :Bool;
+}
+
+struct CaseRecord {
+  builds @0 :List(Build);
+  failure @1 :Failure;
+  heat @2 :Digest;
+}
+
+struct Memo {
+  files @0 :List(Text);
+  stamp @1 :Digest;
+  value @2 :Data;
+}
