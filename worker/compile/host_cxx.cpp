@@ -1,0 +1,191 @@
+#include "worker/compile/host_cxx.h"
+
+#include <fcntl.h>
+#include <fmt/format.h>
+#include <gelf.h>
+
+#include <algorithm>
+
+#include "common/error.h"
+#include "common/key.h"
+#include "common/process.h"
+#include "common/text.h"
+#include "common/wire.h"
+#include "worker/host/machine.h"
+
+namespace ksweep {
+namespace {
+
+constexpr double kProbeSeconds = 60;
+constexpr std::uint64_t kMaxObjectBytes = std::uint64_t{1} << 30;
+
+bool mentions(std::string_view text, std::initializer_list<std::string_view> phrases) {
+  return std::ranges::any_of(phrases, [&](std::string_view phrase) { return text.find(phrase) != std::string_view::npos; });
+}
+
+std::string first_error(std::string_view output) {
+  const auto lines = split(output, "\n");
+  for (const std::string_view line : lines) {
+    if (const std::size_t at = line.find("undefined reference"); at != std::string_view::npos) return one_line(line.substr(at));
+    if (mentions(line, {"error:", "Error:", "cannot find"})) return one_line(line);
+  }
+  return lines.empty() ? "" : one_line(lines.back());
+}
+
+std::vector<std::string> cxx_command(const Workbench& bench) {
+  const auto words = split(bench.settings().cxx, " ");
+  return {words.begin(), words.end()};
+}
+
+std::string ask(Workbench& bench, const std::vector<std::string>& arguments) {
+  CxxRun run = run_cxx(bench, arguments, bench.scratch(), kProbeSeconds);
+  if (run.failure) throw Error("the C++ compiler `{}` does not work: {}", bench.settings().cxx, run.failure->reason);
+  return std::move(run.output);
+}
+
+// A compiler that was rebuilt keeps its version, so its programs themselves are hashed.
+std::vector<std::string> programs_of(Workbench& bench) {
+  std::vector<std::string> names = cxx_command(bench);
+  for (const std::string part : {"cc1plus", "cc1", "as", "ld"}) names.emplace_back(trim(ask(bench, {"-print-prog-name=" + part})));
+  std::vector<std::string> programs;
+  for (const std::string& name : names) {
+    if (const fs::path path = find_program(name); !path.empty()) programs.push_back(path);
+  }
+  if (find_program("ldd").empty()) return programs;
+  Process ldd({.command = {"ldd", programs.at(0)}});
+  ldd.finish(kProbeSeconds);
+  const std::string libraries = ldd.take_output();
+  for (const std::string_view word : split(libraries, " \t\n")) {
+    if (word.starts_with('/') && mentions(word, {"libclang", "libLLVM"}) && fs::exists(word)) programs.emplace_back(word);
+  }
+  return programs;
+}
+
+// What -march=native stands for, from the commands that the driver would run.
+std::string native_cpu(std::string_view commands) {
+  const auto words = split(commands, " \"'\n");
+  for (std::size_t i = 0; i + 1 < words.size(); ++i) {
+    if (words[i] == "-target-cpu") return std::string(words[i + 1]);
+    if (words[i].starts_with("-march=") && words[i] != "-march=native") return std::string(words[i].substr(7));
+  }
+  return "native";
+}
+
+std::vector<std::string> exported_functions(const fs::path& object) {
+  elf_version(EV_CURRENT);
+  const Fd fd = open_file(object, O_RDONLY);
+  const std::unique_ptr<Elf, int (*)(Elf*)> elf(elf_begin(fd.get(), ELF_C_READ, nullptr), elf_end);
+  std::vector<std::string> names;
+  for (Elf_Scn* section = nullptr; (section = elf_nextscn(elf.get(), section)) != nullptr;) {
+    GElf_Shdr header{};
+    if (gelf_getshdr(section, &header) == nullptr || header.sh_type != SHT_DYNSYM) continue;
+    Elf_Data* table = elf_getdata(section, nullptr);
+    GElf_Sym symbol{};
+    for (int i = 0; gelf_getsym(table, i, &symbol) != nullptr; ++i) {
+      const int type = GELF_ST_TYPE(symbol.st_info);
+      const char* name = elf_strptr(elf.get(), header.sh_link, symbol.st_name);
+      const bool callable = type == STT_FUNC || type == STT_GNU_IFUNC || type == STT_NOTYPE;
+      if (callable && symbol.st_shndx != SHN_UNDEF && name != nullptr) names.emplace_back(name);
+    }
+  }
+  std::ranges::sort(names);
+  return names;
+}
+
+}  // namespace
+
+Toolchain probe_cxx(Workbench& bench) {
+  std::vector<std::string> setup = cxx_command(bench);
+  setup.at(0) = find_program(setup.at(0));
+  if (setup[0].empty()) throw Error("there is no C++ compiler `{}`; install g++ or name one with --cxx", bench.settings().cxx);
+  std::vector<std::string> search_paths;
+  for (const char* name : {"CPATH", "C_INCLUDE_PATH", "CPLUS_INCLUDE_PATH", "LIBRARY_PATH", "COMPILER_PATH"}) {
+    const char* value = std::getenv(name);
+    search_paths.emplace_back(value != nullptr ? value : "");
+  }
+  const Digest key = key_of("cxx probe 1", setup, search_paths, cpu_model(), cpu_features(), KSWEEP_VERSION);
+  Capability found;
+  if (const auto memo = bench.memos().find(key)) {
+    found = decode<Capability>(*memo);
+  } else {
+    const std::string version = ask(bench, {"--version"});
+    const std::string macros = ask(bench, {"-march=native", "-E", "-dM", "-x", "c++", "/dev/null"});
+    const std::vector<std::string> programs = programs_of(bench);
+    found.description = one_line(version.substr(0, version.find('\n')));
+    found.instruction_set = native_cpu(ask(bench, {"-march=native", "-###", "-E", "-x", "c++", "/dev/null"}));
+    found.identity = key_of("cxx 1", found.description, found.instruction_set, macros, sha256_of_files(programs),
+                            std::vector(setup.begin() + 1, setup.end()), search_paths, default_cxx_flags(""));
+    bench.memos().put(key, encode(found), programs);
+  }
+  return {found.identity, found.description, found.instruction_set};
+}
+
+CxxRun run_cxx(Workbench& bench, const std::vector<std::string>& arguments, const fs::path& directory,
+               double timeout_seconds) {
+  ProcessOptions options{.command = cxx_command(bench),
+                         .directory = directory,
+                         .environment = current_environment(),
+                         .memory_limit = bench.settings().memory_limit};
+  options.command.insert(options.command.end(), arguments.begin(), arguments.end());
+  const std::vector<std::string> fixed = {"LC_ALL=C", "SOURCE_DATE_EPOCH=0", "TMPDIR=" + bench.scratch().native(),
+                                          "PWD=" + directory.native()};
+  for (const std::string& setting : fixed) {
+    std::erase_if(*options.environment,
+                  [&](const std::string& variable) { return variable.starts_with(setting.substr(0, setting.find('=') + 1)); });
+    options.environment->push_back(setting);
+  }
+  Process compiler(options);
+  const bool succeeded = compiler.finish(timeout_seconds);
+  CxxRun run{.output = compiler.take_output()};
+  if (succeeded) return run;
+
+  if (mentions(run.output, {"No space left on device", "Disk quota exceeded"})) throw Error("{}", first_error(run.output));
+  Failure failure{Status::compile_error, first_error(run.output),
+                  bench.store_log(fmt::format("$ {}\n{}", fmt::join(options.command, " "), run.output))};
+  if (compiler.timed_out()) {
+    failure.status = Status::timed_out;
+    failure.reason = fmt::format("the compiler did not finish within {} s", timeout_seconds);
+  } else if (failure.reason.empty() || compiler.signalled()) {
+    failure.reason = "the compiler " + compiler.ending();
+  }
+  // No key covers memory or libraries, and the user may be about to provide them.
+  run.repeatable = !compiler.signalled() && mentions(run.output, {"error"}) &&
+                   !mentions(run.output, {"signal", "out of memory", "memory exhausted", "ld returned", "linker command"});
+  run.failure = std::move(failure);
+  return run;
+}
+
+std::vector<std::string> default_cxx_flags(const std::string& main_file) {
+  // Where a function starts within a cache line moves a short kernel's time by several percent.
+  std::vector<std::string> flags = {"-O3", "-march=native", "-falign-functions=64", "-fPIC"};
+  if (main_file.ends_with(".c")) {
+    flags.insert(flags.end(), {"-x", "c"});
+  } else {
+    flags.insert(flags.end(), {"-std=gnu++20", "-x", "c++"});
+  }
+  return flags;
+}
+
+Compiled build_shared_object(Workbench& bench, std::vector<std::string> arguments, const fs::path& directory,
+                             double timeout_seconds) {
+  const TempDir output(bench.scratch());
+  const fs::path object = output.path() / "kernel.so";
+  arguments.insert(arguments.begin(), {"-shared", "-Wl,--no-undefined,--discard-all,--as-needed", "-frandom-seed=0",
+                                       "-ffile-prefix-map=" + directory.native() + "=."});
+  arguments.insert(arguments.end(), {"-o", object});
+  CxxRun run = run_cxx(bench, arguments, directory, timeout_seconds);
+  Compiled compiled{.failure = std::move(run.failure), .repeatable = run.repeatable};
+  if (compiled.failure) return compiled;
+  if (!fs::exists(object) || fs::file_size(object) > kMaxObjectBytes) {
+    compiled.failure = {Status::compile_error, fmt::format("the compiler wrote no shared object of at most {}; check `flags`",
+                                                           format_bytes(kMaxObjectBytes))};
+    return compiled;
+  }
+  compiled.object = bench.blobs().put(read_file(object));
+  compiled.extension = "so";
+  compiled.bytes = fs::file_size(object);
+  compiled.exports = exported_functions(object);
+  return compiled;
+}
+
+}  // namespace ksweep

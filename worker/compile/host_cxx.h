@@ -1,0 +1,27 @@
+// The host's C++ compiler, g++ or clang++.
+#pragma once
+
+#include "worker/compile/compiler.h"
+
+namespace ksweep {
+
+Toolchain probe_cxx(Workbench& bench);
+
+struct CxxRun {
+  std::optional<Failure> failure;
+  bool repeatable = true;
+  std::string output;
+};
+
+// Runs the compiler in a folder. A failure carries the first error as its reason, and the whole output as its log.
+CxxRun run_cxx(Workbench& bench, const std::vector<std::string>& arguments, const fs::path& directory,
+               double timeout_seconds);
+
+// The flags that every kernel is built with, before its own.
+std::vector<std::string> default_cxx_flags(const std::string& main_file);
+
+// Builds a shared object whose bytes do not depend on the folder or the time, and stores it.
+Compiled build_shared_object(Workbench& bench, std::vector<std::string> arguments, const fs::path& directory,
+                             double timeout_seconds);
+
+}  // namespace ksweep

@@ -1,0 +1,24 @@
+#pragma once
+
+#include "common/json.h"
+#include "worker/compile/compiler.h"
+
+namespace ksweep {
+
+// An installed Python package, identified by the content of its files, without importing it. Throws Error if the
+// worker's interpreter lacks it.
+Toolchain probe_python_package(Workbench& bench, const std::string& package);
+
+// The part that languages driven by a tool in worker/python have in common.
+class PythonCompiler : public Compiler {
+ public:
+  Dependencies resolve(Workbench& bench, const ResolveJob& job, const BuildRequest& request,
+                       const SourceTree& sources) const override;
+  Compiled compile(Workbench& bench, const CompileJob& job, const SourceTree& sources) const override;
+
+ private:
+  // Makes a code object of what the tool's `build` returned and left in `output`.
+  virtual Compiled finish(Workbench& bench, const CompileJob& job, const Json& built, const fs::path& output) const = 0;
+};
+
+}  // namespace ksweep

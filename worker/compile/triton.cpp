@@ -1,0 +1,34 @@
+#include "common/key.h"
+#include "worker/compile/python_compiler.h"
+
+namespace ksweep {
+namespace {
+
+class TritonCompiler : public PythonCompiler {
+ public:
+  Toolchain probe(Workbench& bench, const std::string& target) const override {
+    const std::string architecture(architecture_of(target));
+    if (architecture == "interpreter") throw Error("this release of ksweep cannot use Triton's interpreter");
+    const Toolchain triton = probe_python_package(bench, "triton");
+    return {key_of("triton 1", triton.identity, architecture), triton.description, architecture};
+  }
+
+ private:
+  Compiled finish(Workbench& bench, const CompileJob& /*job*/, const Json& built, const fs::path& output) const override {
+    const std::string object = read_file(output / "object");
+    return {.object = bench.blobs().put(object),
+            .extension = built.at("extension"),
+            .bytes = object.size(),
+            .symbol = built.at("symbol"),
+            .metadata = dump(built.at("metadata"))};
+  }
+};
+
+}  // namespace
+
+const Compiler& triton_compiler() {
+  static const TritonCompiler compiler;
+  return compiler;
+}
+
+}  // namespace ksweep

@@ -1,0 +1,151 @@
+#include "worker/device/cpu.h"
+
+#include <sched.h>
+
+#include <algorithm>
+
+#include "common/error.h"
+#include "common/key.h"
+#include "common/process.h"
+#include "common/text.h"
+#include "worker/compile/host_cxx.h"
+#include "worker/device/call_loop.h"
+#include "worker/device/cpu_cell.h"
+#include "worker/host/machine.h"
+
+namespace ksweep {
+namespace {
+
+// A cell runs only between a request and its answer. The rest of the time it is stopped, so that threads that it left
+// spinning can neither disturb another kernel's time nor go on writing while its output is checked.
+class CpuKernel : public Kernel {
+ public:
+  CpuKernel(CellSetup setup, const CpuArena& arena, const fs::path& directory, std::uint64_t memory_limit)
+      : arena_(arena),
+        options_{.body = [setup = std::move(setup), &arena] { serve_cell(setup, arena); },
+                 .directory = directory,
+                 .memory_limit = memory_limit} {}
+
+  std::vector<double> run(const Batches& batches, double timeout_seconds) override {
+    *arena_.fault_address() = 0;
+    if (!cell_) {
+      cell_.emplace(options_);
+      const std::string problem = answer(*cell_, timeout_seconds, " while loading");
+      if (!problem.empty()) throw KernelFailure(Status::launch_error, "cannot load the kernel: " + one_line(problem));
+    }
+    Process& cell = *cell_;
+    cell.send({reinterpret_cast<const char*>(&batches), sizeof batches});
+    cell.thaw();
+    const std::string frame = answer(cell, timeout_seconds, "");
+    cell.freeze();
+    std::vector<std::int64_t> nanoseconds(batches.samples);
+    if (frame.size() != nanoseconds.size() * sizeof nanoseconds[0]) {
+      throw KernelFailure(Status::crashed, "the kernel wrote to a file descriptor that it did not open");
+    }
+    std::memcpy(nanoseconds.data(), frame.data(), frame.size());
+    std::vector<double> microseconds;
+    microseconds.reserve(nanoseconds.size());
+    for (const std::int64_t time : nanoseconds) microseconds.push_back(static_cast<double>(std::max<std::int64_t>(time, 1)) / 1e3);
+    return microseconds;
+  }
+
+  std::string take_output() override { return cell_ ? cell_->take_output() : ""; }
+
+ private:
+  std::string answer(Process& cell, double timeout_seconds, std::string_view when) {
+    if (auto frame = cell.receive(timeout_seconds)) return std::move(*frame);
+    if (cell.timed_out()) {
+      throw KernelFailure(Status::timed_out, fmt::format("it did not return within {:.3g} s{}", timeout_seconds, when));
+    }
+    if (const auto place = arena_.describe(*arena_.fault_address())) {
+      throw KernelFailure(Status::out_of_bounds, "it touched memory " + *place);
+    }
+    throw KernelFailure(Status::crashed, fmt::format("it {}{}", cell.ending(), when));
+  }
+
+  const CpuArena& arena_;
+  ProcessOptions options_;
+  std::optional<Process> cell_;
+};
+
+// One thread stays where the scheduler has put the runner, which is an idle core if there is one. Otherwise they are
+// the last cores, which compiles keep off.
+std::vector<std::uint32_t> choose_cores(const Workbench& bench, std::uint32_t threads) {
+  if (threads == 1 && !bench.settings().compile_while_timing) return {static_cast<std::uint32_t>(sched_getcpu())};
+  const auto& cores = bench.cores();
+  return {cores.end() - std::min<std::ptrdiff_t>(threads, std::ssize(cores)), cores.end()};
+}
+
+class CpuDevice : public Device {
+ public:
+  CpuDevice(Workbench& bench, std::vector<BufferSpec> buffers, const DeviceOptions& options)
+      : bench_(bench), arena_(std::move(buffers)), directory_(bench.scratch()), threads_(options.threads) {
+    if (options.timed) cores_ = choose_cores(bench, threads_);
+  }
+  ~CpuDevice() override { pin_to(runner_cores_); }
+
+  std::uint64_t data_address(std::size_t buffer) const override {
+    return reinterpret_cast<std::uintptr_t>(arena_.data(buffer).data());
+  }
+
+  void write(std::size_t buffer, std::span<const std::byte> bytes) override {
+    std::ranges::copy(bytes, arena_.bytes(buffer).begin());
+    const auto saved = arena_.saved(buffer);
+    std::ranges::copy(bytes.subspan(arena_.spec(buffer).data_offset, saved.size()), saved.begin());
+  }
+
+  std::span<const std::byte> read(std::size_t buffer) override { return arena_.bytes(buffer); }
+
+  std::unique_ptr<Kernel> load(const Descriptor& descriptor, std::vector<std::size_t> buffers) override {
+    const Launch& launch = descriptor.launch;
+    CellSetup setup{.object = bench_.blobs().path(descriptor.object),
+                    .symbol = descriptor.symbol,
+                    .call_loop = call_loop_object(bench_, launch),
+                    .buffers = std::move(buffers),
+                    .threads = threads_,
+                    .cores = cores_};
+    for (const Arg& arg : launch.args) {
+      if (arg.kind == ArgKind::constexpr_) continue;
+      std::uint64_t& slot = setup.slots.emplace_back(0);
+      if (arg.kind == ArgKind::tensor) {
+        slot = data_address(setup.buffers.at(launch.find_tensor(arg.tensor) - launch.tensors.data()));
+      } else if (arg.dtype) {
+        store_value(*arg.dtype, arg.value, reinterpret_cast<std::byte*>(&slot));
+      }
+    }
+    return std::make_unique<CpuKernel>(std::move(setup), arena_, directory_.path(), bench_.settings().memory_limit);
+  }
+
+  // The runner moves to the kernels' core, so that handing over costs no wake-up and leaves the data in its caches.
+  void hold() override {
+    if (!bench_.settings().compile_while_timing) quiet_.emplace(QuietLock::For::timing);
+    runner_cores_ = allowed_cores();
+    pin_to(std::span(cores_).first(1));
+  }
+
+  std::vector<std::uint32_t> cores() const override { return cores_; }
+
+ private:
+  Workbench& bench_;
+  CpuArena arena_;
+  TempDir directory_;
+  std::uint32_t threads_;
+  std::vector<std::uint32_t> cores_;
+  std::vector<std::uint32_t> runner_cores_;
+  std::optional<QuietLock> quiet_;
+};
+
+}  // namespace
+
+Capability probe_cpu(Workbench& bench) {
+  const Toolchain for_call_loops = probe_cxx(bench);
+  return {.identity = key_of("cpu 1", cpu_model(), for_call_loops.instruction_set),
+          .description = cpu_model(),
+          .instruction_set = for_call_loops.instruction_set};
+}
+
+std::unique_ptr<Device> open_cpu(Workbench& bench, std::vector<BufferSpec> buffers, const DeviceOptions& options) {
+  return std::make_unique<CpuDevice>(bench, std::move(buffers), options);
+}
+
+}  // namespace ksweep

@@ -1,0 +1,39 @@
+#pragma once
+
+#include "worker/device/device.h"
+
+namespace ksweep {
+
+// A heat's buffers, in memory that the runner shares with the kernels' processes at the same addresses. Wide unmapped
+// gaps lie between them, so an access that jumps a guard band faults instead of landing in a neighbour.
+class CpuArena {
+ public:
+  explicit CpuArena(std::vector<BufferSpec> specs);
+
+  const BufferSpec& spec(std::size_t buffer) const { return regions_.at(buffer).spec; }
+  std::span<std::byte> bytes(std::size_t buffer) const { return {regions_.at(buffer).start, spec(buffer).bytes}; }
+  std::span<std::byte> data(std::size_t buffer) const;
+  // For a restored buffer, the data that it is restored to. Otherwise empty.
+  std::span<std::byte> saved(std::size_t buffer) const;
+
+  // Where a kernel's process leaves the address that it faulted on.
+  volatile std::uintptr_t* fault_address() const { return reinterpret_cast<std::uintptr_t*>(space_.get()); }
+  // "4096 bytes past the end of `y`", or nothing if the address is not near a buffer.
+  std::optional<std::string> describe(std::uintptr_t address) const;
+
+ private:
+  struct Unmap {
+    std::size_t bytes;
+    void operator()(std::byte* start) const;
+  };
+  struct Region {
+    BufferSpec spec;
+    std::byte* start = nullptr;
+    std::byte* saved = nullptr;
+  };
+
+  std::unique_ptr<std::byte, Unmap> space_;
+  std::vector<Region> regions_;
+};
+
+}  // namespace ksweep

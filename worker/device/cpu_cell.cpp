@@ -1,0 +1,110 @@
+#include "worker/device/cpu_cell.h"
+
+#include <dlfcn.h>
+#include <fmt/format.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <cstdio>
+#include <fstream>
+
+#include "common/process.h"
+#include "worker/device/call_loop.h"
+#include "worker/host/machine.h"
+
+#if defined(__x86_64__)
+#include <immintrin.h>
+#endif
+
+namespace ksweep {
+namespace {
+
+constexpr std::size_t kCacheLine = 64;
+
+#if defined(__x86_64__)
+[[gnu::target("clflushopt")]] void evict(std::span<std::byte> bytes) {
+  for (std::size_t i = 0; i < bytes.size(); i += kCacheLine) _mm_clflushopt(&bytes[i]);
+  _mm_mfence();
+}
+#elif defined(__aarch64__)
+void evict(std::span<std::byte> bytes) {
+  for (std::size_t i = 0; i < bytes.size(); i += kCacheLine) asm volatile("dc civac, %0" ::"r"(&bytes[i]) : "memory");
+  asm volatile("dsb ish" ::: "memory");
+}
+#endif
+
+volatile std::uintptr_t* fault_address = nullptr;
+
+void record_faults(const CpuArena& arena) {
+  fault_address = arena.fault_address();
+  static std::array<char, 65536> handler_stack;
+  const stack_t stack{.ss_sp = handler_stack.data(), .ss_flags = 0, .ss_size = handler_stack.size()};
+  sigaltstack(&stack, nullptr);
+  struct sigaction action{};
+  action.sa_flags = SA_SIGINFO | SA_ONSTACK | SA_RESETHAND;
+  action.sa_sigaction = [](int signal, siginfo_t* info, void* /*context*/) {
+    *fault_address = reinterpret_cast<std::uintptr_t>(info->si_addr);
+    raise(signal);
+  };
+  sigaction(SIGSEGV, &action, nullptr);
+}
+
+// OpenMP reads its settings when the kernel's object brings it into the process.
+void set_threads(const CellSetup& setup) {
+  pin_to(setup.cores);
+  setenv("OMP_NUM_THREADS", std::to_string(setup.threads).c_str(), 1);
+  setenv("OMP_DYNAMIC", "false", 1);
+  if (setup.cores.empty()) return;
+  setenv("OMP_PROC_BIND", "close", 1);
+  setenv("OMP_PLACES", fmt::format("{{{}}}", fmt::join(setup.cores, "},{")).c_str(), 1);
+}
+
+void* find_function(const fs::path& object, const char* symbol) {
+  void* library = dlopen(object.c_str(), RTLD_NOW | RTLD_LOCAL);
+  return library != nullptr ? dlsym(library, symbol) : nullptr;
+}
+
+}  // namespace
+
+void serve_cell(const CellSetup& setup, const CpuArena& arena) {
+  const pid_t self = getpid();
+  std::ofstream("/proc/self/oom_score_adj") << 1000;
+  std::setvbuf(stdout, nullptr, _IOLBF, 0);
+  record_faults(arena);
+  set_threads(setup);
+  for (const std::size_t buffer : setup.buffers) {
+    if (const auto saved = arena.saved(buffer); !saved.empty()) mprotect(saved.data(), saved.size(), PROT_READ);
+  }
+  const auto loop = reinterpret_cast<CallLoop>(find_function(setup.call_loop, kCallLoopSymbol));
+  void* kernel = loop != nullptr ? find_function(setup.object, setup.symbol.c_str()) : nullptr;
+  if (kernel == nullptr) {
+    const char* reason = dlerror();
+    write_frame(kChannelFd, reason != nullptr ? reason : "the entry is null");
+    return;
+  }
+  write_frame(kChannelFd, "");
+
+  while (const auto request = read_frame(kChannelFd)) {
+    Batches batches;
+    std::memcpy(&batches, request->data(), sizeof batches);
+    const auto time_batch = [&] {
+      for (const std::size_t buffer : setup.buffers) {
+        std::ranges::copy(arena.saved(buffer), arena.data(buffer).begin());
+        if (batches.cache == Cache::cold) evict(arena.data(buffer));
+      }
+      const auto start = Clock::now();
+      loop(kernel, setup.slots.data(), batches.calls);
+      return std::chrono::nanoseconds(Clock::now() - start).count();
+    };
+    std::vector<std::int64_t> samples(batches.samples);
+    for (const auto start = Clock::now(); 1e3 * seconds_since(start) < batches.warmup_ms;) time_batch();
+    for (std::int64_t& sample : samples) sample = time_batch();
+    if (getpid() != self) return;  // the kernel forked
+    std::fflush(nullptr);
+    write_frame(kChannelFd, {reinterpret_cast<const char*>(samples.data()), samples.size() * sizeof samples[0]});
+  }
+}
+
+}  // namespace ksweep

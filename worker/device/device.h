@@ -1,0 +1,76 @@
+// What a heat needs from a device. Guards, oracles, rounds and evidence are built on this alone, so a new kind of
+// device is a file in this folder and a line in device.cpp.
+#pragma once
+
+#include <memory>
+#include <span>
+
+#include "worker/host/workbench.h"
+
+namespace ksweep {
+
+// Thrown where a kernel, and not the worker, is at fault.
+class KernelFailure : public std::runtime_error {
+ public:
+  KernelFailure(Status status, const std::string& reason) : std::runtime_error(reason), status_(status) {}
+  Status status() const { return status_; }
+
+ private:
+  Status status_;
+};
+
+struct BufferSpec {
+  std::string name;
+  std::size_t bytes = 0;        // with its guard bands
+  std::size_t data_offset = 0;  // where the pointer that kernels get points
+  std::size_t data_bytes = 0;
+  bool restored = false;  // before each batch, to what was last written
+};
+
+struct Batches {
+  std::uint64_t calls = 1;
+  std::uint32_t samples = 1;
+  double warmup_ms = 0;  // batches run untimed for this long first
+  Mode mode = Mode::e2e_throughput;
+  Cache cache = Cache::warm;
+};
+
+// One loaded instance of a variant. Nothing that it does can reach another instance, but through the buffers.
+class Kernel {
+ public:
+  virtual ~Kernel() = default;
+  // Returns the microseconds of each sample's batch. After a KernelFailure the instance is unusable.
+  virtual std::vector<double> run(const Batches& batches, double timeout_seconds) = 0;
+  // What it has printed.
+  virtual std::string take_output() = 0;
+};
+
+class Device {
+ public:
+  virtual ~Device() = default;
+
+  virtual std::uint64_t data_address(std::size_t buffer) const = 0;
+  virtual void write(std::size_t buffer, std::span<const std::byte> bytes) = 0;
+  // Valid until the buffer is next written, or a kernel runs.
+  virtual std::span<const std::byte> read(std::size_t buffer) = 0;
+
+  // `buffers` has an entry for each tensor of the launch. Faults in loading are reported by the first run().
+  virtual std::unique_ptr<Kernel> load(const Descriptor& descriptor, std::vector<std::size_t> buffers) = 0;
+
+  // From now on, as far as can be arranged, nothing else disturbs the device.
+  virtual void hold() = 0;
+  // The host cores that kernels are pinned to.
+  virtual std::vector<std::uint32_t> cores() const = 0;
+};
+
+struct DeviceOptions {
+  std::uint32_t threads = 1;
+  bool timed = false;
+};
+
+// Throws Error if the host has no device for the target.
+Capability probe_device(Workbench& bench, const std::string& target);
+std::unique_ptr<Device> open_device(Workbench& bench, const std::string& target, std::vector<BufferSpec> buffers,
+                                    const DeviceOptions& options);
+
+}  // namespace ksweep

@@ -1,0 +1,35 @@
+// Facts about this machine, and the use of its cores.
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "common/protocol.h"
+#include "worker/host/settings.h"
+
+namespace ksweep {
+
+std::string host_name();
+std::string cpu_model();
+std::string cpu_features();
+// Physical memory, or the limit of this process's cgroup if that is lower.
+std::uint64_t usable_memory();
+Host describe_host(const WorkerSettings& settings);
+
+// The cores that the calling thread may run on.
+std::vector<std::uint32_t> allowed_cores();
+void pin_to(std::span<const std::uint32_t> cores);
+
+// Keeps compiles and timings of one user's workers on this host apart: many may compile, or one may time. It waits for
+// a bounded time and then goes on without the lock, since a stuck worker must not stop the others, and the A/A control
+// shows any noise that follows.
+class QuietLock {
+ public:
+  enum class For : std::uint8_t { compiling, timing };
+  explicit QuietLock(For purpose);
+
+ private:
+  Fd lock_;
+};
+
+}  // namespace ksweep

@@ -1,0 +1,46 @@
+#pragma once
+
+#include <map>
+#include <memory>
+
+#include "common/blob_store.h"
+#include "worker/host/memo_cache.h"
+#include "worker/host/settings.h"
+
+namespace ksweep {
+
+class PythonHelper;
+
+fs::path worker_blob_dir(const WorkerSettings& settings);
+// Holds only what running processes use, so a daemon empties it when it starts.
+fs::path worker_scratch_dir(const WorkerSettings& settings);
+
+// What a runner keeps from job to job.
+class Workbench {
+ public:
+  explicit Workbench(WorkerSettings settings);
+  ~Workbench();
+
+  const WorkerSettings& settings() const { return settings_; }
+  const fs::path& scratch() const { return scratch_.path(); }
+  BlobStore& blobs() { return blobs_; }
+  const MemoCache& memos() const { return memos_; }
+  // The cores that the worker was given.
+  const std::vector<std::uint32_t>& cores() const { return cores_; }
+
+  PythonHelper& python(Language language);
+  std::vector<pid_t> helper_pids() const;
+
+  // None for an empty log.
+  Digest store_log(std::string_view log) { return log.empty() ? Digest{} : blobs_.put(log); }
+
+ private:
+  WorkerSettings settings_;
+  TempDir scratch_;
+  BlobStore blobs_;
+  MemoCache memos_;
+  std::vector<std::uint32_t> cores_;
+  std::map<Language, std::unique_ptr<PythonHelper>> helpers_;
+};
+
+}  // namespace ksweep

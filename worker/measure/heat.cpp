@@ -1,0 +1,130 @@
+#include "worker/measure/heat.h"
+
+#include <algorithm>
+
+#include "common/statistics.h"
+#include "common/text.h"
+#include "worker/measure/oracle.h"
+#include "worker/measure/race.h"
+
+namespace ksweep {
+namespace {
+
+// The reference outputs, and for an oracle the widened tensors with their images.
+double reference_bytes(const HeatJob& job) {
+  double total = 0;
+  for (const Tensor& tensor : (job.judge ? job.judge->launch : job.entrants.at(0).descriptor.launch).tensors) {
+    const auto bytes = static_cast<double>(std::max(tensor.extent(), tensor.elements()) * size_of(widened(tensor.dtype)));
+    total += bytes * ((job.judge ? 2 : 0) + (tensor.is_output() ? 1 : 0));
+  }
+  return total;
+}
+
+class Heat {
+ public:
+  Heat(Workbench& bench, const HeatJob& job, const BufferPlan& plan, std::vector<std::vector<std::size_t>> buffers,
+       HeatEvidence& evidence)
+      : bench_(bench),
+        job_(job),
+        evidence_(evidence),
+        workspace_(bench, job.device.need.target, plan, {job.timing.threads, job.until == Stage::time}),
+        referee_(bench, job, workspace_) {
+    trials_.reserve(buffers.size());
+    for (std::uint32_t i = 0; i < buffers.size(); ++i) trials_.emplace_back(job, i, std::move(buffers[i]), workspace_, referee_);
+  }
+
+  void run() {
+    try {
+      evidence_.inputs_sha256 = examine(Draw::first, {Phase::first, Phase::repainted});
+      warnings_ = referee_.warnings();
+      if (job_.until == Stage::time && any_alive()) time();
+      if (any_alive()) evidence_.fresh_inputs_sha256 = examine(Draw::fresh, {Phase::fresh_inputs});
+    } catch (const JudgeFailure& failure) {
+      fail_survivors(Status::not_run, failure.what(), failure.log());
+    } catch (const InitError& error) {
+      fail_survivors(Status::launch_error, error.what());
+    }
+    for (Trial& trial : trials_) evidence_.entrants.emplace_back(trial.finish(bench_)).warnings = warnings_;
+  }
+
+ private:
+  bool any_alive() const { return std::ranges::any_of(trials_, &Trial::alive); }
+  Trial* live_baseline() { return job_.baseline && trials_[*job_.baseline].alive() ? &trials_[*job_.baseline] : nullptr; }
+
+  void fail_survivors(Status status, const std::string& reason, Digest log = {}) {
+    for (Trial& trial : trials_) {
+      if (trial.alive()) trial.fail(status, reason, log);
+    }
+  }
+
+  // Screens every survivor on one draw of inputs, and returns their hash.
+  Digest examine(Draw draw, std::initializer_list<Phase> phases) {
+    referee_.draw_inputs(draw);
+    const bool baseline_is_reference = job_.reference == Reference::baseline;
+    if (Trial* baseline = live_baseline(); baseline != nullptr && baseline_is_reference) baseline->serve_as_reference();
+    for (const Phase phase : phases) {
+      // The baseline goes first: once it has failed, its answers must not count against the others.
+      if (job_.baseline) trials_[*job_.baseline].screen(phase);
+      if (baseline_is_reference && live_baseline() == nullptr) referee_.forget_outputs();
+      for (Trial& trial : trials_) {
+        if (job_.baseline != trial.entrant()) trial.screen(phase);
+      }
+    }
+    if (baseline_is_reference || job_.same_bits) hold_against_baseline();
+    return referee_.inputs_sha256();
+  }
+
+  void hold_against_baseline() {
+    const Trial* baseline = live_baseline();
+    if (baseline == nullptr) {
+      fail_survivors(Status::not_run, fmt::format("the baseline failed, and {}", job_.same_bits ? "`same_bits` needs its output" : "without an oracle it is the reference"));
+      return;
+    }
+    for (Trial& trial : trials_) {
+      if (job_.same_bits && trial.alive() && trial.output_sha256() != baseline->output_sha256()) {
+        trial.fail(Status::wrong_output, fmt::format("`{}` is within tolerance but does not have the baseline's bits, as `same_bits` asks", trial.output_differing_from(baseline->outputs())));
+      }
+    }
+  }
+
+  void time() {
+    evidence_.cores = workspace_.device().cores();
+    if (evidence_.cores.size() < job_.timing.threads) {
+      warnings_.push_back(fmt::format("{} threads were timed on {}", job_.timing.threads, counted(evidence_.cores.size(), "core")));
+    }
+    workspace_.device().hold();
+    race(job_, trials_, evidence_);
+    for (Trial& trial : trials_) trial.screen(Phase::after_timing);
+  }
+
+  Workbench& bench_;
+  const HeatJob& job_;
+  HeatEvidence& evidence_;
+  Workspace workspace_;
+  Referee referee_;
+  std::vector<Trial> trials_;
+  std::vector<std::string> warnings_;
+};
+
+}  // namespace
+
+HeatEvidence run_heat(Workbench& bench, const HeatJob& job) {
+  HeatEvidence evidence{.statistics_version = kStatisticsVersion, .device = job.device.description, .threads = job.timing.threads};
+  BufferPlan plan;
+  std::vector<std::vector<std::size_t>> buffers;
+  buffers.reserve(job.entrants.size());
+  for (const Entrant& entrant : job.entrants) buffers.push_back(plan.add(entrant.descriptor.launch));
+
+  const double needed = plan.bytes() + reference_bytes(job);
+  if (const auto limit = static_cast<double>(bench.settings().memory_limit); needed > limit) {
+    const Failure too_large{Status::not_run,
+                            fmt::format("the case is too large: its tensors and their references need {} of memory, and the worker's limit is {} (--memory-limit)",
+                                        format_bytes(needed), format_bytes(limit))};
+    for (const Entrant& entrant : job.entrants) evidence.entrants.push_back({entrant, too_large});
+    return evidence;
+  }
+  Heat(bench, job, plan, std::move(buffers), evidence).run();
+  return evidence;
+}
+
+}  // namespace ksweep

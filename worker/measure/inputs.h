@@ -1,0 +1,21 @@
+#pragma once
+
+#include "common/blob_store.h"
+#include "common/error.h"
+#include "worker/measure/pages.h"
+
+namespace ksweep {
+
+// A tensor's `init` cannot be carried out, as when its expression divides by zero at some index.
+class InitError : public Error {
+ public:
+  using Error::Error;
+};
+
+// The first inputs of a heat, and the fresh ones of its last check.
+enum class Draw : std::uint8_t { first, fresh };
+
+// A tensor's initial elements, dense. They depend only on the tensor, its name, the seed and the draw, not on the host.
+Pages generate(const Tensor& tensor, std::uint64_t seed, Draw draw, const BlobStore& blobs);
+
+}  // namespace ksweep

@@ -1,0 +1,45 @@
+#include "worker/measure/layout.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+namespace ksweep {
+
+Dense::Dense(const Tensor& tensor, const std::byte* data) : bytes_(data, tensor.elements() * size_of(tensor.dtype)) {
+  if (tensor.strides.empty()) return;
+  const std::span<std::byte> copy = copy_.emplace(bytes_.size()).bytes();
+  const std::size_t size = size_of(tensor.dtype);
+  for_each_element(tensor, [&](std::size_t flat, std::size_t offset) { std::memcpy(&copy[flat * size], data + offset * size, size); });
+  bytes_ = copy;
+}
+
+void scatter(const Tensor& tensor, std::span<const std::byte> dense, std::byte* data) {
+  if (tensor.strides.empty()) {
+    std::ranges::copy(dense, data);
+    return;
+  }
+  const std::size_t size = size_of(tensor.dtype);
+  for_each_element(tensor, [&](std::size_t flat, std::size_t offset) { std::memcpy(data + offset * size, &dense[flat * size], size); });
+}
+
+Pages widen(DType dtype, std::span<const std::byte> dense) {
+  Pages wide(dense.size() / size_of(dtype) * size_of(widened(dtype)));
+  if (is_float(dtype)) {
+    load_doubles(dtype, dense.data(), wide.doubles());
+  } else {
+    std::ranges::copy(dense, wide.data());
+  }
+  return wide;
+}
+
+std::string format_index(const Tensor& tensor, std::size_t flat) {
+  std::vector<std::size_t> index(tensor.shape.size());
+  for (std::size_t axis = index.size(); axis-- > 0;) {
+    index[axis] = flat % tensor.shape[axis];
+    flat /= tensor.shape[axis];
+  }
+  return fmt::format("[{}]", fmt::join(index, ", "));
+}
+
+}  // namespace ksweep

@@ -1,0 +1,162 @@
+#include "worker/measure/oracle.h"
+
+#include "common/text.h"
+#include "worker/host/python_helper.h"
+#include "worker/host/source_tree.h"
+
+namespace ksweep {
+namespace {
+
+using Outputs = std::map<std::string, Pages>;
+
+// One run of an oracle or a check. Its launch is the baseline's, in the baseline's types.
+class JudgeRun {
+ public:
+  JudgeRun(Workbench& bench, const HeatJob& job, const Judge& judge, const Workspace& workspace, Draw draw)
+      : bench_(bench), job_(job), judge_(judge), workspace_(workspace), draw_(draw) {}
+
+  Outputs oracle() {
+    Outputs outputs = judge_.program.language == Language::cpp ? native_oracle() : python_oracle();
+    for (const Tensor& tensor : judge_.launch.tensors) {
+      if (tensor.access == Access::out) require_written(tensor, outputs.at(tensor.name));
+    }
+    return outputs;
+  }
+
+  std::optional<std::string> check(Workspace& workspace) {
+    const TempDir files(bench_.scratch());
+    for (const std::size_t buffer : workspace.outputs()) {
+      const Tensor& tensor = workspace.images()[buffer].tensor();
+      save(files.path() / (tensor.name + ".got"), widen(tensor.dtype, workspace.read(buffer).bytes()));
+    }
+    const Json objection = call_python("check", files.path());
+    return objection.is_null() ? std::nullopt : std::optional(one_line(objection.get<std::string>()));
+  }
+
+ private:
+  [[noreturn]] void fail(std::string_view reason, std::string_view log) {
+    throw JudgeFailure(fmt::format("the {} `{}` failed, so the kernel was not judged: {}", name_of(job_.reference),
+                                   judge_.program.entry, reason),
+                       bench_.store_log(log));
+  }
+
+  // Scalars reach the oracle as the kernel gets them: rounded to their dtype.
+  Launch wide_launch() const {
+    Launch launch = judge_.launch;
+    for (Tensor& tensor : launch.tensors) tensor.dtype = widened(tensor.dtype);
+    for (Arg& arg : launch.args) {
+      if (arg.kind != ArgKind::scalar || !arg.dtype || !is_float(*arg.dtype)) continue;
+      std::byte element[sizeof(double)];
+      store_value(*arg.dtype, arg.value, element);
+      arg.value = load_double(*arg.dtype, element);
+      arg.dtype = DType::fp64;
+    }
+    return launch;
+  }
+
+  Pages wide_input(const Tensor& tensor) const {
+    if (tensor.init.kind == InitKind::poison) {
+      const DType dtype = widened(tensor.dtype);
+      Pages poisoned(tensor.elements() * size_of(dtype));
+      fill_elements(poisoned.bytes(), dtype, poison_element(dtype, Paint::nan));
+      return poisoned;
+    }
+    if (const Image* image = workspace_.find(tensor)) return widen(tensor.dtype, image->elements().bytes());
+    return widen(tensor.dtype, generate(tensor, job_.seed, draw_, bench_.blobs()).bytes());
+  }
+
+  Outputs native_oracle() {
+    const Descriptor descriptor{.object = judge_.object, .symbol = judge_.program.entry, .launch = wide_launch()};
+    BufferPlan plan;
+    const std::vector<std::size_t> buffers = plan.add(descriptor.launch);
+    Workspace wide(bench_, "cpu", plan, {.threads = job_.timing.threads});
+    wide.fill([&](const Tensor& tensor) { return wide_input(*judge_.launch.find_tensor(tensor.name)); });
+    wide.reset(buffers, Paint::nan);
+    const auto kernel = wide.device().load(descriptor, buffers);
+    try {
+      kernel->run({}, job_.timeout_seconds);
+    } catch (const KernelFailure& failure) {
+      fail(failure.what(), kernel->take_output());
+    }
+    if (const auto damage = wide.inspect(buffers).guards) fail(*damage, kernel->take_output());
+    Outputs outputs;
+    for (const std::size_t buffer : wide.outputs()) {
+      const Tensor& tensor = wide.images()[buffer].tensor();
+      outputs[tensor.name] = widen(tensor.dtype, wide.read(buffer).bytes());
+    }
+    return outputs;
+  }
+
+  static void save(const fs::path& path, const Pages& pages) {
+    write_file(path, {reinterpret_cast<const char*>(pages.data()), pages.bytes().size()});
+  }
+
+  Json call_python(const std::string& function, const fs::path& files) {
+    for (const Tensor& tensor : judge_.launch.tensors) {
+      if (tensor.init.kind != InitKind::pointers) save(files / tensor.name, wide_input(tensor));
+    }
+    const SourceTree sources(judge_.program.manifest, bench_.blobs(), bench_.scratch());
+    const auto reply = bench_.python(Language::numpy)
+                           .call(function,
+                                 {{"directory", sources.directory().native()},
+                                  {"file", sources.main_file()},
+                                  {"entry", judge_.program.entry},
+                                  {"launch", to_json(wide_launch())},
+                                  {"arrays", files.native()}},
+                                 job_.timeout_seconds);
+    if (!reply.error.empty()) fail(reply.error, reply.log);
+    return reply.value;
+  }
+
+  Outputs python_oracle() {
+    const TempDir files(bench_.scratch());
+    call_python("oracle", files.path());
+    Outputs outputs;
+    for (const Tensor& tensor : judge_.launch.tensors) {
+      if (!tensor.is_output()) continue;
+      const std::string bytes = read_file(files.path() / tensor.name);
+      Pages& values = outputs[tensor.name] = Pages(tensor.elements() * size_of(widened(tensor.dtype)));
+      if (bytes.size() != values.bytes().size()) fail(fmt::format("it changed the size of `{}`", tensor.name), "");
+      std::memcpy(values.data(), bytes.data(), bytes.size());
+    }
+    return outputs;
+  }
+
+  // A narrow integer may equal the poison by right, and so may a few of many 32-bit ones.
+  void require_written(const Tensor& tensor, const Pages& values) {
+    const DType dtype = widened(tensor.dtype);
+    const std::size_t size = size_of(dtype);
+    if (size < 4) return;
+    const std::uint64_t poison = poison_element(dtype, Paint::nan);
+    const std::size_t elements = tensor.elements();
+    std::size_t count = 0;
+    std::size_t first = 0;
+    for (std::size_t i = 0; i < elements; ++i) {
+      const std::byte* element = values.data() + i * size;
+      if (*element == static_cast<std::byte>(poison) && std::memcmp(element, &poison, size) == 0 && count++ == 0) first = i;
+    }
+    if (count <= (size == 4 ? elements >> 20 : 0)) return;
+    fail(fmt::format("it left {} of {} of `{}` unwritten, first at {}; an oracle writes its outputs in place", count,
+                     counted(elements, "element"), tensor.name, format_index(tensor, first)),
+         "");
+  }
+
+  Workbench& bench_;
+  const HeatJob& job_;
+  const Judge& judge_;
+  const Workspace& workspace_;
+  Draw draw_;
+};
+
+}  // namespace
+
+Outputs run_oracle(Workbench& bench, const HeatJob& job, const Judge& oracle, const Workspace& workspace, Draw draw) {
+  return JudgeRun(bench, job, oracle, workspace, draw).oracle();
+}
+
+std::optional<std::string> run_check(Workbench& bench, const HeatJob& job, const Judge& check, Workspace& workspace,
+                                     Draw draw) {
+  return JudgeRun(bench, job, check, workspace, draw).check(workspace);
+}
+
+}  // namespace ksweep

@@ -1,0 +1,24 @@
+// The values that fill guard bands and, as poison, the tensors that a kernel must write before it reads them.
+#pragma once
+
+#include <span>
+
+#include "common/dtype.h"
+
+namespace ksweep {
+
+// One paint is not enough. A NaN spoils any sum that strays into it, but max() and min() drop it, and it is the right
+// answer where the oracle has a NaN. For integers the three are different bit patterns.
+enum class Paint : std::uint8_t { nan, high, low };
+
+// An element, in the low bytes. Guards differ by buffer, so that copying one guard over another shows. The NaNs are
+// signalling ones, so that even adding zero to a guard changes it.
+std::uint64_t guard_element(DType dtype, Paint paint, std::size_t buffer);
+std::uint64_t poison_element(DType dtype, Paint paint);
+
+void fill_elements(std::span<std::byte> bytes, DType dtype, std::uint64_t element);
+
+// What a wrong element says about its origin, as " (...)", or nothing.
+std::string_view explain_element(DType dtype, Paint paint, const std::byte* element);
+
+}  // namespace ksweep

@@ -1,0 +1,104 @@
+#include "worker/measure/race.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "common/process.h"
+#include "common/statistics.h"
+
+namespace ksweep {
+namespace {
+
+constexpr double kFirstWarmupMs = 1;
+// A call this long is its own warm-up, and one sample of it is steady enough.
+constexpr double kLongCallUs = 10'000;
+constexpr double kShortCallUs = 500;
+
+struct Pace {
+  Batches batches;
+  double call_us = 0;
+
+  double expected_seconds() const {
+    return batches.warmup_ms / 1e3 + call_us * static_cast<double>(batches.calls) * (batches.samples + 1) / 1e6;
+  }
+};
+
+// Warms the kernel up, and finds how many calls fill a batch.
+std::optional<Pace> calibrate(Trial& trial, const Timing& timing, Mode mode) {
+  // Only the first call of a batch would find the cache cold.
+  const bool single_calls = mode == Mode::e2e_latency || mode == Mode::gpu_latency || timing.cache == Cache::cold;
+  Pace pace{{.warmup_ms = kFirstWarmupMs, .mode = mode, .cache = timing.cache}};
+  for (int attempt = 0; attempt < 8; ++attempt) {
+    const auto visit = trial.visit(pace.batches, /*control=*/false, pace.expected_seconds());
+    if (!visit) return std::nullopt;
+    pace.call_us = std::ranges::min(visit->samples_us);
+    const auto calls = static_cast<std::uint64_t>(std::ceil(timing.batch_ms * 1e3 / pace.call_us));
+    // A first sample that something interrupted must not pass for a slow kernel.
+    const bool settled = attempt > 0 ? single_calls || calls <= 2 * pace.batches.calls : pace.call_us > 10 * kLongCallUs;
+    pace.batches = {.calls = single_calls ? 1 : calls, .samples = 3, .mode = mode, .cache = timing.cache};
+    if (settled) break;
+  }
+  pace.batches.warmup_ms = pace.call_us >= kLongCallUs && timing.warmup_ms <= kFirstWarmupMs ? 0 : timing.warmup_ms;
+  return pace;
+}
+
+std::uint32_t samples_for(const Timing& timing, double longest_call_us) {
+  if (timing.samples > 0) return timing.samples;
+  if (longest_call_us < kShortCallUs) return 5;
+  return longest_call_us < kLongCallUs ? 3 : 1;
+}
+
+// Nothing if a trial dropped out.
+std::optional<Series> run_series(const HeatJob& job, std::vector<Trial>& trials, Mode mode) {
+  const Timing& timing = job.timing;
+  Series series{.mode = mode, .cache = timing.cache, .confidence = confidence_of(timing)};
+  std::vector<Pace> paces(trials.size());
+  for (Trial& trial : trials) {
+    if (!trial.alive()) continue;
+    const auto pace = calibrate(trial, timing, mode);
+    if (!pace) return std::nullopt;
+    paces[trial.entrant()] = *pace;
+    const bool is_baseline = job.baseline == trial.entrant();
+    series.entrants.insert(is_baseline ? series.entrants.begin() : series.entrants.end(), trial.entrant());
+    series.has_baseline |= is_baseline;
+    series.restored_before_each_batch |= trial.has_state();
+  }
+  // The control catches up with the calls that its twin has had.
+  const Pace& doubled = paces[series.entrants[0]];
+  if (!trials[series.entrants[0]].visit({.calls = doubled.batches.calls, .warmup_ms = kFirstWarmupMs}, /*control=*/true, doubled.expected_seconds())) {
+    return std::nullopt;
+  }
+  series.samples = samples_for(timing, std::ranges::max(paces, {}, &Pace::call_us).call_us);
+  for (Pace& pace : paces) pace.batches.samples = series.samples;
+  series.cap = round_cap(timing, series.entrants.size());
+
+  for (const auto start = Clock::now();;) {
+    for (const Turn& turn : turns_of_round(series, series.rounds)) {
+      const Pace& pace = paces[turn.entrant];
+      auto visit = trials[turn.entrant].visit(pace.batches, turn.control, pace.expected_seconds());
+      if (!visit) return std::nullopt;
+      visit->round = series.rounds;
+      series.visits.push_back(std::move(*visit));
+    }
+    ++series.rounds;
+    if (const auto stop = stop_after(series, series.rounds, timing, seconds_since(start) > timing.max_seconds)) {
+      series.stop = *stop;
+      return series;
+    }
+  }
+}
+
+}  // namespace
+
+void race(const HeatJob& job, std::vector<Trial>& trials, HeatEvidence& evidence) {
+  while (evidence.series.size() < job.timing.modes.size() && std::ranges::any_of(trials, &Trial::alive)) {
+    if (auto series = run_series(job, trials, job.timing.modes[evidence.series.size()])) {
+      evidence.series.push_back(std::move(*series));
+    } else {
+      evidence.series.clear();
+      ++evidence.restarts;
+    }
+  }
+}
+
+}  // namespace ksweep

@@ -1,0 +1,142 @@
+#include "worker/measure/trial.h"
+
+#include <algorithm>
+#include <array>
+
+#include "common/process.h"
+#include "common/text.h"
+
+namespace ksweep {
+
+Trial::Trial(const HeatJob& job, std::uint32_t entrant, std::vector<std::size_t> buffers, Workspace& workspace, Referee& referee)
+    : job_(job), entrant_(entrant), buffers_(std::move(buffers)), workspace_(workspace), referee_(referee) {
+  evidence_.entrant = job.entrants[entrant];
+  has_state_ = std::ranges::any_of(evidence_.entrant.descriptor.launch.tensors,
+                                   [](const Tensor& tensor) { return Image::spec_for(tensor).restored; });
+}
+
+void Trial::fail(Status status, std::string reason, Digest log) {
+  if (!evidence_.failure || status < evidence_.failure->status) evidence_.failure = {status, std::move(reason), log};
+}
+
+std::optional<std::vector<double>> Trial::run(Instance instance, Paint paint, const Batches& batches, double timeout_seconds) {
+  auto& kernel = instances_[instance];
+  if (!kernel) kernel = workspace_.device().load(evidence_.entrant.descriptor, buffers_);
+  workspace_.reset(buffers_, paint);
+  const auto start = Clock::now();
+  std::optional<std::vector<double>> samples;
+  try {
+    samples = kernel->run(batches, timeout_seconds);
+  } catch (const KernelFailure& failure) {
+    const std::string output = kernel->take_output();
+    const auto lines = split(output, "\n");
+    const bool has_last_words = failure.status() == Status::crashed && !lines.empty();
+    fail(failure.status(), fmt::format("{}{}{}", occasion_, failure.what(), has_last_words ? " after printing: " + one_line(lines.back(), 200) : ""));
+    log_ = output;
+    instances_.clear();
+    workspace_.distrust();
+  }
+  evidence_.seconds += seconds_since(start);
+  return samples;
+}
+
+const std::string& Trial::output_differing_from(const std::vector<OutputFigures>& others) const {
+  return std::ranges::mismatch(outputs_, others, {}, &OutputFigures::sha256, &OutputFigures::sha256).in1->name;
+}
+
+Check Trial::inspect_memory() {
+  const Damage damage = workspace_.inspect(buffers_);
+  if (damage.guards) fail(Status::out_of_bounds, std::string(occasion_) + *damage.guards);
+  if (damage.inputs) fail(Status::input_modified, std::string(occasion_) + *damage.inputs);
+  return {.inputs_sha256 = damage.inputs ? workspace_.inputs_sha256(/*on_device=*/true) : referee_.inputs_sha256(),
+          .guards_intact = !damage.guards,
+          .inputs_intact = !damage.inputs};
+}
+
+Check Trial::inspect_all() {
+  Check check = inspect_memory();
+  const Ruling& ruling = referee_.rule();
+  check.output_sha256 = ruling.output_sha256;
+  for (const OutputFigures& output : ruling.outputs) check.elements += output.elements;
+  // The reference cannot be wrong by its own standard; it can only be inconsistent.
+  const bool is_reference = job_.reference == Reference::baseline && job_.baseline == entrant_;
+  check.matches_reference = is_reference || !ruling.objection;
+  if (ruling.objection && !is_reference) fail(Status::wrong_output, std::string(occasion_) + *ruling.objection);
+
+  if (!output_sha256_) {
+    output_sha256_ = ruling.output_sha256;
+    outputs_ = ruling.outputs;
+  } else if (evidence_.entrant.deterministic && ruling.output_sha256 != output_sha256_) {
+    fail(Status::nondeterministic, fmt::format("{}the same inputs gave `{}` other bits than before{}", occasion_, output_differing_from(ruling.outputs),
+                                               ruling.objection ? ": " + *ruling.objection : "; if that is intended, say `deterministic: false`"));
+  }
+  return check;
+}
+
+void Trial::serve_as_reference() {
+  if (!alive()) return;
+  const bool is_first = evidence_.screenings.empty();
+  occasion_ = is_first ? "" : "on fresh inputs, ";
+  output_sha256_ = {};
+  if (!run(Instance::reference, Paint::nan, {}, job_.timeout_seconds)) return;
+  referee_.adopt_outputs();
+  inspect_all();
+  if (is_first && run(Instance::reference, Paint::high, {}, job_.timeout_seconds)) {
+    inspect_memory();
+    if (const auto unwritten = referee_.find_unwritten()) fail(Status::wrong_output, *unwritten);
+  }
+  discard(Instance::reference);
+}
+
+void Trial::screen(Phase phase) {
+  constexpr std::array<std::pair<Paint, std::string_view>, 4> kPhases = {{{Paint::nan, ""},
+                                                                         {Paint::high, "on a second call, with other poison and guard values, "},
+                                                                         {Paint::nan, "after timing, "},
+                                                                         {Paint::low, "on fresh inputs, "}}};
+  // A second look at a kernel that is only wrong may find a fault that takes precedence.
+  if (!alive() && (phase != Phase::repainted || !instances_.contains(Instance::main))) return;
+  const auto [paint, occasion] = kPhases[static_cast<std::size_t>(phase)];
+  occasion_ = occasion;
+  const bool has_own_answer = job_.reference == Reference::baseline && job_.baseline == entrant_;
+  if (phase == Phase::fresh_inputs && !has_own_answer) output_sha256_ = {};
+  if (!run(Instance::main, paint, {}, job_.timeout_seconds)) return;
+  evidence_.screenings.push_back({phase, inspect_all()});
+  if (phase == Phase::first) evidence_.outputs = referee_.rule().outputs;
+}
+
+std::optional<Visit> Trial::visit(const Batches& batches, bool control, double expected_seconds) {
+  occasion_ = "while being timed, ";
+  const Instance instance = control ? Instance::control : Instance::main;
+  auto samples = run(instance, Paint::nan, batches, job_.timeout_seconds + expected_seconds);
+  if (!samples) return std::nullopt;
+  // The outputs of a kernel without state are checked as the timed calls left them.
+  if (has_state_ && batches.calls > 1) {
+    inspect_memory();
+    if (!alive() || !run(instance, Paint::nan, {}, job_.timeout_seconds)) return std::nullopt;
+  }
+  const Check check = inspect_all();
+  if (!alive()) return std::nullopt;
+  for (double& sample : *samples) sample /= static_cast<double>(batches.calls);
+  return Visit{.entrant = entrant_,
+               .control = control,
+               .calls = batches.calls,
+               .samples_us = std::move(*samples),
+               .threads = job_.timing.threads,
+               .build_key = evidence_.entrant.build_key,
+               .check = check};
+}
+
+void Trial::discard(Instance instance) {
+  const auto kernel = instances_.extract(instance);
+  if (kernel && log_.empty()) log_ = kernel.mapped()->take_output();
+}
+
+EntrantEvidence Trial::finish(Workbench& bench) {
+  if (instances_.contains(Instance::main) && alive()) log_.clear();
+  discard(Instance::main);
+  instances_.clear();
+  evidence_.log = bench.store_log(log_);
+  return std::move(evidence_);
+}
+
+}  // namespace ksweep

@@ -1,0 +1,98 @@
+#include "worker/measure/workspace.h"
+
+#include <algorithm>
+
+namespace ksweep {
+
+std::vector<std::size_t> BufferPlan::add(const Launch& launch) {
+  const auto buffer_of = [&](Entry entry) {
+    const std::size_t buffer = std::ranges::find(entries_, entry) - entries_.begin();
+    if (buffer == entries_.size()) entries_.push_back(std::move(entry));
+    return buffer;
+  };
+  std::vector<std::size_t> buffers;
+  for (const Tensor& tensor : launch.tensors) {
+    Entry entry{tensor};
+    for (const std::string& name : tensor.init.pointers) entry.pointees.push_back(buffer_of({*launch.find_tensor(name)}));
+    buffers.push_back(buffer_of(std::move(entry)));
+  }
+  return buffers;
+}
+
+double BufferPlan::bytes() const {
+  double total = 0;
+  for (const Entry& entry : entries_) {
+    const BufferSpec spec = Image::spec_for(entry.tensor);
+    total += static_cast<double>(spec.bytes) * (spec.restored ? 3 : 2);
+    // Dense copies, and at worst a guard of two words in every second place.
+    if (!entry.tensor.strides.empty()) total += 8.0 * static_cast<double>(entry.tensor.elements() + entry.tensor.extent());
+  }
+  return total;
+}
+
+Workspace::Workspace(Workbench& bench, const std::string& target, const BufferPlan& plan, const DeviceOptions& options) {
+  std::vector<BufferSpec> specs;
+  specs.reserve(plan.entries_.size());
+  for (const auto& entry : plan.entries_) specs.push_back(Image::spec_for(entry.tensor));
+  device_ = open_device(bench, target, std::move(specs), options);
+  for (const auto& [tensor, pointees] : plan.entries_) {
+    if (tensor.is_output()) outputs_.push_back(images_.size());
+    Image& image = images_.emplace_back(tensor, images_.size());
+    image.paint(paint_);
+    std::vector<std::uint64_t> table;
+    for (const std::size_t pointee : pointees) table.push_back(device_->data_address(pointee));
+    if (!table.empty()) image.assign(std::as_bytes(std::span(table)));
+  }
+}
+
+const Image* Workspace::find(const Tensor& tensor) const {
+  const auto found = std::ranges::find(images_, tensor, &Image::tensor);
+  return found == images_.end() ? nullptr : &*found;
+}
+
+void Workspace::fill(const std::function<Pages(const Tensor&)>& source) {
+  for (Image& image : images_) {
+    const InitKind kind = image.tensor().init.kind;
+    if (kind != InitKind::poison && kind != InitKind::pointers) image.assign(source(image.tensor()).bytes());
+  }
+  distrust();
+}
+
+Digest Workspace::inputs_sha256(bool on_device) {
+  std::map<std::string, Digest> by_name;
+  for (std::size_t buffer = 0; buffer < images_.size(); ++buffer) {
+    const Tensor& tensor = images_[buffer].tensor();
+    if (!tensor.is_input() || tensor.init.kind == InitKind::pointers) continue;
+    by_name[tensor.name] = sha256((on_device && tensor.access == Access::in ? read(buffer) : images_[buffer].elements()).bytes());
+  }
+  Hasher hasher;
+  for (const auto& [name, digest] : by_name) hasher.update(digest.view());
+  return hasher.finish();
+}
+
+void Workspace::reset(Buffers buffers, Paint paint) {
+  if (paint != paint_) {
+    paint_ = paint;
+    for (Image& image : images_) image.paint(paint);
+    distrust();
+  }
+  for (std::size_t buffer = 0; buffer < images_.size(); ++buffer) {
+    const bool is_in = images_[buffer].tensor().access == Access::in;
+    if (is_in ? !trusted_ : std::ranges::count(buffers, buffer) > 0) device_->write(buffer, images_[buffer].bytes());
+  }
+  trusted_ = true;
+}
+
+Damage Workspace::inspect(Buffers buffers) {
+  Damage damage;
+  for (const std::size_t buffer : buffers) {
+    const Image& image = images_[buffer];
+    const std::span<const std::byte> bytes = device_->read(buffer);
+    if (!damage.guards) damage.guards = image.damage_to_guards(bytes);
+    if (!damage.inputs && image.tensor().access == Access::in) damage.inputs = image.damage_to_elements(bytes);
+  }
+  if (damage.guards || damage.inputs) distrust();
+  return damage;
+}
+
+}  // namespace ksweep

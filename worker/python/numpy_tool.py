@@ -1,0 +1,59 @@
+"""Runs oracles and checks. Arrays come and go as files of dense elements, named after their tensors."""
+
+import traceback
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from . import user_code
+from .launch import TORCH_DTYPES, Json, arguments, named_by
+
+
+def _values(request: Json, arrays: dict[str, Any]) -> dict[str, Any]:
+    launch = request["launch"]
+    tables = {t["name"]: [arrays[name] for name in t["init"]["pointers"]] for t in launch["tensors"] if t["init"]["pointers"]}
+    return arrays | arguments(launch, arrays | tables, str)
+
+
+def _load(request: Json, tensor: Json, suffix: str = "") -> Any:
+    path = Path(request["arrays"], tensor["name"] + suffix)
+    return np.fromfile(path, TORCH_DTYPES[tensor["dtype"]]).reshape(tensor["shape"])
+
+
+def _initial(request: Json) -> dict[str, Any]:
+    return {t["name"]: _load(request, t) for t in request["launch"]["tensors"] if not t["init"]["pointers"]}
+
+
+def _outputs(request: Json) -> list[Json]:
+    return [tensor for tensor in request["launch"]["tensors"] if tensor["access"] in ("out", "inout")]
+
+
+def oracle(request: Json) -> None:
+    function = user_code.load_entry(request)
+    arrays = _initial(request)
+    returned = function(**named_by(function, _values(request, arrays)))
+    if isinstance(returned, np.ndarray) and not any(np.may_share_memory(returned, array) for array in arrays.values()):
+        raise user_code.UserError("it returned an array; an oracle writes its outputs in place, as in `y[...] = result`")
+    for tensor in _outputs(request):
+        arrays[tensor["name"]].tofile(Path(request["arrays"], tensor["name"]))
+
+
+def check(request: Json) -> str | None:
+    """Why the outputs are wrong, or None."""
+    function = user_code.load_entry(request)
+    arrays = _initial(request)
+    for tensor in _outputs(request):
+        if tensor["access"] == "inout":
+            arrays.setdefault(f"{tensor['name']}_before", arrays[tensor["name"]])
+        arrays[tensor["name"]] = _load(request, tensor, ".got")
+    refusal = f"the check `{request['entry']}` refused the outputs"
+    try:
+        verdict = function(**named_by(function, _values(request, arrays)))
+    except AssertionError as error:
+        return f"{refusal}: {' '.join(str(error).split()) or traceback.extract_tb(error.__traceback__)[-1].line}"
+    if isinstance(verdict, str):
+        return f"{refusal}: {verdict}"
+    if verdict is None or isinstance(verdict, bool | np.bool_):
+        return None if verdict is None or verdict else refusal
+    raise user_code.UserError(f"it returned a {type(verdict).__name__}; a check returns True, False, None or a message")

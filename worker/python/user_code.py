@@ -1,0 +1,103 @@
+"""Imports users' files, one job's at a time, so that jobs never see each other's modules."""
+
+import difflib
+import importlib.util
+import os
+import sys
+import traceback
+from dataclasses import dataclass
+from importlib.machinery import SourceFileLoader
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+# The runner lays sources out below the folder that it starts the tool in.
+_SCRATCH = f"{Path.cwd()}/"
+_TOOLS = f"{Path(__file__).parent}/"
+
+
+class UserError(Exception):
+    """A mistake that the message explains in full."""
+
+
+@dataclass
+class _Current:
+    directory: str = ""
+    module: ModuleType | None = None
+    preloaded: frozenset[str] = frozenset()
+
+
+_current = _Current()
+
+
+def _is_shipped(path: str) -> bool:
+    return path.startswith(_SCRATCH) and not path.startswith(_TOOLS)
+
+
+def _location(module: object) -> str:
+    attributes = getattr(module, "__dict__", {})
+    folders = getattr(attributes.get("__path__"), "_path", None)  # of a namespace package
+    return str(attributes.get("__file__") or (folders[0] if isinstance(folders, list) and folders else ""))
+
+
+def shipped_modules() -> dict[str, ModuleType]:
+    return {name: module for name, module in list(sys.modules.items()) if _is_shipped(_location(module))}
+
+
+def _import(directory: str, file: str) -> ModuleType:
+    _current.preloaded = _current.preloaded or frozenset(sys.modules)
+    for name in shipped_modules():
+        del sys.modules[name]
+    sys.path[:] = [directory, *(path for path in sys.path if not _is_shipped(path))]
+    os.chdir(directory)
+    _current.directory, _current.module = directory, None
+
+    # The folder is a package too, so that a file can import its neighbours either way.
+    package = ModuleType("ksweep_sources")
+    package.__path__, package.__file__ = [directory], f"{directory}/__init__.py"
+    sys.modules[package.__name__] = package
+    name = f"{package.__name__}.{Path(file).stem.replace('.', '_')}"
+    loader = SourceFileLoader(name, f"{directory}/{file}")
+    spec = importlib.util.spec_from_loader(name, loader)
+    assert spec is not None
+    module = sys.modules[name] = importlib.util.module_from_spec(spec)
+    loader.exec_module(module)
+    return module
+
+
+def load_entry(request: dict[str, Any]) -> Any:
+    """The function that a request names."""
+    if _current.module is None or _current.directory != request["directory"]:
+        _current.module = _import(request["directory"], request["file"])
+    entry = request["entry"]
+    if not hasattr(_current.module, entry):
+        near = difflib.get_close_matches(entry, dir(_current.module), n=1)
+        raise UserError(f"{request['file']} has no function `{entry}`" + (f"; did you mean `{near[0]}`?" if near else ""))
+    return getattr(_current.module, entry)
+
+
+def dependencies(toolchain: str) -> dict[str, list[str]]:
+    """The shipped files that were imported, and the host's that were, apart from the toolchain's own."""
+    known = {toolchain, *sys.stdlib_module_names}
+    others = (m for name, m in list(sys.modules.items()) if name not in _current.preloaded and name.split(".")[0] not in known)
+    return {
+        "sources": [os.path.relpath(_location(module), _current.directory) for module in shipped_modules().values()],
+        "host_files": [path for path in map(_location, others) if path and not _is_shipped(path)],
+    }
+
+
+def relative(text: str) -> str:
+    """Names users' files as they do."""
+    return text.replace(f"{_current.directory}/", "") if _current.directory else text
+
+
+def explain(error: BaseException) -> str:
+    """One line, with the last place in users' code that the error passed."""
+    if isinstance(error, UserError):
+        return str(error)
+    if isinstance(error, SyntaxError):
+        return f"{error.filename}:{error.lineno}: {error.msg}"
+    frames = [frame for frame in traceback.extract_tb(error.__traceback__) if _is_shipped(frame.filename)]
+    place = f"{frames[-1].filename}:{frames[-1].lineno}: " if frames else ""
+    message = str(error).strip().partition("\n")[0]
+    return f"{place}{type(error).__name__}{': ' if message else ''}{message}"
