@@ -73,7 +73,7 @@ std::string one_line(std::string_view text, std::size_t limit) {
   return std::string(kj::decodeUtf32(decoded).cStr()) + (text.size() > limit ? "..." : "");
 }
 
-std::string suggestion(std::string_view word, std::span<const std::string_view> candidates) {
+std::string_view nearest(std::string_view word, std::span<const std::string_view> candidates) {
   constexpr std::size_t kLongestWord = 64;
   if (word.size() > kLongestWord) return {};
   std::string_view best;
@@ -87,6 +87,11 @@ std::string suggestion(std::string_view word, std::span<const std::string_view> 
       best_distance = distance;
     }
   }
+  return best;
+}
+
+std::string suggestion(std::string_view word, std::span<const std::string_view> candidates) {
+  const std::string_view best = nearest(word, candidates);
   return best.empty() ? "" : fmt::format("; did you mean `{}`?", best);
 }
 

@@ -21,7 +21,9 @@ bool is_printable(std::string_view text);
 // Text from a compiler or kernel as one bounded line that is safe for a terminal and for JSON.
 std::string one_line(std::string_view text, std::size_t limit = 600);
 
-// "; did you mean `name`?" for the candidate nearest to a misspelt word, or nothing if none is near.
+// The candidate nearest to a misspelt word, or nothing if none is near.
+std::string_view nearest(std::string_view word, std::span<const std::string_view> candidates);
+// "; did you mean `name`?" for that candidate.
 std::string suggestion(std::string_view word, std::span<const std::string_view> candidates);
 
 std::string format_bytes(double bytes);

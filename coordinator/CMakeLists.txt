@@ -1,0 +1,7 @@
+file(GLOB sources CONFIGURE_DEPENDS */*.cpp)
+add_library(ksweep_coordinator STATIC ${sources})
+target_link_libraries(ksweep_coordinator PUBLIC ksweep_common PRIVATE SQLite::SQLite3 yaml-cpp)
+
+add_executable(ksweep main.cpp)
+target_link_libraries(ksweep PRIVATE ksweep_coordinator CLI11::CLI11)
+add_dependencies(ksweep ksweep-worker)

@@ -1,0 +1,190 @@
+#include "coordinator/audit/audit.h"
+
+#include <algorithm>
+
+#include "common/text.h"
+#include "coordinator/audit/audit_heat.h"
+#include "coordinator/audit/json_difference.h"
+#include "coordinator/report/report_builder.h"
+#include "coordinator/schedule/case_work.h"
+
+namespace ksweep {
+namespace {
+
+template <class AnyJson>
+AnyJson parse_file(const fs::path& path) {
+  constexpr std::ptrdiff_t kDeepest = 100;
+  AnyJson json = AnyJson::parse(read_file(path));
+  // Nothing that ksweep writes is deep, and recursing into a deep tree would overflow the stack.
+  std::vector<std::pair<const AnyJson*, std::ptrdiff_t>> pending = {{&json, 0}};
+  while (!pending.empty()) {
+    const auto [value, depth] = pending.back();
+    pending.pop_back();
+    if (depth > kDeepest) throw Error("it is nested more than {} deep", kDeepest);
+    for (const AnyJson& item : *value) {
+      if (item.is_structured()) pending.emplace_back(&item, depth + 1);
+    }
+  }
+  return json;
+}
+
+// The compiler may have added scratch tensors, and nothing else.
+bool follows_plan(const Descriptor& descriptor, const Variant& variant) {
+  Launch launch = descriptor.launch;
+  while (launch.tensors.size() > variant.launch.tensors.size() && launch.tensors.back().access == Access::scratch && !launch.args.empty()) {
+    launch.tensors.pop_back();
+    launch.args.pop_back();
+  }
+  return launch == without_constexprs(variant.launch) &&
+         (variant.program.language != Language::cpp || descriptor.symbol == variant.program.entry);
+}
+
+Flaw flaw_at(const std::string& path) {
+  if (path.find(".timing.") != std::string::npos) return Flaw::wrong_median;
+  return path.starts_with(".comparisons[") || path.starts_with(".candidates[") ? Flaw::wrong_ratio : Flaw::wrong_report;
+}
+
+class Auditor {
+ public:
+  explicit Auditor(fs::path report) : folder_(report.parent_path()), report_(std::move(report)) {}
+
+  Audit run() {
+    nlohmann::json report;
+    attempt(kReportPath, [&] { report = parse_file<nlohmann::json>(report_); });
+    if (report.contains("schema_version") && report["schema_version"].is_number() && report["schema_version"] > kReportVersion) {
+      throw UsageError("{} has schema_version {} and needs a newer ksweep", report_.native(), report["schema_version"].dump());
+    }
+    attempt(kIndexPath, [&] {
+      const Json index = parse_file<Json>(folder_ / kIndexPath);
+      index_sha256_ = content_sha256(index);
+      for (const Json& entry : index.at("evidence")) seals_[entry.at("path")] = from_json<Digest>(entry.at("sha256"));
+    });
+    if (attempt(kSweepPath, [&] { sweep_ = load<StoredSweep>(kSweepPath); })) check_sweep(report);
+    std::ranges::stable_sort(audit_.findings, {}, &Finding::flaw);
+    return std::move(audit_);
+  }
+
+ private:
+  Findings in(std::string file) { return {audit_.findings, std::move(file)}; }
+
+  template <class Step>
+  bool attempt(const std::string& file, Step step) {
+    try {
+      step();
+      return true;
+    } catch (const std::exception& error) {
+      whole_ = false;
+      return in(file).require(false, Flaw::unreadable, "{}", one_line(error.what()));
+    }
+  }
+
+  template <class T>
+  T load(const std::string& path) {
+    const Json json = parse_file<Json>(folder_ / path);
+    if (index_sha256_ && checked_.insert(path).second) {
+      in(path).require(seals_[path] == content_sha256(json), Flaw::broken_seal, "its content is not what {} lists", kIndexPath);
+    }
+    return from_json<T>(json);
+  }
+
+  void check_sweep(const nlohmann::json& report) {
+    ReportBuilder builder(sweep_);
+    std::size_t cases = 0;
+    for (std::size_t batch = 0; batch < sweep_.plan.batches.size(); ++batch) {
+      attempt(cases_path(batch), [&] {
+        for (const CaseEvidence& evidence : load<CasesFile>(cases_path(batch)).cases) {
+          ++cases;
+          audit_.results += evidence.planned.variants.size();
+          check_case(evidence, in(cases_path(batch)), builder);
+        }
+      });
+    }
+    for (const auto& [heat, keys] : unclaimed_keys_) {
+      in(heat_path(heat)).require(keys.empty(), Flaw::wrong_toggle, "an entrant has a build key that none of its variants has");
+    }
+    for (const auto& blob : builder.blobs()) {
+      ++audit_.files;
+      const fs::path path = folder_ / blob.first;
+      if (!in(blob.first).require(fs::is_regular_file(path), Flaw::changed_file, "it is missing")) continue;
+      in(blob.first).require(sha256_of_file(path) == blob.second, Flaw::changed_file, "its content does not have its hash");
+    }
+    if (!whole_) return;
+    in(kSweepPath).require(cases == sweep_.plan.cases && audit_.results == sweep_.plan.results, Flaw::wrong_plan,
+                           "the plan has {} cases and {} results, and the evidence {} and {}", sweep_.plan.cases, sweep_.plan.results, cases, audit_.results);
+    for (const auto& survey : builder.surveys()) {
+      attempt(survey.first, [&] { check_derived(survey.first, parse_file<nlohmann::json>(folder_ / survey.first), survey.second); });
+    }
+    attempt(kReportPath, [&] { check_derived(kReportPath, report, builder.finish(index_sha256_)); });
+  }
+
+  void check_derived(const std::string& file, const nlohmann::json& stored, const Json& derived) {
+    find_differences(stored, derived, [&](const std::string& path, const std::string& what) {
+      in(file).require(false, path.ends_with(".evidence_sha256") ? Flaw::broken_seal : flaw_at(path), "{} {}", path, what);
+    });
+  }
+
+  void check_builds(const Case& planned, const CaseRecord& record, const Findings& findings) {
+    if (record.builds.size() != planned.variants.size()) throw Error("{} / {} does not have one build for each variant", planned.kernel, planned.scenario);
+    for (std::size_t i = 0; i < record.builds.size(); ++i) {
+      const Build& build = record.builds[i];
+      if (!build.descriptor) continue;
+      const Variant& variant = planned.variants[i];
+      const std::string name = fmt::format("{} / {} / {}", planned.kernel, planned.scenario, variant.name);
+      findings.require(follows_plan(*build.descriptor, variant), Flaw::wrong_plan, "{} has another entry or launch than the plan", name);
+      findings.require(build.toolchain == pin({variant.program.language, std::string(architecture_of(planned.target))}).identity, Flaw::wrong_plan,
+                       "{} was built by another toolchain than the sweep's", name);
+      const Digest& object = objects_.emplace(build.key, build.descriptor->object).first->second;
+      findings.require(object == build.descriptor->object, Flaw::wrong_toggle, "{} has the build key of another object", name);
+    }
+  }
+
+  Capability pin(const Need& need) const {
+    const auto found = std::ranges::find(sweep_.pins, need, &Capability::need);
+    return found == sweep_.pins.end() ? Capability{} : *found;
+  }
+
+  void check_case(const CaseEvidence& evidence, const Findings& findings, ReportBuilder& builder) {
+    const auto& [planned, record] = evidence;
+    findings.require(record || sweep_.state != SweepState::finished, Flaw::wrong_plan, "{} / {} has no record", planned.kernel, planned.scenario);
+    if (record) check_builds(planned, *record, findings);
+    if (!record || !record->heat) return builder.add(evidence, nullptr);
+
+    const std::string path = heat_path(record->heat);
+    HeatJob job = heat_of(planned, record->builds);
+    job.device = pin({std::nullopt, planned.target});
+    attempt(path, [&] {
+      const auto heat = load<HeatFile>(path);
+      // Cases with other builds of the same objects may share the heat, whose keys are those of one of them.
+      const auto [keys, is_new] = unclaimed_keys_.try_emplace(record->heat);
+      for (std::size_t i = 0; i < heat.evidence.entrants.size(); ++i) {
+        if (is_new) keys->second.insert(i);
+        if (i < job.entrants.size() && job.entrants[i].build_key == heat.evidence.entrants[i].entrant.build_key) keys->second.erase(i);
+      }
+      for (const Series& series : heat.evidence.series) audit_.visits += is_new ? series.visits.size() : 0;
+      if (audit_heat(job, heat.evidence, in(path))) return builder.add(evidence, &heat);
+      whole_ = false;
+    });
+  }
+
+  fs::path folder_;
+  fs::path report_;
+  Audit audit_;
+  StoredSweep sweep_;
+  Digest index_sha256_;
+  std::map<std::string, Digest> seals_;
+  std::set<std::string> checked_;
+  std::map<Digest, Digest> objects_;  // by build key
+  std::map<Digest, std::set<std::size_t>> unclaimed_keys_;  // the entrants of each heat
+  bool whole_ = true;  // whether the evidence so far allows deriving the report
+};
+
+}  // namespace
+
+Audit audit_report(const fs::path& report) {
+  std::error_code ignored;
+  const fs::path file = fs::is_directory(report, ignored) ? report / kReportPath : report;
+  if (!fs::is_regular_file(file, ignored)) throw UsageError("{} is not a report: there is no file {}", report.native(), file.native());
+  return Auditor(file).run();
+}
+
+}  // namespace ksweep

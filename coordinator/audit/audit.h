@@ -1,0 +1,19 @@
+// Holds a report against its own evidence. docs/reports.md says what that proves.
+#pragma once
+
+#include "common/files.h"
+#include "coordinator/audit/findings.h"
+
+namespace ksweep {
+
+struct Audit {
+  std::vector<Finding> findings;  // the more specific first
+  std::size_t results = 0;
+  std::size_t visits = 0;
+  std::size_t files = 0;  // objects and logs
+};
+
+// Of a report's folder, or its report.json. Throws UsageError if it is neither.
+Audit audit_report(const fs::path& report);
+
+}  // namespace ksweep

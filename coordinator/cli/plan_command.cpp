@@ -1,0 +1,108 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "common/text.h"
+#include "coordinator/cli/commands.h"
+#include "coordinator/report/table.h"
+
+namespace ksweep {
+namespace {
+
+std::string json_text(const std::string& text) { return dump(text); }
+
+// Written as text, because a tree for each of a hundred thousand cases would cost more than planning them.
+void append_args(std::string& out, const Launch& launch) {
+  for (const Arg& arg : launch.args) {
+    out.append(&arg == launch.args.data() ? "\"" : ",\"").append(arg.name).append("\":");
+    if (const Tensor* tensor = launch.find_tensor(arg.tensor)) {
+      out.append("\"").append(name_of(tensor->dtype)).append("[");
+      for (const std::int64_t& length : tensor->shape) out.append(&length == tensor->shape.data() ? "" : ", ").append(std::to_string(length));
+      out.append("]\"");
+    } else {
+      std::visit(Overloaded{[&](std::int64_t integer) { out += std::to_string(integer); }, [&](const auto& other) { out += dump(to_json(other)); }},
+                 arg.value);
+    }
+  }
+}
+
+void append_case(std::string& out, const Case& planned) {
+  fmt::format_to(std::back_inserter(out), R"({{"model":{},"spec":{},"kernel":{},"scenario":{},"target":{},"until":"{}","baseline":{},"variants":[)",
+                 json_text(planned.model), json_text(planned.spec), json_text(planned.kernel), json_text(planned.scenario), json_text(planned.target),
+                 name_of(planned.until), json_text(planned.variants[planned.baseline].name));
+  for (const Variant& variant : planned.variants) {
+    fmt::format_to(std::back_inserter(out), R"({}{{"name":{},"language":"{}","args":{{)", &variant == planned.variants.data() ? "" : ",",
+                   json_text(variant.name), name_of(variant.program.language));
+    append_args(out, variant.launch);
+    out += "}}";
+  }
+  out += "]}";
+}
+
+int print_json(const PlanOptions& options) {
+  constexpr std::size_t kPieceBytes = std::size_t{1} << 20;
+  Bundle bundle;
+  std::vector<std::string> pieces(1);
+  const Plan plan = plan_cases(options, bundle, [&](const Case& planned) {
+    pieces.back() += pieces[0].empty() ? "\n    " : ",\n    ";
+    append_case(pieces.back(), planned);
+    if (pieces.back().size() > kPieceBytes) pieces.emplace_back();
+  });
+  print(fmt::format("{{\n  \"schema_version\": 1,\n  \"counts\": {},\n  \"cases\": [",
+                    dump({{"pairs", plan.pairs}, {"cases", plan.cases}, {"results", plan.results}})));
+  for (const std::string& piece : pieces) print(piece);
+  print("\n  ]\n}\n");
+  return kExitOk;
+}
+
+// Distinct names in the order in which they come, of which only the first few are kept.
+class Names {
+ public:
+  void add(const std::string& name) {
+    if (std::ranges::count(names_, name) == 0 && names_.size() <= kShown) names_.push_back(name);
+  }
+  std::string text() const {
+    return fmt::format("{}{}", fmt::join(std::span(names_).first(std::min(names_.size(), kShown)), " "), names_.size() > kShown ? " ..." : "");
+  }
+
+ private:
+  static constexpr std::size_t kShown = 4;
+  std::vector<std::string> names_;
+};
+
+struct KernelRow {
+  std::array<std::string, 3> identity;  // model, spec, kernel
+  Names scenarios;
+  Names targets;
+  Names variants;
+  std::size_t results = 0;
+};
+
+int print_table(const PlanOptions& options) {
+  Bundle bundle;
+  Table table({"model", "kernel", ">results", "targets", "variants", "scenarios"});
+  KernelRow row;
+  const auto close_row = [&] {
+    if (row.results > 0) table.add({row.identity[0], row.identity[2], std::to_string(row.results), row.targets.text(), row.variants.text(), row.scenarios.text()});
+  };
+  const Plan plan = plan_cases(options, bundle, [&](const Case& planned) {
+    if (std::array identity = {planned.model, planned.spec, planned.kernel}; identity != row.identity) {
+      close_row();
+      row = {std::move(identity)};
+    }
+    row.scenarios.add(planned.scenario);
+    row.targets.add(planned.target);
+    for (const Variant& variant : planned.variants) row.variants.add(variant.name);
+    row.results += planned.variants.size();
+  });
+  close_row();
+  print(fmt::format("{}\n{}, {}, {}\n", table.text("kernels, which --json lists"), counted(plan.pairs, "pair"), counted(plan.cases, "case"),
+                    counted(plan.results, "result")));
+  return kExitOk;
+}
+
+}  // namespace
+
+int plan_command(const PlanOptions& options, bool as_json) { return as_json ? print_json(options) : print_table(options); }
+
+}  // namespace ksweep

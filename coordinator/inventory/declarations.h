@@ -1,0 +1,125 @@
+// Inventories and specs as written: checked for form, with their expressions not yet evaluated.
+#pragma once
+
+#include "common/plan.h"
+#include "coordinator/inventory/scope.h"
+
+namespace ksweep {
+
+struct FileName {
+  Place place;
+  fs::path path;
+};
+
+struct ToleranceDecl {
+  std::optional<double> atol;
+  std::optional<double> rtol;
+};
+
+struct InitDecl {
+  Place place;
+  InitKind kind = InitKind::zeros;
+  std::vector<Formula> operands;  // randint's bounds, or the expression
+  fs::path file;
+};
+
+struct ArgDecl {
+  Place place;
+  std::string name;
+  ArgKind kind = ArgKind::scalar;
+  std::optional<Formula> dtype;
+  std::optional<Formula> value;  // if absent, the param of the same name
+  std::vector<Formula> shape;
+  std::vector<Formula> strides;
+  std::optional<Access> access;
+  std::optional<InitDecl> init;
+  ToleranceDecl tolerance;
+  std::string alias;
+  std::vector<std::string> pointers;
+  bool passed = true;
+  bool broken = false;  // its mistake is listed already
+};
+
+// Each member that is present replaces that of an earlier level.
+struct LaunchDecl {
+  std::optional<std::vector<ArgDecl>> args;
+  std::optional<std::vector<Formula>> grid;
+  std::optional<std::vector<Formula>> block;
+  std::optional<Formula> shared_bytes;
+  std::optional<Formula> num_warps;
+  std::optional<Formula> num_stages;
+};
+
+// What every level from a scenario to a variant may set.
+struct Level {
+  std::string name;
+  Place place;
+  Params params;
+  std::shared_ptr<const LaunchDecl> launch;
+};
+
+struct ProgramDecl {
+  std::optional<Language> language;
+  std::optional<FileName> source;
+  std::string entry;
+  std::vector<std::string> flags;
+};
+
+struct VariantDecl {
+  Level level;
+  ProgramDecl program;  // complete, with what it inherits
+  bool deterministic = true;
+  std::optional<Formula> when;
+};
+
+struct KernelDecl {
+  Level level;
+  std::string spec;
+  std::string role;
+  std::string origin;
+  std::optional<std::vector<Level>> scenarios;  // by default, the inventory's
+  std::vector<VariantDecl> variants;
+  std::size_t baseline = 0;
+  Reference reference = Reference::baseline;
+  ProgramDecl judge;
+  ToleranceDecl tolerance;
+  bool same_bits = false;
+  double timeout_seconds = 300;
+  Timing timing;
+  bool broken = false;  // so badly that it cannot be expanded
+};
+
+struct InventoryDecl {
+  Level level;
+  Model model;
+  std::vector<std::string> targets = {"cpu"};
+  Stage until = Stage::time;
+  Timing timing;
+  std::vector<Level> scenarios;
+  std::map<std::string, std::size_t, std::less<>> scenario_positions;
+  std::optional<std::int64_t> expected_pairs;
+  Place expected_pairs_place;
+  std::vector<KernelDecl> kernels;  // those that `roles` keeps
+  bool complete = true;             // whether all specs could be read
+};
+
+// Where files are looked for when they are not beside the file that names them.
+struct SearchPaths {
+  fs::path spec_dir;
+  fs::path source_dir;
+};
+
+// These list mistakes and go on as far as they can.
+InventoryDecl read_inventory(const fs::path& path, const SearchPaths& search, Problems& problems);
+std::vector<KernelDecl> read_spec(const Node& root, const InventoryDecl& inventory, const SearchPaths& search, Problems& problems);
+std::shared_ptr<const LaunchDecl> read_launch(const Node& node, Problems& problems);
+ToleranceDecl read_tolerance(const Node& node, Problems& problems);
+Level read_scenario(const Node::Child& entry, Problems& problems);
+void read_timing(const Node& node, Timing& timing, Problems& problems);
+
+// A path that is relative to the file in which it stands.
+fs::path path_in(const Node& node);
+// Throws Error unless some language serves it.
+void check_target(const std::string& target);
+
+}  // namespace ksweep

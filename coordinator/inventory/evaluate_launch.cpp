@@ -1,0 +1,199 @@
+#include "coordinator/inventory/evaluate_launch.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "coordinator/inventory/limits.h"
+
+namespace ksweep {
+namespace {
+
+std::int64_t integer_of(const Formula& formula, Scope& scope, std::string_view what, std::int64_t least) {
+  const Value value = scope.evaluate(formula);
+  try {
+    const std::int64_t integer = as_integer(value);
+    if (integer < least) throw Error("{} is {}", integer, least == 0 ? "negative" : "not positive");
+    return integer;
+  } catch (const Error& error) {
+    throw InputError(formula.place, "{}: {}", what, error.what());
+  }
+}
+
+std::vector<std::int64_t> integers_of(const std::vector<Formula>& formulas, Scope& scope, std::string_view what, std::int64_t least) {
+  std::vector<std::int64_t> integers;
+  integers.reserve(formulas.size());
+  for (const Formula& formula : formulas) integers.push_back(integer_of(formula, scope, what, least));
+  return integers;
+}
+
+DType dtype_of(const Formula& formula, Scope& scope) {
+  const Value value = scope.evaluate(formula);
+  if (const auto* dtype = std::get_if<DType>(&value)) return *dtype;
+  const auto* text = std::get_if<std::string>(&value);
+  if (const auto named = parse_dtype(text != nullptr ? *text : "")) return *named;
+  throw InputError(formula.place, "dtype: {} is not one", to_text(value));
+}
+
+// Checks the tensor's size, and drops strides that say row-major.
+void settle_layout(Tensor& tensor) {
+  auto elements = static_cast<double>(size_of(tensor.dtype));
+  double extent = elements;
+  bool row_major = true;
+  double dense_stride = 1;
+  for (std::size_t axis = tensor.shape.size(); axis-- > 0;) {
+    const auto length = static_cast<double>(std::max<std::int64_t>(tensor.shape[axis], 1));
+    elements *= length;
+    if (tensor.strides.empty()) continue;
+    const auto stride = static_cast<double>(tensor.strides[axis]);
+    extent += (length - 1) * stride * static_cast<double>(size_of(tensor.dtype));
+    row_major &= stride == std::exchange(dense_stride, dense_stride * length);
+  }
+  if (std::max(elements, extent) > limits::kTensorBytes) throw Error("the size of `{}` overflows the limit of 256 TiB", tensor.name);
+  if (row_major) tensor.strides.clear();
+  if (tensor.strides.empty() || tensor.access == Access::in || tensor.elements() == 0) return;
+
+  std::vector<std::pair<std::int64_t, std::int64_t>> axes;
+  for (std::size_t axis = 0; axis < tensor.shape.size(); ++axis) {
+    if (tensor.shape[axis] > 1) axes.emplace_back(tensor.strides[axis], tensor.shape[axis]);
+  }
+  std::ranges::sort(axes);
+  for (std::int64_t reach = 0; const auto& [stride, length] : axes) {
+    if (stride <= reach) throw Error("the strides of `{}` make its elements overlap, which only an `in` tensor's may", tensor.name);
+    reach += stride * (length - 1);
+  }
+}
+
+Init evaluate_init(const InitDecl& decl, const Tensor& tensor, Scope& scope, Bundle& bundle) {
+  Init init{.kind = decl.kind};
+  const auto check_fits = [&](const Value& value) {
+    std::byte element[sizeof(double)];
+    store_value(tensor.dtype, value, element);
+  };
+  if ((init.kind == InitKind::randn || init.kind == InitKind::rand) && !is_float(tensor.dtype)) {
+    throw Error("`{}` draws floats; for {} use {{randint: [low, high]}}", name_of(init.kind), name_of(tensor.dtype));
+  }
+  if (init.kind == InitKind::arange && tensor.elements() > 0) check_fits(static_cast<std::int64_t>(tensor.elements() - 1));
+  if (init.kind == InitKind::randint) {
+    init.low = integer_of(decl.operands[0], scope, "randint", INT64_MIN);
+    init.high = integer_of(decl.operands[1], scope, "randint", INT64_MIN);
+    if (init.low >= init.high) throw Error("randint: no integer is at least {} and below {}", init.low, init.high);
+    check_fits(init.low);
+    check_fits(init.high - 1);
+  } else if (init.kind == InitKind::expr) {
+    const Formula& formula = decl.operands[0];
+    init.expr = formula.expression ? formula.expression->text() : to_text(formula.literal);
+    for (const std::string& name : formula.expression ? formula.expression->names() : std::vector<std::string>()) {
+      if (name != "i") init.names.push_back({name, scope.lookup(name, formula.place)});
+    }
+    const auto at_first = [&](const std::string& name) { return name == "i" ? Value(std::int64_t{0}) : scope.lookup(name, formula.place); };
+    if (tensor.elements() > 0) check_fits(Expression(init.expr).evaluate(at_first));
+  } else if (init.kind == InitKind::file) {
+    const Bundle::Data& data = bundle.add_data(decl.file);
+    if (data.header.shape != tensor.shape && (data.header.shape.size() > 1 || data.header.elements != tensor.elements())) {
+      throw Error("{} has the shape [{}], and `{}` has [{}]", decl.file.native(), fmt::join(data.header.shape, ", "), tensor.name,
+                  fmt::join(tensor.shape, ", "));
+    }
+    init.file = data.sha256;
+  }
+  return init;
+}
+
+Tensor evaluate_tensor(const ArgDecl& decl, Access default_access, Scope& scope, Bundle& bundle) {
+  if (!decl.dtype) {
+    return {.name = decl.name, .dtype = DType::u64, .shape = {std::ssize(decl.pointers)}, .init = {.kind = InitKind::pointers, .pointers = decl.pointers}};
+  }
+  Tensor tensor{.name = decl.name,
+                .dtype = dtype_of(*decl.dtype, scope),
+                .shape = integers_of(decl.shape, scope, "shape", 0),
+                .strides = integers_of(decl.strides, scope, "strides", 0),
+                .access = decl.access.value_or(default_access)};
+  settle_layout(tensor);
+  if (decl.init) {
+    tensor.init = evaluate_init(*decl.init, tensor, scope, bundle);
+  } else if (tensor.is_input()) {
+    tensor.init.kind = is_float(tensor.dtype) ? InitKind::randn : InitKind::zeros;
+  }
+  return tensor;
+}
+
+Arg evaluate_scalar(const ArgDecl& decl, Language language, Scope& scope) {
+  if (!decl.value && !scope.has_param(decl.name)) {
+    throw Error("`{0}` has no `value`, `expr` or `shape`, and there is no param `{0}`", decl.name);
+  }
+  Arg arg{.name = decl.name, .kind = decl.kind, .value = decl.value ? scope.evaluate(*decl.value) : scope.lookup(decl.name, decl.place)};
+  if (arg.value == Value{}) return arg;
+  if (!decl.dtype) {
+    if (decl.kind == ArgKind::scalar && language != Language::triton) throw Error("the scalar `{}` needs a `dtype`", decl.name);
+    return arg;
+  }
+  const DType dtype = arg.dtype.emplace(dtype_of(*decl.dtype, scope));
+  std::byte element[sizeof(double)];
+  store_value(dtype, arg.value, element);
+  if (is_float(dtype)) {
+    arg.value = as_number(arg.value);
+    if (std::isfinite(as_number(arg.value)) && !std::isfinite(load_double(dtype, element))) throw Error("{} overflows {}", to_text(arg.value), name_of(dtype));
+  } else {
+    arg.value = dtype == DType::bool_ ? Value(is_true(arg.value)) : Value(as_integer(arg.value));
+  }
+  return arg;
+}
+
+void settle_tolerances(Launch& launch, const std::vector<ArgDecl>& args, const ToleranceDecl& of_kernel) {
+  double of_inputs = 0;
+  for (const Tensor& tensor : launch.tensors) {
+    const bool counts = tensor.dtype == DType::fp32 || tensor.dtype == DType::fp16 || tensor.dtype == DType::bf16;
+    if (counts && tensor.is_input()) of_inputs = std::max(of_inputs, default_rtol(tensor.dtype));
+  }
+  for (Tensor& tensor : launch.tensors) {
+    if (!tensor.is_output() || !is_float(tensor.dtype)) continue;
+    const ToleranceDecl& own = std::ranges::find(args, tensor.name, &ArgDecl::name)->tolerance;
+    tensor.rtol = own.rtol.value_or(of_kernel.rtol.value_or(std::max(default_rtol(tensor.dtype), of_inputs)));
+    tensor.atol = own.atol ? own.atol : of_kernel.atol;
+  }
+}
+
+// That of the last level to have one.
+template <class T>
+const T* merged(std::span<const Level* const> levels, std::optional<T> LaunchDecl::* member) {
+  const T* found = nullptr;
+  for (const Level* level : levels) {
+    if (!level->launch) continue;
+    if (const std::optional<T>& value = *level->launch.*member) found = &*value;
+  }
+  return found;
+}
+
+}  // namespace
+
+Launch evaluate_launch(std::span<const Level* const> levels, const KernelDecl& kernel, Language language, Scope& scope, Bundle& bundle,
+                       Problems& problems) {
+  const std::vector<ArgDecl>* args = merged(levels, &LaunchDecl::args);
+  if (args == nullptr) throw InputError(kernel.level.place, "there is no `launch` with `args`");
+  const bool states_access = std::ranges::any_of(*args, [](const ArgDecl& arg) { return arg.access.has_value(); });
+  Launch launch;
+  launch.args.reserve(args->size());
+  launch.tensors.reserve(std::ranges::count(*args, ArgKind::tensor, &ArgDecl::kind));
+  bool sound = true;
+  for (const ArgDecl& decl : *args) {
+    sound &= !decl.broken && problems.attempt(decl.place, [&] {
+      if (decl.kind != ArgKind::tensor) return launch.args.push_back(evaluate_scalar(decl, language, scope));
+      if (decl.alias.empty()) launch.tensors.push_back(evaluate_tensor(decl, states_access ? Access::in : Access::inout, scope, bundle));
+      if (decl.passed) launch.args.push_back({decl.name, ArgKind::tensor, decl.alias.empty() ? decl.name : decl.alias});
+    });
+  }
+  const auto geometry = [&](auto member, auto store) {
+    if (const auto* formula = merged(levels, member)) sound &= problems.attempt(kernel.level.place, [&] { store(*formula); });
+  };
+  geometry(&LaunchDecl::grid, [&](const auto& grid) { launch.grid = integers_of(grid, scope, "grid", 0); });
+  geometry(&LaunchDecl::block, [&](const auto& block) { launch.block = integers_of(block, scope, "block", 1); });
+  geometry(&LaunchDecl::shared_bytes, [&](const Formula& bytes) { launch.shared_bytes = integer_of(bytes, scope, "shared_bytes", 0); });
+  geometry(&LaunchDecl::num_warps, [&](const Formula& warps) { launch.num_warps = integer_of(warps, scope, "num_warps", 1); });
+  geometry(&LaunchDecl::num_stages, [&](const Formula& stages) { launch.num_stages = integer_of(stages, scope, "num_stages", 0); });
+  if (!sound) throw AlreadyReported();
+  settle_tolerances(launch, *args, kernel.tolerance);
+  return launch;
+}
+
+}  // namespace ksweep

@@ -1,0 +1,27 @@
+// The bounds on what users write. docs/inventory.md states them.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+namespace ksweep::limits {
+
+constexpr std::size_t kFileBytes = std::size_t{64} << 20;
+constexpr std::size_t kNesting = 64;
+constexpr std::size_t kValuesInFile = 20'000'000;  // with aliases expanded
+constexpr std::size_t kNameBytes = 200;
+constexpr std::size_t kParamChain = 128;
+constexpr std::size_t kPairs = 1'000'000;
+constexpr std::size_t kResults = 4'000'000;
+constexpr std::size_t kVariants = 256;
+constexpr std::size_t kArgs = 256;
+constexpr std::size_t kAxes = 16;
+constexpr std::int64_t kTensorBytes = std::int64_t{1} << 48;
+constexpr std::size_t kSourceFiles = 10'000;  // of one kernel
+constexpr std::uint64_t kDataFileBytes = std::uint64_t{4} << 30;
+constexpr std::int64_t kRounds = 1000;  // and samples
+constexpr std::int64_t kThreads = 1024;
+constexpr double kSeconds = 7 * 24 * 3600;
+constexpr std::size_t kProblems = 200;
+
+}  // namespace ksweep::limits

@@ -1,0 +1,227 @@
+#include "coordinator/inventory/planner.h"
+
+#include <fmt/format.h>
+#include <fnmatch.h>
+
+#include <algorithm>
+
+#include "common/text.h"
+#include "common/wire.h"
+#include "coordinator/inventory/evaluate_launch.h"
+#include "coordinator/inventory/limits.h"
+
+namespace ksweep {
+namespace {
+
+bool matches(const std::vector<std::string>& globs, const std::string& name) {
+  return globs.empty() || std::ranges::any_of(globs, [&](const std::string& glob) { return glob == name || fnmatch(glob.c_str(), name.c_str(), 0) == 0; });
+}
+
+const std::vector<Level>& scenarios_of(const KernelDecl& kernel, const InventoryDecl& inventory) {
+  static const std::vector<Level> only_default = {{.name = "default"}};
+  if (kernel.scenarios) return *kernel.scenarios;
+  return inventory.scenarios.empty() ? only_default : inventory.scenarios;
+}
+
+void check_same_tensors(const Variant& variant, const Variant& baseline) {
+  for (const auto& [one, other] : {std::pair{&variant, &baseline}, {&baseline, &variant}}) {
+    for (const Tensor& tensor : one->launch.tensors) {
+      const Tensor* twin = other->launch.find_tensor(tensor.name);
+      if (tensor.access == Access::scratch || (twin != nullptr && *twin == tensor)) continue;
+      throw Error("variants must agree on every tensor but scratch, and `{}` differs between `{}` and `{}`", tensor.name, variant.name, baseline.name);
+    }
+  }
+}
+
+// Device events exist only on devices, so a CPU takes the other modes of a list.
+Timing timing_on(Timing timing, const std::string& target) {
+  const bool on_cpu = architecture_of(target) == "cpu";
+  if (timing.modes.empty()) timing.modes = {on_cpu ? Mode::e2e_throughput : Mode::gpu_throughput};
+  if (on_cpu) std::erase_if(timing.modes, [](Mode mode) { return mode >= Mode::gpu_throughput; });
+  if (timing.modes.empty()) throw Error("`timing` has only gpu modes, which a CPU lacks");
+  return timing;
+}
+
+class Planner {
+ public:
+  Planner(const PlanOptions& options, Bundle& bundle, const std::function<void(Case)>& consume)
+      : options_(options), bundle_(bundle), consume_(consume) {}
+
+  Plan run() {
+    std::vector<InventoryDecl> inventories;
+    inventories.reserve(options_.inventories.size());
+    for (const fs::path& path : options_.inventories) inventories.push_back(read_inventory(path, options_.search, problems_));
+    for (InventoryDecl& inventory : inventories) admit(inventory);
+    for (const InventoryDecl& inventory : inventories) {
+      for (const KernelDecl& kernel : inventory.kernels) {
+        if (!kernel.broken && matches(options_.kernels, kernel.level.name)) expand(inventory, kernel);
+      }
+    }
+    problems_.set_context(" (no launch uses it)");
+    for (const auto& [param, error] : unused_failures_) {
+      if (!param->ever_evaluated) problems_.add(error.place(), error.what());
+    }
+    problems_.set_context("");
+    if (plan_.cases == 0 && problems_.count() == 0) problems_.add(inventories.at(0).level.place, why_empty(inventories));
+    problems_.throw_if_any();
+    return plan_;
+  }
+
+ private:
+  // What all cases of a kernel share.
+  struct Programs {
+    std::vector<Program> variants;
+    std::optional<Program> judge;
+  };
+
+  // Checks the counts before anything is expanded.
+  void admit(InventoryDecl& inventory) {
+    if (!options_.targets.empty()) inventory.targets = options_.targets;
+    std::set<std::string> seen;
+    std::erase_if(inventory.targets, [&](const std::string& target) { return !seen.insert(target).second; });
+    if (!inventory.model.name.empty() && std::ranges::count(plan_.models, inventory.model.name, &Model::name) > 0) {
+      problems_.add(inventory.level.place, fmt::format("another inventory of this sweep also has the model `{}`", inventory.model.name));
+    }
+    plan_.models.push_back(inventory.model);
+    std::int64_t pairs = 0;
+    for (const KernelDecl& kernel : inventory.kernels) {
+      const std::size_t scenarios = scenarios_of(kernel, inventory).size();
+      pairs += static_cast<std::int64_t>(scenarios);
+      most_pairs_ += scenarios;
+      most_results_ += scenarios * inventory.targets.size() * kernel.variants.size();
+    }
+    if (inventory.complete && inventory.expected_pairs && inventory.expected_pairs != pairs) {
+      problems_.add(inventory.expected_pairs_place, fmt::format("expected_pairs is {}, but there are {}", *inventory.expected_pairs, pairs));
+    }
+    if (most_pairs_ <= limits::kPairs && most_results_ <= limits::kResults) return;
+    problems_.add(inventory.level.place, fmt::format("the sweep has {} pairs and up to {} results; the limits are {} and {}", most_pairs_,
+                                                     most_results_, limits::kPairs, limits::kResults));
+    problems_.throw_if_any();
+  }
+
+  Program prepare(const ProgramDecl& decl, std::vector<std::string> flags) {
+    if (!decl.source || !decl.language) return {};
+    const fs::path& source = decl.source->path;
+    Program program{.language = *decl.language, .entry = decl.entry};
+    program.flags = rebase_flags(std::move(flags), fs::path(*decl.source->place.file).parent_path(), source);
+    problems_.attempt(decl.source->place, [&] { program.manifest = bundle_.add_sources(source, program.language, program.flags); });
+    return program;
+  }
+
+  Programs prepare(const KernelDecl& kernel) {
+    Programs programs;
+    for (const VariantDecl& variant : kernel.variants) programs.variants.push_back(prepare(variant.program, variant.program.flags));
+    if (kernel.reference == Reference::baseline) return programs;
+    // A C++ oracle finds the baseline's headers and macros, but none of the flags that trade accuracy for speed.
+    std::vector<std::string> flags;
+    if (kernel.judge.language == Language::cpp) {
+      flags = {"-ffp-contract=off"};
+      std::ranges::copy_if(kernel.variants[kernel.baseline].program.flags, std::back_inserter(flags),
+                           [](const std::string& flag) { return flag.starts_with("-I") || flag.starts_with("-D") || flag == "-fopenmp"; });
+      std::ranges::copy(kernel.judge.flags, std::back_inserter(flags));
+    }
+    programs.judge = prepare(kernel.judge, std::move(flags));
+    return programs;
+  }
+
+  void expand(const InventoryDecl& inventory, const KernelDecl& kernel) {
+    problems_.set_context("");
+    const Programs programs = prepare(kernel);
+    for (const Level& scenario : scenarios_of(kernel, inventory)) {
+      if (!matches(options_.scenarios, scenario.name)) continue;
+      ++selected_pairs_;
+      problems_.set_context(fmt::format(" (kernel {}, scenario {})", kernel.level.name, scenario.name));
+      const std::uint64_t cases_before = plan_.cases;
+      for (const std::string& target : inventory.targets) {
+        problems_.attempt(kernel.level.place, [&] { add_case(inventory, kernel, programs, scenario, target); });
+      }
+      if (plan_.cases > cases_before) ++plan_.pairs;
+    }
+  }
+
+  void add_case(const InventoryDecl& inventory, const KernelDecl& kernel, const Programs& programs, const Level& scenario, const std::string& target) {
+    static const Level none;
+    const auto shared = inventory.scenario_positions.find(scenario.name);
+    std::array<const Level*, 5> levels = {&inventory.level, shared == inventory.scenario_positions.end() ? &none : &inventory.scenarios[shared->second],
+                                          &kernel.level, kernel.scenarios ? &scenario : &none};
+    Case planned{inventory.model.name, kernel.spec, kernel.level.name, scenario.name, target, kernel.origin};
+    std::vector<Place> places;
+    bool sound = true;
+    for (std::size_t i = 0; i < kernel.variants.size(); ++i) {
+      const VariantDecl& decl = kernel.variants[i];
+      if (!serves(programs.variants[i].language, target)) continue;
+      levels.back() = &decl.level;
+      Scope scope({&levels[0]->params, &levels[1]->params, &levels[2]->params, &levels[3]->params, &levels[4]->params}, target);
+      sound &= problems_.attempt(decl.level.place, [&] {
+        if (decl.when && !is_true(scope.evaluate(*decl.when))) return;
+        if (i == kernel.baseline) planned.baseline = planned.variants.size();
+        planned.variants.push_back({decl.level.name, programs.variants[i],
+                                    evaluate_launch(levels, kernel, programs.variants[i].language, scope, bundle_, problems_), decl.deterministic});
+        places.push_back(decl.level.place);
+      });
+      scope.try_unused(unused_failures_);
+    }
+    if (!sound || planned.variants.empty()) return;
+
+    const Variant& baseline = planned.variants[planned.baseline];
+    for (std::size_t i = 0; i < places.size(); ++i) {
+      if (i != planned.baseline) problems_.attempt(places[i], [&] { check_same_tensors(planned.variants[i], baseline); });
+    }
+    if (programs.judge && std::ranges::none_of(baseline.launch.tensors, &Tensor::is_output)) {
+      throw Error("the {} has nothing to judge: no tensor has `access: out` or `inout`", name_of(kernel.reference));
+    }
+    planned.reference = kernel.reference;
+    planned.judge = programs.judge;
+    planned.same_bits = kernel.same_bits;
+    planned.timeout_seconds = kernel.timeout_seconds;
+    planned.until = options_.until.value_or(inventory.until);
+    planned.timing = timing_on(kernel.timing, target);
+    ++plan_.cases;
+    plan_.results += planned.variants.size();
+    if (problems_.count() == 0) consume_(std::move(planned));
+  }
+
+  std::string why_empty(const std::vector<InventoryDecl>& inventories) const {
+    if (most_pairs_ == 0) return "there is nothing to sweep: `specs` and `roles` leave no kernel with a scenario";
+    if (selected_pairs_ == 0) return "no pair matches --kernel and --scenario; `ksweep plan` lists the names";
+    std::set<std::string> targets;
+    for (const InventoryDecl& inventory : inventories) targets.insert(inventory.targets.begin(), inventory.targets.end());
+    return fmt::format("no kernel is in a language that serves the targets [{}]; set `targets` or --target", fmt::join(targets, ", "));
+  }
+
+  const PlanOptions& options_;
+  Bundle& bundle_;
+  const std::function<void(Case)>& consume_;
+  Problems problems_;
+  Plan plan_;
+  std::map<const Param*, InputError> unused_failures_;
+  std::size_t most_pairs_ = 0;
+  std::size_t most_results_ = 0;
+  std::size_t selected_pairs_ = 0;
+};
+
+}  // namespace
+
+Plan plan_cases(const PlanOptions& options, Bundle& bundle, const std::function<void(Case)>& consume) {
+  return Planner(options, bundle, consume).run();
+}
+
+Plan plan_sweep(const PlanOptions& options, Bundle& bundle) {
+  constexpr std::size_t kResultsInBatch = 512;
+  std::vector<Digest> batches;
+  CaseBatch batch;
+  std::size_t results = 0;
+  const auto close_batch = [&] {
+    if (std::exchange(results, 0) > 0) batches.push_back(bundle.add(encode(std::exchange(batch, {}))));
+  };
+  Plan plan = plan_cases(options, bundle, [&](Case planned) {
+    results += planned.variants.size();
+    batch.cases.push_back(std::move(planned));
+    if (results >= kResultsInBatch) close_batch();
+  });
+  close_batch();
+  plan.batches = std::move(batches);
+  return plan;
+}
+
+}  // namespace ksweep

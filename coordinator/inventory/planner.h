@@ -1,0 +1,27 @@
+// From inventories to cases.
+#pragma once
+
+#include <functional>
+
+#include "coordinator/inventory/bundle.h"
+#include "coordinator/inventory/declarations.h"
+
+namespace ksweep {
+
+struct PlanOptions {
+  std::vector<fs::path> inventories;
+  std::vector<std::string> targets;  // in place of the inventories' own, as is `until`
+  std::optional<Stage> until;
+  std::vector<std::string> kernels;  // globs
+  std::vector<std::string> scenarios;
+  SearchPaths search;
+};
+
+// Hands over the cases one at a time, in the order of the specs, and returns a plan without batches. Throws UsageError
+// with all mistakes; the cases that came before are then void.
+Plan plan_cases(const PlanOptions& options, Bundle& bundle, const std::function<void(Case)>& consume);
+
+// The whole plan, with its batches of cases in the bundle.
+Plan plan_sweep(const PlanOptions& options, Bundle& bundle);
+
+}  // namespace ksweep

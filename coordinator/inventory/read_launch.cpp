@@ -1,0 +1,160 @@
+#include <algorithm>
+
+#include "coordinator/inventory/declarations.h"
+#include "coordinator/inventory/fields.h"
+#include "coordinator/inventory/limits.h"
+
+namespace ksweep {
+namespace {
+
+std::vector<Formula> formulas_in(const Node& node, std::size_t most) {
+  const auto items = items_of(node);
+  if (items.size() > most) throw InputError(node.place, "expected at most {} entries; an expression with a comma needs quotes", most);
+  std::vector<Formula> formulas;
+  formulas.reserve(items.size());
+  for (const Node* item : items) formulas.push_back(formula_in(*item));
+  return formulas;
+}
+
+InitDecl read_init(const Node& node, Problems& problems) {
+  InitDecl init{.place = node.place};
+  if (node.is_scalar()) {
+    constexpr std::string_view kNames[] = {"randn", "rand", "zeros", "ones", "arange"};
+    init.kind = enum_named<InitKind>(kNames[choice_in(node, kNames)]).value_or(InitKind::zeros);
+    return init;
+  }
+  Fields fields(node, "`init`", {"randint", "expr", "file"}, problems);
+  if (node.children.size() != 1) throw InputError(node.place, "expected one of `randint`, `expr` and `file`");
+  fields.read("randint", [&](const Node& value) {
+    init = {node.place, InitKind::randint, formulas_in(value, 2)};
+    if (init.operands.size() != 2) throw InputError(value.place, "expected [low, high]");
+  });
+  fields.read("expr", [&](const Node& value) { init = {node.place, InitKind::expr, {formula_in(value)}}; });
+  fields.read("file", [&](const Node& value) { init = {node.place, InitKind::file, {}, path_in(value)}; });
+  if (!fields.sound()) throw AlreadyReported();
+  if (init.kind == InitKind::zeros) throw InputError(node.place, "expected a value for `randint`, `expr` or `file`");
+  return init;
+}
+
+Formula read_literal(const Node& node) {
+  constexpr std::string_view kAmbiguous[] = {"yes", "no", "on", "off", "Yes", "No", "On", "Off", "None"};
+  if (node.kind == Node::Kind::plain && std::ranges::count(kAmbiguous, node.text) > 0) {
+    throw InputError(node.place, "`{0}` is ambiguous; write true, false or null, or \"{0}\" for the text", node.text);
+  }
+  return {node.place, literal_in(node)};
+}
+
+void refuse_keys(Fields& fields, std::initializer_list<std::string_view> keys, std::string_view what) {
+  for (const std::string_view key : keys) {
+    if (fields.has(key)) fields.refuse(*fields.find(key), fmt::format("{} takes no `{}`", what, key));
+  }
+}
+
+void read_tensor(Fields& fields, ArgDecl& arg, Problems& problems) {
+  refuse_keys(fields, {"value", "expr"}, "a tensor");
+  if (fields.has("alias") || fields.has("pointers")) {
+    refuse_keys(fields, {"dtype", "shape", "strides", "access", "init", "tolerance", "pass"}, "an alias or a table of pointers");
+    if (fields.has("alias")) refuse_keys(fields, {"pointers"}, "an alias");
+    fields.read("alias", [&](const Node& node) { arg.alias = identifier_in(node); });
+    fields.read("pointers", [&](const Node& node) {
+      for (const Node* item : items_of(node)) arg.pointers.push_back(identifier_in(*item));
+      if (arg.pointers.empty()) throw InputError(node.place, "expected the names of tensors");
+    });
+    return;
+  }
+  fields.require("dtype", [&](const Node& node) { arg.dtype = formula_in(node); });
+  fields.require("shape", [&](const Node& node) { arg.shape = formulas_in(node, limits::kAxes); });
+  fields.read("strides", [&](const Node& node) {
+    arg.strides = formulas_in(node, limits::kAxes);
+    if (fields.sound() && arg.strides.size() != arg.shape.size()) throw InputError(node.place, "expected one for each axis of `shape`");
+  });
+  fields.read("access", [&](const Node& node) { arg.access = enum_in<Access>(node); });
+  fields.read("init", [&](const Node& node) {
+    if (arg.access == Access::out) throw Error("an `out` tensor is poisoned and takes no `init`; one that is written in part is `inout`");
+    arg.init = read_init(node, problems);
+  });
+  fields.read("tolerance", [&](const Node& node) { arg.tolerance = read_tolerance(node, problems); });
+  fields.read("pass", [&](const Node& node) { arg.passed = flag_in(node); });
+}
+
+void read_scalar(Fields& fields, ArgDecl& arg) {
+  refuse_keys(fields, {"shape", "strides", "access", "init", "tolerance", "pass", "alias", "pointers"},
+              fields.has("kind") ? "a scalar or constexpr" : "an argument without a `shape`");
+  fields.read("dtype", [&](const Node& node) { arg.dtype = formula_in(node); });
+  fields.read("expr", [&](const Node& node) { arg.value = formula_in(node); });
+  const Node* value = fields.find("value");
+  if (value == nullptr) return;
+  refuse_keys(fields, {"expr"}, "an argument with a `value`");
+  arg.value = {value->place};
+  fields.read("value", [&](const Node& node) {
+    arg.value = read_literal(node);
+    if (arg.kind == ArgKind::scalar && std::holds_alternative<std::string>(arg.value->literal)) {
+      throw InputError(node.place, "`{}` is text, not a number; what is to be computed goes under `expr`", node.text);
+    }
+  });
+}
+
+void read_arg(const Node& node, ArgDecl& arg, Problems& problems) {
+  Fields fields(node, "an argument",
+                {"name", "kind", "dtype", "shape", "strides", "access", "init", "tolerance", "value", "expr", "alias", "pointers", "pass"},
+                problems);
+  fields.require("name", [&](const Node& value) { arg.name = identifier_in(value); });
+  if (fields.has("shape") || fields.has("alias") || fields.has("pointers")) arg.kind = ArgKind::tensor;
+  fields.read("kind", [&](const Node& value) { arg.kind = enum_in<ArgKind>(value); });
+  if (arg.kind == ArgKind::tensor) {
+    read_tensor(fields, arg, problems);
+  } else {
+    read_scalar(fields, arg);
+  }
+  if (!fields.sound()) throw AlreadyReported();
+}
+
+// Aliases and tables must name tensors that have elements of their own.
+void check_references(const ArgDecl& arg, const std::vector<ArgDecl>& args) {
+  if (&*std::ranges::find(args, arg.name, &ArgDecl::name) != &arg) throw Error("duplicate argument `{}`", arg.name);
+  for (const std::string& name : arg.alias.empty() ? arg.pointers : std::vector{arg.alias}) {
+    std::vector<std::string_view> tensors;
+    for (const ArgDecl& other : args) {
+      if (other.kind == ArgKind::tensor && other.alias.empty() && other.pointers.empty()) tensors.emplace_back(other.name);
+    }
+    if (std::ranges::count(tensors, name) == 0) throw Error("the launch has no tensor `{}` with a `shape`{}", name, suggestion(name, tensors));
+  }
+}
+
+std::vector<ArgDecl> read_args(const Node& node, Problems& problems) {
+  if (items_of(node).size() > limits::kArgs) throw Error("a launch may have at most {} arguments", limits::kArgs);
+  std::vector<ArgDecl> args;
+  for (const Node* item : items_of(node)) {
+    ArgDecl& arg = args.emplace_back(ArgDecl{.place = item->place});
+    arg.broken = !problems.attempt(arg.place, [&] { read_arg(*item, arg, problems); });
+  }
+  for (ArgDecl& arg : args) arg.broken = arg.broken || !problems.attempt(arg.place, [&] { check_references(arg, args); });
+  return args;
+}
+
+}  // namespace
+
+ToleranceDecl read_tolerance(const Node& node, Problems& problems) {
+  ToleranceDecl tolerance;
+  Fields fields(node, "`tolerance`", {"atol", "rtol"}, problems);
+  fields.read("atol", [&](const Node& value) { tolerance.atol = number_in(value, 0, 1e30); });
+  fields.read("rtol", [&](const Node& value) { tolerance.rtol = number_in(value, 0, 1e30); });
+  return tolerance;
+}
+
+std::shared_ptr<const LaunchDecl> read_launch(const Node& node, Problems& problems) {
+  auto launch = std::make_shared<LaunchDecl>();
+  Fields fields(node, "a launch", {"args", "grid", "block", "shared_bytes", "num_warps", "num_stages"}, problems);
+  fields.read("args", [&](const Node& value) {
+    launch->args.emplace(1, ArgDecl{.broken = true});
+    launch->args = read_args(value, problems);
+  });
+  fields.read("grid", [&](const Node& value) { launch->grid = formulas_in(value, 3); });
+  fields.read("block", [&](const Node& value) { launch->block = formulas_in(value, 3); });
+  fields.read("shared_bytes", [&](const Node& value) { launch->shared_bytes = formula_in(value); });
+  fields.read("num_warps", [&](const Node& value) { launch->num_warps = formula_in(value); });
+  fields.read("num_stages", [&](const Node& value) { launch->num_stages = formula_in(value); });
+  return launch;
+}
+
+}  // namespace ksweep

@@ -1,0 +1,62 @@
+// Params, and the evaluation of expressions over layers of them.
+#pragma once
+
+#include <memory>
+
+#include "common/expression.h"
+#include "coordinator/inventory/document.h"
+
+namespace ksweep {
+
+// A literal or an expression.
+struct Formula {
+  Place place;
+  Value literal;
+  std::shared_ptr<const Expression> expression;
+  bool broken = false;  // its mistake is listed already
+};
+
+// A string is an expression. Throws InputError.
+Formula formula_in(const Node& node);
+
+struct Param {
+  Formula formula;
+  // Its value in the scope that last asked, so that a param is evaluated once however many others use it.
+  mutable std::uint64_t scope = 0;
+  mutable std::optional<Value> value;  // empty while it is being evaluated
+  mutable bool ever_evaluated = false;
+};
+
+struct Params {
+  std::map<std::string, Param, std::less<>> by_name;
+  mutable bool all_evaluated = false;
+};
+
+// Lists mistakes, and keeps the names that have them, so that their users are not blamed as well.
+void read_params(const Node::Child& entry, Params& params, Problems& problems);
+
+// What expressions see in one variant of one case. Only the newest scope over some params may be used.
+class Scope {
+ public:
+  // Later layers win.
+  Scope(std::vector<const Params*> layers, std::string_view target);
+
+  // Both throw InputError, at the innermost formula that fails.
+  Value evaluate(const Formula& formula);
+  Value lookup(const std::string& name, Place place);
+  bool has_param(const std::string& name) const { return find(name) != nullptr; }
+
+  // Evaluates the params that no scope has so far, and notes the first failure of each. One that never succeeds is a
+  // mistake even if nothing uses it; one that fails only here may be meant for another kernel.
+  void try_unused(std::map<const Param*, InputError>& failures);
+
+ private:
+  const Param* find(const std::string& name) const;
+
+  std::vector<const Params*> layers_;
+  std::string_view target_;
+  std::uint64_t serial_;
+  std::vector<std::string_view> chain_;  // the params being evaluated
+};
+
+}  // namespace ksweep

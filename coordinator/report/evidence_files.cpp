@@ -1,0 +1,41 @@
+#include "coordinator/report/evidence_files.h"
+
+#include <algorithm>
+
+#include "common/key.h"
+
+namespace ksweep {
+namespace {
+
+void append_content(std::string& content, const Json& json) {
+  if (json.is_number()) {
+    append_to_key(content += 'n', json.get<double>() + 0.0);
+  } else if (json.is_string()) {
+    append_to_key(content += 's', json.get_ref<const std::string&>());
+  } else if (json.is_array()) {
+    append_to_key(content += 'a', std::uint64_t{json.size()});
+    for (const Json& item : json) append_content(content, item);
+  } else if (json.is_object()) {
+    append_to_key(content += 'o', std::uint64_t{json.size()});
+    std::vector<std::pair<std::string_view, const Json*>> entries;
+    entries.reserve(json.size());
+    for (const auto& [key, value] : json.get_ref<const Json::object_t&>()) entries.emplace_back(key, &value);
+    std::ranges::sort(entries);
+    for (const auto& [key, value] : entries) {
+      append_to_key(content, key);
+      append_content(content, *value);
+    }
+  } else {
+    content += json.is_null() ? "0" : dump(json);
+  }
+}
+
+}  // namespace
+
+Digest content_sha256(const Json& json) {
+  std::string content;
+  append_content(content, json);
+  return sha256(content);
+}
+
+}  // namespace ksweep

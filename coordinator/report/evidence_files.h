@@ -1,0 +1,49 @@
+// The raw evidence as a report folder holds it. docs/reports.md describes the files.
+#pragma once
+
+#include "common/json.h"
+#include "coordinator/store/store.h"
+
+namespace ksweep {
+
+constexpr int kReportVersion = 1;
+
+struct CaseEvidence {
+  Case planned;
+  std::optional<CaseRecord> record;  // absent if the sweep has not finished it
+  KSWEEP_FIELDS(CaseEvidence, planned, record);
+
+  Digest heat() const { return record ? record->heat : Digest{}; }
+};
+
+struct Sources {
+  Digest manifest;
+  std::vector<SourceFile> files;
+  KSWEEP_FIELDS(Sources, manifest, files);
+};
+
+struct CasesFile {
+  std::vector<CaseEvidence> cases;
+  std::vector<Sources> sources;  // of the cases' builds and judges
+  KSWEEP_FIELDS(CasesFile, cases, sources);
+};
+
+struct HeatFile {
+  std::string worker;
+  double seconds = 0;
+  HeatEvidence evidence;
+  KSWEEP_FIELDS(HeatFile, worker, seconds, evidence);
+};
+
+constexpr const char* kReportPath = "report.json";
+constexpr const char* kIndexPath = "evidence/index.json";
+constexpr const char* kSweepPath = "evidence/sweep.json";
+inline std::string cases_path(std::size_t batch) { return fmt::format("evidence/cases-{:04}.json", batch); }
+inline std::string heat_path(const Digest& heat) { return fmt::format("evidence/heats/{}.json", heat.hex()); }
+inline std::string log_path(const Digest& log) { return fmt::format("logs/{}.log", log.hex().substr(0, 16)); }
+inline std::string object_path(const Digest& object, const std::string& extension) { return fmt::format("objects/{}.{}", object.hex(), extension); }
+
+// A hash of what the JSON says, whatever the spacing, the order of keys and the spelling of numbers.
+Digest content_sha256(const Json& json);
+
+}  // namespace ksweep

@@ -1,0 +1,147 @@
+#include "coordinator/report/folder.h"
+
+#include <algorithm>
+
+#include "common/wire.h"
+#include "coordinator/report/report_builder.h"
+
+namespace ksweep {
+namespace {
+
+// Writes a report's files, and lists them in its index.
+class Folder {
+ public:
+  explicit Folder(fs::path root) : root_(std::move(root)) {
+    if (root_.empty()) return;
+    fs::remove(root_ / kReportPath);
+    remove_listed_files();
+    fs::create_directories(root_ / "objects");
+  }
+
+  void add_evidence(const std::string& path, const Json& json) {
+    sealed_.push_back({{"path", path}, {"sha256", content_sha256(json).hex()}});
+    write(path, [&] { return dump(json) + '\n'; });
+  }
+
+  template <class Content>
+  void add(const std::string& path, Content content) {
+    derived_.push_back(path);
+    write(path, content);
+  }
+
+  // Returns the hash that covers all evidence.
+  Digest close() {
+    const Json index = {{"schema_version", kReportVersion}, {"evidence", std::move(sealed_)}, {"files", std::move(derived_)}};
+    write(kIndexPath, [&] { return format_report(index); });
+    return content_sha256(index);
+  }
+
+  template <class Content>
+  void write(const std::string& path, Content content) const {
+    if (root_.empty()) return;
+    fs::create_directories((root_ / path).parent_path());
+    write_file(root_ / path, content());
+  }
+
+ private:
+  void remove_listed_files() const {
+    if (!fs::exists(root_ / kIndexPath)) return;
+    const Json index = Json::parse(read_file(root_ / kIndexPath), nullptr, /*allow_exceptions=*/false);
+    for (const char* list : {"evidence", "files"}) {
+      if (!index.contains(list)) continue;
+      for (const Json& entry : index[list]) {
+        const Json& name = entry.contains("path") ? entry["path"] : entry;
+        const fs::path path = name.is_string() ? name.get<std::string>() : "";
+        std::error_code ignored;
+        if (path.has_filename() && path.is_relative() && std::ranges::count(path, "..") == 0) fs::remove(root_ / path, ignored);
+      }
+    }
+  }
+
+  fs::path root_;
+  Json sealed_ = Json::array();
+  Json derived_ = Json::array();
+};
+
+std::vector<Sources> sources_of(const std::vector<CaseEvidence>& cases, const BlobStore& blobs) {
+  std::set<Digest> manifests;
+  for (const auto& [planned, record] : cases) {
+    if (planned.judge) manifests.insert(planned.judge->manifest);
+    if (!record) continue;
+    for (const Build& build : record->builds) manifests.insert(build.manifest);
+  }
+  manifests.erase(Digest{});
+  std::vector<Sources> sources;
+  sources.reserve(manifests.size());
+  for (const Digest& manifest : manifests) sources.push_back({manifest, decode<Manifest>(blobs.read(manifest)).files});
+  return sources;
+}
+
+HeatFile load_heat(Store& store, SweepId sweep, const Digest& key) {
+  auto outcome = store.heat(sweep, key);
+  if (!outcome) throw Error("the store has lost heat {} of sweep {}", key.hex(), sweep);
+  return {outcome->worker, outcome->seconds, std::get<HeatEvidence>(std::move(outcome->answer))};
+}
+
+}  // namespace
+
+void check_report_folder(const fs::path& folder) {
+  std::error_code error;
+  fs::path existing = fs::absolute(folder, error);
+  while (existing.has_relative_path() && !fs::exists(fs::symlink_status(existing, error))) existing = existing.parent_path();
+  if (!fs::is_directory(existing, error)) throw UsageError("cannot write the report to {}: {} is not a folder", folder.native(), existing.native());
+  try {
+    const TempDir trial(existing);
+  } catch (const Error& refusal) {
+    throw UsageError("cannot write the report to {}: {}", folder.native(), refusal.what());
+  }
+}
+
+Json make_report(Store& store, const StoredSweep& sweep, const fs::path& folder) {
+  Folder files(folder);
+  ReportBuilder builder(sweep);
+  files.add_evidence(kSweepPath, to_json(sweep));
+  std::set<Digest> heats;
+  std::uint64_t position = 0;
+  for (std::size_t batch = 0; batch < sweep.plan.batches.size(); ++batch) {
+    CasesFile file;
+    for (Case& planned : store.batch(sweep.plan.batches[batch]).cases) {
+      const CaseEvidence& evidence = file.cases.emplace_back(std::move(planned), store.case_record(sweep.id, position++));
+      if (!evidence.heat()) {
+        builder.add(evidence, nullptr);
+        continue;
+      }
+      const HeatFile heat = load_heat(store, sweep.id, evidence.heat());
+      builder.add(evidence, &heat);
+      if (heats.insert(evidence.heat()).second) files.add_evidence(heat_path(evidence.heat()), to_json(heat));
+    }
+    file.sources = sources_of(file.cases, store.blobs());
+    files.add_evidence(cases_path(batch), to_json(file));
+  }
+  for (const auto& blob : builder.blobs()) files.add(blob.first, [&] { return store.blobs().read(blob.second); });
+  for (const auto& survey : builder.surveys()) files.add(survey.first, [&] { return dump(survey.second, 2) + '\n'; });
+  Json report = builder.finish(files.close());
+  files.write(kReportPath, [&] { return format_report(report); });
+  return report;
+}
+
+std::string format_report(const Json& report) {
+  std::string text = "{";
+  for (const auto& [key, value] : report.get_ref<const Json::object_t&>()) {
+    text += fmt::format("{}\n  {}: ", text.size() > 1 ? "," : "", dump(key));
+    if (!value.is_structured() || value.empty()) {
+      text += dump(value);
+      continue;
+    }
+    text += value.is_array() ? '[' : '{';
+    for (auto item = value.begin(); item != value.end(); ++item) {
+      text += item == value.begin() ? "\n    " : ",\n    ";
+      if (value.is_object()) text += dump(item.key()) + ": ";
+      text += dump(*item);
+    }
+    text += value.is_array() ? "\n  ]" : "\n  }";
+  }
+  return text += "\n}\n";
+}
+
+}  // namespace ksweep

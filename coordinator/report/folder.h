@@ -1,0 +1,18 @@
+// From a stored sweep to its report.
+#pragma once
+
+#include "coordinator/report/evidence_files.h"
+
+namespace ksweep {
+
+// Throws UsageError if a report could not be written there. Leaves nothing behind.
+void check_report_folder(const fs::path& folder);
+
+// Returns report.json. Unless `folder` is empty, writes the whole report there, in place of an earlier one; files that
+// no report put there are left alone.
+Json make_report(Store& store, const StoredSweep& sweep, const fs::path& folder);
+
+// report.json's text: indented, with each result and comparison on one line.
+std::string format_report(const Json& report);
+
+}  // namespace ksweep

@@ -1,0 +1,160 @@
+#include "coordinator/report/report_builder.h"
+
+#include <algorithm>
+
+namespace ksweep {
+namespace {
+
+// A name stays within one file name, and different names stay different.
+std::string for_file_name(std::string_view name) {
+  std::string safe;
+  for (const char c : name) safe += c == '/' || c == '%' ? fmt::format("%{:02X}", c) : std::string(1, c);
+  return safe;
+}
+
+double in_milliseconds(double seconds) { return std::round(seconds * 1e3) / 1e3; }
+
+}  // namespace
+
+void ReportBuilder::add(const CaseEvidence& evidence, const HeatFile* heat) {
+  const Case& planned = evidence.planned;
+  const CaseFigures figures(evidence, heat);
+  if (heat != nullptr && heats_.insert(evidence.heat()).second) {
+    heat_seconds_ += heat->seconds;
+    threads_.insert(heat->evidence.threads);
+  }
+  for (std::size_t i = 0; i < planned.variants.size(); ++i) {
+    results_.push_back(figures.result(i));
+    if (i == planned.baseline) add_to_survey(planned, results_.back());
+    add_build(figures.build(i), planned.target);
+    if (figures.failure(i)) ++failed_;
+    if (const Digest log = figures.log(i)) blobs_[log_path(log)] = log;
+    if (const auto entrant = figures.timed_entrant(i)) {
+      ++timed_;
+      measurements_.emplace(evidence.heat(), *entrant);
+    }
+  }
+  for (const CaseFigures::Compared& compared : figures.comparisons()) add_comparison(compared, figures.to_row(compared));
+}
+
+void ReportBuilder::add_build(const Build& build, const std::string& target) {
+  if (!build.key) return;
+  ++builds_;
+  const bool compiled_for_this = keys_.insert(build.key).second && build.compiled_for_sweep;
+  compiles_ += compiled_for_this ? 1 : 0;
+  (compiled_for_this ? compile_seconds_ : saved_seconds_) += build.seconds;
+  if (!build.descriptor) return;
+  const Digest& hash = build.descriptor->object;
+  CodeObject& object = objects_.try_emplace(hash, CodeObject{target, object_path(hash, build.extension), build.bytes}).first->second;
+  blobs_[object.path] = hash;
+  ++object.results;
+  if (std::ranges::count(object.symbols, build.descriptor->symbol) == 0) object.symbols.push_back(build.descriptor->symbol);
+}
+
+void ReportBuilder::add_comparison(const CaseFigures::Compared& compared, Json row) {
+  Json names;
+  for (const char* key : {"model", "target", "device", "mode", "candidate", "baseline"}) names[key] = row.at(key);
+  const auto [position, is_new] = candidate_positions_.emplace(dump(names), candidates_.size());
+  if (is_new) candidates_.emplace_back().names = std::move(names);
+  Candidate& candidate = candidates_[position->second];
+  candidate.tally.add(compared.comparison.ratios);
+  ++candidate.verdicts[compared.comparison.verdict];
+  comparisons_.push_back(std::move(row));
+}
+
+void ReportBuilder::add_to_survey(const Case& planned, const Json& result) {
+  Json& survey = surveys_[fmt::format("{}.{}.json", for_file_name(planned.model), for_file_name(planned.target))];
+  if (survey.is_null()) {
+    const auto model = std::ranges::find(sweep_.plan.models, planned.model, &Model::name);
+    if (model == sweep_.plan.models.end()) throw Error("the plan has no model `{}`", planned.model);
+    survey = {{"model", model->name},     {"inventory", model->inventory}, {"pairs", Json::array()},
+              {"sweep_returncode", 0}, {"sweep_timed_out", false},      {"sweep_timeout_seconds", 0.0}};
+  }
+  Json& pair = survey["pairs"].emplace_back();
+  for (const char* key : {"spec", "kernel", "scenario", "ok", "reason", "symbol", "code_object_sha256", "seconds"}) pair[key] = result.at(key);
+}
+
+Json ReportBuilder::counts() const {
+  return {{"pairs", sweep_.plan.pairs},      {"results", results_.size()}, {"failed", failed_},
+          {"code_objects", objects_.size()}, {"compiles", compiles_},      {"measurements", measurements_.size()}};
+}
+
+Json ReportBuilder::code_objects() const {
+  Json::object_t entries;
+  entries.reserve(objects_.size());
+  for (const auto& [hash, object] : objects_) {
+    entries.emplace_back(hash.hex(), Json{{"target", object.target},
+                                          {"symbol", object.symbols.at(0)},
+                                          {"bytes", object.bytes},
+                                          {"resources", Json::object()},
+                                          {"scans", Json::array()},
+                                          {"symbols", object.symbols},
+                                          {"results", object.results},
+                                          {"path", object.path}});
+  }
+  return entries;
+}
+
+Json ReportBuilder::candidates() const {
+  Json rows = Json::array();
+  for (const auto& [names, tally, verdicts] : candidates_) {
+    Json& row = rows.emplace_back(names);
+    row["cases"] = tally.medians.size();
+    row["better_medians"] = tally.better_medians;
+    row["all_rounds_better"] = tally.all_rounds_better;
+    row["all_rounds_worse"] = tally.all_rounds_worse;
+    row["geometric_mean"] = geometric_mean(tally.medians);
+    for (const auto& [verdict, count] : verdicts) row["verdicts"][std::string(name_of(verdict))] = count;
+  }
+  return rows;
+}
+
+Json ReportBuilder::environments() const {
+  Json devices = Json::array();
+  Json toolchains = Json::array();
+  std::vector<Capability> pins = sweep_.pins;
+  std::ranges::sort(pins, std::less{}, &Capability::need);
+  for (const auto& [need, identity, description, instruction_set] : pins) {
+    Json& entry = (need.language ? toolchains : devices).emplace_back();
+    if (need.language) entry["language"] = name_of(*need.language);
+    entry["target"] = need.target;
+    entry[need.language ? "version" : "model"] = description;
+    entry["instruction_set"] = instruction_set;
+    entry["sha256"] = identity.hex();
+  }
+  return {{"hosts", to_json(sweep_.hosts)}, {"devices", devices}, {"drivers", Json::array()}, {"toolchains", toolchains}, {"threads", threads_}};
+}
+
+Json ReportBuilder::finish(const Digest& evidence_sha256) {
+  Json models = Json::array();
+  for (const Model& model : sweep_.plan.models) {
+    models.emplace_back(Json{{"model", model.name}, {"inventory", model.inventory}}).update(Json::parse(model.carried));
+  }
+  Json report = Json::object();
+  report.get_ref<Json::object_t&>().reserve(16);  // growing would copy the results
+  report["schema_version"] = kReportVersion;
+  report["sweep"] = {{"id", sweep_.id},
+                     {"state", name_of(sweep_.state)},
+                     {"started", sweep_.started},
+                     {"finished", sweep_.finished.empty() ? Json() : Json(sweep_.finished)},
+                     {"seed", sweep_.plan.seed},
+                     {"evidence_sha256", evidence_sha256.hex()}};
+  report["models"] = std::move(models);
+  report["counts"] = counts();
+  report["work"] = {{"builds", builds_},
+                    {"compile_keys", keys_.size()},
+                    {"compile_seconds", in_milliseconds(compile_seconds_)},
+                    {"compile_seconds_saved", in_milliseconds(saved_seconds_)},
+                    {"timed_results", timed_},
+                    {"heats", heats_.size()},
+                    {"heat_seconds", in_milliseconds(heat_seconds_)}};
+  report["results"] = std::move(results_);
+  report["comparisons"] = std::move(comparisons_);
+  report["candidates"] = candidates();
+  report["code_objects"] = code_objects();
+  report["tuning"] = Json::array();
+  report["environments"] = environments();
+  return report;
+}
+
+}  // namespace ksweep

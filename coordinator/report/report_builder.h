@@ -1,0 +1,66 @@
+// Derives report.json and the survey files from evidence alone: once to write a report, and again to audit it.
+#pragma once
+
+#include <set>
+
+#include "coordinator/report/figures.h"
+
+namespace ksweep {
+
+class ReportBuilder {
+ public:
+  explicit ReportBuilder(StoredSweep sweep) : sweep_(std::move(sweep)) {}
+
+  // In the order of the plan. `heat` is null where there was none.
+  void add(const CaseEvidence& evidence, const HeatFile* heat);
+
+  // The objects and logs that the report refers to, by their paths in its folder.
+  const std::map<std::string, Digest>& blobs() const { return blobs_; }
+  const std::map<std::string, Json>& surveys() const { return surveys_; }
+  Json finish(const Digest& evidence_sha256);
+
+ private:
+  struct CodeObject {
+    std::string target;
+    std::string path;
+    std::uint64_t bytes = 0;
+    std::vector<std::string> symbols;
+    std::uint64_t results = 0;
+  };
+
+  struct Candidate {
+    Json names;
+    Tally tally;
+    std::map<Verdict, std::size_t> verdicts;
+  };
+
+  void add_build(const Build& build, const std::string& target);
+  void add_comparison(const CaseFigures::Compared& compared, Json row);
+  void add_to_survey(const Case& planned, const Json& result);
+  Json counts() const;
+  Json code_objects() const;
+  Json candidates() const;
+  Json environments() const;
+
+  StoredSweep sweep_;
+  Json results_ = Json::array();
+  Json comparisons_ = Json::array();
+  std::map<std::string, Json> surveys_;
+  std::map<std::string, Digest> blobs_;
+  std::map<Digest, CodeObject> objects_;
+  std::map<std::string, std::size_t> candidate_positions_;
+  std::vector<Candidate> candidates_;
+  std::set<Digest> keys_;
+  std::set<Digest> heats_;
+  std::set<std::pair<Digest, std::uint32_t>> measurements_;
+  std::set<std::uint32_t> threads_;
+  std::uint64_t failed_ = 0;
+  std::uint64_t builds_ = 0;
+  std::uint64_t compiles_ = 0;
+  std::uint64_t timed_ = 0;
+  double compile_seconds_ = 0;
+  double saved_seconds_ = 0;
+  double heat_seconds_ = 0;
+};
+
+}  // namespace ksweep

@@ -1,0 +1,94 @@
+#include "coordinator/schedule/case_work.h"
+
+#include <algorithm>
+
+#include "common/error.h"
+#include "common/key.h"
+#include "common/text.h"
+
+namespace ksweep {
+namespace {
+
+std::string missing_entry(const std::string& entry, const std::vector<std::string>& exports) {
+  const std::string mangled = fmt::format("{}{}", entry.size(), entry);
+  const bool is_mangled = std::ranges::any_of(exports, [&](const std::string& name) { return name.starts_with("_Z") && name.find(mangled) != std::string::npos; });
+  const std::string near = suggestion(entry, std::vector<std::string_view>(exports.begin(), exports.end()));
+  return one_line(fmt::format("the object has no function `{}`{}", entry,
+                              is_mangled ? "; declare it `extern \"C\"`" : near.empty() ? "; name it with `entry`" : near));
+}
+
+}  // namespace
+
+BuildRequest build_request(const Program& program, const Launch& launch, const Timing& timing) {
+  BuildRequest request{program, launch, program.language == Language::torch ? timing.threads : 1};
+  if (program.language == Language::cpp) {
+    request.program.entry.clear();
+    request.launch = {};
+    std::ranges::copy_if(launch.args, std::back_inserter(request.launch.args), [](const Arg& arg) { return arg.kind == ArgKind::constexpr_; });
+  }
+  request.launch.grid.clear();
+  for (Tensor& tensor : request.launch.tensors) {
+    tensor = {tensor.name, tensor.dtype, tensor.shape, tensor.strides, tensor.access, {.pointers = tensor.init.pointers}};
+  }
+  return request;
+}
+
+Launch without_constexprs(Launch launch) {
+  std::erase_if(launch.args, [](const Arg& arg) { return arg.kind == ArgKind::constexpr_; });
+  return launch;
+}
+
+void describe(Build& build, const Compiled& compiled, const Program& program, const Launch& launch, const Capability& toolchain) {
+  if (compiled.symbol.empty() && !std::ranges::binary_search(compiled.exports, program.entry)) {
+    build.failure = {Status::compile_error, missing_entry(program.entry, compiled.exports)};
+    return;
+  }
+  Descriptor descriptor{compiled.object, compiled.symbol.empty() ? program.entry : compiled.symbol, without_constexprs(launch), compiled.metadata,
+                        toolchain.instruction_set};
+  for (const Tensor& scratch : compiled.scratch) {
+    descriptor.launch.tensors.push_back(scratch);
+    descriptor.launch.args.push_back({scratch.name, ArgKind::tensor, scratch.name});
+  }
+  build.descriptor = std::move(descriptor);
+  build.extension = compiled.extension;
+  build.bytes = compiled.bytes;
+}
+
+HeatJob heat_of(const Case& planned, const std::vector<Build>& builds) {
+  HeatJob job{.reference = planned.reference, .same_bits = planned.same_bits, .until = planned.until, .timing = planned.timing,
+              .timeout_seconds = planned.timeout_seconds};
+  for (std::size_t i = 0; i < builds.size(); ++i) {
+    const std::optional<Descriptor>& descriptor = builds[i].descriptor;
+    if (!descriptor) continue;
+    const bool deterministic = planned.variants.at(i).deterministic;
+    const std::size_t entrant = std::ranges::find_if(job.entrants, [&](const Entrant& other) {
+                                  return other.descriptor == *descriptor && other.deterministic == deterministic;
+                                }) - job.entrants.begin();
+    if (entrant == job.entrants.size()) job.entrants.push_back({*descriptor, builds[i].key, deterministic});
+    if (i == planned.baseline) job.baseline = entrant;
+  }
+  return job;
+}
+
+Digest heat_key(HeatJob job) {
+  for (Entrant& entrant : job.entrants) entrant.build_key = {};
+  return key_of("heat 1", job);
+}
+
+std::uint32_t entrant_of(const Variant& variant, const Descriptor& descriptor, const HeatEvidence& evidence) {
+  for (std::uint32_t i = 0; i < evidence.entrants.size(); ++i) {
+    const Entrant& entrant = evidence.entrants[i].entrant;
+    if (entrant.deterministic == variant.deterministic && entrant.descriptor == descriptor) return i;
+  }
+  throw Error("the heat did not run the object and launch of `{}`", variant.name);
+}
+
+std::optional<Failure> failure_of(const Case& planned, const CaseRecord& record, const HeatEvidence* evidence, std::size_t variant) {
+  const Build& build = record.builds.at(variant);
+  if (!build.descriptor) return build.failure.value_or(Failure{Status::not_run, "it was not built"});
+  if (planned.until == Stage::compile) return std::nullopt;
+  if (evidence == nullptr) return record.failure.value_or(Failure{Status::not_run, "it was built but not run"});
+  return evidence->entrants[entrant_of(planned.variants.at(variant), *build.descriptor, *evidence)].failure;
+}
+
+}  // namespace ksweep

@@ -1,0 +1,28 @@
+// What a case asks of workers, and what their answers mean for its results. Reports and audits use the same rules.
+#pragma once
+
+#include "common/records.h"
+
+namespace ksweep {
+
+// With only what can matter to the compiler, so that equal requests are resolved once.
+BuildRequest build_request(const Program& program, const Launch& launch, const Timing& timing);
+
+// Adds the descriptor for a launch to the build of an object, or a failure if the object lacks the entry.
+void describe(Build& build, const Compiled& compiled, const Program& program, const Launch& launch, const Capability& toolchain);
+
+// The launch as a descriptor holds it, before the compiler's scratch.
+Launch without_constexprs(Launch launch);
+
+// Without its device, judge and seed.
+HeatJob heat_of(const Case& planned, const std::vector<Build>& builds);
+// Equal for heats that do the same, however their objects came about.
+Digest heat_key(HeatJob job);
+
+// The position of a variant's entrant. Throws Error if the heat has none for it.
+std::uint32_t entrant_of(const Variant& variant, const Descriptor& descriptor, const HeatEvidence& evidence);
+
+// Nothing if the variant's result is ok. `evidence` is null where there was no heat.
+std::optional<Failure> failure_of(const Case& planned, const CaseRecord& record, const HeatEvidence* evidence, std::size_t variant);
+
+}  // namespace ksweep
