@@ -1,6 +1,7 @@
 #include "common/value.h"
 
 #include <algorithm>
+#include <bit>
 #include <cctype>
 #include <charconv>
 #include <cmath>
@@ -8,6 +9,13 @@
 #include "common/error.h"
 
 namespace ksweep {
+
+bool operator==(const Value& a, const Value& b) {
+  const auto* x = std::get_if<double>(&a);
+  const auto* y = std::get_if<double>(&b);
+  if (x == nullptr || y == nullptr) return std::operator==(a, b);
+  return std::bit_cast<std::uint64_t>(*x) == std::bit_cast<std::uint64_t>(*y) || (std::isnan(*x) && std::isnan(*y));
+}
 
 std::string to_text(const Value& value) {
   return std::visit(Overloaded{

@@ -9,6 +9,9 @@ namespace ksweep {
 // What an expression yields and a scalar or constexpr argument holds. The empty state is Python's None.
 using Value = std::variant<std::monostate, bool, std::int64_t, double, std::string, DType>;
 
+// Whether a kernel would get the same bits: a NaN equals itself, and 0.0 differs from -0.0.
+bool operator==(const Value& a, const Value& b);
+
 // As Python would print it; strings are quoted.
 std::string to_text(const Value& value);
 
