@@ -97,7 +97,8 @@ const float* decoding_table(DType dtype) {
   static const auto tables = [] {
     std::array<std::vector<float>, kSmallFloats.size()> all;
     for (std::size_t i = 0; i < all.size(); ++i) {
-      for (std::uint32_t code = 0; code < 2 * kSmallFloats[i].sign; ++code) all[i].push_back(kSmallFloats[i].decode(code));
+      for (std::uint32_t code = 0; code < 2 * kSmallFloats[i].sign; ++code)
+        all[i].push_back(kSmallFloats[i].decode(code));
     }
     return all;
   }();

@@ -20,7 +20,7 @@ struct Failure {
 struct Descriptor {
   Digest object;
   std::string symbol;
-  Launch launch;  // without constexprs, and with the scratch that the compiler asked for
+  Launch launch;         // without constexprs, and with the scratch that the compiler asked for
   std::string metadata;  // the compiler's, as a JSON object
   std::string instruction_set;
   KSWEEP_FIELDS(Descriptor, object, symbol, launch, metadata, instruction_set);
@@ -78,7 +78,7 @@ struct EntrantEvidence {
 struct Visit {
   std::uint32_t round = 0;
   std::uint32_t entrant = 0;
-  bool control = false;  // the entrant's second instance, for the A/A comparison
+  bool control = false;     // the entrant's second instance, for the A/A comparison
   std::uint64_t calls = 0;  // in each sample
   std::vector<double> samples_us;
   std::uint32_t threads = 0;
@@ -102,8 +102,8 @@ struct Series {
   std::uint32_t rounds = 0;
   Stop stop = Stop::clear;
   std::vector<Visit> visits;  // in the order in which they ran
-  KSWEEP_FIELDS(Series, mode, cache, restored_before_each_batch, entrants, has_baseline, samples, confidence, cap, rounds,
-                stop, visits);
+  KSWEEP_FIELDS(Series, mode, cache, restored_before_each_batch, entrants, has_baseline, samples, confidence, cap,
+                rounds, stop, visits);
 };
 
 struct HeatEvidence {

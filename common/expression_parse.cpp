@@ -44,7 +44,8 @@ class Parser {
   class Nested {
    public:
     explicit Nested(int& depth) : depth_(depth) {
-      if (++depth_ > Expression::kMaxNesting) throw Error("it nests deeper than the limit of {}", Expression::kMaxNesting);
+      if (++depth_ > Expression::kMaxNesting)
+        throw Error("it nests deeper than the limit of {}", Expression::kMaxNesting);
     }
     ~Nested() { --depth_; }
 

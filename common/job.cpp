@@ -45,7 +45,8 @@ std::vector<Digest> outputs_of(const Answer& answer) {
     if (failure) blobs.push_back(failure->log);
   };
   if (const auto* resolved = std::get_if<Resolved>(&answer)) {
-    for (const Resolution& resolution : resolved->resolutions) add(resolution.unit.program.manifest, resolution.failure);
+    for (const Resolution& resolution : resolved->resolutions)
+      add(resolution.unit.program.manifest, resolution.failure);
   } else if (const auto* compiled = std::get_if<Compiled>(&answer)) {
     add(compiled->object, compiled->failure);
   } else if (const auto* heat = std::get_if<HeatEvidence>(&answer)) {

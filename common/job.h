@@ -80,7 +80,7 @@ struct Compiled {
   Digest object;
   std::string extension;
   std::uint64_t bytes = 0;
-  std::string symbol;                // where the compiler chooses it; otherwise the entry is one of `exports`
+  std::string symbol;  // where the compiler chooses it; otherwise the entry is one of `exports`
   std::vector<std::string> exports;
   std::string metadata;
   std::vector<Tensor> scratch;  // passed after the launch's own arguments

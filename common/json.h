@@ -22,7 +22,8 @@ Json to_json(const T& value) {
   if constexpr (Record<T>) {
     Json object = Json::object();
     object.get_ref<Json::object_t&>().reserve(names_in<T>().size());
-    for_each_field(value, [&](unsigned i, const auto& field) { object[std::string(names_in<T>()[i])] = to_json(field); });
+    for_each_field(value,
+                   [&](unsigned i, const auto& field) { object[std::string(names_in<T>()[i])] = to_json(field); });
     return object;
   } else if constexpr (kIs<T, std::vector>) {
     Json array = Json::array();
@@ -60,7 +61,8 @@ T from_json(const Json& json) {
     return record;
   } else if constexpr (kIs<T, std::vector>) {
     T items;
-    for (const Json& item : json.get_ref<const Json::array_t&>()) items.push_back(from_json<typename T::value_type>(item));
+    for (const Json& item : json.get_ref<const Json::array_t&>())
+      items.push_back(from_json<typename T::value_type>(item));
     return items;
   } else if constexpr (kIs<T, std::optional>) {
     return json.is_null() ? T() : T(from_json<typename T::value_type>(json));

@@ -32,7 +32,8 @@ DType dtype_of(std::string_view descr) {
 NpyHeader read_npy_header(const fs::path& path) {
   constexpr std::size_t kLongestHeader = 65536;
   const std::string start = read_file(path, kLongestHeader);
-  if (start.size() < 12 || !start.starts_with("\x93NUMPY")) throw Error("it is not a .npy file; write it with numpy.save");
+  if (start.size() < 12 || !start.starts_with("\x93NUMPY"))
+    throw Error("it is not a .npy file; write it with numpy.save");
   const std::size_t length_bytes = start[6] == 1 ? 2 : 4;
   std::uint32_t length = 0;
   std::memcpy(&length, start.data() + 8, length_bytes);

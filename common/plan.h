@@ -112,7 +112,8 @@ struct Timing {
   std::vector<Mode> modes;
   Cache cache = Cache::warm;
   std::uint32_t threads = 1;
-  KSWEEP_FIELDS(Timing, min_effect, rounds, max_rounds, max_seconds, samples, warmup_ms, batch_ms, modes, cache, threads);
+  KSWEEP_FIELDS(Timing, min_effect, rounds, max_rounds, max_seconds, samples, warmup_ms, batch_ms, modes, cache,
+                threads);
 };
 
 // What decides whether an output is right.

@@ -90,7 +90,8 @@ bool write_frame(int fd, std::string_view frame) {
 
 std::optional<std::string> read_frame(int fd) {
   Length length = 0;
-  if (!read_exactly(fd, reinterpret_cast<char*>(&length), sizeof length) || length > kMaxMessageBytes) return std::nullopt;
+  if (!read_exactly(fd, reinterpret_cast<char*>(&length), sizeof length) || length > kMaxMessageBytes)
+    return std::nullopt;
   std::string frame(length, '\0');
   if (!read_exactly(fd, frame.data(), length)) return std::nullopt;
   return frame;

@@ -13,7 +13,9 @@ namespace ksweep {
 
 using Clock = std::chrono::steady_clock;
 
-inline double seconds_since(Clock::time_point start) { return std::chrono::duration<double>(Clock::now() - start).count(); }
+inline double seconds_since(Clock::time_point start) {
+  return std::chrono::duration<double>(Clock::now() - start).count();
+}
 
 // In a child, the socket to its parent. Replies travel here, where nothing that is printed can be mistaken for one.
 constexpr int kChannelFd = 3;

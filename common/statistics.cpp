@@ -65,7 +65,8 @@ std::vector<std::uint32_t> balanced_order(std::size_t count, std::size_t round) 
 
 std::vector<Turn> turns_of_round(const Series& series, std::size_t round) {
   std::vector<Turn> turns;
-  for (const std::uint32_t i : balanced_order(series.entrants.size(), round)) turns.push_back({series.entrants[i], false});
+  for (const std::uint32_t i : balanced_order(series.entrants.size(), round))
+    turns.push_back({series.entrants[i], false});
   turns.insert(round % 2 == 0 ? turns.begin() : turns.end(), Turn{series.entrants[0], true});
   return turns;
 }
@@ -109,12 +110,13 @@ void Tally::add(const Ratios& ratios) {
   medians.push_back(ratios.median);
 }
 
-Comparison compare(std::span<const double> candidate, std::span<const double> baseline, std::optional<double> noise_floor,
-                   const Timing& timing) {
+Comparison compare(std::span<const double> candidate, std::span<const double> baseline,
+                   std::optional<double> noise_floor, const Timing& timing) {
   Comparison result{.ratios = paired_ratios(candidate, baseline)};
   result.interval = median_interval(result.ratios.rounds, timing);
   if (!result.interval || !noise_floor) {
-    result.reason = fmt::format("{} rounds are too few for an interval; 6 fixed rounds are the least", candidate.size());
+    result.reason =
+        fmt::format("{} rounds are too few for an interval; 6 fixed rounds are the least", candidate.size());
     return result;
   }
   const auto [low, high] = *result.interval;
@@ -137,7 +139,8 @@ Comparison compare(std::span<const double> candidate, std::span<const double> ba
 RoundTable::RoundTable(const Series& series, std::size_t rounds)
     : doubled_(series.entrants.at(0)), entrants_(std::ranges::max(series.entrants) + std::size_t{1}) {
   for (const Visit& visit : series.visits) {
-    if (visit.round < rounds) (visit.control ? control_ : entrants_.at(visit.entrant)).push_back(median(visit.samples_us));
+    if (visit.round < rounds)
+      (visit.control ? control_ : entrants_.at(visit.entrant)).push_back(median(visit.samples_us));
   }
 }
 
@@ -156,7 +159,8 @@ std::optional<Stop> stop_after(const Series& series, std::size_t rounds, const T
     const auto is_clear = [&](std::uint32_t entrant) {
       return compare(table.of(entrant), table.of(series.entrants[0]), noise_floor, timing).verdict != Verdict::unsure;
     };
-    if (!series.has_baseline || std::all_of(series.entrants.begin() + 1, series.entrants.end(), is_clear)) return Stop::clear;
+    if (!series.has_baseline || std::all_of(series.entrants.begin() + 1, series.entrants.end(), is_clear))
+      return Stop::clear;
   }
   if (rounds >= round_cap(timing, series.entrants.size())) return Stop::round_cap;
   return out_of_time ? std::optional(Stop::time_cap) : std::nullopt;

@@ -72,8 +72,8 @@ struct Comparison {
 };
 
 // `noise_floor` is that of the same rounds.
-Comparison compare(std::span<const double> candidate, std::span<const double> baseline, std::optional<double> noise_floor,
-                   const Timing& timing);
+Comparison compare(std::span<const double> candidate, std::span<const double> baseline,
+                   std::optional<double> noise_floor, const Timing& timing);
 
 // The value of each visit of a series, by entrant and round.
 class RoundTable {

@@ -67,7 +67,8 @@ void store_value(DType dtype, const Value& value, std::byte* element) {
 std::optional<Value> parse_number(std::string_view text) {
   const bool negative = text.starts_with('-');
   const std::string_view unsigned_text = text.substr(negative || text.starts_with('+') ? 1 : 0);
-  if (unsigned_text.empty() || (std::isdigit(static_cast<unsigned char>(unsigned_text[0])) == 0 && unsigned_text[0] != '.')) {
+  if (unsigned_text.empty() ||
+      (std::isdigit(static_cast<unsigned char>(unsigned_text[0])) == 0 && unsigned_text[0] != '.')) {
     return std::nullopt;
   }
   const bool hexadecimal = unsigned_text.starts_with("0x") || unsigned_text.starts_with("0X");

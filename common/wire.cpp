@@ -33,8 +33,10 @@ std::string folded(std::string_view name) {
 template <class Members>
 bool check_names(const std::vector<std::string_view>& names, Members members) {
   for (unsigned i = 0; i < std::max<std::size_t>(names.size(), members.size()); ++i) {
-    if (i >= names.size() || i >= members.size() || folded(names[i]) != folded(members[i].getProto().getName().cStr())) {
-      throw std::logic_error(fmt::format("ksweep.capnp differs at member {} of the type that starts with `{}`", i, names[0]));
+    if (i >= names.size() || i >= members.size() ||
+        folded(names[i]) != folded(members[i].getProto().getName().cStr())) {
+      throw std::logic_error(
+          fmt::format("ksweep.capnp differs at member {} of the type that starts with `{}`", i, names[0]));
     }
   }
   return true;
@@ -192,14 +194,14 @@ T decode(std::string_view bytes) {
   }
 }
 
-#define KSWEEP_ROOT(Type)                          \
-  namespace {                                      \
-  template <>                                      \
-  capnp::StructSchema schema_of<Type>() {          \
-    return capnp::Schema::from<schema::Type>();    \
-  }                                                \
-  }                                                \
-  template std::string encode<Type>(const Type&);  \
+#define KSWEEP_ROOT(Type)                         \
+  namespace {                                     \
+  template <>                                     \
+  capnp::StructSchema schema_of<Type>() {         \
+    return capnp::Schema::from<schema::Type>();   \
+  }                                               \
+  }                                               \
+  template std::string encode<Type>(const Type&); \
   template Type decode<Type>(std::string_view);
 
 KSWEEP_ROOT(Capability)

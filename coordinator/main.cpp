@@ -10,23 +10,37 @@ namespace {
 
 // Paths are read as strings: CLI11 would end an fs::path at its first space.
 CLI::Option* add_path(CLI::App& app, const std::string& name, fs::path& path, const std::string& help) {
-  return app.add_option_function<std::string>(name, [&path](const std::string& text) { path = text; }, help)->type_name("DIR");
+  return app.add_option_function<std::string>(
+                name, [&path](const std::string& text) { path = text; }, help)
+      ->type_name("DIR");
 }
 
 template <class Enum, class Into>
 CLI::Option* add_choice(CLI::App& app, const std::string& name, Into& into, const std::string& help) {
   const std::vector<std::string> choices(names_in<Enum>().begin(), names_in<Enum>().end());
-  return app.add_option_function<std::string>(name, [&into](const std::string& text) { into = enum_named<Enum>(text).value_or(Enum{}); }, help)
+  return app
+      .add_option_function<std::string>(
+          name, [&into](const std::string& text) { into = enum_named<Enum>(text).value_or(Enum{}); }, help)
       ->check(CLI::IsMember(choices));
 }
 
 void add_plan_options(CLI::App& app, PlanOptions& options) {
-  const auto set_inventories = [&options](const std::vector<std::string>& names) { options.inventories.assign(names.begin(), names.end()); };
-  app.add_option_function<std::vector<std::string>>("inventory", set_inventories, "YAML or JSON files")->required()->type_name("FILE");
-  app.add_option("--target", options.targets, "In place of the inventories' targets; repeatable")->allow_extra_args(false)->each(check_target);
+  const auto set_inventories = [&options](const std::vector<std::string>& names) {
+    options.inventories.assign(names.begin(), names.end());
+  };
+  app.add_option_function<std::vector<std::string>>("inventory", set_inventories, "YAML or JSON files")
+      ->required()
+      ->type_name("FILE");
+  app.add_option("--target", options.targets, "In place of the inventories' targets; repeatable")
+      ->allow_extra_args(false)
+      ->each(check_target);
   add_choice<Stage>(app, "--until", options.until, "The last stage; by default the inventory's, or `time`");
-  app.add_option("--kernel", options.kernels, "Only the kernels that match; repeatable")->allow_extra_args(false)->type_name("GLOB");
-  app.add_option("--scenario", options.scenarios, "Only the scenarios that match; repeatable")->allow_extra_args(false)->type_name("GLOB");
+  app.add_option("--kernel", options.kernels, "Only the kernels that match; repeatable")
+      ->allow_extra_args(false)
+      ->type_name("GLOB");
+  app.add_option("--scenario", options.scenarios, "Only the scenarios that match; repeatable")
+      ->allow_extra_args(false)
+      ->type_name("GLOB");
   add_path(app, "--spec-dir", options.search.spec_dir, "Where else to look for specs");
   add_path(app, "--source-dir", options.search.source_dir, "Where else to look for a `flat_file`");
 }
@@ -35,20 +49,32 @@ void add_run_options(CLI::App& app, RunOptions& options) {
   constexpr std::uint64_t kLargestSeed = std::uint64_t{1} << 53;  // that every reader of JSON keeps exact
   const auto for_worker = [&](const std::string& names, const std::string& help) {
     const std::string flag = names.substr(names.find("--")) + "=";
-    return app.add_option_function<std::string>(names, [&options, flag](const std::string& value) { options.worker_arguments.push_back(flag + value); }, help);
+    return app.add_option_function<std::string>(
+        names, [&options, flag](const std::string& value) { options.worker_arguments.push_back(flag + value); }, help);
   };
-  const auto is_program = [](const std::string& name) { return find_program(name).empty() ? "there is no program " + name : ""; };
+  const auto is_program = [](const std::string& name) {
+    return find_program(name).empty() ? "there is no program " + name : "";
+  };
   add_plan_options(app, options.plan);
   add_path(app, "--out", options.out, "The report's folder; by default ksweep-reports/ID");
-  app.add_option("--seed", options.seed, "Of the inputs; by default 0")->check(CLI::Range(std::uint64_t{0}, kLargestSeed).description(""));
+  app.add_option("--seed", options.seed, "Of the inputs; by default 0")
+      ->check(CLI::Range(std::uint64_t{0}, kLargestSeed).description(""));
   app.add_flag("--fresh", options.fresh, "Start anew, even if the same sweep was interrupted");
-  for_worker("-j,--jobs", "Jobs at a time; by default one for each core")->check(CLI::Range(1, 1024).description(""))->type_name("N");
-  for_worker("--python", "The interpreter for Triton, torch and NumPy")->envname("KSWEEP_PYTHON")->check(is_program)->type_name("PROGRAM");
+  for_worker("-j,--jobs", "Jobs at a time; by default one for each core")
+      ->check(CLI::Range(1, 1024).description(""))
+      ->type_name("N");
+  for_worker("--python", "The interpreter for Triton, torch and NumPy")
+      ->envname("KSWEEP_PYTHON")
+      ->check(is_program)
+      ->type_name("PROGRAM");
   for_worker("--cxx", "The C++ compiler; by default $CXX, or c++")->type_name("PROGRAM");
-  for_worker("--memory-limit", "For each compiler, kernel and oracle, and for a case's tensors; by default 3/4 of the host's")
-      ->transform(CLI::AsSizeValue(false).description(""))->type_name("SIZE");
-  app.add_flag_callback("--compile-while-timing", [&options] { options.worker_arguments.emplace_back("--compile-while-timing"); },
-                        "Go on compiling on the other cores: sooner done, and noisier");
+  for_worker("--memory-limit",
+             "For each compiler, kernel and oracle, and for a case's tensors; by default 3/4 of the host's")
+      ->transform(CLI::AsSizeValue(false).description(""))
+      ->type_name("SIZE");
+  app.add_flag_callback(
+      "--compile-while-timing", [&options] { options.worker_arguments.emplace_back("--compile-while-timing"); },
+      "Go on compiling on the other cores: sooner done, and noisier");
 }
 
 int dispatch(int argc, char** argv) {
@@ -56,7 +82,9 @@ int dispatch(int argc, char** argv) {
   app.set_version_flag("--version", "ksweep " KSWEEP_VERSION);
   app.require_subcommand(0, 1);
   fs::path state = default_state_dir();
-  const auto add_state = [&](CLI::App& to) { add_path(to, "--state", state, "Where sweeps and caches are kept; by default " + state.native()); };
+  const auto add_state = [&](CLI::App& to) {
+    add_path(to, "--state", state, "Where sweeps and caches are kept; by default " + state.native());
+  };
   const auto add_command = [&](const std::string& name, const std::string& help) -> CLI::App& {
     CLI::App& command = *app.add_subcommand(name, help);
     add_state(command);

@@ -26,16 +26,19 @@ int run(int argc, char** argv) {
                           .memory_limit = usable_memory() / 4 * 3};
   std::string state = settings.state;
   bool is_runner = false;
-  CLI::App app("Compiles, validates and times kernels for the coordinator that has the same state folder.", "ksweep-worker");
+  CLI::App app("Compiles, validates and times kernels for the coordinator that has the same state folder.",
+               "ksweep-worker");
   app.set_version_flag("--version", "ksweep-worker " KSWEEP_VERSION);
   app.add_option("--state", state, "Where caches are kept")->type_name("DIR");
   app.add_option("--name", settings.name, "Its name in reports; by default the host's");
-  app.add_option("-j,--jobs", settings.slots, "Jobs at a time; by default one for each core")->check(CLI::Range(1, 1024));
+  app.add_option("-j,--jobs", settings.slots, "Jobs at a time; by default one for each core")
+      ->check(CLI::Range(1, 1024));
   app.add_option("--python", settings.python, "The interpreter for Triton, torch and NumPy")->envname("KSWEEP_PYTHON");
   app.add_option("--cxx", settings.cxx, "The C++ compiler")->envname("CXX")->check([](const std::string& command) {
     return trim(command).empty() ? "it names no program" : "";
   });
-  app.add_option("--memory-limit", settings.memory_limit, "For each compiler, kernel and oracle, and for a case's tensors")
+  app.add_option("--memory-limit", settings.memory_limit,
+                 "For each compiler, kernel and oracle, and for a case's tensors")
       ->transform(CLI::AsSizeValue(false));
   app.add_flag("--compile-while-timing", settings.compile_while_timing, "Go on compiling on the other cores");
   app.add_flag("--runner", is_runner)->group("");

@@ -31,7 +31,8 @@ AnyJson parse_file(const fs::path& path) {
 // The compiler may have added scratch tensors, and nothing else.
 bool follows_plan(const Descriptor& descriptor, const Variant& variant) {
   Launch launch = descriptor.launch;
-  while (launch.tensors.size() > variant.launch.tensors.size() && launch.tensors.back().access == Access::scratch && !launch.args.empty()) {
+  while (launch.tensors.size() > variant.launch.tensors.size() && launch.tensors.back().access == Access::scratch &&
+         !launch.args.empty()) {
     launch.tensors.pop_back();
     launch.args.pop_back();
   }
@@ -51,8 +52,10 @@ class Auditor {
   Audit run() {
     nlohmann::json report;
     attempt(kReportPath, [&] { report = parse_file<nlohmann::json>(report_); });
-    if (report.contains("schema_version") && report["schema_version"].is_number() && report["schema_version"] > kReportVersion) {
-      throw UsageError("{} has schema_version {} and needs a newer ksweep", report_.native(), report["schema_version"].dump());
+    if (report.contains("schema_version") && report["schema_version"].is_number() &&
+        report["schema_version"] > kReportVersion) {
+      throw UsageError("{} has schema_version {} and needs a newer ksweep", report_.native(),
+                       report["schema_version"].dump());
     }
     attempt(kIndexPath, [&] {
       const Json index = parse_file<Json>(folder_ / kIndexPath);
@@ -82,7 +85,8 @@ class Auditor {
   T load(const std::string& path) {
     const Json json = parse_file<Json>(folder_ / path);
     if (index_sha256_ && checked_.insert(path).second) {
-      in(path).require(seals_[path] == content_sha256(json), Flaw::broken_seal, "its content is not what {} lists", kIndexPath);
+      in(path).require(seals_[path] == content_sha256(json), Flaw::broken_seal, "its content is not what {} lists",
+                       kIndexPath);
     }
     return from_json<T>(json);
   }
@@ -100,41 +104,51 @@ class Auditor {
       });
     }
     for (const auto& [heat, keys] : unclaimed_keys_) {
-      in(heat_path(heat)).require(keys.empty(), Flaw::wrong_toggle, "an entrant has a build key that none of its variants has");
+      in(heat_path(heat))
+          .require(keys.empty(), Flaw::wrong_toggle, "an entrant has a build key that none of its variants has");
     }
     for (const auto& blob : builder.blobs()) {
       ++audit_.files;
       const fs::path path = folder_ / blob.first;
       if (!in(blob.first).require(fs::is_regular_file(path), Flaw::changed_file, "it is missing")) continue;
-      in(blob.first).require(sha256_of_file(path) == blob.second, Flaw::changed_file, "its content does not have its hash");
+      in(blob.first)
+          .require(sha256_of_file(path) == blob.second, Flaw::changed_file, "its content does not have its hash");
     }
     if (!whole_) return;
-    in(kSweepPath).require(cases == sweep_.plan.cases && audit_.results == sweep_.plan.results, Flaw::wrong_plan,
-                           "the plan has {} cases and {} results, and the evidence {} and {}", sweep_.plan.cases, sweep_.plan.results, cases, audit_.results);
+    in(kSweepPath)
+        .require(cases == sweep_.plan.cases && audit_.results == sweep_.plan.results, Flaw::wrong_plan,
+                 "the plan has {} cases and {} results, and the evidence {} and {}", sweep_.plan.cases,
+                 sweep_.plan.results, cases, audit_.results);
     for (const auto& survey : builder.surveys()) {
-      attempt(survey.first, [&] { check_derived(survey.first, parse_file<nlohmann::json>(folder_ / survey.first), survey.second); });
+      attempt(survey.first,
+              [&] { check_derived(survey.first, parse_file<nlohmann::json>(folder_ / survey.first), survey.second); });
     }
     attempt(kReportPath, [&] { check_derived(kReportPath, report, builder.finish(index_sha256_)); });
   }
 
   void check_derived(const std::string& file, const nlohmann::json& stored, const Json& derived) {
     find_differences(stored, derived, [&](const std::string& path, const std::string& what) {
-      in(file).require(false, path.ends_with(".evidence_sha256") ? Flaw::broken_seal : flaw_at(path), "{} {}", path, what);
+      in(file).require(false, path.ends_with(".evidence_sha256") ? Flaw::broken_seal : flaw_at(path), "{} {}", path,
+                       what);
     });
   }
 
   void check_builds(const Case& planned, const CaseRecord& record, const Findings& findings) {
-    if (record.builds.size() != planned.variants.size()) throw Error("{} / {} does not have one build for each variant", planned.kernel, planned.scenario);
+    if (record.builds.size() != planned.variants.size())
+      throw Error("{} / {} does not have one build for each variant", planned.kernel, planned.scenario);
     for (std::size_t i = 0; i < record.builds.size(); ++i) {
       const Build& build = record.builds[i];
       if (!build.descriptor) continue;
       const Variant& variant = planned.variants[i];
       const std::string name = fmt::format("{} / {} / {}", planned.kernel, planned.scenario, variant.name);
-      findings.require(follows_plan(*build.descriptor, variant), Flaw::wrong_plan, "{} has another entry or launch than the plan", name);
-      findings.require(build.toolchain == pin({variant.program.language, std::string(architecture_of(planned.target))}).identity, Flaw::wrong_plan,
-                       "{} was built by another toolchain than the sweep's", name);
+      findings.require(follows_plan(*build.descriptor, variant), Flaw::wrong_plan,
+                       "{} has another entry or launch than the plan", name);
+      findings.require(
+          build.toolchain == pin({variant.program.language, std::string(architecture_of(planned.target))}).identity,
+          Flaw::wrong_plan, "{} was built by another toolchain than the sweep's", name);
       const Digest& object = objects_.emplace(build.key, build.descriptor->object).first->second;
-      findings.require(object == build.descriptor->object, Flaw::wrong_toggle, "{} has the build key of another object", name);
+      findings.require(object == build.descriptor->object, Flaw::wrong_toggle, "{} has the build key of another object",
+                       name);
     }
   }
 
@@ -145,7 +159,8 @@ class Auditor {
 
   void check_case(const CaseEvidence& evidence, const Findings& findings, ReportBuilder& builder) {
     const auto& [planned, record] = evidence;
-    findings.require(record || sweep_.state != SweepState::finished, Flaw::wrong_plan, "{} / {} has no record", planned.kernel, planned.scenario);
+    findings.require(record || sweep_.state != SweepState::finished, Flaw::wrong_plan, "{} / {} has no record",
+                     planned.kernel, planned.scenario);
     if (record) check_builds(planned, *record, findings);
     if (!record || !record->heat) return builder.add(evidence, nullptr);
 
@@ -158,7 +173,8 @@ class Auditor {
       const auto [keys, is_new] = unclaimed_keys_.try_emplace(record->heat);
       for (std::size_t i = 0; i < heat.evidence.entrants.size(); ++i) {
         if (is_new) keys->second.insert(i);
-        if (i < job.entrants.size() && job.entrants[i].build_key == heat.evidence.entrants[i].entrant.build_key) keys->second.erase(i);
+        if (i < job.entrants.size() && job.entrants[i].build_key == heat.evidence.entrants[i].entrant.build_key)
+          keys->second.erase(i);
       }
       for (const Series& series : heat.evidence.series) audit_.visits += is_new ? series.visits.size() : 0;
       if (audit_heat(job, heat.evidence, in(path))) return builder.add(evidence, &heat);
@@ -173,9 +189,9 @@ class Auditor {
   Digest index_sha256_;
   std::map<std::string, Digest> seals_;
   std::set<std::string> checked_;
-  std::map<Digest, Digest> objects_;  // by build key
+  std::map<Digest, Digest> objects_;                        // by build key
   std::map<Digest, std::set<std::size_t>> unclaimed_keys_;  // the entrants of each heat
-  bool whole_ = true;  // whether the evidence so far allows deriving the report
+  bool whole_ = true;                                       // whether the evidence so far allows deriving the report
 };
 
 }  // namespace
@@ -183,7 +199,8 @@ class Auditor {
 Audit audit_report(const fs::path& report) {
   std::error_code ignored;
   const fs::path file = fs::is_directory(report, ignored) ? report / kReportPath : report;
-  if (!fs::is_regular_file(file, ignored)) throw UsageError("{} is not a report: there is no file {}", report.native(), file.native());
+  if (!fs::is_regular_file(file, ignored))
+    throw UsageError("{} is not a report: there is no file {}", report.native(), file.native());
   return Auditor(file).run();
 }
 

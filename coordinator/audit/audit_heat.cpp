@@ -11,11 +11,12 @@ namespace {
 
 class HeatAudit {
  public:
-  HeatAudit(const HeatJob& job, const HeatEvidence& evidence, const Findings& findings) : job_(job), heat_(evidence), findings_(findings) {}
+  HeatAudit(const HeatJob& job, const HeatEvidence& evidence, const Findings& findings)
+      : job_(job), heat_(evidence), findings_(findings) {}
 
   bool run() {
-    if (!findings_.require(heat_.statistics_version == kStatisticsVersion, Flaw::unreadable, "statistics version {} needs another release of ksweep",
-                           heat_.statistics_version)) {
+    if (!findings_.require(heat_.statistics_version == kStatisticsVersion, Flaw::unreadable,
+                           "statistics version {} needs another release of ksweep", heat_.statistics_version)) {
       return false;
     }
     const auto same_launch = [](const EntrantEvidence& ran, const Entrant& asked) {
@@ -25,39 +26,45 @@ class HeatAudit {
                            "it ran other objects or launches than were built for the plan")) {
       return false;
     }
-    findings_.require(heat_.device == job_.device.description, Flaw::wrong_plan, "it ran on {}, and the sweep's device is {}", heat_.device,
-                      job_.device.description);
-    findings_.require(heat_.threads == job_.timing.threads, Flaw::wrong_worker_count, "it ran {} threads, and the plan has {}", heat_.threads,
-                      job_.timing.threads);
+    findings_.require(heat_.device == job_.device.description, Flaw::wrong_plan,
+                      "it ran on {}, and the sweep's device is {}", heat_.device, job_.device.description);
+    findings_.require(heat_.threads == job_.timing.threads, Flaw::wrong_worker_count,
+                      "it ran {} threads, and the plan has {}", heat_.threads, job_.timing.threads);
     bool any_passed = false;
     for (std::uint32_t i = 0; i < heat_.entrants.size(); ++i) {
       if (!heat_.entrants[i].failure) check_passing(i);
       any_passed |= !heat_.entrants[i].failure;
     }
     const auto modes = job_.until == Stage::time ? job_.timing.modes : std::vector<Mode>();
-    bool whole = !any_passed || findings_.require(std::ranges::equal(heat_.series, modes, {}, &Series::mode), Flaw::missing_visit,
-                                                  "it was not timed in exactly the modes of the plan");
+    bool whole =
+        !any_passed || findings_.require(std::ranges::equal(heat_.series, modes, {}, &Series::mode),
+                                         Flaw::missing_visit, "it was not timed in exactly the modes of the plan");
     for (const Series& series : heat_.series) whole &= check_series(series);
     return whole;
   }
 
  private:
-  std::string name(std::uint32_t entrant) const { return fmt::format("entrant {} (`{}`)", entrant, job_.entrants.at(entrant).descriptor.symbol); }
+  std::string name(std::uint32_t entrant) const {
+    return fmt::format("entrant {} (`{}`)", entrant, job_.entrants.at(entrant).descriptor.symbol);
+  }
 
   // Of an entrant that passed.
   void check_buffers(std::uint32_t entrant, const Check& check, bool fresh, const std::string& where) const {
     const EntrantEvidence& ran = heat_.entrants[entrant];
     std::uint64_t elements = 0;
-    for (const Tensor& tensor : ran.entrant.descriptor.launch.tensors) elements += tensor.is_output() ? tensor.elements() : 0;
+    for (const Tensor& tensor : ran.entrant.descriptor.launch.tensors)
+      elements += tensor.is_output() ? tensor.elements() : 0;
     findings_.require(check.guards_intact, Flaw::failed_guard, "{} passed, but its guard bands were damaged", where);
     findings_.require(check.inputs_intact, Flaw::failed_guard, "{} passed, but its inputs were changed", where);
-    findings_.require(check.matches_reference, Flaw::failed_oracle, "{} passed, but did not match the reference", where);
-    findings_.require(check.elements == elements, Flaw::wrong_oracle_size, "{} had {} elements checked, and the outputs have {}", where, check.elements,
-                      elements);
-    findings_.require(check.inputs_sha256 == (fresh ? heat_.fresh_inputs_sha256 : heat_.inputs_sha256), Flaw::mixed_inputs,
-                      "{} had other inputs than the heat", where);
+    findings_.require(check.matches_reference, Flaw::failed_oracle, "{} passed, but did not match the reference",
+                      where);
+    findings_.require(check.elements == elements, Flaw::wrong_oracle_size,
+                      "{} had {} elements checked, and the outputs have {}", where, check.elements, elements);
+    findings_.require(check.inputs_sha256 == (fresh ? heat_.fresh_inputs_sha256 : heat_.inputs_sha256),
+                      Flaw::mixed_inputs, "{} had other inputs than the heat", where);
     if (fresh || !ran.entrant.deterministic) return;
-    findings_.require(check.output_sha256 == combined_sha256(ran.outputs), Flaw::changed_bits, "{} gave other bits than its first call", where);
+    findings_.require(check.output_sha256 == combined_sha256(ran.outputs), Flaw::changed_bits,
+                      "{} gave other bits than its first call", where);
   }
 
   void check_passing(std::uint32_t entrant) const {
@@ -69,15 +76,20 @@ class HeatAudit {
       return;
     }
     for (const auto& [phase, check] : ran.screenings) {
-      check_buffers(entrant, check, phase == Phase::fresh_inputs, fmt::format("{} in the check `{}`", name(entrant), name_of(phase)));
+      check_buffers(entrant, check, phase == Phase::fresh_inputs,
+                    fmt::format("{} in the check `{}`", name(entrant), name_of(phase)));
     }
     for (const Tensor& tensor : ran.entrant.descriptor.launch.tensors) {
       if (!tensor.is_output()) continue;
       const auto output = std::ranges::find(ran.outputs, tensor.name, &OutputFigures::name);
       const bool is_whole = output != ran.outputs.end() && output->elements == tensor.elements();
-      if (!findings_.require(is_whole, Flaw::wrong_oracle_size, "{} did not have all of `{}` checked", name(entrant), tensor.name)) continue;
-      findings_.require(job_.reference == Reference::check || (output->rtol == tensor.rtol && output->atol == tensor.atol.value_or(output->atol)),
-                        Flaw::wrong_plan, "{} had `{}` checked with another tolerance than the plan's", name(entrant), tensor.name);
+      if (!findings_.require(is_whole, Flaw::wrong_oracle_size, "{} did not have all of `{}` checked", name(entrant),
+                             tensor.name))
+        continue;
+      findings_.require(job_.reference == Reference::check ||
+                            (output->rtol == tensor.rtol && output->atol == tensor.atol.value_or(output->atol)),
+                        Flaw::wrong_plan, "{} had `{}` checked with another tolerance than the plan's", name(entrant),
+                        tensor.name);
     }
     if (job_.same_bits || job_.reference == Reference::baseline) check_against_baseline(entrant);
   }
@@ -85,9 +97,12 @@ class HeatAudit {
   void check_against_baseline(std::uint32_t entrant) const {
     const EntrantEvidence* baseline = job_.baseline ? &heat_.entrants[*job_.baseline] : nullptr;
     const bool has_baseline = baseline != nullptr && !baseline->failure && !baseline->screenings.empty();
-    if (!findings_.require(has_baseline, Flaw::failed_oracle, "{} passed, but the baseline that it is held against did not", name(entrant))) return;
-    findings_.require(!job_.same_bits || combined_sha256(heat_.entrants[entrant].outputs) == combined_sha256(baseline->outputs), Flaw::changed_bits,
-                      "{} passed `same_bits` without the baseline's bits", name(entrant));
+    if (!findings_.require(has_baseline, Flaw::failed_oracle,
+                           "{} passed, but the baseline that it is held against did not", name(entrant)))
+      return;
+    findings_.require(
+        !job_.same_bits || combined_sha256(heat_.entrants[entrant].outputs) == combined_sha256(baseline->outputs),
+        Flaw::changed_bits, "{} passed `same_bits` without the baseline's bits", name(entrant));
   }
 
   bool check_entrants(const Series& series) const {
@@ -98,38 +113,50 @@ class HeatAudit {
     }
     const bool has_baseline = job_.baseline && std::ranges::count(series.entrants, *job_.baseline) > 0;
     whole = whole && series.has_baseline == has_baseline && (!has_baseline || series.entrants[0] == job_.baseline);
-    return findings_.require(whole, Flaw::missing_visit, "{} does not have each passing entrant once, with the baseline first", name_of(series.mode));
+    return findings_.require(whole, Flaw::missing_visit,
+                             "{} does not have each passing entrant once, with the baseline first",
+                             name_of(series.mode));
   }
 
   bool check_rounds(const Series& series) const {
     std::map<std::uint32_t, std::vector<Turn>> rounds;
     for (const Visit& visit : series.visits) rounds[visit.round].push_back({visit.entrant, visit.control});
-    bool whole = findings_.require(series.rounds > 0 && series.rounds <= series.cap, Flaw::wrong_stop, "{} has {} rounds", name_of(series.mode), series.rounds);
+    bool whole = findings_.require(series.rounds > 0 && series.rounds <= series.cap, Flaw::wrong_stop,
+                                   "{} has {} rounds", name_of(series.mode), series.rounds);
     for (std::uint32_t round = 0; whole && round < series.rounds; ++round) {
       const std::vector<Turn> turns = std::move(rounds[round]);
       const std::vector<Turn> expected = turns_of_round(series, round);
       rounds.erase(round);
       for (const Turn& turn : expected) {
         const auto visits = std::ranges::count(turns, turn);
-        whole &= findings_.require(visits == 1, visits == 0 ? Flaw::missing_visit : Flaw::duplicate_visit, "round {} of {} has {} visits of {}{}", round,
-                                   name_of(series.mode), visits, turn.control ? "the control of " : "", name(turn.entrant));
+        whole &= findings_.require(visits == 1, visits == 0 ? Flaw::missing_visit : Flaw::duplicate_visit,
+                                   "round {} of {} has {} visits of {}{}", round, name_of(series.mode), visits,
+                                   turn.control ? "the control of " : "", name(turn.entrant));
       }
-      whole = whole && findings_.require(turns == expected, Flaw::unbalanced_order, "round {} of {} is not in the balanced order", round, name_of(series.mode));
+      whole = whole && findings_.require(turns == expected, Flaw::unbalanced_order,
+                                         "round {} of {} is not in the balanced order", round, name_of(series.mode));
     }
-    return whole && findings_.require(rounds.empty(), Flaw::duplicate_visit, "{} has visits beyond its last round", name_of(series.mode)) &&
-           findings_.require(std::ranges::is_sorted(series.visits, {}, &Visit::round), Flaw::unbalanced_order, "the rounds of {} are not in order",
-                             name_of(series.mode));
+    return whole &&
+           findings_.require(rounds.empty(), Flaw::duplicate_visit, "{} has visits beyond its last round",
+                             name_of(series.mode)) &&
+           findings_.require(std::ranges::is_sorted(series.visits, {}, &Visit::round), Flaw::unbalanced_order,
+                             "the rounds of {} are not in order", name_of(series.mode));
   }
 
   bool check_visit(const Series& series, const Visit& visit) const {
-    const std::string where = fmt::format("{} in round {} of {}", name(visit.entrant), visit.round, name_of(series.mode));
+    const std::string where =
+        fmt::format("{} in round {} of {}", name(visit.entrant), visit.round, name_of(series.mode));
     const EntrantEvidence& ran = heat_.entrants[visit.entrant];
-    findings_.require(visit.threads == heat_.threads, Flaw::worker_mismatch, "{} ran {} threads, and the heat {}", where, visit.threads, heat_.threads);
-    findings_.require(visit.build_key == ran.entrant.build_key, Flaw::wrong_toggle, "{} ran another build than its own", where);
+    findings_.require(visit.threads == heat_.threads, Flaw::worker_mismatch, "{} ran {} threads, and the heat {}",
+                      where, visit.threads, heat_.threads);
+    findings_.require(visit.build_key == ran.entrant.build_key, Flaw::wrong_toggle, "{} ran another build than its own",
+                      where);
     if (!ran.failure) check_buffers(visit.entrant, visit.check, /*fresh=*/false, where);
-    const bool are_times = std::ranges::all_of(visit.samples_us, [](double time) { return time > 0 && std::isfinite(time); });
-    return findings_.require(are_times && visit.calls > 0 && series.samples > 0 && visit.samples_us.size() == series.samples, Flaw::bad_samples,
-                             "{} does not have {} positive samples", where, series.samples);
+    const bool are_times =
+        std::ranges::all_of(visit.samples_us, [](double time) { return time > 0 && std::isfinite(time); });
+    return findings_.require(
+        are_times && visit.calls > 0 && series.samples > 0 && visit.samples_us.size() == series.samples,
+        Flaw::bad_samples, "{} does not have {} positive samples", where, series.samples);
   }
 
   // Rounds that went on after a clear verdict, or ended before one, would void the stated error rate.
@@ -137,17 +164,22 @@ class HeatAudit {
     const Timing& timing = job_.timing;
     std::size_t rounds = 1;
     while (rounds < series.rounds && !stop_after(series, rounds, timing, /*out_of_time=*/false)) ++rounds;
-    findings_.require(rounds == series.rounds && stop_after(series, rounds, timing, series.stop == Stop::time_cap) == series.stop, Flaw::wrong_stop,
-                      "{} stopped after {} rounds as `{}`, which is not what the stopping rule gives", name_of(series.mode), series.rounds,
-                      name_of(series.stop));
+    findings_.require(
+        rounds == series.rounds && stop_after(series, rounds, timing, series.stop == Stop::time_cap) == series.stop,
+        Flaw::wrong_stop, "{} stopped after {} rounds as `{}`, which is not what the stopping rule gives",
+        name_of(series.mode), series.rounds, name_of(series.stop));
   }
 
   bool check_series(const Series& series) const {
     const Timing& timing = job_.timing;
     if (!check_entrants(series)) return false;
     const bool as_planned = series.cache == timing.cache && series.confidence == confidence_of(timing) &&
-                            series.cap == round_cap(timing, series.entrants.size()) && (timing.samples == 0 || series.samples == timing.samples);
-    if (!findings_.require(as_planned, Flaw::wrong_plan, "{} has another cache, confidence, cap or number of samples than the plan", name_of(series.mode))) return false;
+                            series.cap == round_cap(timing, series.entrants.size()) &&
+                            (timing.samples == 0 || series.samples == timing.samples);
+    if (!findings_.require(as_planned, Flaw::wrong_plan,
+                           "{} has another cache, confidence, cap or number of samples than the plan",
+                           name_of(series.mode)))
+      return false;
     bool whole = check_rounds(series);
     if (!whole) return false;
     for (const Visit& visit : series.visits) whole &= check_visit(series, visit);
@@ -162,6 +194,8 @@ class HeatAudit {
 
 }  // namespace
 
-bool audit_heat(const HeatJob& job, const HeatEvidence& evidence, const Findings& findings) { return HeatAudit(job, evidence, findings).run(); }
+bool audit_heat(const HeatJob& job, const HeatEvidence& evidence, const Findings& findings) {
+  return HeatAudit(job, evidence, findings).run();
+}
 
 }  // namespace ksweep

@@ -27,12 +27,14 @@ void compare(const nlohmann::json& stored, const Json& derived, const std::strin
       }
     }
     for (const auto& [key, value] : stored.get_ref<const nlohmann::json::object_t&>()) {
-      if (!keys.contains(key)) differs(fmt::format("{}.{}", path, one_line(key, 80)), "does not follow from the evidence");
+      if (!keys.contains(key))
+        differs(fmt::format("{}.{}", path, one_line(key, 80)), "does not follow from the evidence");
     }
     return;
   }
   if (stored.is_array() && derived.is_array() && stored.size() == derived.size()) {
-    for (std::size_t i = 0; i < stored.size(); ++i) compare(stored[i], derived[i], fmt::format("{}[{}]", path, i), differs);
+    for (std::size_t i = 0; i < stored.size(); ++i)
+      compare(stored[i], derived[i], fmt::format("{}[{}]", path, i), differs);
     return;
   }
   bool same = !stored.is_structured() && !derived.is_structured();
@@ -46,6 +48,8 @@ void compare(const nlohmann::json& stored, const Json& derived, const std::strin
 
 }  // namespace
 
-void find_differences(const nlohmann::json& stored, const Json& derived, const Differs& differs) { compare(stored, derived, "", differs); }
+void find_differences(const nlohmann::json& stored, const Json& derived, const Differs& differs) {
+  compare(stored, derived, "", differs);
+}
 
 }  // namespace ksweep

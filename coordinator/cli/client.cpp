@@ -17,7 +17,8 @@ std::optional<Message> Client::next_message() {
   watch_();
   auto incoming = socket_.receive(std::chrono::milliseconds(100));
   if (!incoming) return std::nullopt;
-  if (const auto* refusal = std::get_if<Refusal>(&incoming->message)) throw Error("the coordinator refused: {}", refusal->reason);
+  if (const auto* refusal = std::get_if<Refusal>(&incoming->message))
+    throw Error("the coordinator refused: {}", refusal->reason);
   return std::move(incoming->message);
 }
 

@@ -13,7 +13,8 @@ class Client {
   // Runs between messages and at least ten times a second. It ends the waiting by throwing.
   using Watch = std::function<void()>;
 
-  Client(const fs::path& coordinator_directory, Watch watch) : socket_(Socket::End::member, coordinator_directory), watch_(std::move(watch)) {}
+  Client(const fs::path& coordinator_directory, Watch watch)
+      : socket_(Socket::End::member, coordinator_directory), watch_(std::move(watch)) {}
 
   // Sends the blobs that the coordinator lacks.
   void upload(const Bundle& bundle);

@@ -17,22 +17,27 @@ void append_args(std::string& out, const Launch& launch) {
     out.append(&arg == launch.args.data() ? "\"" : ",\"").append(arg.name).append("\":");
     if (const Tensor* tensor = launch.find_tensor(arg.tensor)) {
       out.append("\"").append(name_of(tensor->dtype)).append("[");
-      for (const std::int64_t& length : tensor->shape) out.append(&length == tensor->shape.data() ? "" : ", ").append(std::to_string(length));
+      for (const std::int64_t& length : tensor->shape)
+        out.append(&length == tensor->shape.data() ? "" : ", ").append(std::to_string(length));
       out.append("]\"");
     } else {
-      std::visit(Overloaded{[&](std::int64_t integer) { out += std::to_string(integer); }, [&](const auto& other) { out += dump(to_json(other)); }},
+      std::visit(Overloaded{[&](std::int64_t integer) { out += std::to_string(integer); },
+                            [&](const auto& other) { out += dump(to_json(other)); }},
                  arg.value);
     }
   }
 }
 
 void append_case(std::string& out, const Case& planned) {
-  fmt::format_to(std::back_inserter(out), R"({{"model":{},"spec":{},"kernel":{},"scenario":{},"target":{},"until":"{}","baseline":{},"variants":[)",
-                 json_text(planned.model), json_text(planned.spec), json_text(planned.kernel), json_text(planned.scenario), json_text(planned.target),
-                 name_of(planned.until), json_text(planned.variants[planned.baseline].name));
+  fmt::format_to(
+      std::back_inserter(out),
+      R"({{"model":{},"spec":{},"kernel":{},"scenario":{},"target":{},"until":"{}","baseline":{},"variants":[)",
+      json_text(planned.model), json_text(planned.spec), json_text(planned.kernel), json_text(planned.scenario),
+      json_text(planned.target), name_of(planned.until), json_text(planned.variants[planned.baseline].name));
   for (const Variant& variant : planned.variants) {
-    fmt::format_to(std::back_inserter(out), R"({}{{"name":{},"language":"{}","args":{{)", &variant == planned.variants.data() ? "" : ",",
-                   json_text(variant.name), name_of(variant.program.language));
+    fmt::format_to(std::back_inserter(out), R"({}{{"name":{},"language":"{}","args":{{)",
+                   &variant == planned.variants.data() ? "" : ",", json_text(variant.name),
+                   name_of(variant.program.language));
     append_args(out, variant.launch);
     out += "}}";
   }
@@ -62,7 +67,8 @@ class Names {
     if (std::ranges::count(names_, name) == 0 && names_.size() <= kShown) names_.push_back(name);
   }
   std::string text() const {
-    return fmt::format("{}{}", fmt::join(std::span(names_).first(std::min(names_.size(), kShown)), " "), names_.size() > kShown ? " ..." : "");
+    return fmt::format("{}{}", fmt::join(std::span(names_).first(std::min(names_.size(), kShown)), " "),
+                       names_.size() > kShown ? " ..." : "");
   }
 
  private:
@@ -83,7 +89,9 @@ int print_table(const PlanOptions& options) {
   Table table({"model", "kernel", ">results", "targets", "variants", "scenarios"});
   KernelRow row;
   const auto close_row = [&] {
-    if (row.results > 0) table.add({row.identity[0], row.identity[2], std::to_string(row.results), row.targets.text(), row.variants.text(), row.scenarios.text()});
+    if (row.results > 0)
+      table.add({row.identity[0], row.identity[2], std::to_string(row.results), row.targets.text(), row.variants.text(),
+                 row.scenarios.text()});
   };
   const Plan plan = plan_cases(options, bundle, [&](const Case& planned) {
     if (std::array identity = {planned.model, planned.spec, planned.kernel}; identity != row.identity) {
@@ -96,13 +104,15 @@ int print_table(const PlanOptions& options) {
     row.results += planned.variants.size();
   });
   close_row();
-  print(fmt::format("{}\n{}, {}, {}\n", table.text("kernels, which --json lists"), counted(plan.pairs, "pair"), counted(plan.cases, "case"),
-                    counted(plan.results, "result")));
+  print(fmt::format("{}\n{}, {}, {}\n", table.text("kernels, which --json lists"), counted(plan.pairs, "pair"),
+                    counted(plan.cases, "case"), counted(plan.results, "result")));
   return kExitOk;
 }
 
 }  // namespace
 
-int plan_command(const PlanOptions& options, bool as_json) { return as_json ? print_json(options) : print_table(options); }
+int plan_command(const PlanOptions& options, bool as_json) {
+  return as_json ? print_json(options) : print_table(options);
+}
 
 }  // namespace ksweep

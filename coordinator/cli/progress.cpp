@@ -14,7 +14,8 @@ constexpr double kLineSeconds = 5;
 
 std::string format_duration(double seconds) {
   const auto whole = static_cast<std::int64_t>(seconds + 0.5);
-  return whole < 3600 ? fmt::format("{}:{:02}", whole / 60, whole % 60) : fmt::format("{}:{:02}:{:02}", whole / 3600, whole / 60 % 60, whole % 60);
+  return whole < 3600 ? fmt::format("{}:{:02}", whole / 60, whole % 60)
+                      : fmt::format("{}:{:02}:{:02}", whole / 3600, whole / 60 % 60, whole % 60);
 }
 
 std::size_t terminal_width() {
@@ -51,12 +52,14 @@ std::string ProgressDisplay::time_left(const Progress& progress) {
 
 void ProgressDisplay::show(const Progress& progress) {
   if (!shown_) {
-    say(progress.resumed > 0 ? fmt::format("Resuming sweep {}: {} of {} done\n", progress.sweep, progress.resumed, counted(progress.total, "result"))
+    say(progress.resumed > 0 ? fmt::format("Resuming sweep {}: {} of {} done\n", progress.sweep, progress.resumed,
+                                           counted(progress.total, "result"))
                              : fmt::format("Sweep {}: {}\n", progress.sweep, counted(progress.total, "result")));
   }
   const std::string left = time_left(progress);
   const bool is_over = progress.state != SweepState::running;
-  const bool is_due = on_terminal_ ? !shown_ || seconds_since(drawn_) > kRedrawSeconds : seconds_since(drawn_) > kLineSeconds && shown_ != progress;
+  const bool is_due = on_terminal_ ? !shown_ || seconds_since(drawn_) > kRedrawSeconds
+                                   : seconds_since(drawn_) > kLineSeconds && shown_ != progress;
   if (!shown_) shown_ = progress;
   if (!is_due && !is_over) return;
   shown_ = progress;
@@ -68,7 +71,8 @@ void ProgressDisplay::show(const Progress& progress) {
   line += fmt::format(", {} elapsed{}", format_duration(seconds_since(start_)), left);
   if (!on_terminal_) return say(line + '\n');
   constexpr std::uint64_t kBar = 16;
-  const std::size_t filled = kBar * (progress.done + progress.built) / std::max<std::uint64_t>(progress.total + progress.builds, 1);
+  const std::size_t filled =
+      kBar * (progress.done + progress.built) / std::max<std::uint64_t>(progress.total + progress.builds, 1);
   line = fmt::format("[{:<{}}] {}", std::string(filled, '#'), kBar, line);
   say(fmt::format("\r{}\033[K", line.substr(0, terminal_width() - 1)));
 }

@@ -40,13 +40,15 @@ SweepId sweep_locally(const RunOptions& options, const Plan& plan, const Bundle&
   });
   client.upload(bundle);
   ProgressDisplay display;
-  return client.submit_and_wait({plan, !options.fresh}, [&](const Progress& progress) { display.show(progress); }).sweep;
+  return client.submit_and_wait({plan, !options.fresh}, [&](const Progress& progress) { display.show(progress); })
+      .sweep;
 }
 
 // Another state folder numbers its sweeps anew, and must not replace this one's reports.
 fs::path new_report_folder(SweepId sweep) {
   fs::path folder = fs::path(kReportsFolder) / std::to_string(sweep);
-  for (int copy = 2; !fs::create_directories(folder); ++copy) folder.replace_filename(fmt::format("{}-{}", sweep, copy));
+  for (int copy = 2; !fs::create_directories(folder); ++copy)
+    folder.replace_filename(fmt::format("{}-{}", sweep, copy));
   return folder;
 }
 

@@ -24,14 +24,16 @@ void require_file(const fs::path& path) {
   for (const auto& entry : fs::directory_iterator(path.parent_path() / ".", error)) {
     if (entry.is_regular_file(error)) names.push_back(entry.path().filename());
   }
-  throw Error("there is no file {}{}", path.native(), suggestion(path.filename().native(), std::vector<std::string_view>(names.begin(), names.end())));
+  throw Error("there is no file {}{}", path.native(),
+              suggestion(path.filename().native(), std::vector<std::string_view>(names.begin(), names.end())));
 }
 
 bool names_folder(const std::string& flag) { return flag == "-isystem" || flag == "-iquote" || flag == "-idirafter"; }
 bool names_header(const std::string& flag) { return flag == "-include" || flag == "-imacros"; }
 
 // The places where the files that `file` mentions may be. All paths are relative to the main file's folder.
-std::vector<fs::path> candidates(const fs::path& file, const std::vector<std::string>& mentioned, const std::vector<fs::path>& folders) {
+std::vector<fs::path> candidates(const fs::path& file, const std::vector<std::string>& mentioned,
+                                 const std::vector<fs::path>& folders) {
   std::vector<fs::path> paths;
   for (const std::string& name : mentioned) {
     paths.push_back(file.parent_path() / name);
@@ -61,7 +63,8 @@ Digest Bundle::add_sources(const fs::path& main_file, Language language, const s
   std::vector<std::string> from_flags;
   for (std::size_t i = 0; i < flags.size(); ++i) {
     if (flags[i].starts_with("-I")) folders.emplace_back(flags[i].substr(2));
-    if (flags[i].starts_with("-D")) std::ranges::copy(included_names("#define " + flags[i]), std::back_inserter(from_flags));
+    if (flags[i].starts_with("-D"))
+      std::ranges::copy(included_names("#define " + flags[i]), std::back_inserter(from_flags));
     if (i > 0 && names_folder(flags[i - 1])) folders.emplace_back(flags[i]);
     if (i > 0 && names_header(flags[i - 1])) from_flags.push_back(flags[i]);
   }
@@ -77,11 +80,13 @@ Digest Bundle::add_sources(const fs::path& main_file, Language language, const s
     const fs::path path = written.lexically_normal();
     if (path.is_absolute() || seen.contains(path) || !is_file(main_file.parent_path() / written)) continue;
     seen.insert(path);
-    if (seen.size() > limits::kSourceFiles) throw Error("{} needs more than {} files", main_file.native(), limits::kSourceFiles);
+    if (seen.size() > limits::kSourceFiles)
+      throw Error("{} needs more than {} files", main_file.native(), limits::kSourceFiles);
     const Digest& digest = add_file(main_file.parent_path() / written);
     manifest.files.push_back({path, digest});
     const auto& text = std::get<std::string>(blobs_.at(digest));
-    std::ranges::move(candidates(written, is_python ? imported_names(text) : included_names(text), folders), std::back_inserter(pending));
+    std::ranges::move(candidates(written, is_python ? imported_names(text) : included_names(text), folders),
+                      std::back_inserter(pending));
   }
   return manifests_[{main_file, language, flags}] = add(encode(manifest));
 }
@@ -89,14 +94,16 @@ Digest Bundle::add_sources(const fs::path& main_file, Language language, const s
 const Bundle::Data& Bundle::add_data(const fs::path& file) {
   if (const auto known = data_.find(file); known != data_.end()) return known->second;
   require_file(file);
-  if (fs::file_size(file) > limits::kDataFileBytes) throw Error("{} is larger than {}", file.native(), format_bytes(limits::kDataFileBytes));
+  if (fs::file_size(file) > limits::kDataFileBytes)
+    throw Error("{} is larger than {}", file.native(), format_bytes(limits::kDataFileBytes));
   NpyHeader header = read_npy_header(file);
   const Data& data = data_[file] = {sha256_of_file(file), std::move(header)};
   blobs_.emplace(data.sha256, file);
   return data;
 }
 
-std::vector<std::string> rebase_flags(std::vector<std::string> flags, const fs::path& spec_folder, const fs::path& main_file) {
+std::vector<std::string> rebase_flags(std::vector<std::string> flags, const fs::path& spec_folder,
+                                      const fs::path& main_file) {
   const auto rebase = [&](const fs::path& path) -> std::string {
     std::error_code error;
     if (path.is_absolute() || !fs::exists(spec_folder / path, error)) return path;

@@ -36,6 +36,7 @@ class Bundle {
 };
 
 // Makes the relative paths in `flags` that were written in a spec relative to the folder of the main file instead.
-std::vector<std::string> rebase_flags(std::vector<std::string> flags, const fs::path& spec_folder, const fs::path& main_file);
+std::vector<std::string> rebase_flags(std::vector<std::string> flags, const fs::path& spec_folder,
+                                      const fs::path& main_file);
 
 }  // namespace ksweep

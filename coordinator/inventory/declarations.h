@@ -111,7 +111,8 @@ struct SearchPaths {
 
 // These list mistakes and go on as far as they can.
 InventoryDecl read_inventory(const fs::path& path, const SearchPaths& search, Problems& problems);
-std::vector<KernelDecl> read_spec(const Node& root, const InventoryDecl& inventory, const SearchPaths& search, Problems& problems);
+std::vector<KernelDecl> read_spec(const Node& root, const InventoryDecl& inventory, const SearchPaths& search,
+                                  Problems& problems);
 std::shared_ptr<const LaunchDecl> read_launch(const Node& node, Problems& problems);
 ToleranceDecl read_tolerance(const Node& node, Problems& problems);
 Level read_scenario(const Node::Child& entry, Problems& problems);

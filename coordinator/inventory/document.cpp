@@ -14,7 +14,8 @@ const Node& Document::scalar(Node::Kind kind, std::string text, int line) {
 }
 
 void Document::open(Node::Kind kind, int line) {
-  if (open_.size() >= limits::kNesting) throw InputError(at(line), "this is nested more than {} deep", limits::kNesting);
+  if (open_.size() >= limits::kNesting)
+    throw InputError(at(line), "this is nested more than {} deep", limits::kNesting);
   open_.push_back({&nodes_.emplace_back(Node{.kind = kind, .place = at(line)})});
 }
 
@@ -37,11 +38,13 @@ void Document::attach(const Node& node) {
   parent->size += node.size;
   parent->height = std::max<std::uint16_t>(parent->height, node.height + 1);
   if (parent->size > limits::kValuesInFile || parent->height > limits::kNesting) {
-    throw InputError(parent->place, "with its aliases expanded, this has more than {} values or is nested more than {} deep",
+    throw InputError(parent->place,
+                     "with its aliases expanded, this has more than {} values or is nested more than {} deep",
                      limits::kValuesInFile, limits::kNesting);
   }
   if (parent->kind == Node::Kind::map && key == nullptr) {
-    if (!node.is_scalar() && node.kind != Node::Kind::null) throw InputError(node.place, "a key must be a name, not a list or map");
+    if (!node.is_scalar() && node.kind != Node::Kind::null)
+      throw InputError(node.place, "a key must be a name, not a list or map");
     key = &node;
   } else {
     parent->children.push_back({std::exchange(key, nullptr), &node});
@@ -55,7 +58,8 @@ void Document::settle_keys(Node& map) {
   for (const auto& [key, value] : map.children) {
     const auto [first, is_new] = keys.emplace(key->text, key);
     if (!is_new && !is_merge(key)) {
-      problems_.add(key->place, fmt::format("duplicate key `{}`, first on line {}", key->text, first->second->place.line));
+      problems_.add(key->place,
+                    fmt::format("duplicate key `{}`, first on line {}", key->text, first->second->place.line));
     }
   }
   std::vector<Node::Child> entries;
@@ -80,7 +84,8 @@ void Document::settle_keys(Node& map) {
 
 std::string read_input_file(const fs::path& path) {
   std::string bytes = read_file(path, limits::kFileBytes + 1);
-  if (bytes.size() > limits::kFileBytes) throw Error("{} is larger than {}", path.native(), format_bytes(limits::kFileBytes));
+  if (bytes.size() > limits::kFileBytes)
+    throw Error("{} is larger than {}", path.native(), format_bytes(limits::kFileBytes));
   return bytes;
 }
 

@@ -21,7 +21,8 @@ std::int64_t integer_of(const Formula& formula, Scope& scope, std::string_view w
   }
 }
 
-std::vector<std::int64_t> integers_of(const std::vector<Formula>& formulas, Scope& scope, std::string_view what, std::int64_t least) {
+std::vector<std::int64_t> integers_of(const std::vector<Formula>& formulas, Scope& scope, std::string_view what,
+                                      std::int64_t least) {
   std::vector<std::int64_t> integers;
   integers.reserve(formulas.size());
   for (const Formula& formula : formulas) integers.push_back(integer_of(formula, scope, what, least));
@@ -50,7 +51,8 @@ void settle_layout(Tensor& tensor) {
     extent += (length - 1) * stride * static_cast<double>(size_of(tensor.dtype));
     row_major &= stride == std::exchange(dense_stride, dense_stride * length);
   }
-  if (std::max(elements, extent) > limits::kTensorBytes) throw Error("the size of `{}` overflows the limit of 256 TiB", tensor.name);
+  if (std::max(elements, extent) > limits::kTensorBytes)
+    throw Error("the size of `{}` overflows the limit of 256 TiB", tensor.name);
   if (row_major) tensor.strides.clear();
   if (tensor.strides.empty() || tensor.access == Access::in || tensor.elements() == 0) return;
 
@@ -60,7 +62,8 @@ void settle_layout(Tensor& tensor) {
   }
   std::ranges::sort(axes);
   for (std::int64_t reach = 0; const auto& [stride, length] : axes) {
-    if (stride <= reach) throw Error("the strides of `{}` make its elements overlap, which only an `in` tensor's may", tensor.name);
+    if (stride <= reach)
+      throw Error("the strides of `{}` make its elements overlap, which only an `in` tensor's may", tensor.name);
     reach += stride * (length - 1);
   }
 }
@@ -74,7 +77,8 @@ Init evaluate_init(const InitDecl& decl, const Tensor& tensor, Scope& scope, Bun
   if ((init.kind == InitKind::randn || init.kind == InitKind::rand) && !is_float(tensor.dtype)) {
     throw Error("`{}` draws floats; for {} use {{randint: [low, high]}}", name_of(init.kind), name_of(tensor.dtype));
   }
-  if (init.kind == InitKind::arange && tensor.elements() > 0) check_fits(static_cast<std::int64_t>(tensor.elements() - 1));
+  if (init.kind == InitKind::arange && tensor.elements() > 0)
+    check_fits(static_cast<std::int64_t>(tensor.elements() - 1));
   if (init.kind == InitKind::randint) {
     init.low = integer_of(decl.operands[0], scope, "randint", INT64_MIN);
     init.high = integer_of(decl.operands[1], scope, "randint", INT64_MIN);
@@ -87,13 +91,16 @@ Init evaluate_init(const InitDecl& decl, const Tensor& tensor, Scope& scope, Bun
     for (const std::string& name : formula.expression ? formula.expression->names() : std::vector<std::string>()) {
       if (name != "i") init.names.push_back({name, scope.lookup(name, formula.place)});
     }
-    const auto at_first = [&](const std::string& name) { return name == "i" ? Value(std::int64_t{0}) : scope.lookup(name, formula.place); };
+    const auto at_first = [&](const std::string& name) {
+      return name == "i" ? Value(std::int64_t{0}) : scope.lookup(name, formula.place);
+    };
     if (tensor.elements() > 0) check_fits(Expression(init.expr).evaluate(at_first));
   } else if (init.kind == InitKind::file) {
     const Bundle::Data& data = bundle.add_data(decl.file);
-    if (data.header.shape != tensor.shape && (data.header.shape.size() > 1 || data.header.elements != tensor.elements())) {
-      throw Error("{} has the shape [{}], and `{}` has [{}]", decl.file.native(), fmt::join(data.header.shape, ", "), tensor.name,
-                  fmt::join(tensor.shape, ", "));
+    if (data.header.shape != tensor.shape &&
+        (data.header.shape.size() > 1 || data.header.elements != tensor.elements())) {
+      throw Error("{} has the shape [{}], and `{}` has [{}]", decl.file.native(), fmt::join(data.header.shape, ", "),
+                  tensor.name, fmt::join(tensor.shape, ", "));
     }
     init.file = data.sha256;
   }
@@ -102,7 +109,10 @@ Init evaluate_init(const InitDecl& decl, const Tensor& tensor, Scope& scope, Bun
 
 Tensor evaluate_tensor(const ArgDecl& decl, Access default_access, Scope& scope, Bundle& bundle) {
   if (!decl.dtype) {
-    return {.name = decl.name, .dtype = DType::u64, .shape = {std::ssize(decl.pointers)}, .init = {.kind = InitKind::pointers, .pointers = decl.pointers}};
+    return {.name = decl.name,
+            .dtype = DType::u64,
+            .shape = {std::ssize(decl.pointers)},
+            .init = {.kind = InitKind::pointers, .pointers = decl.pointers}};
   }
   Tensor tensor{.name = decl.name,
                 .dtype = dtype_of(*decl.dtype, scope),
@@ -122,10 +132,13 @@ Arg evaluate_scalar(const ArgDecl& decl, Language language, Scope& scope) {
   if (!decl.value && !scope.has_param(decl.name)) {
     throw Error("`{0}` has no `value`, `expr` or `shape`, and there is no param `{0}`", decl.name);
   }
-  Arg arg{.name = decl.name, .kind = decl.kind, .value = decl.value ? scope.evaluate(*decl.value) : scope.lookup(decl.name, decl.place)};
+  Arg arg{.name = decl.name,
+          .kind = decl.kind,
+          .value = decl.value ? scope.evaluate(*decl.value) : scope.lookup(decl.name, decl.place)};
   if (arg.value == Value{}) return arg;
   if (!decl.dtype) {
-    if (decl.kind == ArgKind::scalar && language != Language::triton) throw Error("the scalar `{}` needs a `dtype`", decl.name);
+    if (decl.kind == ArgKind::scalar && language != Language::triton)
+      throw Error("the scalar `{}` needs a `dtype`", decl.name);
     return arg;
   }
   const DType dtype = arg.dtype.emplace(dtype_of(*decl.dtype, scope));
@@ -133,7 +146,8 @@ Arg evaluate_scalar(const ArgDecl& decl, Language language, Scope& scope) {
   store_value(dtype, arg.value, element);
   if (is_float(dtype)) {
     arg.value = as_number(arg.value);
-    if (std::isfinite(as_number(arg.value)) && !std::isfinite(load_double(dtype, element))) throw Error("{} overflows {}", to_text(arg.value), name_of(dtype));
+    if (std::isfinite(as_number(arg.value)) && !std::isfinite(load_double(dtype, element)))
+      throw Error("{} overflows {}", to_text(arg.value), name_of(dtype));
   } else {
     arg.value = dtype == DType::bool_ ? Value(is_true(arg.value)) : Value(as_integer(arg.value));
   }
@@ -167,8 +181,8 @@ const T* merged(std::span<const Level* const> levels, std::optional<T> LaunchDec
 
 }  // namespace
 
-Launch evaluate_launch(std::span<const Level* const> levels, const KernelDecl& kernel, Language language, Scope& scope, Bundle& bundle,
-                       Problems& problems) {
+Launch evaluate_launch(std::span<const Level* const> levels, const KernelDecl& kernel, Language language, Scope& scope,
+                       Bundle& bundle, Problems& problems) {
   const std::vector<ArgDecl>* args = merged(levels, &LaunchDecl::args);
   if (args == nullptr) throw InputError(kernel.level.place, "there is no `launch` with `args`");
   const bool states_access = std::ranges::any_of(*args, [](const ArgDecl& arg) { return arg.access.has_value(); });
@@ -179,18 +193,23 @@ Launch evaluate_launch(std::span<const Level* const> levels, const KernelDecl& k
   for (const ArgDecl& decl : *args) {
     sound &= !decl.broken && problems.attempt(decl.place, [&] {
       if (decl.kind != ArgKind::tensor) return launch.args.push_back(evaluate_scalar(decl, language, scope));
-      if (decl.alias.empty()) launch.tensors.push_back(evaluate_tensor(decl, states_access ? Access::in : Access::inout, scope, bundle));
+      if (decl.alias.empty())
+        launch.tensors.push_back(evaluate_tensor(decl, states_access ? Access::in : Access::inout, scope, bundle));
       if (decl.passed) launch.args.push_back({decl.name, ArgKind::tensor, decl.alias.empty() ? decl.name : decl.alias});
     });
   }
   const auto geometry = [&](auto member, auto store) {
-    if (const auto* formula = merged(levels, member)) sound &= problems.attempt(kernel.level.place, [&] { store(*formula); });
+    if (const auto* formula = merged(levels, member))
+      sound &= problems.attempt(kernel.level.place, [&] { store(*formula); });
   };
   geometry(&LaunchDecl::grid, [&](const auto& grid) { launch.grid = integers_of(grid, scope, "grid", 0); });
   geometry(&LaunchDecl::block, [&](const auto& block) { launch.block = integers_of(block, scope, "block", 1); });
-  geometry(&LaunchDecl::shared_bytes, [&](const Formula& bytes) { launch.shared_bytes = integer_of(bytes, scope, "shared_bytes", 0); });
-  geometry(&LaunchDecl::num_warps, [&](const Formula& warps) { launch.num_warps = integer_of(warps, scope, "num_warps", 1); });
-  geometry(&LaunchDecl::num_stages, [&](const Formula& stages) { launch.num_stages = integer_of(stages, scope, "num_stages", 0); });
+  geometry(&LaunchDecl::shared_bytes,
+           [&](const Formula& bytes) { launch.shared_bytes = integer_of(bytes, scope, "shared_bytes", 0); });
+  geometry(&LaunchDecl::num_warps,
+           [&](const Formula& warps) { launch.num_warps = integer_of(warps, scope, "num_warps", 1); });
+  geometry(&LaunchDecl::num_stages,
+           [&](const Formula& stages) { launch.num_stages = integer_of(stages, scope, "num_stages", 0); });
   if (!sound) throw AlreadyReported();
   settle_tolerances(launch, *args, kernel.tolerance);
   return launch;

@@ -16,7 +16,9 @@ namespace {
   throw InputError(node.place, "expected {}, found {}", what, found);
 }
 
-bool is_one_of(std::string_view text, std::initializer_list<std::string_view> words) { return std::ranges::count(words, text) > 0; }
+bool is_one_of(std::string_view text, std::initializer_list<std::string_view> words) {
+  return std::ranges::count(words, text) > 0;
+}
 
 std::optional<Value> number_of(const Node& node) {
   try {
@@ -54,7 +56,8 @@ bool flag_in(const Node& node) {
 
 double number_in(const Node& node, double least, double most) {
   const auto number = number_of(node);
-  if (!number || as_number(*number) < least || as_number(*number) > most) expected(node, fmt::format("a number from {} to {}", least, most));
+  if (!number || as_number(*number) < least || as_number(*number) > most)
+    expected(node, fmt::format("a number from {} to {}", least, most));
   return as_number(*number);
 }
 
@@ -96,12 +99,14 @@ const std::vector<Node::Child>& entries_of(const Node& node) {
 std::size_t choice_in(const Node& node, std::span<const std::string_view> choices) {
   const auto found = std::ranges::find(choices, text_of(node));
   if (found != choices.end()) return found - choices.begin();
-  throw InputError(node.place, "`{}` is not one of {}{}", node.text, fmt::join(choices, ", "), suggestion(node.text, choices));
+  throw InputError(node.place, "`{}` is not one of {}{}", node.text, fmt::join(choices, ", "),
+                   suggestion(node.text, choices));
 }
 
 Fields::Fields(const Node& map, std::string_view what, std::initializer_list<std::string_view> keys, Problems& problems)
     : map_(map), what_(what), problems_(problems) {
-  if (map.kind != Node::Kind::map && map.kind != Node::Kind::null) expected(map, fmt::format("{} as a map of `key: value`", what));
+  if (map.kind != Node::Kind::map && map.kind != Node::Kind::null)
+    expected(map, fmt::format("{} as a map of `key: value`", what));
   std::vector<std::pair<std::string_view, const Node*>> misspelt;
   for (const auto& [key, value] : map.children) {
     if (std::ranges::count(keys, key->text) > 0) {

@@ -9,7 +9,8 @@ namespace {
 
 class Events : public nlohmann::json::json_sax_t {
  public:
-  Events(const std::string& bytes, std::istream& stream, Document& document) : bytes_(bytes), stream_(stream), document_(document) {}
+  Events(const std::string& bytes, std::istream& stream, Document& document)
+      : bytes_(bytes), stream_(stream), document_(document) {}
 
   bool null() override { return scalar(Node::Kind::null, "null"); }
   bool boolean(bool value) override { return scalar(Node::Kind::plain, value ? "true" : "false"); }
@@ -24,10 +25,12 @@ class Events : public nlohmann::json::json_sax_t {
   bool end_object() override { return close(); }
   bool end_array() override { return close(); }
 
-  bool parse_error(std::size_t /*position*/, const std::string& /*token*/, const nlohmann::json::exception& error) override {
+  bool parse_error(std::size_t /*position*/, const std::string& /*token*/,
+                   const nlohmann::json::exception& error) override {
     const std::string_view message = error.what();
     const std::size_t cause = message.find(": ");
-    throw InputError(document_.at(line()), "this is not valid JSON in UTF-8: {}", message.substr(cause == std::string_view::npos ? 0 : cause + 2));
+    throw InputError(document_.at(line()), "this is not valid JSON in UTF-8: {}",
+                     message.substr(cause == std::string_view::npos ? 0 : cause + 2));
   }
 
  private:
@@ -66,7 +69,8 @@ class Events : public nlohmann::json::json_sax_t {
 void parse_json(const std::string& bytes, Document& document) {
   std::istringstream stream(bytes);
   Events events(bytes, stream, document);
-  nlohmann::json::sax_parse(stream, &events, nlohmann::json::input_format_t::json, /*strict=*/true, /*ignore_comments=*/true);
+  nlohmann::json::sax_parse(stream, &events, nlohmann::json::input_format_t::json, /*strict=*/true,
+                            /*ignore_comments=*/true);
 }
 
 }  // namespace ksweep

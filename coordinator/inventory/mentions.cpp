@@ -16,7 +16,8 @@ std::vector<std::string> statements_of(std::string_view source, bool python) {
     line = trim(python ? line.substr(0, line.find('#')) : line);
     if (!continued && !in_parentheses) statements.emplace_back();
     continued = line.ends_with('\\');
-    const bool opens = python && line.find("import") != std::string_view::npos && line.find('(') != std::string_view::npos;
+    const bool opens =
+        python && line.find("import") != std::string_view::npos && line.find('(') != std::string_view::npos;
     in_parentheses = (in_parentheses || opens) && line.find(')') == std::string_view::npos;
     statements.back().append(line.substr(0, line.size() - (continued ? 1 : 0))).push_back(' ');
   }
@@ -40,7 +41,8 @@ void add_module(std::string_view module, std::vector<std::string>& names) {
 std::vector<std::string> included_names(std::string_view source) {
   std::vector<std::string> names;
   for (const std::string& statement : statements_of(source, /*python=*/false)) {
-    for (std::size_t open = statement.find('#'); (open = statement.find_first_of("\"<", open)) != std::string::npos; ++open) {
+    for (std::size_t open = statement.find('#'); (open = statement.find_first_of("\"<", open)) != std::string::npos;
+         ++open) {
       const std::string_view rest = std::string_view(statement).substr(open + 1, kLongestPath);
       const std::size_t length = rest.find(statement[open] == '<' ? '>' : '"');
       if (length != std::string_view::npos && length > 0) names.emplace_back(rest.substr(0, length));

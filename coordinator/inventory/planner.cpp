@@ -14,7 +14,9 @@ namespace ksweep {
 namespace {
 
 bool matches(const std::vector<std::string>& globs, const std::string& name) {
-  return globs.empty() || std::ranges::any_of(globs, [&](const std::string& glob) { return glob == name || fnmatch(glob.c_str(), name.c_str(), 0) == 0; });
+  return globs.empty() || std::ranges::any_of(globs, [&](const std::string& glob) {
+           return glob == name || fnmatch(glob.c_str(), name.c_str(), 0) == 0;
+         });
 }
 
 const std::vector<Level>& scenarios_of(const KernelDecl& kernel, const InventoryDecl& inventory) {
@@ -28,7 +30,8 @@ void check_same_tensors(const Variant& variant, const Variant& baseline) {
     for (const Tensor& tensor : one->launch.tensors) {
       const Tensor* twin = other->launch.find_tensor(tensor.name);
       if (tensor.access == Access::scratch || (twin != nullptr && *twin == tensor)) continue;
-      throw Error("variants must agree on every tensor but scratch, and `{}` differs between `{}` and `{}`", tensor.name, variant.name, baseline.name);
+      throw Error("variants must agree on every tensor but scratch, and `{}` differs between `{}` and `{}`",
+                  tensor.name, variant.name, baseline.name);
     }
   }
 }
@@ -50,7 +53,8 @@ class Planner {
   Plan run() {
     std::vector<InventoryDecl> inventories;
     inventories.reserve(options_.inventories.size());
-    for (const fs::path& path : options_.inventories) inventories.push_back(read_inventory(path, options_.search, problems_));
+    for (const fs::path& path : options_.inventories)
+      inventories.push_back(read_inventory(path, options_.search, problems_));
     for (InventoryDecl& inventory : inventories) admit(inventory);
     for (const InventoryDecl& inventory : inventories) {
       for (const KernelDecl& kernel : inventory.kernels) {
@@ -62,7 +66,8 @@ class Planner {
       if (!param->ever_evaluated) problems_.add(error.place(), error.what());
     }
     problems_.set_context("");
-    if (plan_.cases == 0 && problems_.count() == 0) problems_.add(inventories.at(0).level.place, why_empty(inventories));
+    if (plan_.cases == 0 && problems_.count() == 0)
+      problems_.add(inventories.at(0).level.place, why_empty(inventories));
     problems_.throw_if_any();
     return plan_;
   }
@@ -80,7 +85,8 @@ class Planner {
     std::set<std::string> seen;
     std::erase_if(inventory.targets, [&](const std::string& target) { return !seen.insert(target).second; });
     if (!inventory.model.name.empty() && std::ranges::count(plan_.models, inventory.model.name, &Model::name) > 0) {
-      problems_.add(inventory.level.place, fmt::format("another inventory of this sweep also has the model `{}`", inventory.model.name));
+      problems_.add(inventory.level.place,
+                    fmt::format("another inventory of this sweep also has the model `{}`", inventory.model.name));
     }
     plan_.models.push_back(inventory.model);
     std::int64_t pairs = 0;
@@ -91,11 +97,13 @@ class Planner {
       most_results_ += scenarios * inventory.targets.size() * kernel.variants.size();
     }
     if (inventory.complete && inventory.expected_pairs && inventory.expected_pairs != pairs) {
-      problems_.add(inventory.expected_pairs_place, fmt::format("expected_pairs is {}, but there are {}", *inventory.expected_pairs, pairs));
+      problems_.add(inventory.expected_pairs_place,
+                    fmt::format("expected_pairs is {}, but there are {}", *inventory.expected_pairs, pairs));
     }
     if (most_pairs_ <= limits::kPairs && most_results_ <= limits::kResults) return;
-    problems_.add(inventory.level.place, fmt::format("the sweep has {} pairs and up to {} results; the limits are {} and {}", most_pairs_,
-                                                     most_results_, limits::kPairs, limits::kResults));
+    problems_.add(inventory.level.place,
+                  fmt::format("the sweep has {} pairs and up to {} results; the limits are {} and {}", most_pairs_,
+                              most_results_, limits::kPairs, limits::kResults));
     problems_.throw_if_any();
   }
 
@@ -104,20 +112,24 @@ class Planner {
     const fs::path& source = decl.source->path;
     Program program{.language = *decl.language, .entry = decl.entry};
     program.flags = rebase_flags(std::move(flags), fs::path(*decl.source->place.file).parent_path(), source);
-    problems_.attempt(decl.source->place, [&] { program.manifest = bundle_.add_sources(source, program.language, program.flags); });
+    problems_.attempt(decl.source->place,
+                      [&] { program.manifest = bundle_.add_sources(source, program.language, program.flags); });
     return program;
   }
 
   Programs prepare(const KernelDecl& kernel) {
     Programs programs;
-    for (const VariantDecl& variant : kernel.variants) programs.variants.push_back(prepare(variant.program, variant.program.flags));
+    for (const VariantDecl& variant : kernel.variants)
+      programs.variants.push_back(prepare(variant.program, variant.program.flags));
     if (kernel.reference == Reference::baseline) return programs;
     // A C++ oracle finds the baseline's headers and macros, but none of the flags that trade accuracy for speed.
     std::vector<std::string> flags;
     if (kernel.judge.language == Language::cpp) {
       flags = {"-ffp-contract=off"};
       std::ranges::copy_if(kernel.variants[kernel.baseline].program.flags, std::back_inserter(flags),
-                           [](const std::string& flag) { return flag.starts_with("-I") || flag.starts_with("-D") || flag == "-fopenmp"; });
+                           [](const std::string& flag) {
+                             return flag.starts_with("-I") || flag.starts_with("-D") || flag == "-fopenmp";
+                           });
       std::ranges::copy(kernel.judge.flags, std::back_inserter(flags));
     }
     programs.judge = prepare(kernel.judge, std::move(flags));
@@ -139,11 +151,13 @@ class Planner {
     }
   }
 
-  void add_case(const InventoryDecl& inventory, const KernelDecl& kernel, const Programs& programs, const Level& scenario, const std::string& target) {
+  void add_case(const InventoryDecl& inventory, const KernelDecl& kernel, const Programs& programs,
+                const Level& scenario, const std::string& target) {
     static const Level none;
     const auto shared = inventory.scenario_positions.find(scenario.name);
-    std::array<const Level*, 5> levels = {&inventory.level, shared == inventory.scenario_positions.end() ? &none : &inventory.scenarios[shared->second],
-                                          &kernel.level, kernel.scenarios ? &scenario : &none};
+    std::array<const Level*, 5> levels = {
+        &inventory.level, shared == inventory.scenario_positions.end() ? &none : &inventory.scenarios[shared->second],
+        &kernel.level, kernel.scenarios ? &scenario : &none};
     Case planned{inventory.model.name, kernel.spec, kernel.level.name, scenario.name, target, kernel.origin};
     std::vector<Place> places;
     bool sound = true;
@@ -151,12 +165,15 @@ class Planner {
       const VariantDecl& decl = kernel.variants[i];
       if (!serves(programs.variants[i].language, target)) continue;
       levels.back() = &decl.level;
-      Scope scope({&levels[0]->params, &levels[1]->params, &levels[2]->params, &levels[3]->params, &levels[4]->params}, target);
+      Scope scope({&levels[0]->params, &levels[1]->params, &levels[2]->params, &levels[3]->params, &levels[4]->params},
+                  target);
       sound &= problems_.attempt(decl.level.place, [&] {
         if (decl.when && !is_true(scope.evaluate(*decl.when))) return;
         if (i == kernel.baseline) planned.baseline = planned.variants.size();
-        planned.variants.push_back({decl.level.name, programs.variants[i],
-                                    evaluate_launch(levels, kernel, programs.variants[i].language, scope, bundle_, problems_), decl.deterministic});
+        planned.variants.push_back(
+            {decl.level.name, programs.variants[i],
+             evaluate_launch(levels, kernel, programs.variants[i].language, scope, bundle_, problems_),
+             decl.deterministic});
         places.push_back(decl.level.place);
       });
       scope.try_unused(unused_failures_);
@@ -165,7 +182,8 @@ class Planner {
 
     const Variant& baseline = planned.variants[planned.baseline];
     for (std::size_t i = 0; i < places.size(); ++i) {
-      if (i != planned.baseline) problems_.attempt(places[i], [&] { check_same_tensors(planned.variants[i], baseline); });
+      if (i != planned.baseline)
+        problems_.attempt(places[i], [&] { check_same_tensors(planned.variants[i], baseline); });
     }
     if (programs.judge && std::ranges::none_of(baseline.launch.tensors, &Tensor::is_output)) {
       throw Error("the {} has nothing to judge: no tensor has `access: out` or `inout`", name_of(kernel.reference));
@@ -185,8 +203,10 @@ class Planner {
     if (most_pairs_ == 0) return "there is nothing to sweep: `specs` and `roles` leave no kernel with a scenario";
     if (selected_pairs_ == 0) return "no pair matches --kernel and --scenario; `ksweep plan` lists the names";
     std::set<std::string> targets;
-    for (const InventoryDecl& inventory : inventories) targets.insert(inventory.targets.begin(), inventory.targets.end());
-    return fmt::format("no kernel is in a language that serves the targets [{}]; set `targets` or --target", fmt::join(targets, ", "));
+    for (const InventoryDecl& inventory : inventories)
+      targets.insert(inventory.targets.begin(), inventory.targets.end());
+    return fmt::format("no kernel is in a language that serves the targets [{}]; set `targets` or --target",
+                       fmt::join(targets, ", "));
   }
 
   const PlanOptions& options_;

@@ -18,7 +18,8 @@ void Problems::throw_if_any() const {
   if (causes_.empty()) return;
   std::string text;
   for (const auto& [place, causes] : causes_) {
-    for (const std::string& cause : causes) text += fmt::format("{}:{}: {}\n", one_line(place.first, 4096), place.second, cause);
+    for (const std::string& cause : causes)
+      text += fmt::format("{}:{}: {}\n", one_line(place.first, 4096), place.second, cause);
   }
   if (seen_.size() >= limits::kProblems) text += fmt::format("ksweep: stopped after {} mistakes\n", seen_.size());
   text.pop_back();

@@ -37,13 +37,15 @@ void add_spec(const Node& name, const SearchPaths& search, InventoryDecl& invent
 }
 
 void read_fields(const Node& root, const SearchPaths& search, InventoryDecl& inventory, Problems& problems) {
-  if (root.kind == Node::Kind::list) throw Error("this is a list, as a spec is; name the inventory that has it under `specs`");
+  if (root.kind == Node::Kind::list)
+    throw Error("this is a list, as a spec is; name the inventory that has it under `specs`");
   Fields fields(root, "an inventory",
-                {"schema_version", "model", "specs", "targets", "params", "scenarios", "roles", "expected_pairs", "scans", "timing",
-                 "until", "asset_version", "consan", "origin"},
+                {"schema_version", "model", "specs", "targets", "params", "scenarios", "roles", "expected_pairs",
+                 "scans", "timing", "until", "asset_version", "consan", "origin"},
                 problems);
   fields.read("schema_version", [](const Node& node) {
-    if (integer_in(node, 1, INT32_MAX) != 1) throw Error("schema_version {} needs a newer ksweep; this one reads 1", node.text);
+    if (integer_in(node, 1, INT32_MAX) != 1)
+      throw Error("schema_version {} needs a newer ksweep; this one reads 1", node.text);
   });
   fields.require("model", [&](const Node& node) {
     inventory.model.name = name_in(node);
@@ -52,7 +54,8 @@ void read_fields(const Node& root, const SearchPaths& search, InventoryDecl& inv
   fields.read("targets", [&](const Node& node) {
     inventory.targets.clear();
     for (const Node* target : items_of(node)) {
-      if (problems.attempt(target->place, [&] { check_target(name_in(*target)); })) inventory.targets.push_back(target->text);
+      if (problems.attempt(target->place, [&] { check_target(name_in(*target)); }))
+        inventory.targets.push_back(target->text);
     }
   });
   fields.read("until", [&](const Node& node) { inventory.until = enum_in<Stage>(node); });
@@ -74,7 +77,8 @@ void read_fields(const Node& root, const SearchPaths& search, InventoryDecl& inv
     if (!items_of(node).empty()) throw Error("this release of ksweep cannot run `scans`");
   });
   Json carried = Json::object();
-  for (const char* key : {"asset_version", "consan", "origin"}) fields.read(key, [&](const Node& node) { carried[key] = as_json(node); });
+  for (const char* key : {"asset_version", "consan", "origin"})
+    fields.read(key, [&](const Node& node) { carried[key] = as_json(node); });
   inventory.model.carried = dump(carried);
 
   fields.require("specs", [&](const Node& node) {
@@ -96,15 +100,19 @@ void read_fields(const Node& root, const SearchPaths& search, InventoryDecl& inv
 }  // namespace
 
 fs::path path_in(const Node& node) {
-  if (text_of(node).empty() || !is_printable(node.text)) throw InputError(node.place, "expected a file's name in UTF-8");
+  if (text_of(node).empty() || !is_printable(node.text))
+    throw InputError(node.place, "expected a file's name in UTF-8");
   return fs::path(*node.place.file).parent_path() / node.text;
 }
 
 void check_target(const std::string& target) {
   const auto languages = {Language::cpp, Language::triton, Language::opencl};
   constexpr std::size_t kLongest = 48;  // it is part of a file's name
-  if (target.size() <= kLongest && is_printable(target) && std::ranges::any_of(languages, [&](Language language) { return serves(language, target); })) return;
-  throw Error("unknown target `{}`; targets are cpu, sm_90 and the like, gfx942 and the like, opencl and interpreter", one_line(target));
+  if (target.size() <= kLongest && is_printable(target) &&
+      std::ranges::any_of(languages, [&](Language language) { return serves(language, target); }))
+    return;
+  throw Error("unknown target `{}`; targets are cpu, sm_90 and the like, gfx942 and the like, opencl and interpreter",
+              one_line(target));
 }
 
 // Params may stand in it directly, or under `params`.
@@ -119,7 +127,8 @@ Level read_scenario(const Node::Child& entry, Problems& problems) {
         for (const Node::Child& param : entries_of(*field.value)) read_params(param, scenario.params, problems);
       } else if (field.value->kind == Node::Kind::map) {
         constexpr std::string_view kMaps[] = {"params", "launch"};
-        problems.add(field.key->place, fmt::format("unknown key `{}` in a scenario{}", field.key->text, suggestion(field.key->text, kMaps)));
+        problems.add(field.key->place, fmt::format("unknown key `{}` in a scenario{}", field.key->text,
+                                                   suggestion(field.key->text, kMaps)));
       } else {
         read_params(field, scenario.params, problems);
       }
@@ -131,7 +140,9 @@ Level read_scenario(const Node::Child& entry, Problems& problems) {
 void read_timing(const Node& node, Timing& timing, Problems& problems) {
   constexpr double kLongestMs = 60'000;
   Fields fields(node, "`timing`",
-                {"min_effect", "rounds", "max_rounds", "max_seconds", "samples", "warmup_ms", "batch_ms", "modes", "cache", "threads"}, problems);
+                {"min_effect", "rounds", "max_rounds", "max_seconds", "samples", "warmup_ms", "batch_ms", "modes",
+                 "cache", "threads"},
+                problems);
   fields.read("min_effect", [&](const Node& value) { timing.min_effect = number_in(value, 0, 0.9); });
   fields.read("rounds", [&](const Node& value) { timing.rounds = integer_in(value, 1, limits::kRounds); });
   fields.read("max_rounds", [&](const Node& value) { timing.max_rounds = integer_in(value, 10, limits::kRounds); });
@@ -144,7 +155,8 @@ void read_timing(const Node& node, Timing& timing, Problems& problems) {
   fields.read("modes", [&](const Node& value) {
     timing.modes.clear();
     for (const Node* item : items_of(value)) {
-      if (const Mode mode = enum_in<Mode>(*item); std::ranges::count(timing.modes, mode) == 0) timing.modes.push_back(mode);
+      if (const Mode mode = enum_in<Mode>(*item); std::ranges::count(timing.modes, mode) == 0)
+        timing.modes.push_back(mode);
     }
   });
 }

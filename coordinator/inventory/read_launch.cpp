@@ -9,7 +9,8 @@ namespace {
 
 std::vector<Formula> formulas_in(const Node& node, std::size_t most) {
   const auto items = items_of(node);
-  if (items.size() > most) throw InputError(node.place, "expected at most {} entries; an expression with a comma needs quotes", most);
+  if (items.size() > most)
+    throw InputError(node.place, "expected at most {} entries; an expression with a comma needs quotes", most);
   std::vector<Formula> formulas;
   formulas.reserve(items.size());
   for (const Node* item : items) formulas.push_back(formula_in(*item));
@@ -53,7 +54,8 @@ void refuse_keys(Fields& fields, std::initializer_list<std::string_view> keys, s
 void read_tensor(Fields& fields, ArgDecl& arg, Problems& problems) {
   refuse_keys(fields, {"value", "expr"}, "a tensor");
   if (fields.has("alias") || fields.has("pointers")) {
-    refuse_keys(fields, {"dtype", "shape", "strides", "access", "init", "tolerance", "pass"}, "an alias or a table of pointers");
+    refuse_keys(fields, {"dtype", "shape", "strides", "access", "init", "tolerance", "pass"},
+                "an alias or a table of pointers");
     if (fields.has("alias")) refuse_keys(fields, {"pointers"}, "an alias");
     fields.read("alias", [&](const Node& node) { arg.alias = identifier_in(node); });
     fields.read("pointers", [&](const Node& node) {
@@ -66,11 +68,13 @@ void read_tensor(Fields& fields, ArgDecl& arg, Problems& problems) {
   fields.require("shape", [&](const Node& node) { arg.shape = formulas_in(node, limits::kAxes); });
   fields.read("strides", [&](const Node& node) {
     arg.strides = formulas_in(node, limits::kAxes);
-    if (fields.sound() && arg.strides.size() != arg.shape.size()) throw InputError(node.place, "expected one for each axis of `shape`");
+    if (fields.sound() && arg.strides.size() != arg.shape.size())
+      throw InputError(node.place, "expected one for each axis of `shape`");
   });
   fields.read("access", [&](const Node& node) { arg.access = enum_in<Access>(node); });
   fields.read("init", [&](const Node& node) {
-    if (arg.access == Access::out) throw Error("an `out` tensor is poisoned and takes no `init`; one that is written in part is `inout`");
+    if (arg.access == Access::out)
+      throw Error("an `out` tensor is poisoned and takes no `init`; one that is written in part is `inout`");
     arg.init = read_init(node, problems);
   });
   fields.read("tolerance", [&](const Node& node) { arg.tolerance = read_tolerance(node, problems); });
@@ -96,7 +100,8 @@ void read_scalar(Fields& fields, ArgDecl& arg) {
 
 void read_arg(const Node& node, ArgDecl& arg, Problems& problems) {
   Fields fields(node, "an argument",
-                {"name", "kind", "dtype", "shape", "strides", "access", "init", "tolerance", "value", "expr", "alias", "pointers", "pass"},
+                {"name", "kind", "dtype", "shape", "strides", "access", "init", "tolerance", "value", "expr", "alias",
+                 "pointers", "pass"},
                 problems);
   fields.require("name", [&](const Node& value) { arg.name = identifier_in(value); });
   if (fields.has("shape") || fields.has("alias") || fields.has("pointers")) arg.kind = ArgKind::tensor;
@@ -115,9 +120,11 @@ void check_references(const ArgDecl& arg, const std::vector<ArgDecl>& args) {
   for (const std::string& name : arg.alias.empty() ? arg.pointers : std::vector{arg.alias}) {
     std::vector<std::string_view> tensors;
     for (const ArgDecl& other : args) {
-      if (other.kind == ArgKind::tensor && other.alias.empty() && other.pointers.empty()) tensors.emplace_back(other.name);
+      if (other.kind == ArgKind::tensor && other.alias.empty() && other.pointers.empty())
+        tensors.emplace_back(other.name);
     }
-    if (std::ranges::count(tensors, name) == 0) throw Error("the launch has no tensor `{}` with a `shape`{}", name, suggestion(name, tensors));
+    if (std::ranges::count(tensors, name) == 0)
+      throw Error("the launch has no tensor `{}` with a `shape`{}", name, suggestion(name, tensors));
   }
 }
 
@@ -128,7 +135,8 @@ std::vector<ArgDecl> read_args(const Node& node, Problems& problems) {
     ArgDecl& arg = args.emplace_back(ArgDecl{.place = item->place});
     arg.broken = !problems.attempt(arg.place, [&] { read_arg(*item, arg, problems); });
   }
-  for (ArgDecl& arg : args) arg.broken = arg.broken || !problems.attempt(arg.place, [&] { check_references(arg, args); });
+  for (ArgDecl& arg : args)
+    arg.broken = arg.broken || !problems.attempt(arg.place, [&] { check_references(arg, args); });
   return args;
 }
 

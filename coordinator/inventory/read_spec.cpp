@@ -21,9 +21,11 @@ void append_flags(const Node& node, std::vector<std::string>& flags) {
   for (const Node* item : items_of(node)) {
     if (!is_printable(text_of(*item))) throw InputError(item->place, "expected one line of UTF-8");
     const std::string_view text = trim(item->text);
-    const bool is_macro = text.starts_with("-D") && text.find('=') < text.find(' ') && text.find(" -") == std::string_view::npos;
+    const bool is_macro =
+        text.starts_with("-D") && text.find('=') < text.find(' ') && text.find(" -") == std::string_view::npos;
     const bool is_folder = text.starts_with("-I") && text.find(" -") == std::string_view::npos;
-    for (const std::string_view word : is_macro || is_folder || !text.starts_with('-') ? std::vector{text} : split(text, " ")) {
+    for (const std::string_view word :
+         is_macro || is_folder || !text.starts_with('-') ? std::vector{text} : split(text, " ")) {
       if (!flags.empty() && (flags.back() == "-I" || flags.back() == "-D")) {
         flags.back() += word;
       } else if (!word.empty()) {
@@ -39,11 +41,13 @@ void read_overrides(Fields& fields, VariantDecl& variant, Problems& problems) {
   fields.read("source", [&](const Node& node) {
     const FileName source{node.place, path_in(node)};
     // An inherited language does not fit a file of another kind.
-    if (program.source && language_of(source.path) && language_of(source.path) != language_of(program.source->path)) program.language.reset();
+    if (program.source && language_of(source.path) && language_of(source.path) != language_of(program.source->path))
+      program.language.reset();
     program.source = source;
   });
   fields.read("language", [&](const Node& node) {
-    program.language = static_cast<Language>(choice_in(node, std::span(names_in<Language>()).first(static_cast<std::size_t>(Language::numpy))));
+    program.language = static_cast<Language>(
+        choice_in(node, std::span(names_in<Language>()).first(static_cast<std::size_t>(Language::numpy))));
   });
   fields.read("entry", [&](const Node& node) { program.entry = name_in(node); });
   fields.read("flags", [&](const Node& node) { append_flags(node, program.flags); });
@@ -59,7 +63,8 @@ void settle_language(VariantDecl& variant) {
   if (!program.source) throw InputError(variant.level.place, "`source` is missing");
   if (!program.language) program.language = language_of(program.source->path);
   if (!program.language) {
-    throw InputError(program.source->place, "the language of {} cannot be told from its name; state `language`", program.source->path.native());
+    throw InputError(program.source->place, "the language of {} cannot be told from its name; state `language`",
+                     program.source->path.native());
   }
 }
 
@@ -68,12 +73,15 @@ VariantDecl inherit(const VariantDecl& kernel, const std::string& name, Place pl
 }
 
 void read_variants(const Node& node, const VariantDecl& shared, KernelDecl& kernel, Problems& problems) {
-  if (entries_of(node).size() > limits::kVariants) throw Error("a kernel may have at most {} variants", limits::kVariants);
+  if (entries_of(node).size() > limits::kVariants)
+    throw Error("a kernel may have at most {} variants", limits::kVariants);
   for (const Node::Child& entry : entries_of(node)) {
     VariantDecl& variant = kernel.variants.emplace_back(inherit(shared, entry.key->text, entry.key->place));
     kernel.broken |= !problems.attempt(entry.key->place, [&] {
-      if (name_in(*entry.key) == "previous") throw Error("the name `previous` is reserved for an earlier report's object");
-      Fields fields(*entry.value, "a variant", {"language", "source", "entry", "flags", "params", "launch", "deterministic", "when"}, problems);
+      if (name_in(*entry.key) == "previous")
+        throw Error("the name `previous` is reserved for an earlier report's object");
+      Fields fields(*entry.value, "a variant",
+                    {"language", "source", "entry", "flags", "params", "launch", "deterministic", "when"}, problems);
       read_overrides(fields, variant, problems);
       fields.read("when", [&](const Node& value) { variant.when = formula_in(value); });
     });
@@ -93,7 +101,8 @@ ProgramDecl read_judge(const Node& node, const std::string& entry, Problems& pro
   }
   if (!judge.source) throw AlreadyReported();
   const auto language = language_of(judge.source->path);
-  if (language != Language::cpp && language != Language::triton) throw InputError(judge.source->place, "expected a file of C++ or Python");
+  if (language != Language::cpp && language != Language::triton)
+    throw InputError(judge.source->place, "expected a file of C++ or Python");
   judge.language = language == Language::cpp ? Language::cpp : Language::numpy;
   return judge;
 }
@@ -120,11 +129,12 @@ std::vector<Level> read_scenarios(const Node& node, const InventoryDecl& invento
   return scenarios;
 }
 
-KernelDecl read_kernel(const Node& root, const InventoryDecl& inventory, const SearchPaths& search, Problems& problems) {
-  Fields fields(root, "a kernel",
-                {"kernel", "source", "flat_file", "module", "language", "entry", "role", "origin", "scenarios", "params", "flags",
-                 "timeout_seconds", "launch", "oracle", "check", "tolerance", "deterministic", "same_bits", "variants", "baseline",
-                 "timing", "tune"},
+KernelDecl read_kernel(const Node& root, const InventoryDecl& inventory, const SearchPaths& search,
+                       Problems& problems) {
+  Fields fields(root, "a kernel", {"kernel",   "source",   "flat_file", "module",    "language",      "entry",
+                                   "role",     "origin",   "scenarios", "params",    "flags",         "timeout_seconds",
+                                   "launch",   "oracle",   "check",     "tolerance", "deterministic", "same_bits",
+                                   "variants", "baseline", "timing",    "tune"},
                 problems);
   KernelDecl kernel{.timing = inventory.timing};
   VariantDecl shared{.level = {.place = root.place}};
@@ -135,17 +145,23 @@ KernelDecl read_kernel(const Node& root, const InventoryDecl& inventory, const S
   fields.read("flat_file", [&](const Node& node) {
     if (fields.has("source")) throw Error("`flat_file` is another name for `source`; give one of them");
     fs::path path = path_in(node);
-    if (std::error_code ignored; !search.source_dir.empty() && !fs::exists(path, ignored)) path = search.source_dir / path.filename();
+    if (std::error_code ignored; !search.source_dir.empty() && !fs::exists(path, ignored))
+      path = search.source_dir / path.filename();
     shared.program.source = {node.place, path};
   });
-  fields.read("module", [](const Node&) { throw Error("this release of ksweep cannot read a `module`; name its file with `source`"); });
+  fields.read("module", [](const Node&) {
+    throw Error("this release of ksweep cannot read a `module`; name its file with `source`");
+  });
   read_overrides(fields, shared, problems);
   kernel.broken = !fields.sound() && !shared.program.source;
-  fields.read("tune", [](const Node&) { throw Error("this release of ksweep cannot `tune`; list the points under `variants`"); });
+  fields.read("tune", [](const Node&) {
+    throw Error("this release of ksweep cannot `tune`; list the points under `variants`");
+  });
   fields.read("role", [&](const Node& node) { kernel.role = name_in(node); });
   fields.read("origin", [&](const Node& node) { kernel.origin = text_of(node); });
   fields.read("scenarios", [&](const Node& node) { kernel.scenarios = read_scenarios(node, inventory, problems); });
-  fields.read("timeout_seconds", [&](const Node& node) { kernel.timeout_seconds = number_in(node, 0.001, limits::kSeconds); });
+  fields.read("timeout_seconds",
+              [&](const Node& node) { kernel.timeout_seconds = number_in(node, 0.001, limits::kSeconds); });
   fields.read("tolerance", [&](const Node& node) { kernel.tolerance = read_tolerance(node, problems); });
   fields.read("same_bits", [&](const Node& node) { kernel.same_bits = flag_in(node); });
   fields.read("timing", [&](const Node& node) { read_timing(node, kernel.timing, problems); });
@@ -175,8 +191,10 @@ KernelDecl read_kernel(const Node& root, const InventoryDecl& inventory, const S
 
 }  // namespace
 
-std::vector<KernelDecl> read_spec(const Node& root, const InventoryDecl& inventory, const SearchPaths& search, Problems& problems) {
-  if (root.kind != Node::Kind::list) throw InputError(root.place, "a spec is a list of kernels, each starting `- kernel: NAME`");
+std::vector<KernelDecl> read_spec(const Node& root, const InventoryDecl& inventory, const SearchPaths& search,
+                                  Problems& problems) {
+  if (root.kind != Node::Kind::list)
+    throw InputError(root.place, "a spec is a list of kernels, each starting `- kernel: NAME`");
   std::vector<KernelDecl> kernels;
   std::map<std::string, int> lines;
   for (const Node::Child& item : root.children) {

@@ -23,7 +23,8 @@ Formula formula_in(const Node& node) {
 void read_params(const Node::Child& entry, Params& params, Problems& problems) {
   Formula formula{.place = entry.key->place, .broken = true};
   problems.attempt(entry.key->place, [&] {
-    if (entry.key->text.find(':') != std::string::npos) throw Error("`{}` needs a space after its colon", entry.key->text);
+    if (entry.key->text.find(':') != std::string::npos)
+      throw Error("`{}` needs a space after its colon", entry.key->text);
     if (identifier_in(*entry.key) == "target") throw Error("`target` is the target's name, and cannot be a param");
     if (params.by_name.contains(entry.key->text)) throw Error("duplicate param `{}`", entry.key->text);
     formula = formula_in(*entry.value);
@@ -64,16 +65,19 @@ Value Scope::lookup(const std::string& name, Place place) {
     for (const Params* layer : layers_) std::ranges::copy(std::views::keys(layer->by_name), std::back_inserter(known));
     std::ranges::copy(names_in<DType>(), std::back_inserter(known));
     const std::string hint = suggestion(name, known);
-    throw InputError(place, "unknown name `{}`{}", name, hint.empty() ? fmt::format("; text is written \"'{}'\"", name) : hint);
+    throw InputError(place, "unknown name `{}`{}", name,
+                     hint.empty() ? fmt::format("; text is written \"'{}'\"", name) : hint);
   }
   if (param->scope == serial_) {
     if (param->value) return *param->value;
     // Named from the same param wherever the cycle was entered, so that it is listed once.
     std::vector<std::string_view> cycle(std::ranges::find(chain_, name), chain_.end());
     std::ranges::rotate(cycle, std::ranges::min_element(cycle));
-    throw InputError(find(std::string(cycle[0]))->formula.place, "params refer to each other in a cycle: {} -> {}", fmt::join(cycle, " -> "), cycle[0]);
+    throw InputError(find(std::string(cycle[0]))->formula.place, "params refer to each other in a cycle: {} -> {}",
+                     fmt::join(cycle, " -> "), cycle[0]);
   }
-  if (chain_.size() >= limits::kParamChain) throw InputError(place, "params refer to each other more than {} deep", limits::kParamChain);
+  if (chain_.size() >= limits::kParamChain)
+    throw InputError(place, "params refer to each other more than {} deep", limits::kParamChain);
   param->scope = serial_;
   param->value.reset();
   chain_.push_back(name);

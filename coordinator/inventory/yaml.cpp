@@ -29,7 +29,8 @@ class Events : public YAML::EventHandler {
 
   void OnDocumentStart(const YAML::Mark& mark) override {
     // yaml-cpp makes no progress on some stray characters, and reports empty documents without end.
-    if (std::exchange(document_start_, mark.pos) == mark.pos) throw InputError(document_.at(mark.line + 1), "this is not YAML");
+    if (std::exchange(document_start_, mark.pos) == mark.pos)
+      throw InputError(document_.at(mark.line + 1), "this is not YAML");
   }
   void OnDocumentEnd() override {}
 
@@ -37,7 +38,8 @@ class Events : public YAML::EventHandler {
     name(anchor, document_.scalar(Node::Kind::null, "null", mark.line + 1));
   }
 
-  void OnScalar(const YAML::Mark& mark, const std::string& tag, YAML::anchor_t anchor, const std::string& value) override {
+  void OnScalar(const YAML::Mark& mark, const std::string& tag, YAML::anchor_t anchor,
+                const std::string& value) override {
     const bool is_text = tag == "!" || tag == "tag:yaml.org,2002:str";
     if (is_text && opens_endless_quote(source_.substr(std::min<std::size_t>(mark.pos, source_.size())))) {
       throw InputError(document_.at(mark.line + 1), "the quote that opens here is never closed");
@@ -48,14 +50,17 @@ class Events : public YAML::EventHandler {
 
   void OnAlias(const YAML::Mark& mark, YAML::anchor_t anchor) override {
     const auto named = anchors_.find(anchor);
-    if (named == anchors_.end()) throw InputError(document_.at(mark.line + 1), "this alias is inside its own anchor, which makes a cycle");
+    if (named == anchors_.end())
+      throw InputError(document_.at(mark.line + 1), "this alias is inside its own anchor, which makes a cycle");
     document_.attach(*named->second);
   }
 
-  void OnSequenceStart(const YAML::Mark& mark, const std::string& /*tag*/, YAML::anchor_t anchor, YAML::EmitterStyle::value /*style*/) override {
+  void OnSequenceStart(const YAML::Mark& mark, const std::string& /*tag*/, YAML::anchor_t anchor,
+                       YAML::EmitterStyle::value /*style*/) override {
     open(Node::Kind::list, mark, anchor);
   }
-  void OnMapStart(const YAML::Mark& mark, const std::string& /*tag*/, YAML::anchor_t anchor, YAML::EmitterStyle::value /*style*/) override {
+  void OnMapStart(const YAML::Mark& mark, const std::string& /*tag*/, YAML::anchor_t anchor,
+                  YAML::EmitterStyle::value /*style*/) override {
     open(Node::Kind::map, mark, anchor);
   }
   void OnSequenceEnd() override { close(); }

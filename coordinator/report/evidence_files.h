@@ -41,7 +41,9 @@ constexpr const char* kSweepPath = "evidence/sweep.json";
 inline std::string cases_path(std::size_t batch) { return fmt::format("evidence/cases-{:04}.json", batch); }
 inline std::string heat_path(const Digest& heat) { return fmt::format("evidence/heats/{}.json", heat.hex()); }
 inline std::string log_path(const Digest& log) { return fmt::format("logs/{}.log", log.hex().substr(0, 16)); }
-inline std::string object_path(const Digest& object, const std::string& extension) { return fmt::format("objects/{}.{}", object.hex(), extension); }
+inline std::string object_path(const Digest& object, const std::string& extension) {
+  return fmt::format("objects/{}.{}", object.hex(), extension);
+}
 
 // A hash of what the JSON says, whatever the spacing, the order of keys and the spelling of numbers.
 Digest content_sha256(const Json& json);

@@ -21,7 +21,9 @@ CaseFigures::CaseFigures(const CaseEvidence& evidence, const HeatFile* heat)
   for (std::size_t i = 0; i < planned_.variants.size(); ++i) {
     failures_.push_back(failure_of(planned_, record_, heat != nullptr ? &heat->evidence : nullptr, i));
     const auto& descriptor = build(i).descriptor;
-    entrants_.push_back(heat != nullptr && descriptor ? std::optional(entrant_of(planned_.variants[i], *descriptor, heat->evidence)) : std::nullopt);
+    entrants_.push_back(heat != nullptr && descriptor
+                            ? std::optional(entrant_of(planned_.variants[i], *descriptor, heat->evidence))
+                            : std::nullopt);
   }
   if (heat == nullptr) return;
   for (const Series& series : heat->evidence.series) tables_.emplace_back(series, series.rounds);
@@ -84,7 +86,8 @@ Json CaseFigures::result(std::size_t variant) const {
 Json CaseFigures::validation(std::size_t variant, const EntrantEvidence& run) const {
   if (planned_.reference == Reference::baseline) {
     const EntrantEvidence* baseline = run_of(planned_.baseline);
-    const bool was_compared = baseline != nullptr && (!baseline->failure || (run.failure && run.failure->status == Status::wrong_output));
+    const bool was_compared =
+        baseline != nullptr && (!baseline->failure || (run.failure && run.failure->status == Status::wrong_output));
     if (!was_compared || build(variant).descriptor == build(planned_.baseline).descriptor) return {};
   }
   // A check gives a verdict, but no errors.
@@ -101,7 +104,10 @@ Json CaseFigures::validation(std::size_t variant, const EntrantEvidence& run) co
                             {"rtol", figure(output.rtol)},
                             {"sha256", output.sha256.hex()}};
   }
-  return {{"reference", name_of(planned_.reference)}, {"elements", elements}, {"max_abs_error", figure(worst)}, {"outputs", std::move(outputs)}};
+  return {{"reference", name_of(planned_.reference)},
+          {"elements", elements},
+          {"max_abs_error", figure(worst)},
+          {"outputs", std::move(outputs)}};
 }
 
 Json CaseFigures::timing(std::uint32_t entrant) const {
@@ -128,8 +134,9 @@ std::vector<CaseFigures::Compared> CaseFigures::comparisons() const {
       if (!entrant || variant == planned_.baseline) continue;
       const bool identical = build(variant).descriptor == build(planned_.baseline).descriptor;
       all.push_back({variant, &heat_->evidence.series[i],
-                     identical ? Comparison{.interval = Interval{1, 1}, .verdict = Verdict::identical}
-                               : compare(tables_[i].of(*entrant), tables_[i].of(*baseline), noise_floor, planned_.timing),
+                     identical
+                         ? Comparison{.interval = Interval{1, 1}, .verdict = Verdict::identical}
+                         : compare(tables_[i].of(*entrant), tables_[i].of(*baseline), noise_floor, planned_.timing),
                      noise_floor});
     }
   }

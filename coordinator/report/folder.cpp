@@ -31,7 +31,8 @@ class Folder {
 
   // Returns the hash that covers all evidence.
   Digest close() {
-    const Json index = {{"schema_version", kReportVersion}, {"evidence", std::move(sealed_)}, {"files", std::move(derived_)}};
+    const Json index = {
+        {"schema_version", kReportVersion}, {"evidence", std::move(sealed_)}, {"files", std::move(derived_)}};
     write(kIndexPath, [&] { return format_report(index); });
     return content_sha256(index);
   }
@@ -53,7 +54,8 @@ class Folder {
         const Json& name = entry.contains("path") ? entry["path"] : entry;
         const fs::path path = name.is_string() ? name.get<std::string>() : "";
         std::error_code ignored;
-        if (path.has_filename() && path.is_relative() && std::ranges::count(path, "..") == 0) fs::remove(root_ / path, ignored);
+        if (path.has_filename() && path.is_relative() && std::ranges::count(path, "..") == 0)
+          fs::remove(root_ / path, ignored);
       }
     }
   }
@@ -88,8 +90,10 @@ HeatFile load_heat(Store& store, SweepId sweep, const Digest& key) {
 void check_report_folder(const fs::path& folder) {
   std::error_code error;
   fs::path existing = fs::absolute(folder, error);
-  while (existing.has_relative_path() && !fs::exists(fs::symlink_status(existing, error))) existing = existing.parent_path();
-  if (!fs::is_directory(existing, error)) throw UsageError("cannot write the report to {}: {} is not a folder", folder.native(), existing.native());
+  while (existing.has_relative_path() && !fs::exists(fs::symlink_status(existing, error)))
+    existing = existing.parent_path();
+  if (!fs::is_directory(existing, error))
+    throw UsageError("cannot write the report to {}: {} is not a folder", folder.native(), existing.native());
   try {
     const TempDir trial(existing);
   } catch (const Error& refusal) {
@@ -106,7 +110,8 @@ Json make_report(Store& store, const StoredSweep& sweep, const fs::path& folder)
   for (std::size_t batch = 0; batch < sweep.plan.batches.size(); ++batch) {
     CasesFile file;
     for (Case& planned : store.batch(sweep.plan.batches[batch]).cases) {
-      const CaseEvidence& evidence = file.cases.emplace_back(std::move(planned), store.case_record(sweep.id, position++));
+      const CaseEvidence& evidence =
+          file.cases.emplace_back(std::move(planned), store.case_record(sweep.id, position++));
       if (!evidence.heat()) {
         builder.add(evidence, nullptr);
         continue;

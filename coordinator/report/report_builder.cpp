@@ -34,7 +34,8 @@ void ReportBuilder::add(const CaseEvidence& evidence, const HeatFile* heat) {
       measurements_.emplace(evidence.heat(), *entrant);
     }
   }
-  for (const CaseFigures::Compared& compared : figures.comparisons()) add_comparison(compared, figures.to_row(compared));
+  for (const CaseFigures::Compared& compared : figures.comparisons())
+    add_comparison(compared, figures.to_row(compared));
 }
 
 void ReportBuilder::add_build(const Build& build, const std::string& target) {
@@ -45,10 +46,12 @@ void ReportBuilder::add_build(const Build& build, const std::string& target) {
   (compiled_for_this ? compile_seconds_ : saved_seconds_) += build.seconds;
   if (!build.descriptor) return;
   const Digest& hash = build.descriptor->object;
-  CodeObject& object = objects_.try_emplace(hash, CodeObject{target, object_path(hash, build.extension), build.bytes}).first->second;
+  CodeObject& object =
+      objects_.try_emplace(hash, CodeObject{target, object_path(hash, build.extension), build.bytes}).first->second;
   blobs_[object.path] = hash;
   ++object.results;
-  if (std::ranges::count(object.symbols, build.descriptor->symbol) == 0) object.symbols.push_back(build.descriptor->symbol);
+  if (std::ranges::count(object.symbols, build.descriptor->symbol) == 0)
+    object.symbols.push_back(build.descriptor->symbol);
 }
 
 void ReportBuilder::add_comparison(const CaseFigures::Compared& compared, Json row) {
@@ -67,11 +70,12 @@ void ReportBuilder::add_to_survey(const Case& planned, const Json& result) {
   if (survey.is_null()) {
     const auto model = std::ranges::find(sweep_.plan.models, planned.model, &Model::name);
     if (model == sweep_.plan.models.end()) throw Error("the plan has no model `{}`", planned.model);
-    survey = {{"model", model->name},     {"inventory", model->inventory}, {"pairs", Json::array()},
+    survey = {{"model", model->name},  {"inventory", model->inventory}, {"pairs", Json::array()},
               {"sweep_returncode", 0}, {"sweep_timed_out", false},      {"sweep_timeout_seconds", 0.0}};
   }
   Json& pair = survey["pairs"].emplace_back();
-  for (const char* key : {"spec", "kernel", "scenario", "ok", "reason", "symbol", "code_object_sha256", "seconds"}) pair[key] = result.at(key);
+  for (const char* key : {"spec", "kernel", "scenario", "ok", "reason", "symbol", "code_object_sha256", "seconds"})
+    pair[key] = result.at(key);
 }
 
 Json ReportBuilder::counts() const {
@@ -122,7 +126,11 @@ Json ReportBuilder::environments() const {
     entry["instruction_set"] = instruction_set;
     entry["sha256"] = identity.hex();
   }
-  return {{"hosts", to_json(sweep_.hosts)}, {"devices", devices}, {"drivers", Json::array()}, {"toolchains", toolchains}, {"threads", threads_}};
+  return {{"hosts", to_json(sweep_.hosts)},
+          {"devices", devices},
+          {"drivers", Json::array()},
+          {"toolchains", toolchains},
+          {"threads", threads_}};
 }
 
 Json ReportBuilder::finish(const Digest& evidence_sha256) {
@@ -133,12 +141,10 @@ Json ReportBuilder::finish(const Digest& evidence_sha256) {
   Json report = Json::object();
   report.get_ref<Json::object_t&>().reserve(16);  // growing would copy the results
   report["schema_version"] = kReportVersion;
-  report["sweep"] = {{"id", sweep_.id},
-                     {"state", name_of(sweep_.state)},
-                     {"started", sweep_.started},
-                     {"finished", sweep_.finished.empty() ? Json() : Json(sweep_.finished)},
-                     {"seed", sweep_.plan.seed},
-                     {"evidence_sha256", evidence_sha256.hex()}};
+  report["sweep"] = {
+      {"id", sweep_.id},           {"state", name_of(sweep_.state)},
+      {"started", sweep_.started}, {"finished", sweep_.finished.empty() ? Json() : Json(sweep_.finished)},
+      {"seed", sweep_.plan.seed},  {"evidence_sha256", evidence_sha256.hex()}};
   report["models"] = std::move(models);
   report["counts"] = counts();
   report["work"] = {{"builds", builds_},

@@ -42,7 +42,8 @@ std::string format_time(double microseconds) {
 
 std::string name_of_result(const Json& row) {
   const std::string& variant = text(row, "variant");
-  return fmt::format("{} / {}{} on {}", text(row, "kernel"), text(row, "scenario"), variant == "default" ? "" : " / " + variant, text(row, "target"));
+  return fmt::format("{} / {}{} on {}", text(row, "kernel"), text(row, "scenario"),
+                     variant == "default" ? "" : " / " + variant, text(row, "target"));
 }
 
 // Messages with the results that have them. One that many results share is shown once.
@@ -54,11 +55,13 @@ std::string list_messages(const Groups<std::vector<const Json*>>& messages) {
     const auto& [message, rows] = messages.all()[i];
     for (std::size_t k = 0; k < std::min(rows.size(), kMostNames); ++k) {
       const std::size_t more = k + 1 == kMostNames ? rows.size() - kMostNames : 0;
-      out += fmt::format("  {}: {}{}\n", text(*rows[k], "model"), name_of_result(*rows[k]), more > 0 ? fmt::format(", and {} more", more) : "");
+      out += fmt::format("  {}: {}{}\n", text(*rows[k], "model"), name_of_result(*rows[k]),
+                         more > 0 ? fmt::format(", and {} more", more) : "");
     }
     out += fmt::format("      {}\n", message);
   }
-  if (messages.all().size() > kMostMessages) out += fmt::format("  ... and {} more {}\n", messages.all().size() - kMostMessages, kElsewhere);
+  if (messages.all().size() > kMostMessages)
+    out += fmt::format("  ... and {} more {}\n", messages.all().size() - kMostMessages, kElsewhere);
   return out;
 }
 
@@ -68,7 +71,8 @@ std::string failures_and_warnings(const Json& report, const fs::path& folder) {
   for (const Json& row : report.at("results")) {
     for (const Json& warning : row.at("warnings")) warnings.at(warning.get<std::string>()).push_back(&row);
     if (row.at("ok").get<bool>()) continue;
-    const std::string log = row.contains("log") && !folder.empty() ? "\n      log: " + (folder / text(row, "log")).native() : "";
+    const std::string log =
+        row.contains("log") && !folder.empty() ? "\n      log: " + (folder / text(row, "log")).native() : "";
     failures.at(fmt::format("{}: {}{}", text(row, "status"), text(row, "reason"), log)).push_back(&row);
   }
   std::string out;
@@ -78,37 +82,47 @@ std::string failures_and_warnings(const Json& report, const fs::path& folder) {
 }
 
 std::string comparison_key(const Json& row, const char* variant, const std::string& mode) {
-  return dump({row.at("model"), row.at("spec"), row.at("kernel"), row.at("scenario"), row.at("target"), row.at(variant), mode});
+  return dump(
+      {row.at("model"), row.at("spec"), row.at("kernel"), row.at("scenario"), row.at("target"), row.at(variant), mode});
 }
 
 void append_comparison(std::vector<std::string>& cells, const Json& comparison) {
   const Json& interval = comparison.at("interval");
   const bool was_raced = !comparison.at("rounds").empty();
   cells.push_back(was_raced ? fmt::format("{:.3f}", comparison.at("median").get<double>()) : "");
-  cells.push_back(was_raced && !interval.is_null() ? fmt::format("{:.3f} to {:.3f}", interval[0].get<double>(), interval[1].get<double>()) : "");
+  cells.push_back(was_raced && !interval.is_null()
+                      ? fmt::format("{:.3f} to {:.3f}", interval[0].get<double>(), interval[1].get<double>())
+                      : "");
   cells.push_back(text(comparison, "verdict"));
   if (comparison.at("reason").is_null()) return;
   const std::string& reason = text(comparison, "reason");
-  cells.back() += reason.starts_with("noisy host") ? fmt::format(" (noisy host: {:.1f}%)", 100 * comparison.at("noise_floor").get<double>())
-                                                   : fmt::format(" (after {})", counted(comparison.at("rounds").size(), "round"));
+  cells.back() += reason.starts_with("noisy host")
+                      ? fmt::format(" (noisy host: {:.1f}%)", 100 * comparison.at("noise_floor").get<double>())
+                      : fmt::format(" (after {})", counted(comparison.at("rounds").size(), "round"));
 }
 
 std::string times(const Json& report) {
   std::map<std::string, const Json*> comparisons;
-  for (const Json& row : report.at("comparisons")) comparisons[comparison_key(row, "candidate", text(row, "mode"))] = &row;
+  for (const Json& row : report.at("comparisons"))
+    comparisons[comparison_key(row, "candidate", text(row, "mode"))] = &row;
   Groups<Table> tables;
   std::map<std::string, std::string> last_case;
   for (const Json& row : report.at("results")) {
     if (!row.contains("timing")) continue;
     for (const auto& [mode, timing] : row.at("timing").get_ref<const Json::object_t&>()) {
-      const std::string title = fmt::format("{} on {} ({}): {}, {} cache, {}", text(row, "model"), text(row, "target"), text(row, "device"), mode,
-                                            text(timing, "cache"), counted(timing.at("threads"), "thread"));
+      const std::string title =
+          fmt::format("{} on {} ({}): {}, {} cache, {}", text(row, "model"), text(row, "target"), text(row, "device"),
+                      mode, text(timing, "cache"), counted(timing.at("threads"), "thread"));
       const std::string this_case = comparison_key(row, "spec", mode);
       const bool repeats = std::exchange(last_case[title], this_case) == this_case;
-      std::vector<std::string> cells = {repeats ? "" : text(row, "kernel"), repeats ? "" : text(row, "scenario"), text(row, "variant"),
-                                        format_time(timing.at("median_us"))};
-      if (const auto found = comparisons.find(comparison_key(row, "variant", mode)); found != comparisons.end()) append_comparison(cells, *found->second);
-      tables.at(title, std::vector<std::string>{"kernel", "scenario", "variant", ">time", ">ratio", "interval", "verdict"}).add(std::move(cells));
+      std::vector<std::string> cells = {repeats ? "" : text(row, "kernel"), repeats ? "" : text(row, "scenario"),
+                                        text(row, "variant"), format_time(timing.at("median_us"))};
+      if (const auto found = comparisons.find(comparison_key(row, "variant", mode)); found != comparisons.end())
+        append_comparison(cells, *found->second);
+      tables
+          .at(title,
+              std::vector<std::string>{"kernel", "scenario", "variant", ">time", ">ratio", "interval", "verdict"})
+          .add(std::move(cells));
     }
   }
   std::string out;
@@ -119,13 +133,16 @@ std::string times(const Json& report) {
 std::string candidates(const Json& report) {
   const Json& rows = report.at("candidates");
   if (std::ranges::none_of(rows, [](const Json& row) { return row.at("cases") > 1; })) return "";
-  Table table({"model", "mode", "ratio", ">cases", ">geomean", ">better median", ">always better", ">always worse", "verdicts"});
+  Table table({"model", "mode", "ratio", ">cases", ">geomean", ">better median", ">always better", ">always worse",
+               "verdicts"});
   for (const Json& row : rows) {
     std::vector<std::string> verdicts;
-    for (const auto& [verdict, count] : row.at("verdicts").get_ref<const Json::object_t&>()) verdicts.push_back(fmt::format("{} {}", dump(count), verdict));
-    table.add({text(row, "model"), text(row, "mode"), text(row, "candidate") + " / " + text(row, "baseline"), dump(row.at("cases")),
-               fmt::format("{:.3f}", row.at("geometric_mean").get<double>()), dump(row.at("better_medians")), dump(row.at("all_rounds_better")),
-               dump(row.at("all_rounds_worse")), fmt::format("{}", fmt::join(verdicts, ", "))});
+    for (const auto& [verdict, count] : row.at("verdicts").get_ref<const Json::object_t&>())
+      verdicts.push_back(fmt::format("{} {}", dump(count), verdict));
+    table.add({text(row, "model"), text(row, "mode"), text(row, "candidate") + " / " + text(row, "baseline"),
+               dump(row.at("cases")), fmt::format("{:.3f}", row.at("geometric_mean").get<double>()),
+               dump(row.at("better_medians")), dump(row.at("all_rounds_better")), dump(row.at("all_rounds_worse")),
+               fmt::format("{}", fmt::join(verdicts, ", "))});
   }
   return fmt::format("Over all cases\n{}\n", table.text(kElsewhere));
 }
@@ -141,15 +158,17 @@ std::string untimed(const Json& report) {
   Groups<Kernel> kernels;
   for (const Json& row : report.at("results")) {
     if (!row.at("ok").get<bool>() || row.contains("timing")) continue;
-    Kernel& kernel = kernels.at(dump({row.at("model"), row.at("spec"), row.at("kernel"), row.contains("validation")}), Kernel{&row});
+    Kernel& kernel =
+        kernels.at(dump({row.at("model"), row.at("spec"), row.at("kernel"), row.contains("validation")}), Kernel{&row});
     kernel.targets.insert(text(row, "target"));
     kernel.objects.insert(text(row, "code_object_sha256"));
     ++kernel.results;
   }
   Table table({"model", "kernel", "stage", ">results", ">objects", "targets"});
   for (const auto& [name, kernel] : kernels.all()) {
-    table.add({text(*kernel.first, "model"), text(*kernel.first, "kernel"), kernel.first->contains("validation") ? "validated" : "compiled",
-               std::to_string(kernel.results), std::to_string(kernel.objects.size()), fmt::format("{}", fmt::join(kernel.targets, " "))});
+    table.add({text(*kernel.first, "model"), text(*kernel.first, "kernel"),
+               kernel.first->contains("validation") ? "validated" : "compiled", std::to_string(kernel.results),
+               std::to_string(kernel.objects.size()), fmt::format("{}", fmt::join(kernel.targets, " "))});
   }
   return kernels.all().empty() ? "" : fmt::format("Not timed\n{}\n", table.text(kElsewhere));
 }
@@ -159,12 +178,16 @@ std::string totals(const Json& report) {
   const Json& work = report.at("work");
   const auto count = [&](const char* key) { return counts.at(key).get<std::size_t>(); };
   const std::string& state = text(report.at("sweep"), "state");
-  std::string out = fmt::format("Sweep {}{}: {} of {}, {}\n", dump(report.at("sweep").at("id")), state == "running" ? " (unfinished)" : "",
-                                counted(count("results"), "result"), counted(count("pairs"), "pair"),
+  std::string out = fmt::format("Sweep {}{}: {} of {}, {}\n", dump(report.at("sweep").at("id")),
+                                state == "running" ? " (unfinished)" : "", counted(count("results"), "result"),
+                                counted(count("pairs"), "pair"),
                                 count("failed") == 0 ? "all ok" : fmt::format("{} not ok", count("failed")));
-  out += fmt::format("Deduplication: {} took {} and gave {}, saving {:.1f} s", counted(work.at("builds"), "build"), counted(count("compiles"), "compile"),
-                     counted(count("code_objects"), "code object"), work.at("compile_seconds_saved").get<double>());
-  if (count("measurements") > 0) out += fmt::format("; {} took {}", counted(work.at("timed_results"), "time"), counted(count("measurements"), "measurement"));
+  out += fmt::format("Deduplication: {} took {} and gave {}, saving {:.1f} s", counted(work.at("builds"), "build"),
+                     counted(count("compiles"), "compile"), counted(count("code_objects"), "code object"),
+                     work.at("compile_seconds_saved").get<double>());
+  if (count("measurements") > 0)
+    out += fmt::format("; {} took {}", counted(work.at("timed_results"), "time"),
+                       counted(count("measurements"), "measurement"));
   return out + '\n';
 }
 

@@ -24,7 +24,8 @@ std::string Table::text(std::string_view elsewhere) const {
   std::vector<std::size_t> widths(rows[0].size());
   for (const auto& row : rows) {
     for (std::size_t i = 0; i < row.size(); ++i) {
-      widths[i] = std::max<std::size_t>(widths[i], std::ranges::count_if(row[i], [](char byte) { return (byte & 0xc0) != 0x80; }));
+      widths[i] = std::max<std::size_t>(widths[i],
+                                        std::ranges::count_if(row[i], [](char byte) { return (byte & 0xc0) != 0x80; }));
     }
   }
   std::string text;

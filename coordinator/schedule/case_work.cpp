@@ -11,10 +11,14 @@ namespace {
 
 std::string missing_entry(const std::string& entry, const std::vector<std::string>& exports) {
   const std::string mangled = fmt::format("{}{}", entry.size(), entry);
-  const bool is_mangled = std::ranges::any_of(exports, [&](const std::string& name) { return name.starts_with("_Z") && name.find(mangled) != std::string::npos; });
+  const bool is_mangled = std::ranges::any_of(exports, [&](const std::string& name) {
+    return name.starts_with("_Z") && name.find(mangled) != std::string::npos;
+  });
   const std::string near = suggestion(entry, std::vector<std::string_view>(exports.begin(), exports.end()));
   return one_line(fmt::format("the object has no function `{}`{}", entry,
-                              is_mangled ? "; declare it `extern \"C\"`" : near.empty() ? "; name it with `entry`" : near));
+                              is_mangled     ? "; declare it `extern \"C\"`"
+                              : near.empty() ? "; name it with `entry`"
+                                             : near));
 }
 
 }  // namespace
@@ -24,11 +28,13 @@ BuildRequest build_request(const Program& program, const Launch& launch, const T
   if (program.language == Language::cpp) {
     request.program.entry.clear();
     request.launch = {};
-    std::ranges::copy_if(launch.args, std::back_inserter(request.launch.args), [](const Arg& arg) { return arg.kind == ArgKind::constexpr_; });
+    std::ranges::copy_if(launch.args, std::back_inserter(request.launch.args),
+                         [](const Arg& arg) { return arg.kind == ArgKind::constexpr_; });
   }
   request.launch.grid.clear();
   for (Tensor& tensor : request.launch.tensors) {
-    tensor = {tensor.name, tensor.dtype, tensor.shape, tensor.strides, tensor.access, {.pointers = tensor.init.pointers}};
+    tensor = {tensor.name,    tensor.dtype,  tensor.shape,
+              tensor.strides, tensor.access, {.pointers = tensor.init.pointers}};
   }
   return request;
 }
@@ -38,13 +44,14 @@ Launch without_constexprs(Launch launch) {
   return launch;
 }
 
-void describe(Build& build, const Compiled& compiled, const Program& program, const Launch& launch, const Capability& toolchain) {
+void describe(Build& build, const Compiled& compiled, const Program& program, const Launch& launch,
+              const Capability& toolchain) {
   if (compiled.symbol.empty() && !std::ranges::binary_search(compiled.exports, program.entry)) {
     build.failure = {Status::compile_error, missing_entry(program.entry, compiled.exports)};
     return;
   }
-  Descriptor descriptor{compiled.object, compiled.symbol.empty() ? program.entry : compiled.symbol, without_constexprs(launch), compiled.metadata,
-                        toolchain.instruction_set};
+  Descriptor descriptor{compiled.object, compiled.symbol.empty() ? program.entry : compiled.symbol,
+                        without_constexprs(launch), compiled.metadata, toolchain.instruction_set};
   for (const Tensor& scratch : compiled.scratch) {
     descriptor.launch.tensors.push_back(scratch);
     descriptor.launch.args.push_back({scratch.name, ArgKind::tensor, scratch.name});
@@ -55,15 +62,21 @@ void describe(Build& build, const Compiled& compiled, const Program& program, co
 }
 
 HeatJob heat_of(const Case& planned, const std::vector<Build>& builds) {
-  HeatJob job{.reference = planned.reference, .same_bits = planned.same_bits, .until = planned.until, .timing = planned.timing,
+  HeatJob job{.reference = planned.reference,
+              .same_bits = planned.same_bits,
+              .until = planned.until,
+              .timing = planned.timing,
               .timeout_seconds = planned.timeout_seconds};
   for (std::size_t i = 0; i < builds.size(); ++i) {
     const std::optional<Descriptor>& descriptor = builds[i].descriptor;
     if (!descriptor) continue;
     const bool deterministic = planned.variants.at(i).deterministic;
-    const std::size_t entrant = std::ranges::find_if(job.entrants, [&](const Entrant& other) {
-                                  return other.descriptor == *descriptor && other.deterministic == deterministic;
-                                }) - job.entrants.begin();
+    const std::size_t entrant =
+        std::ranges::find_if(job.entrants,
+                             [&](const Entrant& other) {
+                               return other.descriptor == *descriptor && other.deterministic == deterministic;
+                             }) -
+        job.entrants.begin();
     if (entrant == job.entrants.size()) job.entrants.push_back({*descriptor, builds[i].key, deterministic});
     if (i == planned.baseline) job.baseline = entrant;
   }
@@ -83,7 +96,8 @@ std::uint32_t entrant_of(const Variant& variant, const Descriptor& descriptor, c
   throw Error("the heat did not run the object and launch of `{}`", variant.name);
 }
 
-std::optional<Failure> failure_of(const Case& planned, const CaseRecord& record, const HeatEvidence* evidence, std::size_t variant) {
+std::optional<Failure> failure_of(const Case& planned, const CaseRecord& record, const HeatEvidence* evidence,
+                                  std::size_t variant) {
   const Build& build = record.builds.at(variant);
   if (!build.descriptor) return build.failure.value_or(Failure{Status::not_run, "it was not built"});
   if (planned.until == Stage::compile) return std::nullopt;

@@ -9,7 +9,8 @@ namespace ksweep {
 BuildRequest build_request(const Program& program, const Launch& launch, const Timing& timing);
 
 // Adds the descriptor for a launch to the build of an object, or a failure if the object lacks the entry.
-void describe(Build& build, const Compiled& compiled, const Program& program, const Launch& launch, const Capability& toolchain);
+void describe(Build& build, const Compiled& compiled, const Program& program, const Launch& launch,
+              const Capability& toolchain);
 
 // The launch as a descriptor holds it, before the compiler's scratch.
 Launch without_constexprs(Launch launch);
@@ -23,6 +24,7 @@ Digest heat_key(HeatJob job);
 std::uint32_t entrant_of(const Variant& variant, const Descriptor& descriptor, const HeatEvidence& evidence);
 
 // Nothing if the variant's result is ok. `evidence` is null where there was no heat.
-std::optional<Failure> failure_of(const Case& planned, const CaseRecord& record, const HeatEvidence* evidence, std::size_t variant);
+std::optional<Failure> failure_of(const Case& planned, const CaseRecord& record, const HeatEvidence* evidence,
+                                  std::size_t variant);
 
 }  // namespace ksweep

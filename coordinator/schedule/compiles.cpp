@@ -11,7 +11,8 @@ Digest Compiles::key_for(const CompileUnit& unit) { return key_of("compile 1", u
 void Compiles::request(SweepId sweep, CompileJob job, Once<Outcome>::Use use) {
   const Digest key = key_for(job.unit);
   const auto is_stored = [&](const Digest& blob) { return ledger_.has_blob(blob); };
-  if (const auto known = ledger_.compile(key); known && std::ranges::all_of(outputs_of(known->answer), is_stored)) return use(*known);
+  if (const auto known = ledger_.compile(key); known && std::ranges::all_of(outputs_of(known->answer), is_stored))
+    return use(*known);
   if (!in_flight_[key].then(std::move(use))) return;
 
   const Capability toolchain = job.toolchain;

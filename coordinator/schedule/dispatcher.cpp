@@ -20,9 +20,11 @@ bool answers(const Answer& answer, const Job& job) {
   if (const auto* probe = std::get_if<ProbeJob>(&job)) {
     return std::ranges::equal(std::get<Probed>(answer).capabilities, probe->needs, {}, &Capability::need);
   }
-  if (const auto* resolve = std::get_if<ResolveJob>(&job)) return std::get<Resolved>(answer).resolutions.size() == resolve->requests.size();
+  if (const auto* resolve = std::get_if<ResolveJob>(&job))
+    return std::get<Resolved>(answer).resolutions.size() == resolve->requests.size();
   const auto* heat = std::get_if<HeatJob>(&job);
-  return heat == nullptr || std::ranges::equal(std::get<HeatEvidence>(answer).entrants, heat->entrants, {}, &EntrantEvidence::entrant);
+  return heat == nullptr ||
+         std::ranges::equal(std::get<HeatEvidence>(answer).entrants, heat->entrants, {}, &EntrantEvidence::entrant);
 }
 
 }  // namespace
@@ -44,7 +46,8 @@ void Dispatcher::find(const Need& need, std::function<void(const Capability&)> f
 void Dispatcher::on_heartbeat(const Peer& peer, const Heartbeat& beat) {
   if (!workers_.contains(peer)) {
     // A worker that restarted comes back under its name, on another connection.
-    const auto former = std::ranges::find_if(workers_, [&](const auto& entry) { return entry.second.host.worker == beat.host.worker; });
+    const auto former =
+        std::ranges::find_if(workers_, [&](const auto& entry) { return entry.second.host.worker == beat.host.worker; });
     if (former != workers_.end()) drop(Peer(former->first));
   }
   Worker& worker = workers_[peer];
@@ -67,10 +70,12 @@ void Dispatcher::on_heartbeat(const Peer& peer, const Heartbeat& beat) {
 
 void Dispatcher::on_finished(const Peer& peer, Finished finished) {
   const auto worker = workers_.find(peer);
-  if (worker == workers_.end() || !worker->second.leases.contains(finished.lease)) return outbox_.send(peer, Release{finished.lease});
+  if (worker == workers_.end() || !worker->second.leases.contains(finished.lease))
+    return outbox_.send(peer, Release{finished.lease});
   Outcome& outcome = finished.outcome;
   // The worker sends it again, blobs and all.
-  if (!std::ranges::all_of(outputs_of(outcome.answer), [&](const Digest& blob) { return ledger_.has_blob(blob); })) return;
+  if (!std::ranges::all_of(outputs_of(outcome.answer), [&](const Digest& blob) { return ledger_.has_blob(blob); }))
+    return;
 
   Task task = std::move(worker->second.leases.extract(finished.lease).mapped().task);
   outbox_.send(peer, Release{finished.lease});
@@ -82,8 +87,8 @@ void Dispatcher::on_finished(const Peer& peer, Finished finished) {
   if (const auto* probe = std::get_if<ProbeJob>(&task.job)) {
     if (aborted != nullptr && ++task.attempts < kAttempts) return lease(peer, worker->second, std::move(task));
     for (std::size_t i = 0; i < probe->needs.size(); ++i) {
-      worker->second.probed[probe->needs[i]] =
-          aborted != nullptr ? Capability{probe->needs[i], {}, aborted->reason} : std::get<Probed>(outcome.answer).capabilities[i];
+      worker->second.probed[probe->needs[i]] = aborted != nullptr ? Capability{probe->needs[i], {}, aborted->reason}
+                                                                  : std::get<Probed>(outcome.answer).capabilities[i];
     }
   } else if (aborted != nullptr) {
     retry(std::move(task), *aborted, /*charged=*/true);
@@ -110,7 +115,8 @@ void Dispatcher::drop(const Peer& peer) {
 void Dispatcher::retry(Task task, const Aborted& cause, bool charged) {
   if (charged) ++task.attempts;
   if (task.attempts < kAttempts) return submit(std::move(task));
-  task.done(Failure{cause.runner_died ? Status::quarantined : Status::not_run, fmt::format("given up after {} attempts: {}", kAttempts, cause.reason)});
+  task.done(Failure{cause.runner_died ? Status::quarantined : Status::not_run,
+                    fmt::format("given up after {} attempts: {}", kAttempts, cause.reason)});
 }
 
 bool Dispatcher::can_do(const Worker& worker, const Task& task) {
@@ -124,11 +130,15 @@ bool Dispatcher::can_do(const Worker& worker, const Task& task) {
 bool Dispatcher::has_room(const Worker& worker, const Task& task) {
   const auto disturbs = [&](const Job& job, const Job& other) {
     const HeatJob* timed = timed_heat(other);
-    return timed != nullptr && (!worker.host.compile_while_timing || timed->timing.threads > 1 || std::holds_alternative<HeatJob>(job));
+    return timed != nullptr &&
+           (!worker.host.compile_while_timing || timed->timing.threads > 1 || std::holds_alternative<HeatJob>(job));
   };
-  return worker.leases.size() < worker.host.slots && std::ranges::none_of(worker.leases, [&](const auto& entry) {
-           return disturbs(task.job, entry.second.task.job) || disturbs(entry.second.task.job, task.job);
-         });
+  return worker.leases.size() < worker.host.slots && std::ranges::none_of(
+                                                         worker.leases,
+                                                         [&](const auto& entry) {
+                                                           return disturbs(task.job, entry.second.task.job) ||
+                                                                  disturbs(entry.second.task.job, task.job);
+                                                         });
 }
 
 std::optional<Capability> Dispatcher::answer_to(const Need& need) const {
@@ -154,7 +164,8 @@ std::optional<std::string> Dispatcher::why_impossible(const Task& task) const {
       const auto present = probed == worker.probed.end() ? std::nullopt : probed->second;
       if (!present) return std::nullopt;
       if (present->identity == pin.identity) continue;
-      reason = fmt::format("the sweep began with {}, which has changed since ({}); run it again", pin.description, present->description);
+      reason = fmt::format("the sweep began with {}, which has changed since ({}); run it again", pin.description,
+                           present->description);
     }
   }
   return reason;

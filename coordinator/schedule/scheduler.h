@@ -24,7 +24,7 @@ class Scheduler {
   Outbox& outbox_;
   Dispatcher dispatcher_;
   Compiles compiles_;
-  std::map<SweepId, Sweep> sweeps_;  // those that are running
+  std::map<SweepId, Sweep> sweeps_;   // those that are running
   std::map<Peer, Progress> clients_;  // with what each was last told
 };
 

@@ -41,13 +41,16 @@ void Sweep::advance() {
   ledger_.finish_sweep(progress_.sweep);
 }
 
-void Sweep::pin(const Need& need, const std::function<void(const Capability&)>& use, const std::function<void(Failure)>& lacking) {
+void Sweep::pin(const Need& need, const std::function<void(const Capability&)>& use,
+                const std::function<void(Failure)>& lacking) {
   Once<Capability>& pinned = pins_[need];
   const bool is_first = pinned.then([use, lacking](const Capability& capability) {
     if (capability.identity) return use(capability);
     const Need& unmet = capability.need;
-    lacking({Status::not_run, unmet.language ? fmt::format("no worker has {} for {}: {}", name_of(*unmet.language), unmet.target, capability.description)
-                                             : fmt::format("no worker has a device for {}: {}", unmet.target, capability.description)});
+    lacking({Status::not_run,
+             unmet.language ? fmt::format("no worker has {} for {}: {}", name_of(*unmet.language), unmet.target,
+                                          capability.description)
+                            : fmt::format("no worker has a device for {}: {}", unmet.target, capability.description)});
   });
   if (!is_first) return;
   dispatcher_.find(need, [this, &pinned](const Capability& capability) {
@@ -57,7 +60,8 @@ void Sweep::pin(const Need& need, const std::function<void(const Capability&)>& 
 }
 
 // The program and the launch belong to the open case, which the callbacks keep alive.
-void Sweep::build(const Open& open, const Program& program, const Launch& launch, const std::string& target, const std::function<void(Build)>& use) {
+void Sweep::build(const Open& open, const Program& program, const Launch& launch, const std::string& target,
+                  const std::function<void(Build)>& use) {
   const auto request = [this, open, &program, &launch, use](const Capability& toolchain) {
     builder_.request(toolchain, build_request(program, launch, open->planned.timing), open->planned.timeout_seconds,
                      [open, &program, &launch, use, toolchain](const Built& built) {
@@ -66,7 +70,8 @@ void Sweep::build(const Open& open, const Program& program, const Launch& launch
                        use(std::move(build));
                      });
   };
-  pin({program.language, std::string(architecture_of(target))}, request, [use](Failure failure) { use({std::move(failure)}); });
+  pin({program.language, std::string(architecture_of(target))}, request,
+      [use](Failure failure) { use({std::move(failure)}); });
 }
 
 void Sweep::start(const Open& open) {
@@ -97,15 +102,20 @@ void Sweep::prepare_judge(const Open& open, const Program& program) {
       open->pins.push_back(numpy);
       arrive(open);
     };
-    return pin({Language::numpy, "cpu"}, with_numpy, [this, open](Failure failure) { arrive(open, std::move(failure)); });
+    return pin({Language::numpy, "cpu"}, with_numpy,
+               [this, open](Failure failure) { arrive(open, std::move(failure)); });
   }
   build(open, program, launch, "cpu", [this, open, &program](const Build& build) {
     if (build.descriptor) {
-      open->judge = {{.language = program.language, .entry = program.entry}, build.descriptor->object, build.descriptor->launch};
+      open->judge = {
+          {.language = program.language, .entry = program.entry}, build.descriptor->object, build.descriptor->launch};
       return arrive(open);
     }
     const Failure cause = build.failure.value_or(Failure{});
-    arrive(open, Failure{Status::not_run, fmt::format("the oracle `{}` did not build, so the kernel was not judged: {}", program.entry, cause.reason), cause.log});
+    arrive(open, Failure{Status::not_run,
+                         fmt::format("the oracle `{}` did not build, so the kernel was not judged: {}", program.entry,
+                                     cause.reason),
+                         cause.log});
   });
 }
 
@@ -123,7 +133,8 @@ void Sweep::run_heat(const Open& open) {
   job.judge = open->judge;
   job.seed = plan_.seed;
   const Digest key = open->record.heat = heat_key(job);
-  if (const auto known = ledger_.heat(progress_.sweep, key)) return record(open, &std::get<HeatEvidence>(known->answer));
+  if (const auto known = ledger_.heat(progress_.sweep, key))
+    return record(open, &std::get<HeatEvidence>(known->answer));
   std::vector<Open>& sharing = heats_[key];
   sharing.push_back(open);
   if (sharing.size() > 1) return;
@@ -147,7 +158,8 @@ void Sweep::run_heat(const Open& open) {
 
 void Sweep::record(const Open& open, const HeatEvidence* evidence) {
   CaseTally tally{open->position, static_cast<std::uint32_t>(open->planned.variants.size())};
-  for (std::size_t i = 0; i < tally.results; ++i) tally.failed += failure_of(open->planned, open->record, evidence, i) ? 1 : 0;
+  for (std::size_t i = 0; i < tally.results; ++i)
+    tally.failed += failure_of(open->planned, open->record, evidence, i) ? 1 : 0;
   ledger_.add_case(progress_.sweep, tally, open->record);
   open_results_ -= tally.results;
   progress_.done += tally.results;

@@ -30,8 +30,10 @@ class Sweep {
   using Open = std::shared_ptr<OpenCase>;
 
   // Calls `use` with the capability, or `lacking` with why no worker has it.
-  void pin(const Need& need, const std::function<void(const Capability&)>& use, const std::function<void(Failure)>& lacking);
-  void build(const Open& open, const Program& program, const Launch& launch, const std::string& target, const std::function<void(Build)>& use);
+  void pin(const Need& need, const std::function<void(const Capability&)>& use,
+           const std::function<void(Failure)>& lacking);
+  void build(const Open& open, const Program& program, const Launch& launch, const std::string& target,
+             const std::function<void(Build)>& use);
   void start(const Open& open);
   void prepare_judge(const Open& open, const Program& program);
   void arrive(const Open& open, std::optional<Failure> obstacle = {});

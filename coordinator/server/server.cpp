@@ -7,7 +7,10 @@
 namespace ksweep {
 
 Server::Server(const fs::path& directory, bool closed)
-    : stop_(eventfd(0, EFD_CLOEXEC)), store_(directory), socket_(Socket::End::coordinator, directory), scheduler_(store_, *this, closed) {}
+    : stop_(eventfd(0, EFD_CLOEXEC)),
+      store_(directory),
+      socket_(Socket::End::coordinator, directory),
+      scheduler_(store_, *this, closed) {}
 
 void Server::run() {
   const EventLoop::Handle handles[] = {
@@ -25,7 +28,8 @@ void Server::stop() { eventfd_write(stop_.get(), 1); }
 void Server::serve() {
   constexpr int kMessagesInGroup = 256;
   for (auto incoming = socket_.receive(); true;) {
-    for (int i = 0; incoming && i < kMessagesInGroup; ++i, incoming = socket_.receive()) handle(incoming->peer, std::move(incoming->message));
+    for (int i = 0; incoming && i < kMessagesInGroup; ++i, incoming = socket_.receive())
+      handle(incoming->peer, std::move(incoming->message));
     scheduler_.settle();
     store_.commit();
     for (auto& [peer, message] : std::exchange(outgoing_, {})) socket_.send(std::move(message), peer);
@@ -46,7 +50,8 @@ void Server::handle(const Peer& peer, Message message) {
                    send(peer, std::move(asked));
                  },
                  [&](GetChunk& wanted) {
-                   if (!blobs.contains(wanted.blob)) return send(peer, Refusal{"the coordinator has lost blob " + wanted.blob.hex(), wanted.blob});
+                   if (!blobs.contains(wanted.blob))
+                     return send(peer, Refusal{"the coordinator has lost blob " + wanted.blob.hex(), wanted.blob});
                    send(peer, read_chunk(wanted.blob, blobs.path(wanted.blob), wanted.offset));
                  },
                  [&](auto&) { send(peer, Refusal{"that message is not for a coordinator"}); },

@@ -26,7 +26,8 @@ void Database::check(int code) const {
   throw Error("cannot use the store {}: {}", file_.native(), sqlite3_errmsg(connection_.get()));
 }
 
-void Database::run(const std::string& sql, std::initializer_list<Parameter> parameters, const std::function<void(const Row&)>& each) {
+void Database::run(const std::string& sql, std::initializer_list<Parameter> parameters,
+                   const std::function<void(const Row&)>& each) {
   auto& prepared = statements_.try_emplace(sql, nullptr, sqlite3_finalize).first->second;
   sqlite3_stmt* statement = prepared.get();
   if (statement == nullptr) {
@@ -36,8 +37,9 @@ void Database::run(const std::string& sql, std::initializer_list<Parameter> para
   const std::unique_ptr<sqlite3_stmt, int (*)(sqlite3_stmt*)> reset(statement, sqlite3_reset);
   for (int position = 1; const Parameter& parameter : parameters) {
     const auto* bytes = std::get_if<std::string_view>(&parameter);
-    check(bytes != nullptr ? sqlite3_bind_blob64(statement, position, bytes->data(), bytes->size(), SQLITE_STATIC)
-                           : sqlite3_bind_int64(statement, position, static_cast<std::int64_t>(std::get<std::uint64_t>(parameter))));
+    check(bytes != nullptr
+              ? sqlite3_bind_blob64(statement, position, bytes->data(), bytes->size(), SQLITE_STATIC)
+              : sqlite3_bind_int64(statement, position, static_cast<std::int64_t>(std::get<std::uint64_t>(parameter))));
     ++position;
   }
   int code = SQLITE_OK;

@@ -31,7 +31,8 @@ class Database {
   explicit Database(fs::path file);
 
   // Runs one statement, with `each` for its rows.
-  void run(const std::string& sql, std::initializer_list<Parameter> parameters = {}, const std::function<void(const Row&)>& each = {});
+  void run(const std::string& sql, std::initializer_list<Parameter> parameters = {},
+           const std::function<void(const Row&)>& each = {});
   // The first column of the last row, or 0.
   std::uint64_t integer(const std::string& sql, std::initializer_list<Parameter> parameters = {});
   void run_script(const char* sql);

@@ -35,7 +35,8 @@ bool Store::exists(const fs::path& directory) { return fs::exists(directory / kF
 Store::Store(const fs::path& directory) : blobs_(directory / "blobs", /*durable=*/true), database_(directory / kFile) {
   const std::uint64_t version = database_.integer("PRAGMA user_version");
   if (version > kVersion) {
-    throw Error("the store in {} has version {} and needs a newer ksweep; this one reads {}", directory.native(), version, kVersion);
+    throw Error("the store in {} has version {} and needs a newer ksweep; this one reads {}", directory.native(),
+                version, kVersion);
   }
   database_.run_script("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL");
   if (version == 0) database_.run_script(kSchema);
@@ -88,13 +89,16 @@ std::uint64_t Store::next_epoch() { return write("INSERT INTO epochs DEFAULT VAL
 CaseBatch Store::batch(const Digest& blob) { return decode<CaseBatch>(blobs_.read(blob)); }
 
 SweepId Store::add_sweep(const Plan& plan) {
-  return write("INSERT INTO sweeps (plan_key, plan, state, started) VALUES (?, ?, 'running', strftime('%Y-%m-%dT%H:%M:%SZ')) RETURNING id",
-               {key_of("plan 1", plan).view(), encode(plan)});
+  return write(
+      "INSERT INTO sweeps (plan_key, plan, state, started) VALUES (?, ?, 'running', strftime('%Y-%m-%dT%H:%M:%SZ')) "
+      "RETURNING id",
+      {key_of("plan 1", plan).view(), encode(plan)});
 }
 
 std::optional<SweepId> Store::unfinished_sweep(const Plan& plan) {
-  const SweepId id = database_.integer("SELECT id FROM sweeps WHERE state = 'running' AND id = (SELECT max(id) FROM sweeps WHERE plan_key = ?)",
-                                       {key_of("plan 1", plan).view()});
+  const SweepId id = database_.integer(
+      "SELECT id FROM sweeps WHERE state = 'running' AND id = (SELECT max(id) FROM sweeps WHERE plan_key = ?)",
+      {key_of("plan 1", plan).view()});
   return id == 0 ? std::nullopt : std::optional(id);
 }
 
@@ -102,13 +106,21 @@ void Store::finish_sweep(SweepId sweep) {
   write("UPDATE sweeps SET state = 'finished', finished = strftime('%Y-%m-%dT%H:%M:%SZ') WHERE id = ?", {sweep});
 }
 
-std::vector<Capability> Store::pins(SweepId sweep) { return read_all<Capability>("SELECT capability FROM pins WHERE sweep = ?", {sweep}); }
+std::vector<Capability> Store::pins(SweepId sweep) {
+  return read_all<Capability>("SELECT capability FROM pins WHERE sweep = ?", {sweep});
+}
 
-void Store::add_pin(SweepId sweep, const Capability& pin) { write("INSERT INTO pins VALUES (?, ?)", {sweep, encode(pin)}); }
+void Store::add_pin(SweepId sweep, const Capability& pin) {
+  write("INSERT INTO pins VALUES (?, ?)", {sweep, encode(pin)});
+}
 
-void Store::add_host(SweepId sweep, const Host& host) { write("INSERT OR IGNORE INTO hosts VALUES (?, ?)", {sweep, encode(host)}); }
+void Store::add_host(SweepId sweep, const Host& host) {
+  write("INSERT OR IGNORE INTO hosts VALUES (?, ?)", {sweep, encode(host)});
+}
 
-std::optional<Outcome> Store::compile(const Digest& key) { return read_one<Outcome>("SELECT outcome FROM compiles WHERE key = ?", {key.view()}); }
+std::optional<Outcome> Store::compile(const Digest& key) {
+  return read_one<Outcome>("SELECT outcome FROM compiles WHERE key = ?", {key.view()});
+}
 
 void Store::add_compile(const Digest& key, const Outcome& outcome) {
   write("INSERT OR REPLACE INTO compiles VALUES (?, ?)", {key.view(), encode(outcome)});
@@ -125,13 +137,15 @@ void Store::add_heat(SweepId sweep, const Digest& key, const Outcome& outcome) {
 std::vector<CaseTally> Store::finished_cases(SweepId sweep) {
   std::vector<CaseTally> tallies;
   database_.run("SELECT position, results, failed FROM cases WHERE sweep = ?", {sweep}, [&](const Database::Row& row) {
-    tallies.push_back({row.integer(0), static_cast<std::uint32_t>(row.integer(1)), static_cast<std::uint32_t>(row.integer(2))});
+    tallies.push_back(
+        {row.integer(0), static_cast<std::uint32_t>(row.integer(1)), static_cast<std::uint32_t>(row.integer(2))});
   });
   return tallies;
 }
 
 void Store::add_case(SweepId sweep, const CaseTally& tally, const CaseRecord& record) {
-  write("INSERT INTO cases VALUES (?, ?, ?, ?, ?)", {sweep, tally.position, tally.results, tally.failed, encode(record)});
+  write("INSERT INTO cases VALUES (?, ?, ?, ?, ?)",
+        {sweep, tally.position, tally.results, tally.failed, encode(record)});
 }
 
 }  // namespace ksweep

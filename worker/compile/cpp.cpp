@@ -20,7 +20,8 @@ std::string macro_text(const Value& value) {
 
 std::vector<std::string> arguments_for(const Program& program, const SourceTree& sources) {
   std::vector<std::string> arguments = default_cxx_flags(sources.main_file());
-  arguments.push_back((sources.main_file().starts_with('-') || sources.main_file().starts_with('@') ? "./" : "") + sources.main_file());
+  arguments.push_back((sources.main_file().starts_with('-') || sources.main_file().starts_with('@') ? "./" : "") +
+                      sources.main_file());
   arguments.insert(arguments.end(), {"-x", "none"});
   for (const std::string& flag : program.flags) {
     if (flag.starts_with("-I")) sources.make_directory(flag.substr(2));
@@ -84,7 +85,8 @@ class CppCompiler : public Compiler {
   }
 
   Compiled compile(Workbench& bench, const CompileJob& job, const SourceTree& sources) const override {
-    return build_shared_object(bench, arguments_for(job.unit.program, sources), sources.directory(), job.timeout_seconds);
+    return build_shared_object(bench, arguments_for(job.unit.program, sources), sources.directory(),
+                               job.timeout_seconds);
   }
 };
 

@@ -20,13 +20,15 @@ constexpr double kProbeSeconds = 60;
 constexpr std::uint64_t kMaxObjectBytes = std::uint64_t{1} << 30;
 
 bool mentions(std::string_view text, std::initializer_list<std::string_view> phrases) {
-  return std::ranges::any_of(phrases, [&](std::string_view phrase) { return text.find(phrase) != std::string_view::npos; });
+  return std::ranges::any_of(phrases,
+                             [&](std::string_view phrase) { return text.find(phrase) != std::string_view::npos; });
 }
 
 std::string first_error(std::string_view output) {
   const auto lines = split(output, "\n");
   for (const std::string_view line : lines) {
-    if (const std::size_t at = line.find("undefined reference"); at != std::string_view::npos) return one_line(line.substr(at));
+    if (const std::size_t at = line.find("undefined reference"); at != std::string_view::npos)
+      return one_line(line.substr(at));
     if (mentions(line, {"error:", "Error:", "cannot find"})) return one_line(line);
   }
   return lines.empty() ? "" : one_line(lines.back());
@@ -46,7 +48,8 @@ std::string ask(Workbench& bench, const std::vector<std::string>& arguments) {
 // A compiler that was rebuilt keeps its version, so its programs themselves are hashed.
 std::vector<std::string> programs_of(Workbench& bench) {
   std::vector<std::string> names = cxx_command(bench);
-  for (const std::string part : {"cc1plus", "cc1", "as", "ld"}) names.emplace_back(trim(ask(bench, {"-print-prog-name=" + part})));
+  for (const std::string part : {"cc1plus", "cc1", "as", "ld"})
+    names.emplace_back(trim(ask(bench, {"-print-prog-name=" + part})));
   std::vector<std::string> programs;
   for (const std::string& name : names) {
     if (const fs::path path = find_program(name); !path.empty()) programs.push_back(path);
@@ -56,7 +59,8 @@ std::vector<std::string> programs_of(Workbench& bench) {
   ldd.finish(kProbeSeconds);
   const std::string libraries = ldd.take_output();
   for (const std::string_view word : split(libraries, " \t\n")) {
-    if (word.starts_with('/') && mentions(word, {"libclang", "libLLVM"}) && fs::exists(word)) programs.emplace_back(word);
+    if (word.starts_with('/') && mentions(word, {"libclang", "libLLVM"}) && fs::exists(word))
+      programs.emplace_back(word);
   }
   return programs;
 }
@@ -97,7 +101,8 @@ std::vector<std::string> exported_functions(const fs::path& object) {
 Toolchain probe_cxx(Workbench& bench) {
   std::vector<std::string> setup = cxx_command(bench);
   setup.at(0) = find_program(setup.at(0));
-  if (setup[0].empty()) throw Error("there is no C++ compiler `{}`; install g++ or name one with --cxx", bench.settings().cxx);
+  if (setup[0].empty())
+    throw Error("there is no C++ compiler `{}`; install g++ or name one with --cxx", bench.settings().cxx);
   std::vector<std::string> search_paths;
   for (const char* name : {"CPATH", "C_INCLUDE_PATH", "CPLUS_INCLUDE_PATH", "LIBRARY_PATH", "COMPILER_PATH"}) {
     const char* value = std::getenv(name);
@@ -130,8 +135,9 @@ CxxRun run_cxx(Workbench& bench, const std::vector<std::string>& arguments, cons
   const std::vector<std::string> fixed = {"LC_ALL=C", "SOURCE_DATE_EPOCH=0", "TMPDIR=" + bench.scratch().native(),
                                           "PWD=" + directory.native()};
   for (const std::string& setting : fixed) {
-    std::erase_if(*options.environment,
-                  [&](const std::string& variable) { return variable.starts_with(setting.substr(0, setting.find('=') + 1)); });
+    std::erase_if(*options.environment, [&](const std::string& variable) {
+      return variable.starts_with(setting.substr(0, setting.find('=') + 1));
+    });
     options.environment->push_back(setting);
   }
   Process compiler(options);
@@ -139,7 +145,8 @@ CxxRun run_cxx(Workbench& bench, const std::vector<std::string>& arguments, cons
   CxxRun run{.output = compiler.take_output()};
   if (succeeded) return run;
 
-  if (mentions(run.output, {"No space left on device", "Disk quota exceeded"})) throw Error("{}", first_error(run.output));
+  if (mentions(run.output, {"No space left on device", "Disk quota exceeded"}))
+    throw Error("{}", first_error(run.output));
   Failure failure{Status::compile_error, first_error(run.output),
                   bench.store_log(fmt::format("$ {}\n{}", fmt::join(options.command, " "), run.output))};
   if (compiler.timed_out()) {
@@ -149,8 +156,9 @@ CxxRun run_cxx(Workbench& bench, const std::vector<std::string>& arguments, cons
     failure.reason = "the compiler " + compiler.ending();
   }
   // No key covers memory or libraries, and the user may be about to provide them.
-  run.repeatable = !compiler.signalled() && mentions(run.output, {"error"}) &&
-                   !mentions(run.output, {"signal", "out of memory", "memory exhausted", "ld returned", "linker command"});
+  run.repeatable =
+      !compiler.signalled() && mentions(run.output, {"error"}) &&
+      !mentions(run.output, {"signal", "out of memory", "memory exhausted", "ld returned", "linker command"});
   run.failure = std::move(failure);
   return run;
 }
@@ -177,8 +185,9 @@ Compiled build_shared_object(Workbench& bench, std::vector<std::string> argument
   Compiled compiled{.failure = std::move(run.failure), .repeatable = run.repeatable};
   if (compiled.failure) return compiled;
   if (!fs::exists(object) || fs::file_size(object) > kMaxObjectBytes) {
-    compiled.failure = {Status::compile_error, fmt::format("the compiler wrote no shared object of at most {}; check `flags`",
-                                                           format_bytes(kMaxObjectBytes))};
+    compiled.failure = {
+        Status::compile_error,
+        fmt::format("the compiler wrote no shared object of at most {}; check `flags`", format_bytes(kMaxObjectBytes))};
     return compiled;
   }
   compiled.object = bench.blobs().put(read_file(object));

@@ -8,9 +8,12 @@ namespace ksweep {
 namespace {
 
 Json describe(const BuildRequest& request, const Capability& toolchain, const SourceTree& sources) {
-  return {{"directory", sources.directory().native()}, {"file", sources.main_file()},
-          {"entry", request.program.entry},            {"flags", request.program.flags},
-          {"launch", to_json(request.launch)},         {"threads", request.threads},
+  return {{"directory", sources.directory().native()},
+          {"file", sources.main_file()},
+          {"entry", request.program.entry},
+          {"flags", request.program.flags},
+          {"launch", to_json(request.launch)},
+          {"threads", request.threads},
           {"target", architecture_of(toolchain.need.target)}};
 }
 
@@ -30,7 +33,8 @@ Toolchain probe_python_package(Workbench& bench, const std::string& package) {
     const auto known = decode<Capability>(*memo);
     return {known.identity, known.description};
   }
-  const auto reply = PythonHelper("probe", bench.settings(), bench.scratch()).call("describe", {{"package", package}}, 60);
+  const auto reply =
+      PythonHelper("probe", bench.settings(), bench.scratch()).call("describe", {{"package", package}}, 60);
   if (!reply.error.empty()) {
     throw Error("{} has no {}; run `ops/setup{}`, or name an interpreter that has it with --python", python, package,
                 package == "torch" ? " --full" : "");
@@ -61,7 +65,8 @@ Compiled PythonCompiler::compile(Workbench& bench, const CompileJob& job, const 
   const auto reply = bench.python(job.unit.program.language).call("build", arguments, job.timeout_seconds);
   if (reply.error.empty()) return finish(bench, job, reply.value, output.path());
   if (reply.log.find("No space left on device") != std::string::npos) throw Error("{}", reply.error);
-  return {.failure = failure_of(bench, reply), .repeatable = !reply.died && reply.log.find("MemoryError") == std::string::npos};
+  return {.failure = failure_of(bench, reply),
+          .repeatable = !reply.died && reply.log.find("MemoryError") == std::string::npos};
 }
 
 }  // namespace ksweep

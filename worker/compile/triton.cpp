@@ -14,7 +14,8 @@ class TritonCompiler : public PythonCompiler {
   }
 
  private:
-  Compiled finish(Workbench& bench, const CompileJob& /*job*/, const Json& built, const fs::path& output) const override {
+  Compiled finish(Workbench& bench, const CompileJob& /*job*/, const Json& built,
+                  const fs::path& output) const override {
     const std::string object = read_file(output / "object");
     return {.object = bench.blobs().put(object),
             .extension = built.at("extension"),

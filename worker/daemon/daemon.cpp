@@ -20,13 +20,15 @@ constexpr double kResendSeconds = 5;
 
 class Daemon {
  public:
-  Daemon(const WorkerSettings& settings, const fs::path& coordinator_directory, const std::vector<std::string>& runner_command)
+  Daemon(const WorkerSettings& settings, const fs::path& coordinator_directory,
+         const std::vector<std::string>& runner_command)
       : host_(describe_host(settings)),
         cache_(worker_blob_dir(settings), /*durable=*/false),
         socket_(Socket::End::member, coordinator_directory),
         fetcher_(cache_, socket_) {
     for (std::uint32_t i = 0; i < settings.slots; ++i) {
-      slots_.emplace_back(loop_, runner_command, [this](Lease lease, Outcome outcome) { finish(lease, std::move(outcome)); });
+      slots_.emplace_back(loop_, runner_command,
+                          [this](Lease lease, Outcome outcome) { finish(lease, std::move(outcome)); });
     }
   }
 
@@ -159,7 +161,8 @@ class Daemon {
 
 }  // namespace
 
-void run_daemon(const WorkerSettings& settings, const fs::path& coordinator_directory, const std::vector<std::string>& runner_command) {
+void run_daemon(const WorkerSettings& settings, const fs::path& coordinator_directory,
+                const std::vector<std::string>& runner_command) {
   DirectoryLock lock(worker_dir(settings.state));
   // A predecessor whose coordinator was killed may still be on its way out.
   for (const auto start = Clock::now(); !lock.try_lock(); std::this_thread::sleep_for(10ms)) {

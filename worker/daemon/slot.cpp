@@ -6,7 +6,8 @@ namespace ksweep {
 
 void Slot::start(Lease lease, const Job& job) {
   if (!runner_) {
-    runner_ = std::make_unique<Process>(ProcessOptions{.command = command_, .capture_output = false, .parent_death_signal = SIGTERM});
+    runner_ = std::make_unique<Process>(
+        ProcessOptions{.command = command_, .capture_output = false, .parent_death_signal = SIGTERM});
     readable_ = loop_.on_readable(runner_->channel(), [this] { read_outcome(); });
   }
   lease_ = lease;

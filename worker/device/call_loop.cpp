@@ -16,7 +16,8 @@ std::string loop_source(const Launch& launch) {
   for (const Arg& arg : launch.args) {
     if (arg.kind == ArgKind::constexpr_) continue;
     types.push_back(arg.kind == ArgKind::scalar && arg.dtype ? c_type(*arg.dtype) : "void*");
-    loads += fmt::format("  {0} a{1}; __builtin_memcpy(&a{1}, slots + {1}, sizeof a{1});\n", types.back(), names.size());
+    loads +=
+        fmt::format("  {0} a{1}; __builtin_memcpy(&a{1}, slots + {1}, sizeof a{1});\n", types.back(), names.size());
     names.push_back(fmt::format("a{}", names.size()));
   }
   return fmt::format(
@@ -35,9 +36,9 @@ fs::path call_loop_object(Workbench& bench, const Launch& launch) {
 
   const TempDir directory(bench.scratch());
   write_file(directory.path() / "loop.cpp", source);
-  const Compiled loop =
-      build_shared_object(bench, {"-O2", "-fPIC", "-falign-functions=64", "-nostdlib", "-fno-stack-protector", "loop.cpp"},
-                          directory.path(), 120);
+  const Compiled loop = build_shared_object(
+      bench, {"-O2", "-fPIC", "-falign-functions=64", "-nostdlib", "-fno-stack-protector", "loop.cpp"},
+      directory.path(), 120);
   if (loop.failure) throw Error("cannot build the timing loop: {}", loop.failure->reason);
   bench.memos().put(key, loop.object.hex(), {});
   return bench.blobs().path(loop.object);

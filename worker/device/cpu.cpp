@@ -45,7 +45,8 @@ class CpuKernel : public Kernel {
     std::memcpy(nanoseconds.data(), frame.data(), frame.size());
     std::vector<double> microseconds;
     microseconds.reserve(nanoseconds.size());
-    for (const std::int64_t time : nanoseconds) microseconds.push_back(static_cast<double>(std::max<std::int64_t>(time, 1)) / 1e3);
+    for (const std::int64_t time : nanoseconds)
+      microseconds.push_back(static_cast<double>(std::max<std::int64_t>(time, 1)) / 1e3);
     return microseconds;
   }
 

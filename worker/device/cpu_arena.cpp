@@ -56,7 +56,8 @@ std::optional<std::string> CpuArena::describe(std::uintptr_t address) const {
     const std::size_t distance = address < start ? start - address : address - end;
     if (distance >= least) continue;
     least = distance;
-    nearest = fmt::format("{} bytes {} of `{}`", distance, address < start ? "before the start" : "past the end", spec(buffer).name);
+    nearest = fmt::format("{} bytes {} of `{}`", distance, address < start ? "before the start" : "past the end",
+                          spec(buffer).name);
   }
   return nearest;
 }

@@ -42,10 +42,11 @@ void PythonHelper::start() {
   std::vector<std::string> environment = tool_ == "numpy" ? current_environment() : compiler_environment();
   environment.insert(environment.begin(), {"PYTHONHASHSEED=0", "PYTHONUTF8=1", "TMPDIR=" + scratch_.native(),
                                            "CXX=" + std::string(split(settings_.cxx, " ").back())});
-  auto process = std::make_unique<Process>(ProcessOptions{.command = {settings_.python, "-u", "-m", "ksweep_tools", tool_},
-                                                          .directory = scratch_,
-                                                          .environment = environment,
-                                                          .memory_limit = settings_.memory_limit});
+  auto process =
+      std::make_unique<Process>(ProcessOptions{.command = {settings_.python, "-u", "-m", "ksweep_tools", tool_},
+                                               .directory = scratch_,
+                                               .environment = environment,
+                                               .memory_limit = settings_.memory_limit});
   const bool ready = process->receive(kStartSeconds).has_value();
   const std::string output = process->take_output();
   if (!ready) {
@@ -71,7 +72,8 @@ PythonHelper::Reply PythonHelper::call(const std::string& function, const Json& 
   }
   reply.died = true;
   reply.timed_out = process_->timed_out();
-  reply.error = reply.timed_out ? fmt::format("no answer within {} s", timeout_seconds) : "Python " + process_->ending();
+  reply.error =
+      reply.timed_out ? fmt::format("no answer within {} s", timeout_seconds) : "Python " + process_->ending();
   process_.reset();
   return fresh || reply.timed_out ? reply : call(function, arguments, timeout_seconds);
 }

@@ -18,7 +18,8 @@ SourceTree::SourceTree(const Digest& manifest, const BlobStore& blobs, const fs:
   }
   for (; ascent > 0; --ascent) directory_ /= "_ksweep";
 
-  const auto fixed_time = std::chrono::file_clock::from_sys(std::chrono::sys_seconds(std::chrono::hours(24 * 365 * 30)));
+  const auto fixed_time =
+      std::chrono::file_clock::from_sys(std::chrono::sys_seconds(std::chrono::hours(24 * 365 * 30)));
   // A header that is reached by two paths stays one file, as `#pragma once` needs.
   std::map<Digest, fs::path> written;
   for (const SourceFile& file : manifest_.files) {

@@ -79,7 +79,8 @@ std::string format_element(DType dtype, std::span<const std::byte> dense, std::s
     return dtype == DType::u64 ? std::to_string(bits) : std::to_string(static_cast<std::int64_t>(bits));
   }
   const double value = load_double(dtype, element);
-  return is_float(dtype) && dtype != DType::fp64 ? fmt::format("{}", static_cast<float>(value)) : fmt::format("{}", value);
+  return is_float(dtype) && dtype != DType::fp64 ? fmt::format("{}", static_cast<float>(value))
+                                                 : fmt::format("{}", value);
 }
 
 Expected::Expected(Tensor tensor, Pages values) : tensor_(std::move(tensor)), values_(std::move(values)) {
@@ -110,7 +111,8 @@ Difference Expected::compare(std::span<const std::byte> dense) const {
     load_doubles(tensor_.dtype, &dense[start * size_of(tensor_.dtype)], std::span(block).first(end - start));
     for (std::size_t from = start, row = start / row_length_; from < end; ++row) {
       const std::size_t to = std::min(end, (row + 1) * row_length_);
-      if (const auto error = largest_passing_error(&block[from - start], &expected[from], to - from, atol_[row], tensor_.rtol)) {
+      if (const auto error =
+              largest_passing_error(&block[from - start], &expected[from], to - from, atol_[row], tensor_.rtol)) {
         tracker.note_error(*error);
       } else {
         for (std::size_t i = from; i < to; ++i) {
@@ -126,14 +128,18 @@ Difference Expected::compare(std::span<const std::byte> dense) const {
 std::string Expected::describe(const Difference& difference, std::span<const std::byte> dense, Paint paint) const {
   const DType dtype = tensor_.dtype;
   const auto at = [&](std::size_t index) {
-    return fmt::format("at {}: got {}{}, expected {}", format_index(tensor_, index), format_element(dtype, dense, index),
+    return fmt::format("at {}: got {}{}, expected {}", format_index(tensor_, index),
+                       format_element(dtype, dense, index),
                        explain_element(dtype, paint, &dense[index * size_of(dtype)]),
                        format_element(widened(dtype), values_.bytes(), index));
   };
-  std::string text = fmt::format("`{}` has {} of {} wrong; ", tensor_.name, difference.count, counted(tensor_.elements(), "element"));
-  text += difference.worst == difference.first ? "first and worst " + at(difference.first)
-                                               : fmt::format("first {}; worst {}", at(difference.first), at(difference.worst));
-  return is_float(dtype) ? fmt::format("{} (atol {:.3g}, rtol {:.3g})", text, atol_at(difference.worst), tensor_.rtol) : text;
+  std::string text =
+      fmt::format("`{}` has {} of {} wrong; ", tensor_.name, difference.count, counted(tensor_.elements(), "element"));
+  text += difference.worst == difference.first
+              ? "first and worst " + at(difference.first)
+              : fmt::format("first {}; worst {}", at(difference.first), at(difference.worst));
+  return is_float(dtype) ? fmt::format("{} (atol {:.3g}, rtol {:.3g})", text, atol_at(difference.worst), tensor_.rtol)
+                         : text;
 }
 
 double Expected::largest_atol() const { return std::ranges::max(atol_); }
@@ -151,8 +157,9 @@ std::optional<std::string> Expected::warning() const {
     largest = std::max(largest, magnitude);
   }
   if (largest == 0) return std::nullopt;
-  return fmt::format("all zeros would pass the tolerance of `{}`: atol is {:.3g} and its largest reference value {:.3g}",
-                     tensor_.name, largest_atol(), largest);
+  return fmt::format(
+      "all zeros would pass the tolerance of `{}`: atol is {:.3g} and its largest reference value {:.3g}", tensor_.name,
+      largest_atol(), largest);
 }
 
 }  // namespace ksweep

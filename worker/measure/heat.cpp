@@ -14,7 +14,8 @@ namespace {
 double reference_bytes(const HeatJob& job) {
   double total = 0;
   for (const Tensor& tensor : (job.judge ? job.judge->launch : job.entrants.at(0).descriptor.launch).tensors) {
-    const auto bytes = static_cast<double>(std::max(tensor.extent(), tensor.elements()) * size_of(widened(tensor.dtype)));
+    const auto bytes =
+        static_cast<double>(std::max(tensor.extent(), tensor.elements()) * size_of(widened(tensor.dtype)));
     total += bytes * ((job.judge ? 2 : 0) + (tensor.is_output() ? 1 : 0));
   }
   return total;
@@ -30,7 +31,8 @@ class Heat {
         workspace_(bench, job.device.need.target, plan, {job.timing.threads, job.until == Stage::time}),
         referee_(bench, job, workspace_) {
     trials_.reserve(buffers.size());
-    for (std::uint32_t i = 0; i < buffers.size(); ++i) trials_.emplace_back(job, i, std::move(buffers[i]), workspace_, referee_);
+    for (std::uint32_t i = 0; i < buffers.size(); ++i)
+      trials_.emplace_back(job, i, std::move(buffers[i]), workspace_, referee_);
   }
 
   void run() {
@@ -49,7 +51,9 @@ class Heat {
 
  private:
   bool any_alive() const { return std::ranges::any_of(trials_, &Trial::alive); }
-  Trial* live_baseline() { return job_.baseline && trials_[*job_.baseline].alive() ? &trials_[*job_.baseline] : nullptr; }
+  Trial* live_baseline() {
+    return job_.baseline && trials_[*job_.baseline].alive() ? &trials_[*job_.baseline] : nullptr;
+  }
 
   void fail_survivors(Status status, const std::string& reason, Digest log = {}) {
     for (Trial& trial : trials_) {
@@ -77,12 +81,16 @@ class Heat {
   void hold_against_baseline() {
     const Trial* baseline = live_baseline();
     if (baseline == nullptr) {
-      fail_survivors(Status::not_run, fmt::format("the baseline failed, and {}", job_.same_bits ? "`same_bits` needs its output" : "without an oracle it is the reference"));
+      fail_survivors(Status::not_run, fmt::format("the baseline failed, and {}",
+                                                  job_.same_bits ? "`same_bits` needs its output"
+                                                                 : "without an oracle it is the reference"));
       return;
     }
     for (Trial& trial : trials_) {
       if (job_.same_bits && trial.alive() && trial.output_sha256() != baseline->output_sha256()) {
-        trial.fail(Status::wrong_output, fmt::format("`{}` is within tolerance but does not have the baseline's bits, as `same_bits` asks", trial.output_differing_from(baseline->outputs())));
+        trial.fail(Status::wrong_output,
+                   fmt::format("`{}` is within tolerance but does not have the baseline's bits, as `same_bits` asks",
+                               trial.output_differing_from(baseline->outputs())));
       }
     }
   }
@@ -90,7 +98,8 @@ class Heat {
   void time() {
     evidence_.cores = workspace_.device().cores();
     if (evidence_.cores.size() < job_.timing.threads) {
-      warnings_.push_back(fmt::format("{} threads were timed on {}", job_.timing.threads, counted(evidence_.cores.size(), "core")));
+      warnings_.push_back(
+          fmt::format("{} threads were timed on {}", job_.timing.threads, counted(evidence_.cores.size(), "core")));
     }
     workspace_.device().hold();
     race(job_, trials_, evidence_);
@@ -109,7 +118,8 @@ class Heat {
 }  // namespace
 
 HeatEvidence run_heat(Workbench& bench, const HeatJob& job) {
-  HeatEvidence evidence{.statistics_version = kStatisticsVersion, .device = job.device.description, .threads = job.timing.threads};
+  HeatEvidence evidence{
+      .statistics_version = kStatisticsVersion, .device = job.device.description, .threads = job.timing.threads};
   BufferPlan plan;
   std::vector<std::vector<std::size_t>> buffers;
   buffers.reserve(job.entrants.size());
@@ -117,9 +127,9 @@ HeatEvidence run_heat(Workbench& bench, const HeatJob& job) {
 
   const double needed = plan.bytes() + reference_bytes(job);
   if (const auto limit = static_cast<double>(bench.settings().memory_limit); needed > limit) {
-    const Failure too_large{Status::not_run,
-                            fmt::format("the case is too large: its tensors and their references need {} of memory, and the worker's limit is {} (--memory-limit)",
-                                        format_bytes(needed), format_bytes(limit))};
+    const Failure too_large{Status::not_run, fmt::format("the case is too large: its tensors and their references need "
+                                                         "{} of memory, and the worker's limit is {} (--memory-limit)",
+                                                         format_bytes(needed), format_bytes(limit))};
     for (const Entrant& entrant : job.entrants) evidence.entrants.push_back({entrant, too_large});
     return evidence;
   }

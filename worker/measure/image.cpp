@@ -16,7 +16,8 @@ BufferSpec Image::spec_for(const Tensor& tensor) {
           .restored = tensor.access != Access::in && tensor.init.kind != InitKind::poison};
 }
 
-Image::Image(Tensor tensor, std::size_t buffer) : tensor_(std::move(tensor)), buffer_(buffer), pages_(spec_for(tensor_).bytes) {
+Image::Image(Tensor tensor, std::size_t buffer)
+    : tensor_(std::move(tensor)), buffer_(buffer), pages_(spec_for(tensor_).bytes) {
   const std::size_t size = size_of(tensor_.dtype);
   const auto add_guard = [&](std::size_t offset, std::size_t length) {
     if (guards_.empty() || guards_.back().offset + guards_.back().bytes != offset) guards_.push_back({offset, 0});

@@ -22,7 +22,8 @@ double portable_log(double x) {
   const auto mantissa = std::bit_cast<double>(bits - (static_cast<std::uint64_t>(exponent) << 52));
   const double s = (mantissa - 1) / (mantissa + 1);
   double series = 0;
-  for (const double term : {1. / 17, 1. / 15, 1. / 13, 1. / 11, 1. / 9, 1. / 7, 1. / 5, 1. / 3, 1.}) series = series * (s * s) + term;
+  for (const double term : {1. / 17, 1. / 15, 1. / 13, 1. / 11, 1. / 9, 1. / 7, 1. / 5, 1. / 3, 1.})
+    series = series * (s * s) + term;
   return static_cast<double>(exponent) * std::numbers::ln2 + 2 * s * series;
 }
 
@@ -149,7 +150,9 @@ Pages generate(const Tensor& tensor, std::uint64_t seed, Draw draw, const BlobSt
     case InitKind::rand: draw_floats(tensor, random, dense.data()); break;
     case InitKind::ones: fill(tensor, dense.data(), [](std::int64_t) { return std::int64_t{1}; }); break;
     case InitKind::arange: fill(tensor, dense.data(), [](std::int64_t i) { return i; }); break;
-    case InitKind::randint: fill(tensor, dense.data(), [&](std::int64_t) { return random.between(init.low, init.high); }); break;
+    case InitKind::randint:
+      fill(tensor, dense.data(), [&](std::int64_t) { return random.between(init.low, init.high); });
+      break;
     case InitKind::expr: evaluate(tensor, dense.data()); break;
     case InitKind::file: load_npy(tensor, blobs.path(init.file), dense.data()); break;
     default: break;

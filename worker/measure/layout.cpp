@@ -10,7 +10,9 @@ Dense::Dense(const Tensor& tensor, const std::byte* data) : bytes_(data, tensor.
   if (tensor.strides.empty()) return;
   const std::span<std::byte> copy = copy_.emplace(bytes_.size()).bytes();
   const std::size_t size = size_of(tensor.dtype);
-  for_each_element(tensor, [&](std::size_t flat, std::size_t offset) { std::memcpy(&copy[flat * size], data + offset * size, size); });
+  for_each_element(tensor, [&](std::size_t flat, std::size_t offset) {
+    std::memcpy(&copy[flat * size], data + offset * size, size);
+  });
   bytes_ = copy;
 }
 
@@ -20,7 +22,9 @@ void scatter(const Tensor& tensor, std::span<const std::byte> dense, std::byte* 
     return;
   }
   const std::size_t size = size_of(tensor.dtype);
-  for_each_element(tensor, [&](std::size_t flat, std::size_t offset) { std::memcpy(data + offset * size, &dense[flat * size], size); });
+  for_each_element(tensor, [&](std::size_t flat, std::size_t offset) {
+    std::memcpy(data + offset * size, &dense[flat * size], size);
+  });
 }
 
 Pages widen(DType dtype, std::span<const std::byte> dense) {

@@ -133,7 +133,8 @@ class JudgeRun {
     std::size_t first = 0;
     for (std::size_t i = 0; i < elements; ++i) {
       const std::byte* element = values.data() + i * size;
-      if (*element == static_cast<std::byte>(poison) && std::memcmp(element, &poison, size) == 0 && count++ == 0) first = i;
+      if (*element == static_cast<std::byte>(poison) && std::memcmp(element, &poison, size) == 0 && count++ == 0)
+        first = i;
     }
     if (count <= (size == 4 ? elements >> 20 : 0)) return;
     fail(fmt::format("it left {} of {} of `{}` unwritten, first at {}; an oracle writes its outputs in place", count,

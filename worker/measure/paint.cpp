@@ -35,7 +35,8 @@ std::uint64_t marked_nan(DType dtype, std::uint64_t mark, std::size_t salt) {
 
 // Far from ordinary data, yet finite in every format.
 std::uint64_t large(DType dtype, Paint paint, std::size_t salt) {
-  const double magnitude = size_of(dtype) == 1 ? 224 * std::pow(0.75, salt % 8) : 6e4 - 512.0 * static_cast<double>(salt % 64);
+  const double magnitude =
+      size_of(dtype) == 1 ? 224 * std::pow(0.75, salt % 8) : 6e4 - 512.0 * static_cast<double>(salt % 64);
   return element_of(dtype, paint == Paint::high ? magnitude : -magnitude);
 }
 

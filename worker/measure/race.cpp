@@ -34,7 +34,8 @@ std::optional<Pace> calibrate(Trial& trial, const Timing& timing, Mode mode) {
     pace.call_us = std::ranges::min(visit->samples_us);
     const auto calls = static_cast<std::uint64_t>(std::ceil(timing.batch_ms * 1e3 / pace.call_us));
     // A first sample that something interrupted must not pass for a slow kernel.
-    const bool settled = attempt > 0 ? single_calls || calls <= 2 * pace.batches.calls : pace.call_us > 10 * kLongCallUs;
+    const bool settled =
+        attempt > 0 ? single_calls || calls <= 2 * pace.batches.calls : pace.call_us > 10 * kLongCallUs;
     pace.batches = {.calls = single_calls ? 1 : calls, .samples = 3, .mode = mode, .cache = timing.cache};
     if (settled) break;
   }
@@ -65,7 +66,8 @@ std::optional<Series> run_series(const HeatJob& job, std::vector<Trial>& trials,
   }
   // The control catches up with the calls that its twin has had.
   const Pace& doubled = paces[series.entrants[0]];
-  if (!trials[series.entrants[0]].visit({.calls = doubled.batches.calls, .warmup_ms = kFirstWarmupMs}, /*control=*/true, doubled.expected_seconds())) {
+  if (!trials[series.entrants[0]].visit({.calls = doubled.batches.calls, .warmup_ms = kFirstWarmupMs}, /*control=*/true,
+                                        doubled.expected_seconds())) {
     return std::nullopt;
   }
   series.samples = samples_for(timing, std::ranges::max(paces, {}, &Pace::call_us).call_us);

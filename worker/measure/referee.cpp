@@ -49,7 +49,8 @@ void Referee::adopt_outputs() {
     const Dense output = workspace_.read(buffer);
     expect(buffer, widen(image.tensor().dtype, output.bytes()));
     changed_an_output_ |= !std::ranges::equal(output.bytes(), image.elements().bytes());
-    if (image.tensor().access == Access::out) poisoned_[buffer] = find_poison(image.tensor(), output.bytes(), workspace_.paint());
+    if (image.tensor().access == Access::out)
+      poisoned_[buffer] = find_poison(image.tensor(), output.bytes(), workspace_.paint());
   }
 }
 
@@ -87,17 +88,20 @@ Ruling Referee::rule_afresh(const std::vector<Dense>& outputs) {
     const std::size_t buffer = workspace_.outputs()[i];
     const Tensor& tensor = workspace_.images()[buffer].tensor();
     const auto bytes = outputs[i].bytes();
-    OutputFigures& figures = ruling.outputs.emplace_back(OutputFigures{.name = tensor.name, .elements = tensor.elements(), .sha256 = sha256(bytes)});
+    OutputFigures& figures = ruling.outputs.emplace_back(
+        OutputFigures{.name = tensor.name, .elements = tensor.elements(), .sha256 = sha256(bytes)});
     const auto expected = expected_.find(buffer);
     if (expected == expected_.end()) continue;
     const Difference difference = expected->second.compare(bytes);
     figures.max_abs_error = difference.max_abs_error;
     figures.atol = expected->second.largest_atol();
     figures.rtol = tensor.rtol;
-    if (difference.count > 0 && !ruling.objection) ruling.objection = expected->second.describe(difference, bytes, workspace_.paint());
+    if (difference.count > 0 && !ruling.objection)
+      ruling.objection = expected->second.describe(difference, bytes, workspace_.paint());
   }
   ruling.output_sha256 = combined_sha256(ruling.outputs);
-  if (job_.reference == Reference::check && job_.judge) ruling.objection = run_check(bench_, job_, *job_.judge, workspace_, draw_);
+  if (job_.reference == Reference::check && job_.judge)
+    ruling.objection = run_check(bench_, job_, *job_.judge, workspace_, draw_);
   return ruling;
 }
 
@@ -106,7 +110,8 @@ std::vector<std::string> Referee::warnings() const {
   for (const auto& [buffer, expected] : expected_) {
     if (auto warning = expected.warning()) warnings.push_back(std::move(*warning));
   }
-  if (!changed_an_output_) warnings.emplace_back("the baseline changed no output, and there is no oracle to say that it should not");
+  if (!changed_an_output_)
+    warnings.emplace_back("the baseline changed no output, and there is no oracle to say that it should not");
   return warnings;
 }
 

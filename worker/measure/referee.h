@@ -15,7 +15,8 @@ struct Ruling {
 // Owns the inputs of a heat and the right answers to them, and rules on the outputs that are on the device.
 class Referee {
  public:
-  Referee(Workbench& bench, const HeatJob& job, Workspace& workspace) : bench_(bench), job_(job), workspace_(workspace) {}
+  Referee(Workbench& bench, const HeatJob& job, Workspace& workspace)
+      : bench_(bench), job_(job), workspace_(workspace) {}
 
   // Fills the workspace with inputs and runs the oracle, if there is one. Throws InitError or JudgeFailure.
   void draw_inputs(Draw draw);

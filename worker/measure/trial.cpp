@@ -8,7 +8,8 @@
 
 namespace ksweep {
 
-Trial::Trial(const HeatJob& job, std::uint32_t entrant, std::vector<std::size_t> buffers, Workspace& workspace, Referee& referee)
+Trial::Trial(const HeatJob& job, std::uint32_t entrant, std::vector<std::size_t> buffers, Workspace& workspace,
+             Referee& referee)
     : job_(job), entrant_(entrant), buffers_(std::move(buffers)), workspace_(workspace), referee_(referee) {
   evidence_.entrant = job.entrants[entrant];
   has_state_ = std::ranges::any_of(evidence_.entrant.descriptor.launch.tensors,
@@ -19,7 +20,8 @@ void Trial::fail(Status status, std::string reason, Digest log) {
   if (!evidence_.failure || status < evidence_.failure->status) evidence_.failure = {status, std::move(reason), log};
 }
 
-std::optional<std::vector<double>> Trial::run(Instance instance, Paint paint, const Batches& batches, double timeout_seconds) {
+std::optional<std::vector<double>> Trial::run(Instance instance, Paint paint, const Batches& batches,
+                                              double timeout_seconds) {
   auto& kernel = instances_[instance];
   if (!kernel) kernel = workspace_.device().load(evidence_.entrant.descriptor, buffers_);
   workspace_.reset(buffers_, paint);
@@ -31,7 +33,8 @@ std::optional<std::vector<double>> Trial::run(Instance instance, Paint paint, co
     const std::string output = kernel->take_output();
     const auto lines = split(output, "\n");
     const bool has_last_words = failure.status() == Status::crashed && !lines.empty();
-    fail(failure.status(), fmt::format("{}{}{}", occasion_, failure.what(), has_last_words ? " after printing: " + one_line(lines.back(), 200) : ""));
+    fail(failure.status(), fmt::format("{}{}{}", occasion_, failure.what(),
+                                       has_last_words ? " after printing: " + one_line(lines.back(), 200) : ""));
     log_ = output;
     instances_.clear();
     workspace_.distrust();
@@ -67,8 +70,10 @@ Check Trial::inspect_all() {
     output_sha256_ = ruling.output_sha256;
     outputs_ = ruling.outputs;
   } else if (evidence_.entrant.deterministic && ruling.output_sha256 != output_sha256_) {
-    fail(Status::nondeterministic, fmt::format("{}the same inputs gave `{}` other bits than before{}", occasion_, output_differing_from(ruling.outputs),
-                                               ruling.objection ? ": " + *ruling.objection : "; if that is intended, say `deterministic: false`"));
+    fail(Status::nondeterministic,
+         fmt::format(
+             "{}the same inputs gave `{}` other bits than before{}", occasion_, output_differing_from(ruling.outputs),
+             ruling.objection ? ": " + *ruling.objection : "; if that is intended, say `deterministic: false`"));
   }
   return check;
 }
@@ -89,10 +94,11 @@ void Trial::serve_as_reference() {
 }
 
 void Trial::screen(Phase phase) {
-  constexpr std::array<std::pair<Paint, std::string_view>, 4> kPhases = {{{Paint::nan, ""},
-                                                                         {Paint::high, "on a second call, with other poison and guard values, "},
-                                                                         {Paint::nan, "after timing, "},
-                                                                         {Paint::low, "on fresh inputs, "}}};
+  constexpr std::array<std::pair<Paint, std::string_view>, 4> kPhases = {
+      {{Paint::nan, ""},
+       {Paint::high, "on a second call, with other poison and guard values, "},
+       {Paint::nan, "after timing, "},
+       {Paint::low, "on fresh inputs, "}}};
   // A second look at a kernel that is only wrong may find a fault that takes precedence.
   if (!alive() && (phase != Phase::repainted || !instances_.contains(Instance::main))) return;
   const auto [paint, occasion] = kPhases[static_cast<std::size_t>(phase)];

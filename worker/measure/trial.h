@@ -8,7 +8,8 @@ namespace ksweep {
 // found is this entrant's doing. After a failure nothing more runs.
 class Trial {
  public:
-  Trial(const HeatJob& job, std::uint32_t entrant, std::vector<std::size_t> buffers, Workspace& workspace, Referee& referee);
+  Trial(const HeatJob& job, std::uint32_t entrant, std::vector<std::size_t> buffers, Workspace& workspace,
+        Referee& referee);
 
   std::uint32_t entrant() const { return entrant_; }
   bool alive() const { return !evidence_.failure; }
@@ -34,7 +35,8 @@ class Trial {
  private:
   enum class Instance : std::uint8_t { main, control, reference };
 
-  std::optional<std::vector<double>> run(Instance instance, Paint paint, const Batches& batches, double timeout_seconds);
+  std::optional<std::vector<double>> run(Instance instance, Paint paint, const Batches& batches,
+                                         double timeout_seconds);
   Check inspect_memory();
   Check inspect_all();
   void discard(Instance instance);

@@ -13,7 +13,8 @@ std::vector<std::size_t> BufferPlan::add(const Launch& launch) {
   std::vector<std::size_t> buffers;
   for (const Tensor& tensor : launch.tensors) {
     Entry entry{tensor};
-    for (const std::string& name : tensor.init.pointers) entry.pointees.push_back(buffer_of({*launch.find_tensor(name)}));
+    for (const std::string& name : tensor.init.pointers)
+      entry.pointees.push_back(buffer_of({*launch.find_tensor(name)}));
     buffers.push_back(buffer_of(std::move(entry)));
   }
   return buffers;
@@ -25,12 +26,14 @@ double BufferPlan::bytes() const {
     const BufferSpec spec = Image::spec_for(entry.tensor);
     total += static_cast<double>(spec.bytes) * (spec.restored ? 3 : 2);
     // Dense copies, and at worst a guard of two words in every second place.
-    if (!entry.tensor.strides.empty()) total += 8.0 * static_cast<double>(entry.tensor.elements() + entry.tensor.extent());
+    if (!entry.tensor.strides.empty())
+      total += 8.0 * static_cast<double>(entry.tensor.elements() + entry.tensor.extent());
   }
   return total;
 }
 
-Workspace::Workspace(Workbench& bench, const std::string& target, const BufferPlan& plan, const DeviceOptions& options) {
+Workspace::Workspace(Workbench& bench, const std::string& target, const BufferPlan& plan,
+                     const DeviceOptions& options) {
   std::vector<BufferSpec> specs;
   specs.reserve(plan.entries_.size());
   for (const auto& entry : plan.entries_) specs.push_back(Image::spec_for(entry.tensor));
@@ -63,7 +66,8 @@ Digest Workspace::inputs_sha256(bool on_device) {
   for (std::size_t buffer = 0; buffer < images_.size(); ++buffer) {
     const Tensor& tensor = images_[buffer].tensor();
     if (!tensor.is_input() || tensor.init.kind == InitKind::pointers) continue;
-    by_name[tensor.name] = sha256((on_device && tensor.access == Access::in ? read(buffer) : images_[buffer].elements()).bytes());
+    by_name[tensor.name] =
+        sha256((on_device && tensor.access == Access::in ? read(buffer) : images_[buffer].elements()).bytes());
   }
   Hasher hasher;
   for (const auto& [name, digest] : by_name) hasher.update(digest.view());

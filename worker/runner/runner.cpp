@@ -48,8 +48,9 @@ class Runner {
         device.need = need;
         return device;
       }
-      const Toolchain found = need.language == Language::numpy ? probe_python_package(bench_, "numpy")
-                                                               : compiler_for(*need.language).probe(bench_, need.target);
+      const Toolchain found = need.language == Language::numpy
+                                  ? probe_python_package(bench_, "numpy")
+                                  : compiler_for(*need.language).probe(bench_, need.target);
       return {need, found.identity, found.description, found.instruction_set};
     } catch (const Error& error) {
       return {.need = need, .description = one_line(error.what())};
