@@ -186,7 +186,7 @@ std::string totals(const Json& report) {
                      counted(count("compiles"), "compile"), counted(count("code_objects"), "code object"),
                      work.at("compile_seconds_saved").get<double>());
   if (count("measurements") > 0)
-    out += fmt::format("; {} took {}", counted(work.at("timed_results"), "time"),
+    out += fmt::format("; {} took {}", counted(work.at("timed_results"), "timed result"),
                        counted(count("measurements"), "measurement"));
   return out + '\n';
 }

@@ -20,7 +20,9 @@ os.environ["TORCHINDUCTOR_COMPILE_THREADS"] = "1"
 import torch
 from torch._inductor import config, cpp_builder, cpu_vec_isa
 from torch._inductor.async_compile import AsyncCompile
+from torch._inductor.codecache import PyCodeCache
 from torch._inductor.codegen.cpp_utils import DTYPE_TO_CPP
+from torch._inductor.graph import GraphLowering
 
 from . import user_code
 from .launch import TORCH_DTYPES, Json, arguments, named_by
@@ -64,10 +66,10 @@ def _example(tensor: Json) -> Any:
 def _record(function: Callable[[], Any]) -> tuple[_Recording, Any]:
     recording, wrappers = _Recording(), list[str]()
     torch._dynamo.reset()
-    torch._inductor.codecache.PyCodeCache.cache_clear()
+    PyCodeCache.cache_clear()
     with (
         mock.patch.object(AsyncCompile, "cpp_pybinding", staticmethod(recording.recorder)),
-        mock.patch.object(torch._inductor.graph.GraphLowering, "save_output_code", staticmethod(wrappers.append)),
+        mock.patch.object(GraphLowering, "save_output_code", staticmethod(wrappers.append)),
         torch.no_grad(),
     ):
         returned = torch.compile(function, fullgraph=True, dynamic=False)()
