@@ -1,0 +1,18 @@
+find_package(benchmark REQUIRED)
+find_package(GTest REQUIRED)
+find_package(rapidcheck REQUIRED)
+
+# Unoptimized test code compiles in half the time; what it tests is optimized.
+foreach(suite unit simulation)
+  file(GLOB sources CONFIGURE_DEPENDS ${suite}/*.cpp)
+  add_executable(${suite}-tests ${sources})
+  target_compile_options(${suite}-tests PRIVATE -O0)
+  target_link_libraries(${suite}-tests PRIVATE ksweep_coordinator ksweep_worker GTest::gmock_main rapidcheck)
+  add_test(NAME ${suite} COMMAND ${suite}-tests --gtest_brief=1)
+endforeach()
+
+add_executable(bench-checker bench/checker.cpp)
+target_link_libraries(bench-checker PRIVATE ksweep_worker benchmark::benchmark PkgConfig::libxxhash)
+
+add_executable(bench-peer bench/peer.cpp)
+target_link_libraries(bench-peer PRIVATE benchmark::benchmark ${CMAKE_DL_LIBS})
