@@ -1,0 +1,85 @@
+#include <gtest/gtest.h>
+#include <rapidcheck/gtest.h>
+
+#include <random>
+
+#include "common/json.h"
+#include "common/key.h"
+#include "common/protocol.h"
+#include "common/records.h"
+#include "common/wire.h"
+
+namespace ksweep {
+namespace {
+
+// Fills every field, so that one that a codec forgets cannot go unseen.
+template <class T>
+void scramble(T& value, std::mt19937_64& random) {
+  if constexpr (Record<T>) {
+    for_each_field(value, [&](unsigned, auto& field) { scramble(field, random); });
+  } else if constexpr (kIs<T, std::vector>) {
+    value.resize(random() % 3);
+    for (auto& item : value) scramble(item, random);
+  } else if constexpr (kIs<T, std::optional>) {
+    if (random() % 4 != 0) scramble(value.emplace(), random);
+  } else if constexpr (kIs<T, std::variant>) {
+    [&, chosen = random() % std::variant_size_v<T>]<std::size_t... I>(std::index_sequence<I...>) {
+      ((I == chosen ? scramble(value.template emplace<I>(), random) : void()), ...);
+    }(std::make_index_sequence<std::variant_size_v<T>>());
+  } else if constexpr (std::is_same_v<T, Digest>) {
+    value = sha256(std::to_string(random()));
+  } else if constexpr (std::is_same_v<T, std::string>) {
+    value = fmt::format("µ\"\n{}", random());
+  } else if constexpr (std::is_enum_v<T>) {
+    value = static_cast<T>(random() % names_in<T>().size());
+  } else if constexpr (std::is_same_v<T, double>) {
+    value = random() % 8 == 0 ? INFINITY : std::normal_distribution<double>()(random);
+  } else if constexpr (std::is_same_v<T, bool>) {
+    value = random() % 2 == 0;
+  } else if constexpr (!std::is_same_v<T, std::monostate>) {
+    value = static_cast<T>(random());
+  }
+}
+
+template <class T>
+T arbitrary(std::uint64_t seed) {
+  std::mt19937_64 random(seed);
+  T value;
+  scramble(value, random);
+  return value;
+}
+
+Envelope envelope(std::uint64_t seed) { return {.message = arbitrary<Message>(seed)}; }
+
+RC_GTEST_PROP(Wire, CarriesEveryField, (std::uint64_t seed)) {
+  RC_ASSERT(decode<Envelope>(encode(envelope(seed))) == envelope(seed));
+  RC_ASSERT(decode<CaseBatch>(encode(arbitrary<CaseBatch>(seed))) == arbitrary<CaseBatch>(seed));
+  RC_ASSERT(decode<CaseRecord>(encode(arbitrary<CaseRecord>(seed))) == arbitrary<CaseRecord>(seed));
+}
+
+RC_GTEST_PROP(Wire, RefusesATruncatedMessage, (std::uint64_t seed)) {
+  const std::string bytes = encode(envelope(seed));
+  RC_ASSERT_THROWS_AS(decode<Envelope>(bytes.substr(0, seed % bytes.size())), Error);
+}
+
+RC_GTEST_PROP(Json, CarriesEveryFieldOfTheEvidence, (std::uint64_t seed)) {
+  const auto evidence = arbitrary<HeatEvidence>(seed);
+  RC_ASSERT(from_json<HeatEvidence>(Json::parse(dump(to_json(evidence)))) == evidence);
+}
+
+TEST(Json, LoadsAFileFromBeforeAFieldExisted) {
+  EXPECT_EQ(from_json<Timing>(Json::parse(R"({"rounds": 6})")), Timing{.rounds = 6});
+}
+
+TEST(Key, TellsWherePartsEnd) {
+  using Flags = std::vector<std::string>;
+  EXPECT_NE(key_of("k", Flags{"-Da", "b"}), key_of("k", Flags{"-D", "ab"}));
+  EXPECT_NE(key_of("k", Flags{"a"}, Flags{}), key_of("k", Flags{}, Flags{"a"}));
+  EXPECT_NE(key_of("k", Value(true)), key_of("k", Value(std::int64_t{1})));
+}
+
+// Stored keys must go on matching: this is the SHA-256 of 01 00*7 "k" 02 00*7 "ab" 07 00*3.
+TEST(Key, KeepsItsEncoding) { EXPECT_EQ(key_of("k", std::string("ab"), std::uint32_t{7}).hex(), "2bb83f7ab911792e6e1cbb4b4e8b4da6b9df4cd6e806c59d54147b7602fed162"); }
+
+}  // namespace
+}  // namespace ksweep
