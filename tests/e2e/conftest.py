@@ -1,0 +1,28 @@
+import pytest
+
+pytest.register_assert_rewrite("harness")
+
+from harness import Project  # noqa: E402
+
+
+def pytest_addoption(parser):
+    parser.addoption("--full", action="store_true", help="also run the tests that need torch")
+
+
+def pytest_configure(config):
+    config.addinivalue_line("markers", "full: needs torch, and runs only with --full")
+
+
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("full") and not item.config.getoption("--full"):
+        pytest.skip("needs --full")
+
+
+@pytest.fixture
+def project(tmp_path):
+    return Project(tmp_path)
+
+
+@pytest.fixture(scope="module")
+def module_project(tmp_path_factory):
+    return Project(tmp_path_factory.mktemp("project"))

@@ -1,0 +1,99 @@
+import hashlib
+import os
+import struct
+
+from harness import Project, kernel, scalar, tensor
+
+TARGETS = ["gfx942", "gfx950", "sm_80", "sm_90"]
+SOURCE = """
+    import triton
+    import triton.language as tl
+    from helper import twice
+
+    @triton.jit(do_not_specialize=["offset"])
+    def scale(x, y, bias, n, offset, BLOCK: tl.constexpr):
+        at = tl.program_id(0) * BLOCK + tl.arange(0, BLOCK)
+        value = twice(tl.load(x + offset + at, at < n))
+        if bias is not None:
+            value += bias
+        tl.store(y + at, value, at < n)
+
+    @triton.jit
+    def broken(x, y, bias, n, offset, BLOCK: tl.constexpr):
+        tl.store(y + tl.arange(0, 3), 0.0)
+"""
+HELPER = "import triton\n\n@triton.jit\ndef twice(x):\n    return 2 * x\n"
+ARGS = [tensor("x", "kind", ["size"]), tensor("y", access="out"), {"name": "bias"}, scalar("n"), scalar("offset")]
+ARGS += [{"name": "BLOCK", "kind": "constexpr"}]
+PARAMS = {"n": 100, "size": "n", "offset": 0, "bias": None, "kind": "fp32", "BLOCK": 128}
+
+
+def describe(project, *kernels, **inventory):
+    project.write("k.py", SOURCE)
+    project.write("helper.py", HELPER)
+    kernels = kernels or [kernel("scale", "k.py", ARGS)]
+    project.describe(*kernels, **{"params": PARAMS, "targets": TARGETS, "until": "compile"} | inventory)
+
+
+def test_each_target_gets_its_own_real_object_from_any_folder(project, tmp_path_factory):
+    describe(project)
+    sweep = project.run()
+    assert sweep.failures() == []
+    found = {}
+    for digest, entry in sweep.report["code_objects"].items():
+        data = (sweep.folder / entry["path"]).read_bytes()
+        assert (data[:4], hashlib.sha256(data).hexdigest()) == (b"\x7fELF", digest)
+        found[entry["target"]] = (entry["path"].rpartition(".")[2], *struct.unpack_from("<H", data, 18))
+    amdgpu, cuda = ("hsaco", 224), ("cubin", 190)  # ELF's e_machine
+    assert found == dict(zip(TARGETS, [amdgpu, amdgpu, cuda, cuda], strict=True))
+
+    elsewhere = Project(tmp_path_factory.mktemp("elsewhere"))
+    describe(elsewhere)
+    os.utime(elsewhere.folder / "k.py", (0, 0))
+    assert elsewhere.run().report["code_objects"] == sweep.report["code_objects"]
+
+
+def test_pairs_compile_once_for_each_specialization_of_the_jit(project):
+    groups = [
+        [{}, {"n": 1001}, {"offset": 1}, {"offset": 16}],
+        [{"n": 16}, {"n": 4096}],
+        [{"n": 1}],
+        [{"bias": 0.5}, {"bias": 2.5}],
+        [{"kind": "bf16"}],
+        [{"BLOCK": 64}],
+    ]
+    scenarios = {f"{g}.{i}": params for g, group in enumerate(groups) for i, params in enumerate(group)}
+    describe(project, targets=["sm_90"], scenarios=scenarios)
+    sweep = project.run()
+    assert (sweep.counts["compiles"], sweep.counts["code_objects"]) == (len(groups), len(groups))
+    assert len({(name[0], result["code_object_sha256"]) for name, result in sweep.by("scenario").items()}) == len(groups)
+    assert project.run().counts["compiles"] == 0
+
+
+def test_only_amd_specializes_on_tensors_past_two_gibibytes(project):
+    describe(project, targets=["gfx950", "sm_90"], scenarios={"small": {}, "large": {"size": 2**29}})
+    assert sorted(entry["target"] for entry in project.run().report["code_objects"].values()) == ["gfx950", "gfx950", "sm_90"]
+
+
+def test_an_edited_helper_is_compiled_again(project):
+    describe(project, targets=["gfx950"])
+    before = project.run().report["code_objects"]
+    project.write("helper.py", HELPER.replace("2 *", "3 *"))
+    assert project.run().report["code_objects"].keys() != before.keys()
+
+
+def test_errors_point_at_the_users_line_or_signature(project):
+    kernels = [kernel("broken", "k.py", ARGS), kernel("scale@short", "k.py", ARGS[:-1]), kernel("scale", "k.py", ARGS)]
+    describe(project, *kernels, targets=["gfx950"])
+    sweep = project.run()
+    assert sweep.statuses("kernel") == {"broken": "compile_error", "scale@short": "compile_error", "scale": "ok"}
+    assert sweep.by("kernel")["broken"]["reason"].startswith("k.py:15: ")
+    assert "`BLOCK` is missing" in sweep.by("kernel")["scale@short"]["reason"]
+
+
+def test_what_needs_a_gpu_is_not_run_and_never_ok(project):
+    describe(project, targets=["gfx950"], until="time")
+    [result] = project.run().report["results"]
+    assert result["status"] == "not_run"
+    assert "no worker has a device for gfx950" in result["reason"]
+    assert result["code_object_sha256"]
