@@ -43,7 +43,8 @@ inline Floats exponential(Floats x) {
   const Floats rounded = bounded * 1.44269504F + kRounder;
   const Floats n = rounded - kRounder;
   const Floats r = bounded - n * 0x1.62ep-1F - n * 0x1.0bfbe8p-15F;
-  const Floats series = 1 + r * (1 + r * (1.F / 2 + r * (1.F / 6 + r * (1.F / 24 + r * (1.F / 120 + r * (1.F / 720))))));
+  const Floats series =
+      1 + r * (1 + r * (1.F / 2 + r * (1.F / 6 + r * (1.F / 24 + r * (1.F / 120 + r * (1.F / 720))))));
   const auto power = std::bit_cast<Floats>((std::bit_cast<Bits>(rounded) + 127) << 23);
   return x < -87.F ? Floats{} : series * power;
 }

@@ -40,7 +40,8 @@ void layernorm(const float* x, const float* u, const float* v, float* y, int row
     for_columns(cols, [&](auto at) { sums += at.load(in); });
     const float mean = sum_of(sums) / static_cast<float>(cols);
     const float scale = inverse_spread(in, mean, cols, eps);
-    for_columns(cols, [&](auto at) { at.store(y + row * cols, (at.load(in) - mean) * scale * at.load(u) + at.load(v)); });
+    for_columns(cols,
+                [&](auto at) { at.store(y + row * cols, (at.load(in) - mean) * scale * at.load(u) + at.load(v)); });
   });
 }
 
@@ -62,8 +63,9 @@ void swiglu(const float* x, const float* u, float* y, int rows, int cols) {
 
 // (1 + tanh(z)) / 2 is sigmoid(2 z), and 1.5957... is 2 sqrt(2 / pi).
 void gelu_residual(const float* x, const float* u, float* y, int rows, int cols) {
-  map_elements(x, u, y, rows, cols,
-               [](Floats in, Floats residual) { return in * sigmoid(1.59576912F * (in + 0.044715F * in * in * in)) + residual; });
+  map_elements(x, u, y, rows, cols, [](Floats in, Floats residual) {
+    return in * sigmoid(1.59576912F * (in + 0.044715F * in * in * in)) + residual;
+  });
 }
 
 void rope(const float* x, const float* u, const float* v, float* y, int rows, int cols) {

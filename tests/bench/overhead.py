@@ -82,7 +82,9 @@ def calling(folder):
     report, _ = sweep(folder, {"one": {"elements": 0}}, {"only": {}}, entry="nothing")
     result = report["results"][0]
     ours = 1e3 * result["timing"]["e2e_throughput"]["median_us"]
-    theirs = statistics.median(peer(0, [(object_of(folder, report, result), "nothing", 0)], "--benchmark_min_time=0.05")[0])
+    theirs = statistics.median(
+        peer(0, [(object_of(folder, report, result), "nothing", 0)], "--benchmark_min_time=0.05")[0]
+    )
     row = ["An empty kernel", f"{ours:.2f} ns", f"{theirs:.2f} ns", f"{ours / theirs:.2f}"]
     print_table(["A call", "ksweep", "Google Benchmark", "Ratio"], [row])
 

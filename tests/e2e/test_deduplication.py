@@ -24,7 +24,9 @@ def test_only_constexprs_become_macros(project):
     args = [tensor("y", shape=[1], access="out"), scalar("n"), {"name": "WIDTH", "kind": "constexpr"}]
     scenarios = {"a": {"n": 1, "WIDTH": 4}, "b": {"n": 2, "WIDTH": 4}, "c": {"n": 1, "WIDTH": 8}}
     results = project.sweep(kernel("k", "k.cpp", args), scenarios=scenarios).by("scenario")
-    assert results["a"]["code_object_sha256"] == results["b"]["code_object_sha256"] != results["c"]["code_object_sha256"]
+    assert (
+        results["a"]["code_object_sha256"] == results["b"]["code_object_sha256"] != results["c"]["code_object_sha256"]
+    )
     assert results["a"]["output_sha256"] != results["b"]["output_sha256"] == results["c"]["output_sha256"]
 
 

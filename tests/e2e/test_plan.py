@@ -9,9 +9,9 @@ from harness import kernel
 INVENTORY = """\
 model: m
 specs: [spec.yaml]
-params: {n: 2 * half}
+params: {n: 2 * rows}
 scenarios:
-  small: {half: 4}
+  small: {rows: 4}
 """
 SPEC = """\
 - kernel: twice
@@ -52,16 +52,16 @@ MISTAKES = [
     ("model: m", "model: m\ntargets: [sm90]", "inventory.yaml:2", "unknown target `sm90`"),
     ("model: m", "model: m\ntargets: [sm_90]", "inventory.yaml:1", "no kernel"),
     ("model: m", "model: m\ntiming: {rounds: 0}", "inventory.yaml:2", "from 1 to 1000"),
-    ("2 * half", "2 * * half", "inventory.yaml:3", "*"),
-    ("2 * half", "2 * halve", "inventory.yaml:3", "did you mean `half`?"),
-    ("2 * half", "half // 0", "inventory.yaml:3", "division by zero"),
-    ("2 * half", "half ** 40", "inventory.yaml:3", "overflows"),
-    ("half: 4", "half: n", "inventory.yaml:", "cycle"),
-    ("half: 4", "half: -4", "spec.yaml:5", "-8 is negative"),
-    ("half: 4", "half: 0.3", "spec.yaml:5", "not a whole number"),
-    ("half: 4", "half: 2 ** 31", "spec.yaml:7", "overflows i32"),
-    ("half: 4", "half: 2 ** 60", "spec.yaml:5", "256 TiB"),
-    ("half: 4", "half:4", "inventory.yaml:5", "space"),
+    ("2 * rows", "2 * * rows", "inventory.yaml:3", "*"),
+    ("2 * rows", "2 * rwos", "inventory.yaml:3", "did you mean `rows`?"),
+    ("2 * rows", "rows // 0", "inventory.yaml:3", "division by zero"),
+    ("2 * rows", "rows ** 40", "inventory.yaml:3", "overflows"),
+    ("rows: 4", "rows: n", "inventory.yaml:", "cycle"),
+    ("rows: 4", "rows: -4", "spec.yaml:5", "-8 is negative"),
+    ("rows: 4", "rows: 0.3", "spec.yaml:5", "not a whole number"),
+    ("rows: 4", "rows: 2 ** 31", "spec.yaml:7", "overflows i32"),
+    ("rows: 4", "rows: 2 ** 60", "spec.yaml:5", "256 TiB"),
+    ("rows: 4", "rows:4", "inventory.yaml:5", "space"),
     ("  small", "\tsmall", "inventory.yaml:5", "tab"),
     ("twice.cpp", "gone.cpp", "spec.yaml:2", "gone.cpp"),
     ("fp32, shape: [n]}", "fp23, shape: [n]}", "spec.yaml:5", "fp23"),
@@ -71,7 +71,7 @@ MISTAKES = [
     ("name: y", "name: x", "spec.yaml:6", "duplicate argument `x`"),
     ("  launch:", "  scenarios: [smal]\n  launch:", "spec.yaml:3", "did you mean `small`?"),
     ("  launch:", "  baseline: b\n  launch:", "spec.yaml:3", "`b` is not one of"),
-    ("  launch:", "  variants: {a: {}, b: {params: {half: 5}}}\n  launch:", "spec.yaml:3", "must agree"),
+    ("  launch:", "  variants: {a: {}, b: {params: {rows: 5}}}\n  launch:", "spec.yaml:3", "must agree"),
 ]
 
 
@@ -96,7 +96,7 @@ def test_input_past_a_limit_is_refused(project):
     for text, cause in (("x-deep: " + "[" * 100_000 + "]" * 100_000, "deep"), (aliases + "origin: *a40\n", "values")):
         project.write("inventory.yaml", INVENTORY + text)
         assert cause in refusal(project)
-    project.write("inventory.yaml", INVENTORY + "".join(f"  s{i}: {{half: 1}}\n" for i in range(1000)))
+    project.write("inventory.yaml", INVENTORY + "".join(f"  s{i}: {{rows: 1}}\n" for i in range(1000)))
     project.write("spec.yaml", "".join(SPEC.replace("twice\n", f"twice@{i}\n") for i in range(1000)))
     assert "1001000 pairs" in refusal(project)
 

@@ -136,7 +136,14 @@ def test_report_gives_the_same_files_again_from_the_state_folder(project):
 def test_a_survey_has_its_keys_in_order_and_the_baseline_of_each_pair(project):
     sweep = project.sweep(kernel(variants={"a": {"flags": ["-O0"]}, "b": {}}, baseline="b"), model="../org/m")
     survey = load(sweep.folder / "..%2Forg%2Fm.cpu.json")
-    assert list(survey) == ["model", "inventory", "pairs", "sweep_returncode", "sweep_timed_out", "sweep_timeout_seconds"]
+    assert list(survey) == [
+        "model",
+        "inventory",
+        "pairs",
+        "sweep_returncode",
+        "sweep_timed_out",
+        "sweep_timeout_seconds",
+    ]
     keys = ["spec", "kernel", "scenario", "ok", "reason", "symbol", "code_object_sha256", "seconds"]
     assert [list(pair.items()) for pair in survey["pairs"]] == [[(key, sweep.by("variant")["b"][key]) for key in keys]]
 

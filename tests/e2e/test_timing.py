@@ -52,7 +52,11 @@ def test_latency_and_a_cold_cache_time_single_calls(project):
         for result in sweep.report["results"]
         for series in sweep.heat(result)["series"]
     }
-    assert batched == {("warm", "e2e_throughput"): True, ("warm", "e2e_latency"): False, ("cold", "e2e_throughput"): False}
+    assert batched == {
+        ("warm", "e2e_throughput"): True,
+        ("warm", "e2e_latency"): False,
+        ("cold", "e2e_throughput"): False,
+    }
 
 
 @pytest.mark.parametrize("threads", [1, 2])
@@ -75,7 +79,9 @@ def test_openmp_threads_are_counted_pinned_and_recorded(project, threads):
         }
         """,
     )
-    project.write("check.py", "def k(team, allowed, core):\n    assert {*team} == {len({*core})} and {*allowed} == {1}\n")
+    project.write(
+        "check.py", "def k(team, allowed, core):\n    assert {*team} == {len({*core})} and {*allowed} == {1}\n"
+    )
     project.environment["OMP_NUM_THREADS"] = "5"
     args = [tensor(name, "i32", [threads], access="out") for name in ("team", "allowed", "core")]
     sweep = project.sweep(kernel("k", "k.cpp", args, flags=["-fopenmp"], check="check.py"), timing={"threads": threads})

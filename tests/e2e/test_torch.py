@@ -37,7 +37,12 @@ def test_without_torch_only_its_variants_are_not_run(project):
 def test_a_generated_kernel_is_a_variant_like_any_other(project):
     with_torch(project, "twice", "thrice", "needs_a_library")
     sweep = project.run()
-    assert sweep.statuses() == {"cpp": "ok", "twice": "ok", "thrice": "wrong_output", "needs_a_library": "compile_error"}
+    assert sweep.statuses() == {
+        "cpp": "ok",
+        "twice": "ok",
+        "thrice": "wrong_output",
+        "needs_a_library": "compile_error",
+    }
     assert list(sweep.verdicts()) == ["twice"]
     assert project.run().counts["compiles"] == 0
 

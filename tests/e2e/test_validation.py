@@ -194,7 +194,9 @@ def test_a_failing_oracle_is_the_oracles_fault(project):
 
 def test_an_oracle_runs_once_for_each_draw_of_inputs(project):
     calls = project.folder / "calls"
-    project.write("oracle.py", f"def twice(x, y):\n    print(x[0], file=open({str(calls)!r}, 'a'))\n    y[...] = 2 * x\n")
+    project.write(
+        "oracle.py", f"def twice(x, y):\n    print(x[0], file=open({str(calls)!r}, 'a'))\n    y[...] = 2 * x\n"
+    )
     sweep = project.sweep(kernel(oracle="oracle.py", variants={f"O{n}": {"flags": [f"-O{n}"]} for n in range(3)}))
     assert sweep.failures() == []
     first, fresh = calls.read_text().split()

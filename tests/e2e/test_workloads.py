@@ -35,7 +35,10 @@ def test_every_kernel_of_an_inventory_is_right(project, name, results):
 def test_the_demo_times_cpp_and_compiles_triton(project):
     sweep = project.run(CONFIGS / "demo-triton.yaml", inventory=CONFIGS / "demo.yaml")
     assert sweep.failures() == []
-    assert {(result["language"], "timing" in result) for result in sweep.report["results"]} == {("cpp", True), ("triton", False)}
+    assert {(result["language"], "timing" in result) for result in sweep.report["results"]} == {
+        ("cpp", True),
+        ("triton", False),
+    }
     assert {path.suffix for path in (sweep.folder / "objects").iterdir()} == {".so", ".hsaco", ".cubin"}
 
 
@@ -57,7 +60,10 @@ def test_the_cases_are_those_of_the_reference_audits(project, name, audit, key):
 def test_the_softmax_example(project):
     sweep = project.run(inventory=EXAMPLES / "softmax/softmax.yaml")
     assert [sweep.counts[key] for key in ("failed", "pairs", "results", "compiles", "code_objects")] == [0, 3, 9, 3, 2]
-    assert {(c["candidate"], c["verdict"]) for c in sweep.report["comparisons"]} == {("again", "identical"), ("thrice", "slower")}
+    assert {(c["candidate"], c["verdict"]) for c in sweep.report["comparisons"]} == {
+        ("again", "identical"),
+        ("thrice", "slower"),
+    }
 
 
 @needs_examples

@@ -79,7 +79,10 @@ TEST(Key, TellsWherePartsEnd) {
 }
 
 // Stored keys must go on matching: this is the SHA-256 of 01 00*7 "k" 02 00*7 "ab" 07 00*3.
-TEST(Key, KeepsItsEncoding) { EXPECT_EQ(key_of("k", std::string("ab"), std::uint32_t{7}).hex(), "2bb83f7ab911792e6e1cbb4b4e8b4da6b9df4cd6e806c59d54147b7602fed162"); }
+TEST(Key, KeepsItsEncoding) {
+  EXPECT_EQ(key_of("k", std::string("ab"), std::uint32_t{7}).hex(),
+            "2bb83f7ab911792e6e1cbb4b4e8b4da6b9df4cd6e806c59d54147b7602fed162");
+}
 
 }  // namespace
 }  // namespace ksweep

@@ -17,6 +17,7 @@ std::string printed(const std::string& text) {
   return to_text(Expression(text).evaluate([](const std::string& name) -> Value {
     if (name == "cols") return std::int64_t{769};
     if (name == "target") return std::string("sm_90");
+    if (const auto dtype = parse_dtype(name)) return *dtype;
     throw Error("unknown name `{}`", name);
   }));
 }
@@ -57,7 +58,7 @@ TEST(Expression, KnowsLaunchHelpersDtypesAndNames) {
   EXPECT_EQ(printed("next_pow2(1024)"), "1024");
   EXPECT_EQ(printed("bf16 if target == 'sm_90' else fp32"), "bf16");
   EXPECT_EQ(printed("fp16 == \"float16\""), "True");
-  EXPECT_THAT(Expression("a + min(b, a) if fp32 else c").names(), testing::UnorderedElementsAre("a", "b", "c"));
+  EXPECT_THAT(Expression("a + min(b, a) if b else c").names(), testing::UnorderedElementsAre("a", "b", "c"));
 }
 
 TEST(Expression, LeavesTheOtherBranchUnevaluated) {

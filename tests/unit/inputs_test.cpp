@@ -30,7 +30,9 @@ class Inputs : public testing::Test {
   BlobStore blobs_{folder_.path(), /*durable=*/false};
 };
 
-TEST_F(Inputs, AreTheSameBytesOnEveryHost) { EXPECT_EQ(hash("x", 0, Draw::first).hex(), "INPUTHEX"); }
+TEST_F(Inputs, AreTheSameBytesOnEveryHost) {
+  EXPECT_EQ(hash("x", 0, Draw::first).hex(), "d1bee79a11d3bb4681acfbeb9f65af852101cfbace6f7bca5f5e06e9767b30f9");
+}
 
 TEST_F(Inputs, DifferByNameSeedAndDraw) {
   const std::set distinct{hash("x", 0, Draw::first), hash("u", 0, Draw::first), hash("x", 1, Draw::first),

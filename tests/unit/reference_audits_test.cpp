@@ -44,9 +44,9 @@ TEST_F(ReferenceAudit, CpuNative) {
       EXPECT_EQ(ratios.wins, stated["wins"]);
     }
     const Json& stated = all["local/whole"];
-    expect_figures(paired_ratios(all["local/inductor"]["rounds"].get<Rounds>(),
-                                 all["whole/inductor"]["rounds"].get<Rounds>()),
-                   stated["median"], stated["minimum"], stated["maximum"]);
+    expect_figures(
+        paired_ratios(all["local/inductor"]["rounds"].get<Rounds>(), all["whole/inductor"]["rounds"].get<Rounds>()),
+        stated["median"], stated["minimum"], stated["maximum"]);
   }
 }
 

@@ -98,7 +98,8 @@ Verdict race(const std::function<double(std::uint32_t entrant, std::size_t nth)>
   Series series{.entrants = {0, 1}, .has_baseline = true};
   for (; !stop_after(series, series.rounds, timing, /*out_of_time=*/false); ++series.rounds) {
     for (const Turn& turn : turns_of_round(series, series.rounds)) {
-      series.visits.push_back({series.rounds, turn.entrant, turn.control, 1, {cost(turn.entrant, series.visits.size())}});
+      series.visits.push_back(
+          {series.rounds, turn.entrant, turn.control, 1, {cost(turn.entrant, series.visits.size())}});
     }
   }
   const RoundTable table(series, series.rounds);

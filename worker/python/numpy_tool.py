@@ -12,7 +12,9 @@ from .launch import TORCH_DTYPES, Json, arguments, named_by
 
 def _values(request: Json, arrays: dict[str, Any]) -> dict[str, Any]:
     launch = request["launch"]
-    tables = {t["name"]: [arrays[name] for name in t["init"]["pointers"]] for t in launch["tensors"] if t["init"]["pointers"]}
+    tables = {
+        t["name"]: [arrays[name] for name in t["init"]["pointers"]] for t in launch["tensors"] if t["init"]["pointers"]
+    }
     return arrays | arguments(launch, arrays | tables, str)
 
 
@@ -34,7 +36,9 @@ def oracle(request: Json) -> None:
     arrays = _initial(request)
     returned = function(**named_by(function, _values(request, arrays)))
     if isinstance(returned, np.ndarray) and not any(np.may_share_memory(returned, array) for array in arrays.values()):
-        raise user_code.UserError("it returned an array; an oracle writes its outputs in place, as in `y[...] = result`")
+        raise user_code.UserError(
+            "it returned an array; an oracle writes its outputs in place, as in `y[...] = result`"
+        )
     for tensor in _outputs(request):
         arrays[tensor["name"]].tofile(Path(request["arrays"], tensor["name"]))
 

@@ -23,6 +23,8 @@ def describe(request: Json) -> Json:
     version = next((found.version for found in installed if package in found.name.lower().split("-")), "(from source)")
     return {
         "description": f"{package} {version}",
-        "files": [str(path) for path in paths if not {"__pycache__", "profiler", "cupti"} & set(path.parts[len(root.parts) :])],
+        "files": [
+            str(path) for path in paths if not {"__pycache__", "profiler", "cupti"} & set(path.parts[len(root.parts) :])
+        ],
         "search_path": sys.path[1:],
     }

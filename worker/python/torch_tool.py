@@ -29,7 +29,9 @@ from .launch import TORCH_DTYPES, Json, arguments, named_by
 from .user_code import UserError
 
 _SYMBOL = "inductor_entry"
-_CALLS_INTO_TORCH = re.compile(r"^\s+(?:\w+ = )?((?:extern_kernels|torch\.ops|aten)\.[\w.]+|\w+\.copy_)\(", re.MULTILINE)
+_CALLS_INTO_TORCH = re.compile(
+    r"^\s+(?:\w+ = )?((?:extern_kernels|torch\.ops|aten)\.[\w.]+|\w+\.copy_)\(", re.MULTILINE
+)
 
 config.fx_graph_cache = False
 config.cpp.vec_isa_ok = True  # spares a trial build for each instruction set; the real build is the trial
@@ -100,7 +102,9 @@ def _trace(request: Json, tensors: dict[str, Any]) -> tuple[_Recording, dict[int
     owners = {_storage(tensor): name for name, tensor in tensors.items()}
     recording, returned = _record(results)
     if len(returned) != len(wanted):
-        raise UserError(f"it returns {len(returned)} tensors, but must return those that it does not take: {', '.join(wanted)}")
+        raise UserError(
+            f"it returns {len(returned)} tensors, but must return those that it does not take: {', '.join(wanted)}"
+        )
     fresh = {_storage(result): name for name, result in zip(wanted, returned, strict=True)}
     same_layout = all(
         result.dtype == tensors[name].dtype
@@ -137,7 +141,10 @@ def _generate(launch: Json, recording: _Recording, owners: dict[int, str]) -> tu
         return f"({c_type})({pointers[owners[_storage(value)]]} + {value.storage_offset() * value.itemsize})"
 
     body = [f"  kernel_{i}({', '.join(map(expression, values, types))});\n" for i, types, values in recording.calls]
-    kernels = [re.sub(r'extern "C"\s+void\s+kernel\(', f"static void kernel_{i}(", source) for i, source in enumerate(recording.sources)]
+    kernels = [
+        re.sub(r'extern "C"\s+void\s+kernel\(', f"static void kernel_{i}(", source)
+        for i, source in enumerate(recording.sources)
+    ]
     return "\n".join(kernels) + f'\nextern "C" void {_SYMBOL}({", ".join(parameters)}) {{\n{"".join(body)}}}\n', scratch
 
 

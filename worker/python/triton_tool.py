@@ -122,7 +122,9 @@ def _prepare(request: Json) -> tuple[Any, dict[str, Any]]:
     values = options | dict(map(_option, request["flags"])) | values
     problems += [f"`{p.name}` is missing" for p in kernel.params if p.name not in values and not p.has_default]
     if problems:
-        raise UserError(f"the launch does not fit {kernel.__name__}({', '.join(kernel.arg_names)}): {', '.join(problems)}")
+        raise UserError(
+            f"the launch does not fit {kernel.__name__}({', '.join(kernel.arg_names)}): {', '.join(problems)}"
+        )
     return kernel, values
 
 
@@ -153,7 +155,8 @@ def build(request: Json) -> Json:
     return {
         "symbol": compiled.name,
         "extension": "cubin" if "cubin" in compiled.asm else "hsaco",
-        "metadata": {"signature": compiled.src.signature} | {name: known[name] for name in _LAUNCH_METADATA if name in known},
+        "metadata": {"signature": compiled.src.signature}
+        | {name: known[name] for name in _LAUNCH_METADATA if name in known},
     }
 
 

@@ -72,14 +72,18 @@ def load_entry(request: dict[str, Any]) -> Any:
     entry = request["entry"]
     if not hasattr(_current.module, entry):
         near = difflib.get_close_matches(entry, dir(_current.module), n=1)
-        raise UserError(f"{request['file']} has no function `{entry}`" + (f"; did you mean `{near[0]}`?" if near else ""))
+        raise UserError(
+            f"{request['file']} has no function `{entry}`" + (f"; did you mean `{near[0]}`?" if near else "")
+        )
     return getattr(_current.module, entry)
 
 
 def dependencies(toolchain: str) -> dict[str, list[str]]:
     """The shipped files that were imported, and the host's that were, apart from the toolchain's own."""
     known = {toolchain, *sys.stdlib_module_names}
-    others = (m for name, m in list(sys.modules.items()) if name not in _current.preloaded and name.split(".")[0] not in known)
+    others = (
+        m for name, m in list(sys.modules.items()) if name not in _current.preloaded and name.split(".")[0] not in known
+    )
     return {
         "sources": [os.path.relpath(_location(module), _current.directory) for module in shipped_modules().values()],
         "host_files": [path for path in map(_location, others) if path and not _is_shipped(path)],

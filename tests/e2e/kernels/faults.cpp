@@ -43,10 +43,11 @@ float& positive(float* y, int n) { return *std::max_element(y, y + n); }
 }  // namespace
 
 RIGHT_AND(floods_its_output, if (calls < 3) for (int i = 0; i < 300000; ++i) std::puts("0123456789"))
-RIGHT_AND(leaves_a_child, if (calls == 1 && fork() == 0) {
-  setsid();
-  spin();
-})
+RIGHT_AND(
+    leaves_a_child, if (calls == 1 && fork() == 0) {
+      setsid();
+      spin();
+    })
 
 KERNEL(writes_nothing) {}
 KERNEL(skips_the_last) { right(x, y, scratch, n - 1); }
@@ -104,7 +105,8 @@ RIGHT_AND(aborts, std::fputs("last words\n", stderr); std::abort())
 RIGHT_AND(throws, throw std::runtime_error("thrown"))
 RIGHT_AND(exits_with_success, std::exit(0))
 RIGHT_AND(overflows_its_stack, y[0] = recurse(0))
-RIGHT_AND(takes_all_memory, for (;;) scratch[0] = *static_cast<volatile char*>(std::memset(new char[1 << 26], 1, 1 << 26)))
+RIGHT_AND(takes_all_memory,
+          for (;;) scratch[0] = *static_cast<volatile char*>(std::memset(new char[1 << 26], 1, 1 << 26)))
 RIGHT_AND(crashes_late, if (calls > kLate) __builtin_trap())
 RIGHT_AND(hangs, spin())
 RIGHT_AND(hangs_late, if (calls > kLate) spin())
