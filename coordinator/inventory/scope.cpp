@@ -29,7 +29,7 @@ void read_params(const Node::Child& entry, Params& params, Problems& problems) {
     if (params.by_name.contains(entry.key->text)) throw Error("duplicate param `{}`", entry.key->text);
     formula = formula_in(*entry.value);
   });
-  params.by_name[entry.key->text].formula = std::move(formula);
+  params.by_name[entry.key->text.substr(0, entry.key->text.find(':'))].formula = std::move(formula);
 }
 
 Scope::Scope(std::vector<const Params*> layers, std::string_view target) : layers_(std::move(layers)), target_(target) {

@@ -1,4 +1,4 @@
-"""Holds the Triton workloads against torch. Triton decides on import whether to interpret, hence a program of its own."""
+"""Holds the Triton workloads against torch. A program of its own, because Triton decides on import to interpret."""
 
 import inspect
 
