@@ -1,6 +1,7 @@
 """The inventories under configs/, and the examples that may lie beside the checkout."""
 
 import json
+import re
 
 import jsonschema
 import pytest
@@ -75,3 +76,11 @@ def test_the_faults_example(project):
 def test_the_survey_example(project):
     sweep = project.run("--target", "gfx950", "--until", "compile", inventory=EXAMPLES / "survey/tiny.yaml")
     assert [sweep.counts[key] for key in ("failed", "pairs", "code_objects")] == [0, 4, 3]
+
+
+def test_the_example_in_the_manual(project):
+    files = re.findall(r"^`(\S+)`:\n\n```\w+\n(.*?)```", (ROOT / "docs/inventory.md").read_text(), re.M | re.S)
+    for name, text in files:
+        project.write(name, text)
+    sweep = project.run(inventory="scale.yaml")
+    assert (sweep.failures(), sweep.counts["code_objects"], len(sweep.report["comparisons"])) == ([], 2, 2)
