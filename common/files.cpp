@@ -85,7 +85,7 @@ void write_file(const fs::path& path, std::string_view data) {
   file.commit();
 }
 
-const fs::path& make_private_directory(const fs::path& path) {
+fs::path make_private_directory(const fs::path& path) {
   std::error_code error;
   fs::create_directories(path.parent_path(), error);
   if (error) throw Error("cannot create {}: {}", path.parent_path().native(), error.message());

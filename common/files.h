@@ -60,7 +60,7 @@ class NewFile {
 void write_file(const fs::path& path, std::string_view data);
 
 // Makes the folder if need be, checks that it is this user's, and closes it to everybody else.
-const fs::path& make_private_directory(const fs::path& path);
+fs::path make_private_directory(const fs::path& path);
 
 // A new folder that is removed with all its content.
 class TempDir {

@@ -58,7 +58,7 @@ void isolate(const ProcessOptions& options, pid_t parent, int channel, int outpu
   prctl(PR_SET_PDEATHSIG, options.parent_death_signal);
   if (getppid() != parent) _exit(1);
 
-  dup2(open("/dev/null", O_RDONLY), STDIN_FILENO);
+  if (const int nothing = open("/dev/null", O_RDONLY); nothing >= 0) dup2(nothing, STDIN_FILENO);
   if (output >= 0) dup2(output, STDERR_FILENO);
   dup2(STDERR_FILENO, STDOUT_FILENO);
   dup2(channel, kChannelFd);

@@ -65,7 +65,8 @@ bool is_printable(std::string_view text) {
 
 std::string one_line(std::string_view text, std::size_t limit) {
   text = trim(text);
-  auto decoded = kj::encodeUtf32(kj::arrayPtr(text.data(), std::min(text.size(), limit)));
+  const std::string_view kept = text.substr(0, limit);
+  auto decoded = kj::encodeUtf32(kj::arrayPtr(kept.data(), kept.size()));
   for (char32_t& c : decoded) {
     if (is_control(c)) c = U' ';
     if (c >= 0xd800 && c < 0xe000) c = U'\ufffd';

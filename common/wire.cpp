@@ -3,6 +3,16 @@
 // record is boxed in a struct of one field.
 #include "common/wire.h"
 
+#include <capnp/common.h>
+#include <kj/string.h>
+
+#if CAPNP_VERSION < 10000
+// Its headers count on the compiler to reverse a member `==`, which newer ones no longer do beside a member `!=`.
+namespace kj {
+inline bool operator==(const char* a, const StringPtr& b) { return b.operator==(a); }
+}  // namespace kj
+#endif
+
 #include <capnp/dynamic.h>
 #include <capnp/message.h>
 #include <capnp/serialize.h>

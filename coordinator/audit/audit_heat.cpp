@@ -96,10 +96,11 @@ class HeatAudit {
 
   void check_against_baseline(std::uint32_t entrant) const {
     const EntrantEvidence* baseline = job_.baseline ? &heat_.entrants[*job_.baseline] : nullptr;
-    const bool has_baseline = baseline != nullptr && !baseline->failure && !baseline->screenings.empty();
-    if (!findings_.require(has_baseline, Flaw::failed_oracle,
-                           "{} passed, but the baseline that it is held against did not", name(entrant)))
+    if (baseline == nullptr || baseline->failure || baseline->screenings.empty()) {
+      findings_.require(false, Flaw::failed_oracle, "{} passed, but the baseline that it is held against did not",
+                        name(entrant));
       return;
+    }
     findings_.require(
         !job_.same_bits || combined_sha256(heat_.entrants[entrant].outputs) == combined_sha256(baseline->outputs),
         Flaw::changed_bits, "{} passed `same_bits` without the baseline's bits", name(entrant));

@@ -43,6 +43,7 @@ Workspace::Workspace(Workbench& bench, const std::string& target, const BufferPl
     Image& image = images_.emplace_back(tensor, images_.size());
     image.paint(paint_);
     std::vector<std::uint64_t> table;
+    table.reserve(pointees.size());
     for (const std::size_t pointee : pointees) table.push_back(device_->data_address(pointee));
     if (!table.empty()) image.assign(std::as_bytes(std::span(table)));
   }

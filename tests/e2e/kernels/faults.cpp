@@ -36,7 +36,10 @@ void spin() {
   for (;;) pause();
 }
 
-int recurse(volatile int depth) { return depth < 0 ? 0 : recurse(depth + 1) * depth + 1; }
+int recurse(const volatile int& above) {
+  const volatile int depth = above + 1;
+  return depth < 0 ? 0 : recurse(depth) + depth;
+}
 
 float& positive(float* y, int n) { return *std::max_element(y, y + n); }
 
@@ -104,7 +107,7 @@ RIGHT_AND(wobbles_late, if (calls > kLate) positive(y, n) *= 1.000001F)
 RIGHT_AND(aborts, std::fputs("last words\n", stderr); std::abort())
 RIGHT_AND(throws, throw std::runtime_error("thrown"))
 RIGHT_AND(exits_with_success, std::exit(0))
-RIGHT_AND(overflows_its_stack, y[0] = recurse(0))
+RIGHT_AND(overflows_its_stack, y[0] = recurse(n))
 RIGHT_AND(takes_all_memory,
           for (;;) scratch[0] = *static_cast<volatile char*>(std::memset(new char[1 << 26], 1, 1 << 26)))
 RIGHT_AND(crashes_late, if (calls > kLate) __builtin_trap())
