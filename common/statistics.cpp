@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <numbers>
 
@@ -38,6 +39,14 @@ std::size_t interval_rank(std::size_t count, const Timing& timing) {
   return rank;
 }
 
+// The median ratio in the rounds of each twin. Both must have had a round.
+std::array<double, 2> medians_of_twins(std::span<const double> ratios) {
+  std::array<std::vector<double>, 2> of_twin;
+  for (std::size_t round = 0; round < ratios.size(); ++round)
+    of_twin[static_cast<std::size_t>(twin_of_round(round))].push_back(ratios[round]);
+  return {median(of_twin[0]), median(of_twin[1])};
+}
+
 std::string percent(double fraction) { return fmt::format("{:.1f}%", 100 * fraction); }
 
 }  // namespace
@@ -69,6 +78,10 @@ std::vector<Turn> turns_of_round(const Series& series, std::size_t round) {
     turns.push_back({series.entrants[i], false});
   turns.insert(round % 2 == 0 ? turns.begin() : turns.end(), Turn{series.entrants[0], true});
   return turns;
+}
+
+Twin twin_of_round(std::size_t round, bool control) {
+  return (round / 2 % 2 == 1) != control ? Twin::second : Twin::first;
 }
 
 double confidence_of(const Timing& timing) {
@@ -121,11 +134,16 @@ Comparison compare(std::span<const double> candidate, std::span<const double> ba
   }
   const auto [low, high] = *result.interval;
   const double effect = std::fabs(result.ratios.median - 1);
-  const bool differs = (low > 1 || high < 1) && effect > timing.min_effect;
-  if (differs && effect > *noise_floor) {
+  const double threshold = std::max(timing.min_effect, *noise_floor);
+  const bool differs = (low > 1 || high < 1) && effect > threshold;
+  const auto [one, other] = medians_of_twins(result.ratios.rounds);
+  const double shared_effect = low > 1 ? std::min(one, other) - 1 : 1 - std::max(one, other);
+  if (differs && shared_effect > threshold) {
     result.verdict = low > 1 ? Verdict::slower : Verdict::faster;
   } else if (low >= 1 - timing.min_effect && high <= 1 + timing.min_effect) {
     result.verdict = Verdict::same;
+  } else if (differs) {
+    result.reason = fmt::format("the ratio is {:.3f} in one pair of processes and {:.3f} in another", one, other);
   } else if (*noise_floor > timing.min_effect) {
     result.reason = fmt::format("noisy host: the baseline differs from itself by up to {}, and the difference is {}",
                                 percent(*noise_floor), percent(effect));

@@ -27,6 +27,11 @@ struct Turn {
 // A round of a series: the balanced order, with the control first and last by turns.
 std::vector<Turn> turns_of_round(const Series& series, std::size_t round);
 
+// An instance of a kernel can keep a bias for as long as it lives, so each entrant has two, which take two rounds each
+// by turns. The control is the one whose turn it is not.
+enum class Twin : std::uint8_t { first, second };
+Twin twin_of_round(std::size_t round, bool control = false);
+
 // The confidence of a series' intervals: 99%, unless a fixed number of rounds is too small to reach it.
 double confidence_of(const Timing& timing);
 // The most rounds that a series of that many entrants may take.
@@ -82,7 +87,7 @@ class RoundTable {
   RoundTable(const Series& series, std::size_t rounds);
 
   std::span<const double> of(std::uint32_t entrant) const { return entrants_.at(entrant); }
-  // How far from 1 the interval reaches when the first entrant is compared with its own second instance.
+  // How far from 1 the interval reaches when the first entrant is compared with its own twin.
   std::optional<double> noise_floor(const Timing& timing) const;
 
  private:

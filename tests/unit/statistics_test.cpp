@@ -92,14 +92,22 @@ TEST(Verdict, IsWithheldWhereTheBaselineDiffersFromItselfAsMuch) {
   EXPECT_EQ(judged(0.50, 0.01, 0.06).verdict, Verdict::faster);
 }
 
-// Races two entrants as a runner would. `cost` gives the time of an entrant's visit, which is the nth of the series.
-Verdict race(const std::function<double(std::uint32_t entrant, std::size_t nth)>& cost) {
+TEST(Verdict, IsWithheldWhereOnlyOneTwinShowsTheEffect) {
+  std::vector<double> candidate(10);
+  for (std::size_t i = 0; i < candidate.size(); ++i) candidate[i] = twin_of_round(i) == Twin::first ? 1.08 : 1.001;
+  const Comparison comparison = compare(candidate, std::vector<double>(10, 1), 0.005, {});
+  EXPECT_EQ(comparison.verdict, Verdict::unsure);
+  EXPECT_EQ(comparison.reason, "the ratio is 1.080 in one pair of processes and 1.001 in another");
+}
+
+// Races two entrants as a runner would. `cost` gives the time of a visit, which is the nth of the series.
+Verdict race(const std::function<double(std::uint32_t entrant, Twin twin, std::size_t nth)>& cost) {
   const Timing timing;
   Series series{.entrants = {0, 1}, .has_baseline = true};
   for (; !stop_after(series, series.rounds, timing, /*out_of_time=*/false); ++series.rounds) {
     for (const Turn& turn : turns_of_round(series, series.rounds)) {
-      series.visits.push_back(
-          {series.rounds, turn.entrant, turn.control, 1, {cost(turn.entrant, series.visits.size())}});
+      const double time = cost(turn.entrant, twin_of_round(series.rounds, turn.control), series.visits.size());
+      series.visits.push_back({series.rounds, turn.entrant, turn.control, 1, {time}});
     }
   }
   const RoundTable table(series, series.rounds);
@@ -111,7 +119,7 @@ std::map<Verdict, int> verdicts_of_500_races(double ratio, double noise) {
   std::cauchy_distribution<double> heavy_tailed(0, noise);
   std::map<Verdict, int> verdicts;
   for (int i = 0; i < 500; ++i) {
-    ++verdicts[race([&](std::uint32_t entrant, std::size_t) {
+    ++verdicts[race([&](std::uint32_t entrant, Twin, std::size_t) {
       return (entrant == 1 ? ratio : 1) * (1 + std::fabs(heavy_tailed(random)));
     })];
   }
@@ -128,8 +136,21 @@ TEST(Stopping, KeepsItsErrorRateUnderHeavyTailedNoise) {
 TEST(Stopping, FindsAPlantedSlowdown) { EXPECT_GE(verdicts_of_500_races(1.05, 0.01)[Verdict::slower], 490); }
 
 TEST(Stopping, TakesNeitherDriftNorPositionForADifference) {
-  EXPECT_EQ(race([](std::uint32_t, std::size_t nth) { return std::pow(1.1, nth); }), Verdict::unsure);
-  EXPECT_EQ(race([](std::uint32_t, std::size_t nth) { return nth % 3 == 0 ? 1.5 : 1.0; }), Verdict::unsure);
+  EXPECT_EQ(race([](std::uint32_t, Twin, std::size_t nth) { return std::pow(1.1, nth); }), Verdict::unsure);
+  EXPECT_EQ(race([](std::uint32_t, Twin, std::size_t nth) { return nth % 3 == 0 ? 1.5 : 1.0; }), Verdict::unsure);
+}
+
+TEST(Stopping, DoesNotTakeTheBiasOfOneInstanceForADifference) {
+  for (const std::uint32_t biased : {0, 1}) {
+    for (const Twin biased_twin : {Twin::first, Twin::second}) {
+      for (const double offset : {0.999, 1.001}) {
+        const auto cost = [&](std::uint32_t entrant, Twin twin, std::size_t) {
+          return (entrant == 1 ? offset : 1) * (entrant == biased && twin == biased_twin ? 1.08 : 1);
+        };
+        EXPECT_EQ(race(cost), Verdict::unsure) << biased << " " << offset;
+      }
+    }
+  }
 }
 
 }  // namespace

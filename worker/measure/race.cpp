@@ -23,13 +23,13 @@ struct Pace {
   }
 };
 
-// Warms the kernel up, and finds how many calls fill a batch.
+// Warms both twins up, and finds how many calls fill a batch.
 std::optional<Pace> calibrate(Trial& trial, const Timing& timing, Mode mode) {
   // Only the first call of a batch would find the cache cold.
   const bool single_calls = mode == Mode::e2e_latency || mode == Mode::gpu_latency || timing.cache == Cache::cold;
   Pace pace{{.warmup_ms = kFirstWarmupMs, .mode = mode, .cache = timing.cache}};
   for (int attempt = 0; attempt < 8; ++attempt) {
-    const auto visit = trial.visit(pace.batches, /*control=*/false, pace.expected_seconds());
+    const auto visit = trial.visit(pace.batches, Twin::first, pace.expected_seconds());
     if (!visit) return std::nullopt;
     pace.call_us = std::ranges::min(visit->samples_us);
     const auto calls = static_cast<std::uint64_t>(std::ceil(timing.batch_ms * 1e3 / pace.call_us));
@@ -39,6 +39,8 @@ std::optional<Pace> calibrate(Trial& trial, const Timing& timing, Mode mode) {
     pace.batches = {.calls = single_calls ? 1 : calls, .samples = 3, .mode = mode, .cache = timing.cache};
     if (settled) break;
   }
+  const Batches catching_up{.calls = pace.batches.calls, .warmup_ms = kFirstWarmupMs};
+  if (!trial.visit(catching_up, Twin::second, pace.expected_seconds())) return std::nullopt;
   pace.batches.warmup_ms = pace.call_us >= kLongCallUs && timing.warmup_ms <= kFirstWarmupMs ? 0 : timing.warmup_ms;
   return pace;
 }
@@ -64,12 +66,6 @@ std::optional<Series> run_series(const HeatJob& job, std::vector<Trial>& trials,
     series.has_baseline |= is_baseline;
     series.restored_before_each_batch |= trial.has_state();
   }
-  // The control catches up with the calls that its twin has had.
-  const Pace& doubled = paces[series.entrants[0]];
-  if (!trials[series.entrants[0]].visit({.calls = doubled.batches.calls, .warmup_ms = kFirstWarmupMs}, /*control=*/true,
-                                        doubled.expected_seconds())) {
-    return std::nullopt;
-  }
   series.samples = samples_for(timing, std::ranges::max(paces, {}, &Pace::call_us).call_us);
   for (Pace& pace : paces) pace.batches.samples = series.samples;
   series.cap = round_cap(timing, series.entrants.size());
@@ -77,9 +73,11 @@ std::optional<Series> run_series(const HeatJob& job, std::vector<Trial>& trials,
   for (const auto start = Clock::now();;) {
     for (const Turn& turn : turns_of_round(series, series.rounds)) {
       const Pace& pace = paces[turn.entrant];
-      auto visit = trials[turn.entrant].visit(pace.batches, turn.control, pace.expected_seconds());
+      auto visit =
+          trials[turn.entrant].visit(pace.batches, twin_of_round(series.rounds, turn.control), pace.expected_seconds());
       if (!visit) return std::nullopt;
       visit->round = series.rounds;
+      visit->control = turn.control;
       series.visits.push_back(std::move(*visit));
     }
     ++series.rounds;

@@ -110,9 +110,9 @@ void Trial::screen(Phase phase) {
   if (phase == Phase::first) evidence_.outputs = referee_.rule().outputs;
 }
 
-std::optional<Visit> Trial::visit(const Batches& batches, bool control, double expected_seconds) {
+std::optional<Visit> Trial::visit(const Batches& batches, Twin twin, double expected_seconds) {
   occasion_ = "while being timed, ";
-  const Instance instance = control ? Instance::control : Instance::main;
+  const Instance instance = twin == Twin::first ? Instance::main : Instance::second_twin;
   auto samples = run(instance, Paint::nan, batches, job_.timeout_seconds + expected_seconds);
   if (!samples) return std::nullopt;
   // The outputs of a kernel without state are checked as the timed calls left them.
@@ -124,7 +124,6 @@ std::optional<Visit> Trial::visit(const Batches& batches, bool control, double e
   if (!alive()) return std::nullopt;
   for (double& sample : *samples) sample /= static_cast<double>(batches.calls);
   return Visit{.entrant = entrant_,
-               .control = control,
                .calls = batches.calls,
                .samples_us = std::move(*samples),
                .threads = job_.timing.threads,

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "common/statistics.h"
 #include "worker/measure/referee.h"
 
 namespace ksweep {
@@ -25,15 +26,15 @@ class Trial {
   void serve_as_reference();
   // One checked call.
   void screen(Phase phase);
-  // Timed batches and their check, in the entrant's instance or its second one. Nothing if it failed.
-  std::optional<Visit> visit(const Batches& batches, bool control, double expected_seconds);
+  // Timed batches and their check. Nothing if it failed.
+  std::optional<Visit> visit(const Batches& batches, Twin twin, double expected_seconds);
   // Keeps the failure that takes precedence.
   void fail(Status status, std::string reason, Digest log = {});
 
   EntrantEvidence finish(Workbench& bench);
 
  private:
-  enum class Instance : std::uint8_t { main, control, reference };
+  enum class Instance : std::uint8_t { main, second_twin, reference };
 
   std::optional<std::vector<double>> run(Instance instance, Paint paint, const Batches& batches,
                                          double timeout_seconds);
