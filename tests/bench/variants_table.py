@@ -10,7 +10,8 @@ report = json.loads(Path(sys.argv[1], "report.json").read_text())
 cases = {}
 for result in report["results"]:
     time = result["timing"]["e2e_throughput"]["median_us"]
-    cases.setdefault((result["kernel"], result["scenario"]), {})[f"{result['variant']}, µs"] = f"{time:.3g}" if time < 100 else f"{time:,.0f}"
+    cells = cases.setdefault((result["kernel"], result["scenario"]), {})
+    cells[f"{result['variant']}, µs"] = f"{time:.3g}" if time < 100 else f"{time:,.0f}"
 for row in report["comparisons"]:
     ratio = f"{row['median']:.2f} {row['verdict']}"
     cases[row["kernel"], row["scenario"]][f"{row['candidate']} / {row['baseline']}"] = ratio
