@@ -2,4 +2,4 @@ file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 add_library(ksweep_common STATIC ${sources})
 target_link_libraries(ksweep_common
   PUBLIC fmt::fmt nlohmann_json::nlohmann_json Threads::Threads
-  PRIVATE ksweep_schemas OpenSSL::Crypto PkgConfig::libuv PkgConfig::libzmq)
+  PRIVATE ksweep_schemas OpenSSL::Crypto PkgConfig::libuv cppzmq)
