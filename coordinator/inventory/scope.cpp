@@ -15,7 +15,7 @@ Formula formula_in(const Node& node) {
   try {
     formula.expression = std::make_shared<Expression>(node.text);
   } catch (const Error& error) {
-    throw InputError(node.place, "bad expression `{}`: {}", one_line(node.text, 60), error.what());
+    throw InputError(node.place, "{}", error.what());
   }
   return formula;
 }

@@ -3,6 +3,7 @@
 #include <yaml-cpp/exceptions.h>
 #include <yaml-cpp/parser.h>
 
+#include <algorithm>
 #include <sstream>
 
 #include "coordinator/inventory/document.h"
@@ -21,6 +22,15 @@ bool opens_endless_quote(std::string_view text) {
     }
   }
   return true;
+}
+
+// The white space, if any, that may have caused a syntax error and that an editor does not show.
+std::string unseen_cause(std::string_view text) {
+  constexpr std::size_t kNone = std::string_view::npos;
+  if (text.find("\n\t") != kNone) return " (indent with spaces, not tabs)";
+  if (const std::size_t at = text.find("\u00a0"); at != kNone)
+    return fmt::format(" (line {} has a no-break space)", std::ranges::count(text.substr(0, at), '\n') + 1);
+  return text.find('\r') != kNone && text.find('\n') == kNone ? " (end lines with LF or CRLF, not CR)" : "";
 }
 
 class Events : public YAML::EventHandler {
@@ -99,9 +109,8 @@ void parse_yaml(const std::string& bytes, Document& document) {
     for (YAML::Parser parser(stream); parser.HandleNextDocument(events);) {
     }
   } catch (const YAML::Exception& error) {
-    const bool has_tabs = source.find("\n\t") != std::string_view::npos;
     throw InputError(document.at(std::max(error.mark.line, 0) + 1), "this is not valid YAML: {}{}", error.msg,
-                     has_tabs ? " (indent with spaces, not tabs)" : "");
+                     unseen_cause(source));
   }
 }
 
