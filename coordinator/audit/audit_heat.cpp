@@ -153,6 +153,8 @@ class HeatAudit {
     findings_.require(visit.build_key == ran.entrant.build_key, Flaw::wrong_toggle, "{} ran another build than its own",
                       where);
     if (!ran.failure) check_buffers(visit.entrant, visit.check, /*fresh=*/false, where);
+    findings_.require(!series.restored_before_each_batch || visit.calls == series.visits[0].calls, Flaw::bad_samples,
+                      "{} has batches of another length than its rivals, though the kernels have state", where);
     const bool are_times =
         std::ranges::all_of(visit.samples_us, [](double time) { return time > 0 && std::isfinite(time); });
     return findings_.require(

@@ -5,7 +5,7 @@ import os
 import statistics
 
 import pytest
-from harness import kernel, tensor
+from harness import kernel, scalar, tensor
 
 LEVELS = {f"O{n}": {"flags": [f"-O{n}"]} for n in (3, 1, 0)}
 
@@ -57,6 +57,17 @@ def test_latency_and_a_cold_cache_time_single_calls(project):
         ("warm", "e2e_latency"): False,
         ("cold", "e2e_throughput"): False,
     }
+
+
+def test_kernels_with_state_get_batches_of_one_length(project):
+    sweep = project.sweep(kernel(args=[tensor("x"), tensor("y"), scalar("n")], variants=LEVELS))
+    assert len({visit["calls"] for visit in sweep.heat()["series"][0]["visits"]}) == 1
+
+
+def test_a_kernel_that_its_own_output_speeds_up_is_timed_on_restored_inputs_alone(project):
+    project.write("k.cpp", '#include <unistd.h>\nextern "C" void k(int* done) { if (!*done) usleep(100); *done = 1; }')
+    sweep = project.sweep(kernel("k", "k.cpp", [tensor("done", "i32", [1])]), timing={"batch_ms": 20, "rounds": 2})
+    assert {visit["calls"] for visit in sweep.heat()["series"][0]["visits"]} == {1}
 
 
 @pytest.mark.parametrize("threads", [1, 2])

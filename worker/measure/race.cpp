@@ -45,6 +45,27 @@ std::optional<Pace> calibrate(Trial& trial, const Timing& timing, Mode mode) {
   return pace;
 }
 
+// A kernel with state finds its inputs restored only in a batch's first call; the later ones may sort what is sorted,
+// or run into infinities. So all variants get batches of one length, and single calls if any of them runs at another
+// speed in a batch than alone. False if a trial dropped out.
+bool level_batches(std::vector<Trial>& trials, const Series& series, std::vector<Pace>& paces) {
+  constexpr double kSameSpeed = 1.2;
+  constexpr double kClockUs = 0.1;
+  std::uint64_t calls = UINT64_MAX;
+  for (const std::uint32_t entrant : series.entrants) {
+    Pace& pace = paces[entrant];
+    calls = std::min(calls, pace.batches.calls);
+    if (calls == 1) break;
+    const auto alone = trials[entrant].visit({.samples = 5, .warmup_ms = pace.batches.warmup_ms}, Twin::first,
+                                             pace.expected_seconds());
+    if (!alone) return false;
+    const auto [least, most] = std::minmax({pace.call_us, std::ranges::min(alone->samples_us)});
+    if (most > kSameSpeed * least + kClockUs) calls = 1;
+  }
+  for (Pace& pace : paces) pace.batches.calls = calls;
+  return true;
+}
+
 std::uint32_t samples_for(const Timing& timing, double longest_call_us) {
   if (timing.samples > 0) return timing.samples;
   if (longest_call_us < kShortCallUs) return 5;
@@ -66,6 +87,7 @@ std::optional<Series> run_series(const HeatJob& job, std::vector<Trial>& trials,
     series.has_baseline |= is_baseline;
     series.restored_before_each_batch |= trial.has_state();
   }
+  if (series.restored_before_each_batch && !level_batches(trials, series, paces)) return std::nullopt;
   series.samples = samples_for(timing, std::ranges::max(paces, {}, &Pace::call_us).call_us);
   for (Pace& pace : paces) pace.batches.samples = series.samples;
   series.cap = round_cap(timing, series.entrants.size());
