@@ -5,6 +5,7 @@
 #include "common/text.h"
 #include "coordinator/audit/audit_heat.h"
 #include "coordinator/audit/json_difference.h"
+#include "coordinator/audit/plain_json.h"
 #include "coordinator/report/report_builder.h"
 #include "coordinator/schedule/case_work.h"
 
@@ -13,19 +14,9 @@ namespace {
 
 template <class AnyJson>
 AnyJson parse_file(const fs::path& path) {
-  constexpr std::ptrdiff_t kDeepest = 100;
-  AnyJson json = AnyJson::parse(read_file(path));
-  // Nothing that ksweep writes is deep, and recursing into a deep tree would overflow the stack.
-  std::vector<std::pair<const AnyJson*, std::ptrdiff_t>> pending = {{&json, 0}};
-  while (!pending.empty()) {
-    const auto [value, depth] = pending.back();
-    pending.pop_back();
-    if (depth > kDeepest) throw Error("it is nested more than {} deep", kDeepest);
-    for (const AnyJson& item : *value) {
-      if (item.is_structured()) pending.emplace_back(&item, depth + 1);
-    }
-  }
-  return json;
+  const std::string text = read_file(path);
+  require_plain_json(text);
+  return AnyJson::parse(text);
 }
 
 // The compiler may have added scratch tensors, and nothing else.

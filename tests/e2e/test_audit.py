@@ -100,6 +100,12 @@ def test_an_altered_survey_is_refused(project, folder):
     assert first_flaw(project, folder) == "wrong_report"
 
 
+def test_a_key_given_twice_is_refused(project, folder):
+    report = folder / "report.json"
+    report.write_text(json.dumps(json.loads(report.read_text())).replace('"ok": false', '"ok": true, "ok": false'))
+    assert first_flaw(project, folder) == "unreadable"
+
+
 def test_any_file_that_is_cut_short_or_missing_is_named(project, folder):
     for path in [path for path in folder.rglob("*") if path.is_file() and path.name != "report.json"]:
         whole = path.read_bytes()
