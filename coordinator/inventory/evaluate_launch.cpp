@@ -22,10 +22,12 @@ std::int64_t integer_of(const Formula& formula, Scope& scope, std::string_view w
 }
 
 std::vector<std::int64_t> integers_of(const std::vector<Formula>& formulas, Scope& scope, std::string_view what,
-                                      std::int64_t least) {
+                                      std::int64_t least, Problems& problems) {
   std::vector<std::int64_t> integers;
   integers.reserve(formulas.size());
-  for (const Formula& formula : formulas) integers.push_back(integer_of(formula, scope, what, least));
+  for (const Formula& formula : formulas)
+    problems.attempt(formula.place, [&] { integers.push_back(integer_of(formula, scope, what, least)); });
+  if (integers.size() < formulas.size()) throw AlreadyReported();
   return integers;
 }
 
@@ -91,10 +93,14 @@ Init evaluate_init(const InitDecl& decl, const Tensor& tensor, Scope& scope, Bun
     for (const std::string& name : formula.expression ? formula.expression->names() : std::vector<std::string>()) {
       if (name != "i") init.names.push_back({name, scope.lookup(name, formula.place)});
     }
-    const auto at_first = [&](const std::string& name) {
-      return name == "i" ? Value(std::int64_t{0}) : scope.lookup(name, formula.place);
-    };
-    if (tensor.elements() > 0) check_fits(Expression(init.expr).evaluate(at_first));
+    const Expression expression(init.expr);
+    const auto elements = static_cast<std::int64_t>(tensor.elements());
+    for (const std::int64_t index : {std::int64_t{0}, elements - 1}) {
+      const auto lookup = [&](const std::string& name) {
+        return name == "i" ? Value(index) : scope.lookup(name, formula.place);
+      };
+      if (elements > 0) check_fits(expression.evaluate(lookup));
+    }
   } else if (init.kind == InitKind::file) {
     const Bundle::Data& data = bundle.add_data(decl.file);
     if (data.header.shape != tensor.shape &&
@@ -107,18 +113,20 @@ Init evaluate_init(const InitDecl& decl, const Tensor& tensor, Scope& scope, Bun
   return init;
 }
 
-Tensor evaluate_tensor(const ArgDecl& decl, Access default_access, Scope& scope, Bundle& bundle) {
+Tensor evaluate_tensor(const ArgDecl& decl, Access default_access, Scope& scope, Bundle& bundle, Problems& problems) {
   if (!decl.dtype) {
     return {.name = decl.name,
             .dtype = DType::u64,
             .shape = {std::ssize(decl.pointers)},
             .init = {.kind = InitKind::pointers, .pointers = decl.pointers}};
   }
-  Tensor tensor{.name = decl.name,
-                .dtype = dtype_of(*decl.dtype, scope),
-                .shape = integers_of(decl.shape, scope, "shape", 0),
-                .strides = integers_of(decl.strides, scope, "strides", 0),
-                .access = decl.access.value_or(default_access)};
+  Tensor tensor{.name = decl.name, .access = decl.access.value_or(default_access)};
+  const Formula& dtype = *decl.dtype;
+  bool sound = problems.attempt(decl.place, [&] { tensor.dtype = dtype_of(dtype, scope); });
+  sound &= problems.attempt(decl.place, [&] { tensor.shape = integers_of(decl.shape, scope, "shape", 0, problems); });
+  sound &=
+      problems.attempt(decl.place, [&] { tensor.strides = integers_of(decl.strides, scope, "strides", 0, problems); });
+  if (!sound) throw AlreadyReported();
   settle_layout(tensor);
   if (decl.init) {
     tensor.init = evaluate_init(*decl.init, tensor, scope, bundle);
@@ -135,7 +143,11 @@ Arg evaluate_scalar(const ArgDecl& decl, Language language, Scope& scope) {
   Arg arg{.name = decl.name,
           .kind = decl.kind,
           .value = decl.value ? scope.evaluate(*decl.value) : scope.lookup(decl.name, decl.place)};
-  if (arg.value == Value{}) return arg;
+  if (arg.value == Value{}) {
+    if (decl.dtype && decl.kind == ArgKind::scalar && language == Language::cpp)
+      throw Error("the scalar `{}` is null; give it a number, or drop its `dtype` to pass a null pointer", decl.name);
+    return arg;
+  }
   if (!decl.dtype) {
     if (decl.kind == ArgKind::scalar && language != Language::triton)
       throw Error("the scalar `{}` needs a `dtype`", decl.name);
@@ -194,7 +206,8 @@ Launch evaluate_launch(std::span<const Level* const> levels, const KernelDecl& k
     sound &= !decl.broken && problems.attempt(decl.place, [&] {
       if (decl.kind != ArgKind::tensor) return launch.args.push_back(evaluate_scalar(decl, language, scope));
       if (decl.alias.empty())
-        launch.tensors.push_back(evaluate_tensor(decl, states_access ? Access::in : Access::inout, scope, bundle));
+        launch.tensors.push_back(
+            evaluate_tensor(decl, states_access ? Access::in : Access::inout, scope, bundle, problems));
       if (decl.passed) launch.args.push_back({decl.name, ArgKind::tensor, decl.alias.empty() ? decl.name : decl.alias});
     });
   }
@@ -202,8 +215,9 @@ Launch evaluate_launch(std::span<const Level* const> levels, const KernelDecl& k
     if (const auto* formula = merged(levels, member))
       sound &= problems.attempt(kernel.level.place, [&] { store(*formula); });
   };
-  geometry(&LaunchDecl::grid, [&](const auto& grid) { launch.grid = integers_of(grid, scope, "grid", 0); });
-  geometry(&LaunchDecl::block, [&](const auto& block) { launch.block = integers_of(block, scope, "block", 1); });
+  geometry(&LaunchDecl::grid, [&](const auto& grid) { launch.grid = integers_of(grid, scope, "grid", 0, problems); });
+  geometry(&LaunchDecl::block,
+           [&](const auto& block) { launch.block = integers_of(block, scope, "block", 1, problems); });
   geometry(&LaunchDecl::shared_bytes,
            [&](const Formula& bytes) { launch.shared_bytes = integer_of(bytes, scope, "shared_bytes", 0); });
   geometry(&LaunchDecl::num_warps,

@@ -170,6 +170,7 @@ KernelDecl read_kernel(const Node& root, const InventoryDecl& inventory, const S
     kernel.reference = Reference::oracle;
   });
   fields.read("check", [&](const Node& node) {
+    if (kernel.reference == Reference::oracle) throw Error("a `check` judges instead of an `oracle`; give one of them");
     kernel.judge = read_judge(node, shared.program.entry, problems);
     if (kernel.judge.language != Language::numpy) throw InputError(node.place, "expected a file of Python");
     kernel.reference = Reference::check;

@@ -72,6 +72,9 @@ MISTAKES = [
     ("access: out", "access: out, strides: [0]", "spec.yaml:6", "overlap"),
     ("name: y", "name: x", "spec.yaml:6", "duplicate argument `x`"),
     ("  launch:", "  scenarios: [smal]\n  launch:", "spec.yaml:3", "did you mean `small`?"),
+    ("dtype: i32", "dtype: i32, value: null", "spec.yaml:7", "is null"),
+    ("fp32, shape: [n]}", "i8, shape: [n], init: {expr: 20 * i}}", "spec.yaml:5", "140 overflows i8"),
+    ("  launch:", "  oracle: twice.cpp\n  check: c.py\n  launch:", "spec.yaml:4", "give one of them"),
     ("  launch:", "  baseline: b\n  launch:", "spec.yaml:3", "`b` is not one of"),
     ("  launch:", "  variants: {a: {}, b: {params: {rows: 5}}}\n  launch:", "spec.yaml:3", "must agree"),
 ]
@@ -91,6 +94,12 @@ def test_all_mistakes_are_listed_at_once(project):
     project.write("spec.yaml", SPEC.replace("twice.cpp", "gone.cpp").replace("[n]}", "[-n]}").replace("i32", "i33"))
     places = [line.partition(": ")[0] for line in refusal(project).splitlines() if ".yaml:" in line]
     assert places == ["inventory.yaml:6", "spec.yaml:2", "spec.yaml:5", "spec.yaml:7"]
+
+
+def test_all_mistakes_of_one_argument_are_listed_at_once(project):
+    project.write("spec.yaml", SPEC.replace("fp32, shape: [n]}", "fp23, shape: [-1, qq, 1 // 0]}"))
+    said = refusal(project)
+    assert all(cause in said for cause in ("`fp23`", "-1 is negative", "`qq`", "division by zero"))
 
 
 def test_input_past_a_limit_is_refused(project):
