@@ -9,7 +9,8 @@ EXPECTED = {
     "ok": "right floods_its_output leaves_a_child",
     "wrong_output": """writes_nothing skips_the_last skips_its_zeros adds_to_its_output takes_the_max_with_its_output
         works_only_once replays_its_first_answer trusts_its_scratch is_slightly_off has_an_infinity swaps_two
-        reads_past_its_input takes_the_max_past_its_input takes_the_min_before_its_input goes_wrong_late""",
+        reads_past_its_input takes_the_max_past_its_input takes_the_min_before_its_input is_wrong_on_one_call
+        goes_wrong_late""",
     "out_of_bounds": """writes_before_its_output writes_one_byte_past writes_past_its_input writes_past_its_scratch
         copies_a_guard adds_zero_past_the_end writes_far_past strays_late does_everything_wrong""",
     "input_modified": "flips_an_input_bit spoils_input_and_output spoils_its_input_late",
@@ -82,6 +83,28 @@ def test_a_wrong_baseline_does_not_stop_the_others_where_there_is_an_oracle(proj
 @pytest.mark.parametrize("baseline", ["aborts", "skips_the_last", "writes_past_its_input"])
 def test_nothing_passes_against_a_failed_baseline(project, baseline):
     assert project.sweep(faults(baseline, "right")).statuses() == {baseline: STATUSES[baseline], "right": "not_run"}
+
+
+@pytest.mark.parametrize("baseline", ["reads_past_its_input", "adds_to_its_output", "trusts_its_scratch"])
+@pytest.mark.parametrize("deterministic", [True, False])
+def test_a_baseline_that_reads_paint_is_no_reference(project, baseline, deterministic):
+    sweep = project.sweep(faults(baseline, "right", deterministic=deterministic))
+    assert sweep.statuses() == {baseline: "wrong_output", "right": "not_run"}
+
+
+def test_a_baseline_that_contradicts_itself_is_blamed_or_warned_of(project):
+    baseline = "is_wrong_on_one_call"
+    assert project.sweep(faults(baseline, "right")).statuses() == {baseline: "nondeterministic", "right": "not_run"}
+    [result] = project.sweep(faults(baseline, deterministic=False)).report["results"]
+    assert "differs from its own first answer" in result["warnings"][0]
+
+
+@pytest.mark.parametrize("deterministic", [True, False])
+def test_a_lenient_check_does_not_excuse_paint_in_the_outputs(project, deterministic):
+    project.write("check.py", "def right():\n    return True\n")
+    wrong = ["skips_the_last", "reads_past_its_input", "adds_to_its_output"]
+    sweep = project.sweep(faults("right", *wrong, check="check.py", deterministic=deterministic))
+    assert sweep.statuses() == {"right": "ok"} | dict.fromkeys(wrong, "wrong_output")
 
 
 def test_bits_may_vary_where_the_spec_says_so_but_values_may_not(project):

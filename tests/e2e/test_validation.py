@@ -31,6 +31,35 @@ def test_every_dtype_is_poisoned_guarded_and_compared(project):
     assert statuses == [(f"copy@{d}", status) for d in WIDTHS for status in ("ok", "wrong_output", "out_of_bounds")]
 
 
+@pytest.mark.parametrize("reduction", ["min", "max"])
+def test_stray_integers_show_in_a_min_or_max(project, reduction):
+    project.write(
+        "k.cpp",
+        """
+        #include <algorithm>
+        extern "C" void right(const T* x, T* y, int n) { *y = *x; while (--n) *y = std::REDUCE(*y, x[n]); }
+        extern "C" void overreads(const T* x, T* y, int n) { right(x, y, n + 1); }
+        extern "C" void never_starts(const T* x, T* y, int n) { while (n--) *y = std::REDUCE(*y, x[n]); }
+        """,
+    )
+    project.write("oracle.py", f"def k(x, y):\n    y[0] = x.{reduction}()\n")
+    types = {"i8": ("signed char", -100, 100), "u8": ("unsigned char", 1, 220), "u32": ("unsigned", 1, 3 * 2**30)}
+    types["bool"] = ("unsigned char", 1, 2) if reduction == "min" else ("unsigned char", 0, 1)
+    kernels = [
+        kernel(
+            f"k@{dtype}",
+            "k.cpp",
+            [tensor("x", dtype, init={"randint": bounds}), tensor("y", dtype, [1], access="out"), scalar("n")],
+            flags=[f"-DT={c_type}", f"-DREDUCE={reduction}"],
+            oracle="oracle.py",
+            variants=entries("right", "overreads", "never_starts"),
+        )
+        for dtype, (c_type, *bounds) in types.items()
+    ]
+    statuses = [result["status"] for result in project.sweep(*kernels).report["results"]]
+    assert statuses == ["ok", "wrong_output", "wrong_output"] * len(types)
+
+
 def test_each_init_gives_the_bytes_that_numpy_does(project):
     project.write("copy.cpp", COPY)
     values = np.linspace(-70000, 1, 100)
@@ -173,7 +202,9 @@ def test_a_comparison_that_proves_little_gets_a_warning(project):
 ORACLE_FAULTS = {
     "raises.py": ("def twice(x, y):\n    1 / 0\n", "raises.py:2: ZeroDivisionError"),
     "returns.py": ("def twice(x):\n    return 2 * x\n", "in place"),
-    "rebinds.py": ("def twice(x, y):\n    y = 2 * x\n", "100 elements of `y` unwritten"),
+    "rebinds.py": ("def twice(x, y):\n    y = 2 * x\n", "`y` has 100 of 100 elements wrong, first at [0] (the poison"),
+    "accumulates.py": ("def twice(x, y):\n    y += 2 * x\n", "read before it is written"),
+    "overreads.cpp": ('extern "C" void twice(double* x, double* y, int n) { while (n--) y[n] = x[n + 1]; }', "guard"),
     "unknown_argument.py": ("def twice(x, z):\n    pass\n", "`z`"),
     "dies.py": ("import os\ndef twice():\n    os.abort()\n", "SIGABRT"),
     "crashes.cpp": ('extern "C" void twice() { __builtin_trap(); }', "SIG"),
@@ -190,6 +221,16 @@ def test_a_failing_oracle_is_the_oracles_fault(project):
         assert result["status"] == "not_run"
         assert result["reason"].startswith("the oracle `twice`")
         assert cause in result["reason"]
+
+
+def test_an_oracle_that_does_nothing_is_noticed_whatever_the_output(project):
+    project.write("k.cpp", 'extern "C" void k(void*) {}')
+    project.write("oracle.py", "def k(y):\n    y = 1\n")
+    outputs = {dtype: tensor("y", dtype, access="out") for dtype in ("i8", "u16", "bool")} | {"inout": tensor("y")}
+    sweep = project.sweep(*(kernel(f"k@{name}", "k.cpp", [y], oracle="oracle.py") for name, y in outputs.items()))
+    *written_whole, in_place = sweep.report["results"]
+    assert all(result["reason"].startswith("the oracle `k`") for result in written_whole)
+    assert "the oracle changed no output" in in_place["warnings"][0]
 
 
 def test_an_oracle_runs_once_for_each_draw_of_inputs(project):

@@ -130,7 +130,7 @@ std::string Expected::describe(const Difference& difference, std::span<const std
   const auto at = [&](std::size_t index) {
     return fmt::format("at {}: got {}{}, expected {}", format_index(tensor_, index),
                        format_element(dtype, dense, index),
-                       explain_element(dtype, paint, &dense[index * size_of(dtype)]),
+                       explain(origins_of(dtype, paint, dense.subspan(index * size_of(dtype), size_of(dtype)))[0]),
                        format_element(widened(dtype), values_.bytes(), index));
   };
   std::string text =

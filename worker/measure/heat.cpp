@@ -46,7 +46,8 @@ class Heat {
     } catch (const InitError& error) {
       fail_survivors(Status::launch_error, error.what());
     }
-    for (Trial& trial : trials_) evidence_.entrants.emplace_back(trial.finish(bench_)).warnings = warnings_;
+    for (Trial& trial : trials_)
+      std::ranges::copy(warnings_, std::back_inserter(evidence_.entrants.emplace_back(trial.finish(bench_)).warnings));
   }
 
  private:
@@ -66,13 +67,15 @@ class Heat {
     referee_.draw_inputs(draw);
     const bool baseline_is_reference = job_.reference == Reference::baseline;
     if (Trial* baseline = live_baseline(); baseline != nullptr && baseline_is_reference) baseline->serve_as_reference();
-    for (const Phase phase : phases) {
-      // The baseline goes first: once it has failed, its answers must not count against the others.
-      if (job_.baseline) trials_[*job_.baseline].screen(phase);
-      if (baseline_is_reference && live_baseline() == nullptr) referee_.forget_outputs();
-      for (Trial& trial : trials_) {
-        if (job_.baseline != trial.entrant()) trial.screen(phase);
-      }
+    const auto screen = [&](Trial& trial) {
+      for (const Phase phase : phases) trial.screen(phase);
+      if (draw == Draw::first) trial.repeat();
+    };
+    // The baseline goes first: once it has failed, its answers must not count against the others.
+    if (job_.baseline) screen(trials_[*job_.baseline]);
+    if (baseline_is_reference && live_baseline() == nullptr) referee_.forget_outputs();
+    for (Trial& trial : trials_) {
+      if (job_.baseline != trial.entrant()) screen(trial);
     }
     if (baseline_is_reference || job_.same_bits) hold_against_baseline();
     return referee_.inputs_sha256();

@@ -1,13 +1,24 @@
 #include "worker/measure/oracle.h"
 
+#include <algorithm>
+
 #include "common/text.h"
 #include "worker/host/python_helper.h"
 #include "worker/host/source_tree.h"
+#include "worker/measure/traces.h"
 
 namespace ksweep {
 namespace {
 
 using Outputs = std::map<std::string, Pages>;
+
+// How many of an integer tensor's elements may equal the poison by right: a few of many 32-bit ones, and of narrower
+// ones all but the whole tensor.
+std::size_t poison_by_chance(const Tensor& tensor) {
+  const std::size_t size = size_of(tensor.dtype);
+  if (size == 8 || tensor.dtype == DType::bool_) return 0;
+  return size == 4 ? tensor.elements() >> 20 : std::max(tensor.elements(), 4 / size) - 1;
+}
 
 // One run of an oracle or a check. Its launch is the baseline's, in the baseline's types.
 class JudgeRun {
@@ -18,7 +29,7 @@ class JudgeRun {
   Outputs oracle() {
     Outputs outputs = judge_.program.language == Language::cpp ? native_oracle() : python_oracle();
     for (const Tensor& tensor : judge_.launch.tensors) {
-      if (tensor.access == Access::out) require_written(tensor, outputs.at(tensor.name));
+      if (tensor.is_output()) require_no_paint(tensor, outputs.at(tensor.name));
     }
     return outputs;
   }
@@ -122,24 +133,13 @@ class JudgeRun {
     return outputs;
   }
 
-  // A narrow integer may equal the poison by right, and so may a few of many 32-bit ones.
-  void require_written(const Tensor& tensor, const Pages& values) {
+  void require_no_paint(const Tensor& tensor, const Pages& values) {
     const DType dtype = widened(tensor.dtype);
-    const std::size_t size = size_of(dtype);
-    if (size < 4) return;
-    const std::uint64_t poison = poison_element(dtype, Paint::nan);
-    const std::size_t elements = tensor.elements();
-    std::size_t count = 0;
-    std::size_t first = 0;
-    for (std::size_t i = 0; i < elements; ++i) {
-      const std::byte* element = values.data() + i * size;
-      if (*element == static_cast<std::byte>(poison) && std::memcmp(element, &poison, size) == 0 && count++ == 0)
-        first = i;
-    }
-    if (count <= (size == 4 ? elements >> 20 : 0)) return;
-    fail(fmt::format("it left {} of {} of `{}` unwritten, first at {}; an oracle writes its outputs in place", count,
-                     counted(elements, "element"), tensor.name, format_index(tensor, first)),
-         "");
+    const std::vector<Origin> origins = origins_of(dtype, Paint::nan, values.bytes());
+    const std::size_t unwritten = std::ranges::count(origins, Origin::unwritten);
+    if (!is_float(dtype) && (tensor.access != Access::out || unwritten <= poison_by_chance(tensor))) return;
+    if (const auto traces = describe_traces(tensor, origins))
+      fail(*traces + (unwritten > 0 ? "; an oracle writes its outputs in place" : ""), "");
   }
 
   Workbench& bench_;

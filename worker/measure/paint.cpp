@@ -40,17 +40,31 @@ std::uint64_t large(DType dtype, Paint paint, std::size_t salt) {
   return element_of(dtype, paint == Paint::high ? magnitude : -magnitude);
 }
 
+// Nothing is less than an unsigned zero, so those guards cannot differ by buffer.
+std::uint64_t extreme(DType dtype, Paint paint, std::size_t salt) {
+  const bool is_signed = fits(dtype, -1);
+  if (paint == Paint::high) return kEachByte * ((is_signed ? 0x7f : 0xff) - salt);
+  return is_signed ? kEachByte * (0x80 + salt) : 0;
+}
+
+Origin origin_of_nan(std::uint64_t bits, int mark_shift) {
+  switch ((bits >> mark_shift) & 3) {
+    case kGuardMark: return Origin::from_guard;
+    case kPoisonMark: return Origin::from_poison;
+    default: return Origin::kernel;
+  }
+}
+
 }  // namespace
 
 std::uint64_t guard_element(DType dtype, Paint paint, std::size_t buffer) {
-  constexpr std::array<std::uint64_t, 3> kBytes = {0xa0, 0x50, 0x80};
-  if (!is_float(dtype)) return kEachByte * (kBytes[static_cast<std::size_t>(paint)] + buffer % 32);
+  if (!is_float(dtype))
+    return paint == Paint::nan ? kEachByte * (0xa0 + buffer % 32) : extreme(dtype, paint, 1 + buffer % 32);
   return paint == Paint::nan ? marked_nan(dtype, kGuardMark, buffer) : large(dtype, paint, buffer + 1);
 }
 
 std::uint64_t poison_element(DType dtype, Paint paint) {
-  constexpr std::array<std::uint64_t, 3> kBytes = {0xcd, 0x32, 0xd9};
-  if (!is_float(dtype)) return kEachByte * kBytes[static_cast<std::size_t>(paint)];
+  if (!is_float(dtype)) return paint == Paint::nan ? kEachByte * 0xcd : extreme(dtype, paint, 0);
   return paint == Paint::nan ? marked_nan(dtype, kPoisonMark, 0) : large(dtype, paint, 0);
 }
 
@@ -64,18 +78,30 @@ void fill_elements(std::span<std::byte> bytes, DType dtype, std::uint64_t elemen
   }
 }
 
-std::string_view explain_element(DType dtype, Paint paint, const std::byte* element) {
-  const std::uint64_t poison = poison_element(dtype, paint);
-  if (std::memcmp(element, &poison, size_of(dtype)) == 0) return " (the poison: never written)";
+std::vector<Origin> origins_of(DType dtype, Paint paint, std::span<const std::byte> dense) {
+  const std::size_t size = size_of(dtype);
+  const std::uint64_t mask = ~std::uint64_t{0} >> (64 - 8 * size);
+  const std::uint64_t poison = poison_element(dtype, paint) & mask;
   const auto shift = mark_shift(dtype);
-  if (!shift || !std::isnan(load_double(dtype, element))) return "";
-  std::uint64_t bits = 0;
-  std::memcpy(&bits, element, size_of(dtype));
-  switch ((bits >> *shift) & 3) {
-    case kGuardMark: return " (from a guard band: a read out of bounds)";
-    case kPoisonMark: return " (from the poison: an output or scratch is read before it is written)";
-    default: return "";
+  const std::uint64_t infinity = shift ? element_of(dtype, INFINITY) : 0;
+  std::vector<Origin> origins(dense.size() / size);
+  for (std::size_t i = 0; i < origins.size(); ++i) {
+    std::uint64_t bits = 0;
+    std::memcpy(&bits, &dense[i * size], size);
+    if (bits == poison && poison != 0) {
+      origins[i] = Origin::unwritten;
+    } else if (shift && (bits & infinity) == infinity) {
+      origins[i] = origin_of_nan(bits, *shift);
+    }
   }
+  return origins;
+}
+
+std::string_view explain(Origin origin) {
+  constexpr std::array<std::string_view, 4> kExplanations = {
+      "", " (the poison: never written)", " (from a guard band: a read out of bounds)",
+      " (from the poison: an output or scratch is read before it is written)"};
+  return kExplanations[static_cast<std::size_t>(origin)];
 }
 
 }  // namespace ksweep

@@ -2,13 +2,14 @@
 #pragma once
 
 #include <span>
+#include <vector>
 
 #include "common/dtype.h"
 
 namespace ksweep {
 
 // One paint is not enough. A NaN spoils any sum that strays into it, but max() and min() drop it, and it is the right
-// answer where the oracle has a NaN. For integers the three are different bit patterns.
+// answer where the oracle has a NaN. Integers get an odd pattern, then values near their largest and least.
 enum class Paint : std::uint8_t { nan, high, low };
 
 // An element, in the low bytes. Guards differ by buffer, so that copying one guard over another shows. The NaNs are
@@ -18,7 +19,10 @@ std::uint64_t poison_element(DType dtype, Paint paint);
 
 void fill_elements(std::span<std::byte> bytes, DType dtype, std::uint64_t element);
 
-// What a wrong element says about its origin, as " (...)", or nothing.
-std::string_view explain_element(DType dtype, Paint paint, const std::byte* element);
+// What an element's bits suggest. Only the first paint's NaNs can be followed through arithmetic.
+enum class Origin : std::uint8_t { kernel, unwritten, from_guard, from_poison };
+std::vector<Origin> origins_of(DType dtype, Paint paint, std::span<const std::byte> dense);
+// As " (...)", or nothing.
+std::string_view explain(Origin origin);
 
 }  // namespace ksweep

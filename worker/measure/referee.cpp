@@ -8,17 +8,6 @@
 #include "worker/measure/oracle.h"
 
 namespace ksweep {
-namespace {
-
-std::vector<bool> find_poison(const Tensor& tensor, std::span<const std::byte> dense, Paint paint) {
-  const std::uint64_t poison = poison_element(tensor.dtype, paint);
-  const std::size_t size = size_of(tensor.dtype);
-  std::vector<bool> found(tensor.elements());
-  for (std::size_t i = 0; i < found.size(); ++i) found[i] = std::memcmp(&dense[i * size], &poison, size) == 0;
-  return found;
-}
-
-}  // namespace
 
 void Referee::draw_inputs(Draw draw) {
   draw_ = draw;
@@ -27,8 +16,14 @@ void Referee::draw_inputs(Draw draw) {
   inputs_sha256_ = workspace_.inputs_sha256(/*on_device=*/false);
   if (job_.reference != Reference::oracle || !job_.judge) return;
   auto values = run_oracle(bench_, job_, *job_.judge, workspace_, draw);
+  changed_an_output_ = false;
   for (const std::size_t buffer : workspace_.outputs()) {
-    expect(buffer, std::move(values.at(workspace_.images()[buffer].tensor().name)));
+    const Image& image = workspace_.images()[buffer];
+    const Tensor& tensor = image.tensor();
+    Pages& answer = values.at(tensor.name);
+    changed_an_output_ = changed_an_output_ || (is_float(tensor.dtype) && tensor.access == Access::out) ||
+                         !std::ranges::equal(answer.bytes(), widen(tensor.dtype, image.elements().bytes()).bytes());
+    expect(buffer, std::move(answer));
   }
 }
 
@@ -49,25 +44,7 @@ void Referee::adopt_outputs() {
     const Dense output = workspace_.read(buffer);
     expect(buffer, widen(image.tensor().dtype, output.bytes()));
     changed_an_output_ |= !std::ranges::equal(output.bytes(), image.elements().bytes());
-    if (image.tensor().access == Access::out)
-      poisoned_[buffer] = find_poison(image.tensor(), output.bytes(), workspace_.paint());
   }
-}
-
-std::optional<std::string> Referee::find_unwritten() {
-  for (const auto& [buffer, before] : std::exchange(poisoned_, {})) {
-    const Tensor& tensor = workspace_.images()[buffer].tensor();
-    const std::vector<bool> now = find_poison(tensor, workspace_.read(buffer).bytes(), workspace_.paint());
-    std::size_t count = 0;
-    std::size_t first = 0;
-    for (std::size_t i = 0; i < now.size(); ++i) {
-      if (now[i] && before[i] && count++ == 0) first = i;
-    }
-    if (count == 0) continue;
-    return fmt::format("`{}` has {} of {} never written, first at {}; a tensor that is written in part is `inout`",
-                       tensor.name, count, counted(now.size(), "element"), format_index(tensor, first));
-  }
-  return std::nullopt;
 }
 
 const Ruling& Referee::rule() {
@@ -110,8 +87,11 @@ std::vector<std::string> Referee::warnings() const {
   for (const auto& [buffer, expected] : expected_) {
     if (auto warning = expected.warning()) warnings.push_back(std::move(*warning));
   }
-  if (!changed_an_output_)
-    warnings.emplace_back("the baseline changed no output, and there is no oracle to say that it should not");
+  if (!changed_an_output_) {
+    warnings.emplace_back(job_.reference == Reference::oracle
+                              ? "the oracle changed no output; an oracle writes its outputs in place"
+                              : "the baseline changed no output, and there is no oracle to say that it should not");
+  }
   return warnings;
 }
 

@@ -25,8 +25,6 @@ class Referee {
   // Where there is no oracle: takes the outputs on the device as the right ones.
   void adopt_outputs();
   void forget_outputs();
-  // After a second run in another paint: names an output that still had its poison both times.
-  std::optional<std::string> find_unwritten();
 
   // Bits that were ruled on before cost only a fingerprint. Throws JudgeFailure.
   const Ruling& rule();
@@ -43,7 +41,6 @@ class Referee {
   Draw draw_ = Draw::first;
   Digest inputs_sha256_;
   std::map<std::size_t, Expected> expected_;
-  std::map<std::size_t, std::vector<bool>> poisoned_;
   bool changed_an_output_ = true;
   std::map<std::vector<std::uint64_t>, Ruling> rulings_;
 };

@@ -65,6 +65,10 @@ Check Trial::inspect_all() {
   const bool is_reference = job_.reference == Reference::baseline && job_.baseline == entrant_;
   check.matches_reference = is_reference || !ruling.objection;
   if (ruling.objection && !is_reference) fail(Status::wrong_output, std::string(occasion_) + *ruling.objection);
+  if (ruling.objection && is_reference && !evidence_.entrant.deterministic && evidence_.warnings.empty()) {
+    evidence_.warnings.push_back("it differs from its own first answer, so it needs an `oracle` or a `check`: " +
+                                 *ruling.objection);
+  }
 
   if (!output_sha256_) {
     output_sha256_ = ruling.output_sha256;
@@ -78,6 +82,10 @@ Check Trial::inspect_all() {
   return check;
 }
 
+void Trial::confirm(const Traces& traces) {
+  if (const auto found = traces.confirm(workspace_)) fail(Status::wrong_output, *found);
+}
+
 void Trial::serve_as_reference() {
   if (!alive()) return;
   const bool is_first = evidence_.screenings.empty();
@@ -86,9 +94,12 @@ void Trial::serve_as_reference() {
   if (!run(Instance::reference, Paint::nan, {}, job_.timeout_seconds)) return;
   referee_.adopt_outputs();
   inspect_all();
-  if (is_first && run(Instance::reference, Paint::high, {}, job_.timeout_seconds)) {
-    inspect_memory();
-    if (const auto unwritten = referee_.find_unwritten()) fail(Status::wrong_output, *unwritten);
+  if (is_first) {
+    const Traces traces(workspace_);
+    if (run(Instance::reference, Paint::high, {}, job_.timeout_seconds)) {
+      inspect_memory();
+      confirm(traces);
+    }
   }
   discard(Instance::reference);
 }
@@ -106,8 +117,21 @@ void Trial::screen(Phase phase) {
   const bool has_own_answer = job_.reference == Reference::baseline && job_.baseline == entrant_;
   if (phase == Phase::fresh_inputs && !has_own_answer) output_sha256_ = {};
   if (!run(Instance::main, paint, {}, job_.timeout_seconds)) return;
+  if (const auto traces = std::exchange(traces_, std::nullopt)) confirm(*traces);
   evidence_.screenings.push_back({phase, inspect_all()});
-  if (phase == Phase::first) evidence_.outputs = referee_.rule().outputs;
+  if (phase != Phase::first) return;
+  evidence_.outputs = referee_.rule().outputs;
+  if (job_.reference == Reference::check) traces_.emplace(workspace_);
+}
+
+void Trial::repeat() {
+  constexpr int kMostCalls = 30;
+  constexpr double kMostSeconds = 0.01;
+  occasion_ = "on a later call, ";
+  const auto start = Clock::now();
+  for (int call = 0; call < kMostCalls && alive() && seconds_since(start) < kMostSeconds; ++call) {
+    if (run(Instance::main, Paint::high, {}, job_.timeout_seconds)) inspect_all();
+  }
 }
 
 std::optional<Visit> Trial::visit(const Batches& batches, Twin twin, double expected_seconds) {

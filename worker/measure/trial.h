@@ -2,6 +2,7 @@
 
 #include "common/statistics.h"
 #include "worker/measure/referee.h"
+#include "worker/measure/traces.h"
 
 namespace ksweep {
 
@@ -26,6 +27,8 @@ class Trial {
   void serve_as_reference();
   // One checked call.
   void screen(Phase phase);
+  // More checked calls, for faults that come and go. Only a failure is recorded.
+  void repeat();
   // Timed batches and their check. Nothing if it failed.
   std::optional<Visit> visit(const Batches& batches, Twin twin, double expected_seconds);
   // Keeps the failure that takes precedence.
@@ -40,6 +43,7 @@ class Trial {
                                          double timeout_seconds);
   Check inspect_memory();
   Check inspect_all();
+  void confirm(const Traces& traces);
   void discard(Instance instance);
 
   const HeatJob& job_;
@@ -52,6 +56,7 @@ class Trial {
   std::string_view occasion_;  // opens the reason of a failure
   Digest output_sha256_;
   std::vector<OutputFigures> outputs_;  // that have that hash
+  std::optional<Traces> traces_;        // of the first call, where a `check` judges
   std::string log_;
   EntrantEvidence evidence_;
 };

@@ -85,6 +85,7 @@ RIGHT_AND(swaps_two, std::swap(positive(y, n), *std::min_element(y, y + n)))
 RIGHT_AND(reads_past_its_input, y[0] += 0 * x[n])
 RIGHT_AND(takes_the_max_past_its_input, y[0] = std::fmax(y[0], x[n]))
 RIGHT_AND(takes_the_min_before_its_input, positive(y, n) = std::fmin(positive(y, n), std::fmin(x[-1], 100.0F)))
+RIGHT_AND(is_wrong_on_one_call, if (calls == 3) y[3] += 1)
 RIGHT_AND(goes_wrong_late, if (calls > kLate) y[3] += 1)
 
 RIGHT_AND(writes_before_its_output, y[-1] = 0)
