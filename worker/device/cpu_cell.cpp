@@ -3,6 +3,7 @@
 #include <dlfcn.h>
 #include <fmt/format.h>
 #include <sys/mman.h>
+#include <sys/prctl.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -61,6 +62,13 @@ void set_threads(const CellSetup& setup) {
   setenv("OMP_PLACES", fmt::format("{{{}}}", fmt::join(setup.cores, "},{")).c_str(), 1);
 }
 
+// A branch predictor can settle on a fast or a slow way through a loop and stay with it, by address and so for both
+// twins. Linux clears the predictor on leaving a thread that has asked for this protection, so a cell has it between
+// its visits, each of which then starts afresh. A host without it refuses, and nothing changes.
+void forget_branches_when_idle(bool forget) {
+  prctl(PR_SET_SPECULATION_CTRL, PR_SPEC_INDIRECT_BRANCH, forget ? PR_SPEC_DISABLE : PR_SPEC_ENABLE, 0, 0);
+}
+
 void* find_function(const fs::path& object, const char* symbol) {
   void* library = dlopen(object.c_str(), RTLD_NOW | RTLD_LOCAL);
   return library != nullptr ? dlsym(library, symbol) : nullptr;
@@ -87,6 +95,7 @@ void serve_cell(const CellSetup& setup, const CpuArena& arena) {
   write_frame(kChannelFd, "");
 
   while (const auto request = read_frame(kChannelFd)) {
+    forget_branches_when_idle(false);
     Batches batches;
     std::memcpy(&batches, request->data(), sizeof batches);
     const auto time_batch = [&] {
@@ -103,6 +112,7 @@ void serve_cell(const CellSetup& setup, const CpuArena& arena) {
     for (std::int64_t& sample : samples) sample = time_batch();
     if (getpid() != self) return;  // the kernel forked
     std::fflush(nullptr);
+    forget_branches_when_idle(true);
     write_frame(kChannelFd, {reinterpret_cast<const char*>(samples.data()), samples.size() * sizeof samples[0]});
   }
 }
