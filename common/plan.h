@@ -104,7 +104,7 @@ struct Variant {
 struct Timing {
   double min_effect = 0.02;
   std::uint32_t rounds = 0;  // 0: until the verdicts are clear, or a cap is reached
-  std::uint32_t max_rounds = 64;
+  std::uint32_t max_rounds = 160;
   double max_seconds = 10;
   std::uint32_t samples = 0;  // 0: by the length of a call
   double warmup_ms = 0.1;

@@ -17,12 +17,12 @@ def timed(command, **options):
     return time.perf_counter() - start
 
 
-def sweep(folder, scenarios, variants, entry="work", **inventory):
+def sweep(folder, scenarios, variants, entry="work", access="out", **inventory):
     """Sweeps kernels.cpp. Returns the report and the seconds that `ksweep run` took."""
     tensor = {"dtype": "fp32", "shape": ["elements"]}
     args = [
         {"name": "x", **tensor},
-        {"name": "y", **tensor, "access": "out"},
+        {"name": "y", **tensor, "access": access},
         *({"name": name, "dtype": "i32"} for name in ("elements", "extra", "trial")),
         {"name": "PADDING", "kind": "constexpr"},
     ]

@@ -15,6 +15,16 @@ void work(const float* x, float* y, int elements, int extra, int /*trial*/) {
   }
 }
 
+// Its time depends on what an earlier call left, and on the branch predictor.
+void sort(const float* /*x*/, float* y, int elements, int /*extra*/, int /*trial*/) {
+  for (int i = 1; i < elements; ++i) {
+    const float value = y[i];
+    int at = i;
+    for (; at > 0 && y[at - 1] > value; --at) y[at] = y[at - 1];
+    y[at] = value;
+  }
+}
+
 void nothing(const float* /*x*/, float* /*y*/, int /*elements*/, int /*extra*/, int /*trial*/) {}
 
 }  // extern "C"

@@ -13,6 +13,7 @@ from pathlib import Path
 from bench import object_of, peer, print_table, sweep
 
 SLOWDOWNS = (10, 5, 3, 2)
+SORTED_ELEMENTS = 400
 RELIABLY = 0.9
 LOAD = "data = bytearray(64 << 20)\nwhile True: bytes(data); sum(range(100_000))"
 
@@ -52,13 +53,13 @@ def elements_for(folder, microseconds):
     return round(guess * microseconds / report["results"][0]["timing"]["e2e_throughput"]["median_us"])
 
 
-def compare(folder, elements, percent, count, peers):
+def compare(folder, elements, percent, count, peers, **kernel):
     """For each tool, the verdicts of `count` comparisons and the seconds for one. The candidate is placed elsewhere."""
     extra = round(elements * percent / 100)
     scenarios = {f"t{i}": {"elements": elements, "trial": i} for i in range(count)}
     variants = {"baseline": {}, "candidate": {"params": {"extra": extra, "PADDING": "16 + 16 * (trial % 16)"}}}
-    sweep(folder, scenarios, variants, until="compile")
-    report, seconds = sweep(folder, scenarios, variants)
+    sweep(folder, scenarios, variants, until="compile", **kernel)
+    report, seconds = sweep(folder, scenarios, variants, **kernel)
     assert len(report["comparisons"]) == report["work"]["heats"] == count
     outcomes = [([row["verdict"] for row in report["comparisons"]], seconds / count)]
     objects = [object_of(folder, report, result) for result in report["results"]]
@@ -75,6 +76,7 @@ def table(folder, sizes, count, peers):
         return [title, *(sum(verdict in wanted for verdict in verdicts) for verdicts, _ in outcomes)]
 
     long, short = (compare(folder, elements, 0, count, peers) for elements in sizes)
+    sorts = compare(folder, SORTED_ELEMENTS, 0, count, (), entry="sort", access="inout")
     planted = {percent: compare(folder, sizes[0], percent, count, peers) for percent in SLOWDOWNS}
     found = {percent: row(f"{percent}% slowdown found", planted[percent], "slower") for percent in SLOWDOWNS}
     smallest = [
@@ -84,6 +86,7 @@ def table(folder, sizes, count, peers):
     return [
         row("Equal, 25 µs: called faster or slower", long, "faster", "slower"),
         row("Equal, 150 ns: called faster or slower", short, "faster", "slower"),
+        row("Equal, sorting in place: called faster or slower", sorts, "faster", "slower") + [""] * len(peers),
         *found.values(),
         [f"Smallest found {RELIABLY:.0%} of the time", *(f"{percent}%" if percent else "none" for percent in smallest)],
         ["Seconds a comparison, equal 25 µs kernels", *(f"{seconds:.3f}" for _, seconds in long)],
