@@ -78,7 +78,7 @@ struct EntrantEvidence {
 struct Visit {
   std::uint32_t round = 0;
   std::uint32_t entrant = 0;
-  bool control = false;     // the entrant's other twin, for the A/A comparison
+  bool control = false;     // other instances of the entrant, for the A/A comparison
   std::uint64_t calls = 0;  // in each sample
   std::vector<double> samples_us;
   std::uint32_t threads = 0;

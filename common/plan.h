@@ -104,11 +104,11 @@ struct Variant {
 struct Timing {
   double min_effect = 0.02;
   std::uint32_t rounds = 0;  // 0: until the verdicts are clear, or a cap is reached
-  std::uint32_t max_rounds = 160;
+  std::uint32_t max_rounds = 128;
   double max_seconds = 10;
   std::uint32_t samples = 0;  // 0: by the length of a call
   double warmup_ms = 0.1;
-  double batch_ms = 0.08;
+  double batch_ms = 0.02;
   std::vector<Mode> modes;
   Cache cache = Cache::warm;
   std::uint32_t threads = 1;

@@ -80,9 +80,7 @@ std::vector<Turn> turns_of_round(const Series& series, std::size_t round) {
   return turns;
 }
 
-Twin twin_of_round(std::size_t round, bool control) {
-  return (round / 2 % 2 == 1) != control ? Twin::second : Twin::first;
-}
+Twin twin_of_round(std::size_t round) { return round % 2 == 0 ? Twin::first : Twin::second; }
 
 double confidence_of(const Timing& timing) {
   if (timing.rounds == 0) return kConfidence;

@@ -27,10 +27,10 @@ struct Turn {
 // A round of a series: the balanced order, with the control first and last by turns.
 std::vector<Turn> turns_of_round(const Series& series, std::size_t round);
 
-// An instance of a kernel can keep a bias for as long as it lives, so each entrant has two, which take two rounds each
-// by turns. The control is the one whose turn it is not.
+// An instance of a kernel can keep a bias for as long as it lives, so each entrant has two, which take the rounds by
+// turns. The control has two of its own: an instance that ran more often than its rivals would be better trained.
 enum class Twin : std::uint8_t { first, second };
-Twin twin_of_round(std::size_t round, bool control = false);
+Twin twin_of_round(std::size_t round);
 
 // The confidence of a series' intervals: 99%, unless a fixed number of rounds is too small to reach it.
 double confidence_of(const Timing& timing);
@@ -87,7 +87,7 @@ class RoundTable {
   RoundTable(const Series& series, std::size_t rounds);
 
   std::span<const double> of(std::uint32_t entrant) const { return entrants_.at(entrant); }
-  // How far from 1 the interval reaches when the first entrant is compared with its own twin.
+  // How far from 1 the interval reaches when the first entrant is compared with the control.
   std::optional<double> noise_floor(const Timing& timing) const;
 
  private:

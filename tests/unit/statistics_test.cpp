@@ -106,7 +106,7 @@ Verdict race(const std::function<double(std::uint32_t entrant, Twin twin, std::s
   Series series{.entrants = {0, 1}, .has_baseline = true};
   for (; !stop_after(series, series.rounds, timing, /*out_of_time=*/false); ++series.rounds) {
     for (const Turn& turn : turns_of_round(series, series.rounds)) {
-      const double time = cost(turn.entrant, twin_of_round(series.rounds, turn.control), series.visits.size());
+      const double time = cost(turn.entrant, twin_of_round(series.rounds), series.visits.size());
       series.visits.push_back({series.rounds, turn.entrant, turn.control, 1, {time}});
     }
   }
@@ -138,6 +138,17 @@ TEST(Stopping, FindsAPlantedSlowdown) { EXPECT_GE(verdicts_of_500_races(1.05, 0.
 TEST(Stopping, TakesNeitherDriftNorPositionForADifference) {
   EXPECT_EQ(race([](std::uint32_t, Twin, std::size_t nth) { return std::pow(1.1, nth); }), Verdict::unsure);
   EXPECT_EQ(race([](std::uint32_t, Twin, std::size_t nth) { return nth % 3 == 0 ? 1.5 : 1.0; }), Verdict::unsure);
+}
+
+TEST(Twins, OfTwoEntrantsAndTheControlAllRestEquallyLong) {
+  const Series series{.entrants = {0, 1}, .has_baseline = true};
+  std::map<std::tuple<std::uint32_t, bool, Twin>, std::size_t> last_visits;
+  for (std::size_t round = 0, visit = 0; round < 12; ++round) {
+    for (const Turn& turn : turns_of_round(series, round)) {
+      const auto [last, is_new] = last_visits.try_emplace({turn.entrant, turn.control, twin_of_round(round)}, ++visit);
+      EXPECT_EQ(visit - std::exchange(last->second, visit), is_new ? 0 : 6);
+    }
+  }
 }
 
 TEST(Stopping, DoesNotTakeTheBiasOfOneInstanceForADifference) {

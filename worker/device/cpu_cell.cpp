@@ -10,6 +10,7 @@
 #include <array>
 #include <cstdio>
 #include <fstream>
+#include <random>
 
 #include "common/process.h"
 #include "worker/device/call_loop.h"
@@ -62,11 +63,17 @@ void set_threads(const CellSetup& setup) {
   setenv("OMP_PLACES", fmt::format("{{{}}}", fmt::join(setup.cores, "},{")).c_str(), 1);
 }
 
-// A branch predictor can settle on a fast or a slow way through a loop and stay with it, by address and so for both
-// twins. Linux clears the predictor on leaving a thread that has asked for this protection, so a cell has it between
-// its visits, each of which then starts afresh. A host without it refuses, and nothing changes.
+// A branch predictor can settle on a fast or a slow way through a loop, and stay with it for many visits. Linux clears
+// it on leaving a thread that has asked for this protection, so a cell has it between its visits, each of which then
+// starts afresh. A host without it refuses, and nothing changes.
 void forget_branches_when_idle(bool forget) {
   prctl(PR_SET_SPECULATION_CTRL, PR_SPEC_INDIRECT_BRANCH, forget ? PR_SPEC_DISABLE : PR_SPEC_ENABLE, 0, 0);
+}
+
+// Forks would all load their code at one address, and twins would share whatever that address costs.
+void shift_later_mappings() {
+  for (unsigned pages = std::random_device()() % 256; pages > 0; --pages)
+    std::ignore = mmap(nullptr, 1, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 }
 
 void* find_function(const fs::path& object, const char* symbol) {
@@ -85,6 +92,7 @@ void serve_cell(const CellSetup& setup, const CpuArena& arena) {
   for (const std::size_t buffer : setup.buffers) {
     if (const auto saved = arena.saved(buffer); !saved.empty()) mprotect(saved.data(), saved.size(), PROT_READ);
   }
+  shift_later_mappings();
   const auto loop = reinterpret_cast<CallLoop>(find_function(setup.call_loop, kCallLoopSymbol));
   void* kernel = loop != nullptr ? find_function(setup.object, setup.symbol.c_str()) : nullptr;
   if (kernel == nullptr) {

@@ -23,6 +23,12 @@ struct Pace {
   }
 };
 
+// Gives an instance the start that the first had in its calibration. False if the trial dropped out.
+bool catch_up(Trial& trial, const Pace& pace, Twin twin, bool control) {
+  const Batches batches{.calls = pace.batches.calls, .warmup_ms = kFirstWarmupMs};
+  return trial.visit(batches, twin, pace.expected_seconds(), control).has_value();
+}
+
 // Warms both twins up, and finds how many calls fill a batch.
 std::optional<Pace> calibrate(Trial& trial, const Timing& timing, Mode mode) {
   // Only the first call of a batch would find the cache cold.
@@ -39,8 +45,7 @@ std::optional<Pace> calibrate(Trial& trial, const Timing& timing, Mode mode) {
     pace.batches = {.calls = single_calls ? 1 : calls, .samples = 3, .mode = mode, .cache = timing.cache};
     if (settled) break;
   }
-  const Batches catching_up{.calls = pace.batches.calls, .warmup_ms = kFirstWarmupMs};
-  if (!trial.visit(catching_up, Twin::second, pace.expected_seconds())) return std::nullopt;
+  if (!catch_up(trial, pace, Twin::second, /*control=*/false)) return std::nullopt;
   pace.batches.warmup_ms = pace.call_us >= kLongCallUs && timing.warmup_ms <= kFirstWarmupMs ? 0 : timing.warmup_ms;
   return pace;
 }
@@ -88,6 +93,12 @@ std::optional<Series> run_series(const HeatJob& job, std::vector<Trial>& trials,
     series.restored_before_each_batch |= trial.has_state();
   }
   if (series.restored_before_each_batch && !level_batches(trials, series, paces)) return std::nullopt;
+  for (const Turn& turn : turns_of_round(series, 0)) {
+    for (const Twin twin : {Twin::first, Twin::second}) {
+      if (turn.control && !catch_up(trials[turn.entrant], paces[turn.entrant], twin, /*control=*/true))
+        return std::nullopt;
+    }
+  }
   series.samples = samples_for(timing, std::ranges::max(paces, {}, &Pace::call_us).call_us);
   for (Pace& pace : paces) pace.batches.samples = series.samples;
   series.cap = round_cap(timing, series.entrants.size());
@@ -96,7 +107,7 @@ std::optional<Series> run_series(const HeatJob& job, std::vector<Trial>& trials,
     for (const Turn& turn : turns_of_round(series, series.rounds)) {
       const Pace& pace = paces[turn.entrant];
       auto visit =
-          trials[turn.entrant].visit(pace.batches, twin_of_round(series.rounds, turn.control), pace.expected_seconds());
+          trials[turn.entrant].visit(pace.batches, twin_of_round(series.rounds), pace.expected_seconds(), turn.control);
       if (!visit) return std::nullopt;
       visit->round = series.rounds;
       visit->control = turn.control;

@@ -134,9 +134,9 @@ void Trial::repeat() {
   }
 }
 
-std::optional<Visit> Trial::visit(const Batches& batches, Twin twin, double expected_seconds) {
+std::optional<Visit> Trial::visit(const Batches& batches, Twin twin, double expected_seconds, bool control) {
   occasion_ = "while being timed, ";
-  const Instance instance = twin == Twin::first ? Instance::main : Instance::second_twin;
+  const auto instance = static_cast<Instance>(static_cast<int>(twin) + (control ? 2 : 0));
   auto samples = run(instance, Paint::nan, batches, job_.timeout_seconds + expected_seconds);
   if (!samples) return std::nullopt;
   // The outputs of a kernel without state are checked as the timed calls left them.

@@ -30,14 +30,14 @@ class Trial {
   // More checked calls, for faults that come and go. Only a failure is recorded.
   void repeat();
   // Timed batches and their check. Nothing if it failed.
-  std::optional<Visit> visit(const Batches& batches, Twin twin, double expected_seconds);
+  std::optional<Visit> visit(const Batches& batches, Twin twin, double expected_seconds, bool control = false);
   // Keeps the failure that takes precedence.
   void fail(Status status, std::string reason, Digest log = {});
 
   EntrantEvidence finish(Workbench& bench);
 
  private:
-  enum class Instance : std::uint8_t { main, second_twin, reference };
+  enum class Instance : std::uint8_t { main, second_twin, first_control, second_control, reference };
 
   std::optional<std::vector<double>> run(Instance instance, Paint paint, const Batches& batches,
                                          double timeout_seconds);
