@@ -135,9 +135,10 @@ class JudgeRun {
 
   void require_no_paint(const Tensor& tensor, const Pages& values) {
     const DType dtype = widened(tensor.dtype);
+    if (!is_float(dtype) && tensor.access != Access::out) return;
     const std::vector<Origin> origins = origins_of(dtype, Paint::nan, values.bytes());
     const std::size_t unwritten = std::ranges::count(origins, Origin::unwritten);
-    if (!is_float(dtype) && (tensor.access != Access::out || unwritten <= poison_by_chance(tensor))) return;
+    if (!is_float(dtype) && unwritten <= poison_by_chance(tensor)) return;
     if (const auto traces = describe_traces(tensor, origins))
       fail(*traces + (unwritten > 0 ? "; an oracle writes its outputs in place" : ""), "");
   }

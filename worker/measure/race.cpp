@@ -93,11 +93,9 @@ std::optional<Series> run_series(const HeatJob& job, std::vector<Trial>& trials,
     series.restored_before_each_batch |= trial.has_state();
   }
   if (series.restored_before_each_batch && !level_batches(trials, series, paces)) return std::nullopt;
-  for (const Turn& turn : turns_of_round(series, 0)) {
-    for (const Twin twin : {Twin::first, Twin::second}) {
-      if (turn.control && !catch_up(trials[turn.entrant], paces[turn.entrant], twin, /*control=*/true))
-        return std::nullopt;
-    }
+  const std::uint32_t controlled = series.entrants.front();
+  for (const Twin twin : {Twin::first, Twin::second}) {
+    if (!catch_up(trials[controlled], paces[controlled], twin, /*control=*/true)) return std::nullopt;
   }
   series.samples = samples_for(timing, std::ranges::max(paces, {}, &Pace::call_us).call_us);
   for (Pace& pace : paces) pace.batches.samples = series.samples;
@@ -110,7 +108,6 @@ std::optional<Series> run_series(const HeatJob& job, std::vector<Trial>& trials,
           trials[turn.entrant].visit(pace.batches, twin_of_round(series.rounds), pace.expected_seconds(), turn.control);
       if (!visit) return std::nullopt;
       visit->round = series.rounds;
-      visit->control = turn.control;
       series.visits.push_back(std::move(*visit));
     }
     ++series.rounds;

@@ -9,6 +9,8 @@
 namespace ksweep {
 namespace {
 
+bool is_trace(Origin origin) { return origin != Origin::kernel; }
+
 std::vector<Origin> origins_in(Workspace& workspace, std::size_t buffer) {
   const Tensor& tensor = workspace.images()[buffer].tensor();
   std::vector<Origin> origins = origins_of(tensor.dtype, workspace.paint(), workspace.read(buffer).bytes());
@@ -21,8 +23,7 @@ std::vector<Origin> origins_in(Workspace& workspace, std::size_t buffer) {
 Traces::Traces(Workspace& workspace) {
   for (const std::size_t buffer : workspace.outputs()) {
     std::vector<Origin> origins = origins_in(workspace, buffer);
-    if (std::ranges::any_of(origins, [](Origin origin) { return origin != Origin::kernel; }))
-      suspects_[buffer] = std::move(origins);
+    if (std::ranges::any_of(origins, is_trace)) suspects_[buffer] = std::move(origins);
   }
 }
 
@@ -40,7 +41,7 @@ std::optional<std::string> Traces::confirm(Workspace& workspace) const {
 }
 
 std::optional<std::string> describe_traces(const Tensor& tensor, std::span<const Origin> origins) {
-  const auto first = std::ranges::find_if(origins, [](Origin origin) { return origin != Origin::kernel; });
+  const auto first = std::ranges::find_if(origins, is_trace);
   if (first == origins.end()) return std::nullopt;
   return fmt::format("`{}` has {} of {} wrong, first at {}{}", tensor.name, std::ranges::count(origins, *first),
                      counted(origins.size(), "element"), format_index(tensor, first - origins.begin()),

@@ -62,10 +62,9 @@ Check Trial::inspect_all() {
   check.output_sha256 = ruling.output_sha256;
   for (const OutputFigures& output : ruling.outputs) check.elements += output.elements;
   // The reference cannot be wrong by its own standard; it can only be inconsistent.
-  const bool is_reference = job_.reference == Reference::baseline && job_.baseline == entrant_;
-  check.matches_reference = is_reference || !ruling.objection;
-  if (ruling.objection && !is_reference) fail(Status::wrong_output, std::string(occasion_) + *ruling.objection);
-  if (ruling.objection && is_reference && !evidence_.entrant.deterministic && evidence_.warnings.empty()) {
+  check.matches_reference = is_reference() || !ruling.objection;
+  if (ruling.objection && !is_reference()) fail(Status::wrong_output, std::string(occasion_) + *ruling.objection);
+  if (ruling.objection && is_reference() && !evidence_.entrant.deterministic && evidence_.warnings.empty()) {
     evidence_.warnings.push_back("it differs from its own first answer, so it needs an `oracle` or a `check`: " +
                                  *ruling.objection);
   }
@@ -114,8 +113,7 @@ void Trial::screen(Phase phase) {
   if (!alive() && (phase != Phase::repainted || !instances_.contains(Instance::main))) return;
   const auto [paint, occasion] = kPhases[static_cast<std::size_t>(phase)];
   occasion_ = occasion;
-  const bool has_own_answer = job_.reference == Reference::baseline && job_.baseline == entrant_;
-  if (phase == Phase::fresh_inputs && !has_own_answer) output_sha256_ = {};
+  if (phase == Phase::fresh_inputs && !is_reference()) output_sha256_ = {};
   if (!run(Instance::main, paint, {}, job_.timeout_seconds)) return;
   if (const auto traces = std::exchange(traces_, std::nullopt)) confirm(*traces);
   evidence_.screenings.push_back({phase, inspect_all()});
@@ -134,9 +132,14 @@ void Trial::repeat() {
   }
 }
 
+Trial::Instance Trial::instance_for(Twin twin, bool control) {
+  if (control) return twin == Twin::first ? Instance::first_control : Instance::second_control;
+  return twin == Twin::first ? Instance::main : Instance::second_twin;
+}
+
 std::optional<Visit> Trial::visit(const Batches& batches, Twin twin, double expected_seconds, bool control) {
   occasion_ = "while being timed, ";
-  const auto instance = static_cast<Instance>(static_cast<int>(twin) + (control ? 2 : 0));
+  const Instance instance = instance_for(twin, control);
   auto samples = run(instance, Paint::nan, batches, job_.timeout_seconds + expected_seconds);
   if (!samples) return std::nullopt;
   // The outputs of a kernel without state are checked as the timed calls left them.
@@ -148,6 +151,7 @@ std::optional<Visit> Trial::visit(const Batches& batches, Twin twin, double expe
   if (!alive()) return std::nullopt;
   for (double& sample : *samples) sample /= static_cast<double>(batches.calls);
   return Visit{.entrant = entrant_,
+               .control = control,
                .calls = batches.calls,
                .samples_us = std::move(*samples),
                .threads = job_.timing.threads,

@@ -39,6 +39,8 @@ class Trial {
  private:
   enum class Instance : std::uint8_t { main, second_twin, first_control, second_control, reference };
 
+  static Instance instance_for(Twin twin, bool control);
+  bool is_reference() const { return job_.reference == Reference::baseline && job_.baseline == entrant_; }
   std::optional<std::vector<double>> run(Instance instance, Paint paint, const Batches& batches,
                                          double timeout_seconds);
   Check inspect_memory();
