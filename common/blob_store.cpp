@@ -1,8 +1,11 @@
 #include "common/blob_store.h"
 
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "common/error.h"
+#include "common/log.h"
+#include "common/text.h"
 
 namespace ksweep {
 
@@ -23,23 +26,38 @@ Digest BlobStore::put(std::string_view data) {
 }
 
 std::string BlobStore::read(const Digest& blob) const {
+  if (!contains(blob)) throw Error("{} is missing", path(blob).native());
   std::string data = read_file(path(blob));
   if (sha256(data) != blob) throw Error("{} is damaged: its content does not have that hash", path(blob).native());
   return data;
 }
 
 bool BlobStore::verify(const Digest& blob) {
-  if (!contains(blob)) return false;
-  if (sha256_of_file(path(blob)) == blob) return true;
-  fs::remove(path(blob));
-  return false;
+  constexpr std::size_t kMostRemembered = 1 << 16;
+  const fs::path file = path(blob);
+  struct stat status{};
+  if (stat(file.c_str(), &status) != 0) return false;
+  const std::array<std::int64_t, 4> stamp = {static_cast<std::int64_t>(status.st_ino), status.st_size,
+                                             status.st_ctim.tv_sec, status.st_ctim.tv_nsec};
+  if (const auto known = verified_.find(blob); known != verified_.end() && known->second == stamp) return true;
+  if (sha256_of_file(file) != blob) {
+    log_line("{} is damaged: its content does not have that hash. It is removed.", file.native());
+    fs::remove(file);
+    return false;
+  }
+  if (verified_.size() >= kMostRemembered) verified_.clear();
+  verified_[blob] = stamp;
+  return true;
 }
 
 std::optional<std::uint64_t> BlobStore::receive(const Chunk& chunk) {
   if (contains(chunk.blob)) return std::nullopt;
   if (const std::uint64_t wanted = received(chunk.blob); chunk.offset != wanted) return wanted;
+  if (std::max<std::uint64_t>(chunk.total, chunk.offset + chunk.data.size()) > kMaxBytes)
+    throw DamagedBlob("blob {} is larger than {}", chunk.blob.hex(), format_bytes(kMaxBytes));
   auto node = incoming_.extract(chunk.blob);
   auto incoming = node ? std::move(node.mapped()) : std::make_unique<Incoming>(path(chunk.blob));
+  incoming->stalled = false;
   incoming->file.write(chunk.data);
   incoming->hasher.update(chunk.data);
   const std::uint64_t size = incoming->size += chunk.data.size();
@@ -48,7 +66,7 @@ std::optional<std::uint64_t> BlobStore::receive(const Chunk& chunk) {
     return size;
   }
   if (incoming->hasher.finish() != chunk.blob) {
-    throw Error("the bytes received for blob {} do not have that hash", chunk.blob.hex());
+    throw DamagedBlob("the bytes received for blob {} do not have that hash", chunk.blob.hex());
   }
   incoming->file.commit(durable_);
   return std::nullopt;
@@ -59,16 +77,25 @@ std::uint64_t BlobStore::received(const Digest& blob) const {
   return found == incoming_.end() ? 0 : found->second->size;
 }
 
-Chunk read_chunk(const Digest& blob, const fs::path& file, std::uint64_t offset) {
-  std::string data = read_file(file, kChunkBytes, offset);
-  return {blob, offset, fs::file_size(file), std::move(data)};
+void BlobStore::drop_stalled() {
+  std::erase_if(incoming_, [](const auto& entry) { return std::exchange(entry.second->stalled, true); });
 }
 
-void for_each_chunk(const Digest& blob, const fs::path& file, const std::function<void(Chunk)>& consume) {
-  const std::uint64_t total = fs::file_size(file);
-  for (std::uint64_t offset = 0; offset == 0 || offset < total; offset += kChunkBytes) {
-    consume(read_chunk(blob, file, offset));
+void BlobStore::remove_drafts() const {
+  for (const fs::directory_entry& entry : fs::directory_iterator(directory_)) {
+    if (entry.path().filename().native().starts_with(NewFile::kDraftPrefix)) fs::remove(entry);
   }
+}
+
+void BlobStore::for_each(const std::function<void(const Digest&, const fs::directory_entry&)>& visit) const {
+  for (const fs::directory_entry& entry : fs::directory_iterator(directory_)) {
+    if (const auto blob = Digest::from_hex(entry.path().filename().native())) visit(*blob, entry);
+  }
+}
+
+Chunk read_chunk(const GetChunk& wanted, const fs::path& file) {
+  std::string data = read_file(file, kChunkBytes, wanted.offset);
+  return {wanted.blob, wanted.offset, fs::file_size(file), std::move(data), wanted.lease};
 }
 
 }  // namespace ksweep

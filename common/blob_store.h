@@ -4,14 +4,24 @@
 #include <functional>
 #include <map>
 #include <memory>
+#include <unordered_map>
 
+#include "common/error.h"
 #include "common/files.h"
 #include "common/protocol.h"
 
 namespace ksweep {
 
+// Bytes that do not have the hash that they go by.
+class DamagedBlob : public Error {
+ public:
+  using Error::Error;
+};
+
 class BlobStore {
  public:
+  static constexpr std::uint64_t kMaxBytes = std::uint64_t{4} << 30;
+
   // A durable store syncs each blob to disk before it counts as stored; a cache need not.
   BlobStore(fs::path directory, bool durable);
 
@@ -20,13 +30,20 @@ class BlobStore {
   Digest put(std::string_view data);
   // Throws Error if the blob is missing or damaged.
   std::string read(const Digest& blob) const;
-  // Removes the blob if its content does not match its name. Returns whether it is there and whole.
+  // Removes the blob if its content does not match its name. Returns whether it is there and whole. A file is hashed
+  // again only if it has been touched since.
   bool verify(const Digest& blob);
 
   // Takes chunks in order, ignoring others, and returns the offset that is wanted next: nothing once the blob is
-  // stored. Throws Error if the bytes do not have the blob's hash.
+  // stored. Throws DamagedBlob, or Error if it cannot be written.
   std::optional<std::uint64_t> receive(const Chunk& chunk);
   std::uint64_t received(const Digest& blob) const;
+  // Drops the transfers that have made no progress since the last call.
+  void drop_stalled();
+
+  // For the folder's owner, when it starts: removes what a killed process left half-written.
+  void remove_drafts() const;
+  void for_each(const std::function<void(const Digest&, const fs::directory_entry&)>& visit) const;
 
  private:
   struct Incoming {
@@ -34,15 +51,15 @@ class BlobStore {
     NewFile file;
     Hasher hasher;
     std::uint64_t size = 0;
+    bool stalled = false;
   };
 
   fs::path directory_;
   bool durable_;
   std::map<Digest, std::unique_ptr<Incoming>> incoming_;
+  std::unordered_map<Digest, std::array<std::int64_t, 4>> verified_;  // with the file's stamp
 };
 
-// The chunk of a file that starts at `offset`.
-Chunk read_chunk(const Digest& blob, const fs::path& file, std::uint64_t offset);
-void for_each_chunk(const Digest& blob, const fs::path& file, const std::function<void(Chunk)>& consume);
+Chunk read_chunk(const GetChunk& wanted, const fs::path& file);
 
 }  // namespace ksweep

@@ -2,6 +2,7 @@
 
 #include <kj/encoding.h>
 #include <openssl/evp.h>
+#include <openssl/rand.h>
 
 #include "common/error.h"
 
@@ -27,6 +28,12 @@ void Hasher::update(const void* data, std::size_t size) { EVP_DigestUpdate(conte
 Digest Hasher::finish() {
   Digest digest;
   EVP_DigestFinal_ex(context_.get(), digest.bytes.data(), nullptr);
+  return digest;
+}
+
+Digest random_digest() {
+  Digest digest;
+  if (RAND_bytes(digest.bytes.data(), digest.bytes.size()) != 1) throw Error("OpenSSL has no random bytes");
   return digest;
 }
 

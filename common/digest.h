@@ -13,7 +13,7 @@ struct evp_md_ctx_st;
 
 namespace ksweep {
 
-// A SHA-256 hash. All zeros stands for "none".
+// A SHA-256 hash, or a key of the same size. All zeros stands for "none".
 struct Digest {
   std::array<unsigned char, 32> bytes{};
 
@@ -34,6 +34,9 @@ class Hasher {
  private:
   std::unique_ptr<evp_md_ctx_st, void (*)(evp_md_ctx_st*)> context_;
 };
+
+// 32 bytes that nobody can guess.
+Digest random_digest();
 
 Digest sha256(std::string_view data);
 Digest sha256(std::span<const std::byte> data);

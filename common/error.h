@@ -23,6 +23,13 @@ class UsageError : public Error {
   using Error::Error;
 };
 
+// The store cannot be read or written, so what is in memory can no longer be trusted to match it. It is no Error, so
+// that it passes those who refuse one request and go on.
+class StoreFailure : public std::runtime_error {
+ public:
+  using std::runtime_error::runtime_error;
+};
+
 // Throws "cannot <action> <subject>: <errno's text>".
 [[noreturn]] inline void throw_errno(std::string_view action, std::string_view subject) {
   throw Error("cannot {} {}: {}", action, subject, std::generic_category().message(errno));

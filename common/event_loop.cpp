@@ -41,9 +41,14 @@ void check(int status) {
 
 }  // namespace
 
-EventLoop::EventLoop() : loop_(std::make_unique<uv_loop_t>()) { check(uv_loop_init(loop_.get())); }
+EventLoop::EventLoop() : loop_(std::make_unique<uv_loop_t>()) {
+  check(uv_loop_init(loop_.get()));
+  waker_ = make_handle([] {});
+  check(uv_async_init(loop_.get(), &(*waker_)->uv.async, nullptr));
+}
 
 EventLoop::~EventLoop() {
+  waker_.reset();
   uv_run(loop_.get(), UV_RUN_NOWAIT);
   uv_loop_close(loop_.get());
 }
@@ -88,5 +93,7 @@ void EventLoop::run() {
 }
 
 void EventLoop::stop() { uv_stop(loop_.get()); }
+
+void EventLoop::wake() { uv_async_send(&(*waker_)->uv.async); }
 
 }  // namespace ksweep

@@ -5,6 +5,7 @@
 #include <exception>
 #include <functional>
 #include <memory>
+#include <optional>
 
 struct uv_loop_s;
 
@@ -31,11 +32,14 @@ class EventLoop {
   // Runs until stop(), or until a callback throws, and then throws the same.
   void run();
   void stop();
+  // Makes the next wait end at once.
+  void wake();
 
  private:
   Handle make_handle(Callback callback);
 
   std::unique_ptr<uv_loop_s> loop_;
+  std::optional<Handle> waker_;
   std::exception_ptr exception_;
 };
 

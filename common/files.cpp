@@ -60,10 +60,10 @@ Digest sha256_of_file(const fs::path& path) {
   return hasher.finish();
 }
 
-NewFile::NewFile(fs::path path) : path_(std::move(path)) {
+NewFile::NewFile(fs::path path, mode_t mode) : path_(std::move(path)) {
   static std::atomic<unsigned> serial = 0;
-  draft_ = path_.parent_path() / fmt::format(".draft-{}-{}", getpid(), serial++);
-  fd_ = open_file(draft_, O_WRONLY | O_CREAT | O_TRUNC);
+  draft_ = path_.parent_path() / fmt::format("{}{}-{}", kDraftPrefix, getpid(), serial++);
+  fd_ = open_file(draft_, O_WRONLY | O_CREAT | O_TRUNC, mode);
 }
 
 NewFile::~NewFile() {
@@ -83,6 +83,12 @@ void write_file(const fs::path& path, std::string_view data) {
   NewFile file(path);
   file.write(data);
   file.commit();
+}
+
+void write_secret_file(const fs::path& path, std::string_view data) {
+  NewFile file(path, 0600);
+  file.write(data);
+  file.commit(/*durable=*/true);
 }
 
 fs::path make_private_directory(const fs::path& path) {

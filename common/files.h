@@ -42,7 +42,9 @@ Digest sha256_of_file(const fs::path& path);
 // A file that takes its name only once it is whole, so that readers see the old content or the new.
 class NewFile {
  public:
-  explicit NewFile(fs::path path);
+  static constexpr std::string_view kDraftPrefix = ".draft-";
+
+  explicit NewFile(fs::path path, mode_t mode = 0666);
   NewFile(const NewFile&) = delete;
   NewFile& operator=(const NewFile&) = delete;
   ~NewFile();
@@ -58,6 +60,9 @@ class NewFile {
 };
 
 void write_file(const fs::path& path, std::string_view data);
+
+// Durably, and for this user's eyes only.
+void write_secret_file(const fs::path& path, std::string_view data);
 
 // Makes the folder if need be, checks that it is this user's, and closes it to everybody else.
 fs::path make_private_directory(const fs::path& path);

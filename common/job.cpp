@@ -38,6 +38,13 @@ JobInputs inputs_of(const Job& job) {
   return inputs;
 }
 
+bool has_failure(const Answer& answer) {
+  const auto failed = [](const auto& part) { return part.failure.has_value(); };
+  if (const auto* resolved = std::get_if<Resolved>(&answer)) return std::ranges::any_of(resolved->resolutions, failed);
+  if (const auto* heat = std::get_if<HeatEvidence>(&answer)) return std::ranges::any_of(heat->entrants, failed);
+  return std::holds_alternative<Compiled>(answer) && failed(std::get<Compiled>(answer));
+}
+
 std::vector<Digest> outputs_of(const Answer& answer) {
   std::vector<Digest> blobs;
   const auto add = [&](const Digest& blob, const std::optional<Failure>& failure) {

@@ -113,11 +113,14 @@ struct HeatJob {
 
 using Job = std::variant<ProbeJob, ResolveJob, CompileJob, HeatJob>;
 
+// `host_is_unfit`: a check of the host failed too, so any job would have. `too_large`: for its memory limit.
+KSWEEP_ENUM(Cause, unknown, runner_died, host_is_unfit, too_large)
+
 // The job was not done, for a reason that is the worker's and not the kernel's.
 struct Aborted {
   std::string reason;
-  bool runner_died = false;
-  KSWEEP_FIELDS(Aborted, reason, runner_died);
+  Cause cause = Cause::unknown;
+  KSWEEP_FIELDS(Aborted, reason, cause);
 };
 
 // From the second on, its members answer those of Job in order.
@@ -138,7 +141,10 @@ struct JobInputs {
 };
 JobInputs inputs_of(const Job& job);
 
-// The blobs that an answer refers to.
+// Whether it says that a kernel failed.
+bool has_failure(const Answer& answer);
+
+// The blobs that an answer refers to, sorted.
 std::vector<Digest> outputs_of(const Answer& answer);
 
 }  // namespace ksweep

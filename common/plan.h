@@ -151,6 +151,13 @@ struct Model {
   KSWEEP_FIELDS(Model, name, inventory, carried);
 };
 
+// Cases that need the same of a worker. Each strand advances on its own, so one that waits holds up no other.
+struct Strand {
+  Digest key;
+  std::vector<std::uint32_t> batches;  // that have some of its cases
+  KSWEEP_FIELDS(Strand, key, batches);
+};
+
 struct Plan {
   std::vector<Model> models;
   std::uint64_t seed = 0;
@@ -158,7 +165,9 @@ struct Plan {
   std::uint64_t cases = 0;
   std::uint64_t results = 0;
   std::vector<Digest> batches;
-  KSWEEP_FIELDS(Plan, models, seed, pairs, cases, results, batches);
+  std::vector<std::uint64_t> batch_starts;  // the position of each batch's first case
+  std::vector<Strand> strands;
+  KSWEEP_FIELDS(Plan, models, seed, pairs, cases, results, batches, batch_starts, strands);
 };
 
 // The target without the device model that may follow a colon.

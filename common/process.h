@@ -17,6 +17,11 @@ inline double seconds_since(Clock::time_point start) {
   return std::chrono::duration<double>(Clock::now() - start).count();
 }
 
+// For what must hold across restarts, such as a deadline.
+inline double unix_seconds() {
+  return std::chrono::duration<double>(std::chrono::system_clock::now().time_since_epoch()).count();
+}
+
 // In a child, the socket to its parent. Replies travel here, where nothing that is printed can be mistaken for one.
 constexpr int kChannelFd = 3;
 
@@ -92,5 +97,6 @@ void kill_children(std::span<const pid_t> spared = {});
 // Looks a program up as a shell would. Empty if there is none.
 fs::path find_program(const std::string& name);
 std::vector<std::string> current_environment();
+std::string host_name();
 
 }  // namespace ksweep

@@ -1,45 +1,48 @@
 // The messages between a coordinator and its workers and clients. Any of them may be lost, late or repeated.
 #pragma once
 
-#include "common/job.h"
+#include "common/requests.h"
 
 namespace ksweep {
 
-constexpr std::uint32_t kProtocolVersion = 1;
+constexpr std::uint32_t kProtocolVersion = 2;
 constexpr std::size_t kChunkBytes = std::size_t{1} << 20;
 constexpr std::size_t kMaxMessageBytes = std::size_t{256} << 20;
 
-// One attempt at one job. No number is used twice, so a result from an attempt that was given up is recognized.
-using Lease = std::uint64_t;
-using SweepId = std::uint64_t;
+// A draining worker finishes the jobs that it has started. A leaving one has stopped them.
+KSWEEP_ENUM(Intent, working, draining, leaving)
 
-struct Host {
-  std::string worker;
-  std::string hostname;
-  std::string system;
-  std::string cpu;
-  std::uint32_t cores = 0;
-  std::uint64_t memory_bytes = 0;
-  std::uint32_t slots = 0;
-  bool compile_while_timing = false;
-  std::string version;
-  KSWEEP_FIELDS(Host, worker, hostname, system, cpu, cores, memory_bytes, slots, compile_while_timing, version);
+// From a worker, every second. The first one brings it into the fleet.
+struct Heartbeat {
+  Profile profile;
+  std::uint64_t number = 0;
+  Intent intent = Intent::working;
+  std::vector<Lease> waiting;
+  std::vector<Lease> started;  // and perhaps finished
+  std::uint64_t heard = 0;     // the number of the last that was answered
+  KSWEEP_FIELDS(Heartbeat, profile, number, intent, waiting, started, heard);
 };
 
-// From a worker, regularly. The first one joins it.
-struct Heartbeat {
-  Host host;
-  std::vector<Lease> leases;
-  KSWEEP_FIELDS(Heartbeat, host, leases);
+// The answer to a heartbeat. A connection keeps its order, so what was sent before an answered heartbeat and has had no
+// effect is lost. That, and no timer, is what makes either side send again.
+struct Heard {
+  std::uint64_t incarnation = 0;
+  std::uint64_t number = 0;
+  bool drain = false;
+  KSWEEP_FIELDS(Heard, incarnation, number, drain);
 };
 
 struct Assign {
   Lease lease = 0;
   Job job;
-  KSWEEP_FIELDS(Assign, lease, job);
+  std::uint64_t incarnation = 0;
+  // The job was on a worker that was lost. It runs with no other, and only once the coordinator has heard that it
+  // starts, so that the loss of this worker too would be known to be its doing.
+  bool alone = false;
+  KSWEEP_FIELDS(Assign, lease, job, incarnation, alone);
 };
 
-// From a worker, after the outcome's blobs, and again until it is released.
+// From a worker, and again until it is released. The coordinator asks for those of the outcome's blobs that it lacks.
 struct Finished {
   Lease lease = 0;
   Outcome outcome;
@@ -52,10 +55,12 @@ struct Release {
   KSWEEP_FIELDS(Release, lease);
 };
 
+// Between a worker and the coordinator, a blob travels only for a lease whose job reads or wrote it.
 struct GetChunk {
   Digest blob;
   std::uint64_t offset = 0;
-  KSWEEP_FIELDS(GetChunk, blob, offset);
+  Lease lease = 0;
+  KSWEEP_FIELDS(GetChunk, blob, offset, lease);
 };
 
 struct Chunk {
@@ -63,48 +68,36 @@ struct Chunk {
   std::uint64_t offset = 0;
   std::uint64_t total = 0;
   std::string data;
-  KSWEEP_FIELDS(Chunk, blob, offset, total, data);
+  Lease lease = 0;
+  KSWEEP_FIELDS(Chunk, blob, offset, total, data, lease);
 };
 
-// From a client: which of these does the coordinator lack? The reply is the same message with only those.
-struct Missing {
-  std::vector<Digest> blobs;
-  KSWEEP_FIELDS(Missing, blobs);
-};
-
-// From a client, which then receives the sweep's progress until it ends.
-struct Submit {
-  Plan plan;
-  bool resume = false;  // go on with an unfinished sweep of the same plan, if there is one
-  KSWEEP_FIELDS(Submit, plan, resume);
-};
-
-KSWEEP_ENUM(SweepState, running, finished, cancelled)
-
-struct Progress {
-  SweepId sweep = 0;
-  SweepState state = SweepState::running;
-  std::uint64_t total = 0;  // these count results
-  std::uint64_t done = 0;
-  std::uint64_t failed = 0;
-  std::uint64_t resumed = 0;  // done before this coordinator started
-  std::uint64_t builds = 0;   // distinct build requests seen so far
-  std::uint64_t built = 0;
-  KSWEEP_FIELDS(Progress, sweep, state, total, done, failed, resumed, builds, built);
-};
+// `usage` is the asker's mistake, and `shut_out` means that nothing it sends will be accepted.
+KSWEEP_ENUM(Ground, trouble, usage, shut_out)
 
 struct Refusal {
   std::string reason;
-  Digest blob;  // if it is a blob that cannot be had
-  KSWEEP_FIELDS(Refusal, reason, blob);
+  Digest blob;  // if it is a blob that cannot be had or stored
+  Ground ground = Ground::trouble;
+  KSWEEP_FIELDS(Refusal, reason, blob, ground);
 };
 
-using Message = std::variant<Refusal, Heartbeat, Assign, Finished, Release, GetChunk, Chunk, Missing, Submit, Progress>;
+using Message = std::variant<Refusal, Heartbeat, Assign, Finished, Release, GetChunk, Chunk, Missing, Submit, Heard,
+                             Join, Joined, NewToken, Door, AskSweeps, Sweeps, Cancel, AskWorkers, Workers, Drain,
+                             Revoke, AskSnapshot, Snapshot, AskCases, Cases, Collect, Collected>;
 
+// All that any version can read of another's envelope.
+struct Preamble {
+  std::uint32_t version = 0;
+  KSWEEP_FIELDS(Preamble, version);
+};
+
+// One ZeroMQ frame.
 struct Envelope {
   std::uint32_t version = kProtocolVersion;
-  Message message;
-  KSWEEP_FIELDS(Envelope, version, message);
+  std::vector<Message> messages;
+  std::uint64_t request = 0;  // chosen by a client, and repeated in the reply
+  KSWEEP_FIELDS(Envelope, version, messages, request);
 };
 
 }  // namespace ksweep

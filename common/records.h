@@ -1,7 +1,7 @@
 // What the two programs store besides outcomes.
 #pragma once
 
-#include "common/job.h"
+#include "common/fleet.h"
 
 namespace ksweep {
 
@@ -27,6 +27,19 @@ struct CaseRecord {
   std::optional<Failure> failure;  // why the variants that were built got no heat
   Digest heat;
   KSWEEP_FIELDS(CaseRecord, builds, failure, heat);
+};
+
+struct StoredSweep {
+  SweepId id = 0;
+  SweepState state = SweepState::running;
+  std::string started;  // in UTC, as ISO 8601
+  std::string finished;
+  Plan plan;
+  std::vector<Capability> pins;
+  std::vector<Host> hosts;
+  std::string cut_short;  // why it ended before all its cases had
+  SweepId retry_of = 0;
+  KSWEEP_FIELDS(StoredSweep, id, state, started, finished, plan, pins, hosts, cut_short, retry_of);
 };
 
 // A value that a worker derived from files of its host, valid while they keep their stamp.

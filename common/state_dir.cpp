@@ -4,8 +4,10 @@
 #include <sys/file.h>
 
 #include <cstdlib>
+#include <thread>
 
 #include "common/error.h"
+#include "common/process.h"
 
 namespace ksweep {
 
@@ -18,13 +20,25 @@ fs::path default_state_dir() {
   return ".ksweep";
 }
 
-DirectoryLock::DirectoryLock(const fs::path& directory)
-    : fd_(open_file(make_private_directory(directory) / "lock", O_RDWR | O_CREAT, 0600)) {}
+DirectoryLock::DirectoryLock(const fs::path& directory, const char* name)
+    : fd_(open_file(make_private_directory(directory) / name, O_RDWR | O_CREAT, 0600)) {}
 
 bool DirectoryLock::try_lock() {
   if (flock(fd_.get(), LOCK_EX | LOCK_NB) == 0) return true;
   if (errno != EWOULDBLOCK) throw_errno("lock", "the state folder");
   return false;
+}
+
+bool DirectoryLock::lock_within(double seconds) {
+  for (const auto start = Clock::now(); !try_lock(); std::this_thread::sleep_for(std::chrono::milliseconds(10))) {
+    if (seconds_since(start) > seconds) return false;
+  }
+  return true;
+}
+
+bool DirectoryLock::is_held(const fs::path& directory, const char* name) {
+  const Fd file(open((directory / name).c_str(), O_RDONLY | O_CLOEXEC));
+  return file && flock(file.get(), LOCK_SH | LOCK_NB) != 0;
 }
 
 }  // namespace ksweep

@@ -1,12 +1,17 @@
 #include "common/text.h"
 
 #include <fmt/core.h>
+#include <fnmatch.h>
 #include <kj/encoding.h>
 
 #include <algorithm>
 #include <array>
 #include <cctype>
+#include <charconv>
+#include <map>
 #include <numeric>
+
+#include "common/error.h"
 
 namespace ksweep {
 namespace {
@@ -63,15 +68,20 @@ bool is_printable(std::string_view text) {
   return !decoded.hadErrors && std::none_of(decoded.begin(), decoded.end(), is_control);
 }
 
-std::string one_line(std::string_view text, std::size_t limit) {
-  text = trim(text);
-  const std::string_view kept = text.substr(0, limit);
-  auto decoded = kj::encodeUtf32(kj::arrayPtr(kept.data(), kept.size()));
+std::string printable_lines(std::string_view text) {
+  auto decoded = kj::encodeUtf32(kj::arrayPtr(text.data(), text.size()));
   for (char32_t& c : decoded) {
-    if (is_control(c)) c = U' ';
+    if (is_control(c) && c != U'\n' && c != U'\t') c = U' ';
     if (c >= 0xd800 && c < 0xe000) c = U'\ufffd';
   }
-  return std::string(kj::decodeUtf32(decoded).cStr()) + (text.size() > limit ? "..." : "");
+  return kj::decodeUtf32(decoded).cStr();
+}
+
+std::string one_line(std::string_view text, std::size_t limit) {
+  text = trim(text);
+  std::string line = printable_lines(text.substr(0, limit));
+  std::ranges::replace_if(line, [](char c) { return c == '\n' || c == '\t'; }, ' ');
+  return line + (text.size() > limit ? "..." : "");
 }
 
 std::string_view nearest(std::string_view word, std::span<const std::string_view> candidates) {
@@ -101,6 +111,47 @@ std::string format_bytes(double bytes) {
   std::size_t unit = 0;
   for (; bytes >= 1024 && unit + 1 < kUnits.size(); ++unit) bytes /= 1024;
   return fmt::format("{:.4g} {}", bytes, kUnits[unit]);
+}
+
+bool matches(const std::vector<std::string>& globs, const std::string& name) {
+  return globs.empty() || std::ranges::any_of(globs, [&](const std::string& glob) {
+           return glob == name || fnmatch(glob.c_str(), name.c_str(), 0) == 0;
+         });
+}
+
+std::string format_span(double seconds) {
+  if (seconds < 120) return fmt::format("{:.3g} s", seconds);
+  if (seconds < 2 * 3600) return fmt::format("{:.3g} min", seconds / 60);
+  return seconds < 48 * 3600 ? fmt::format("{:.3g} h", seconds / 3600) : fmt::format("{:.0f} days", seconds / 86400);
+}
+
+double parse_duration(std::string_view text) {
+  constexpr double kLongest = 3650 * 86400.0;
+  static const std::map<std::string_view, double> units = {
+      {"ms", 1e-3}, {"s", 1},       {"sec", 1},      {"second", 1},   {"seconds", 1}, {"m", 60},
+      {"min", 60},  {"minute", 60}, {"minutes", 60}, {"h", 3600},     {"hour", 3600}, {"hours", 3600},
+      {"d", 86400}, {"day", 86400}, {"days", 86400}, {"w", 7 * 86400}};
+  double seconds = 0;
+  std::string_view rest = trim(text);
+  for (bool first = true; first || !rest.empty(); first = false) {
+    double count = 0;
+    const auto [end, error] = std::from_chars(rest.begin(), rest.end(), count, std::chars_format::fixed);
+    rest.remove_prefix(end - rest.begin());
+    const std::string_view unit = rest.substr(0, rest.find_first_of("0123456789"));
+    rest.remove_prefix(unit.size());
+    const auto found = units.find(unit.empty() && first ? "s" : trim(unit));
+    if (error != std::errc{} || !(count >= 0) || found == units.end())
+      throw Error("`{}` is not a duration; write one as in 90s, 10m, 1h30m or 7d", one_line(text));
+    seconds += count * found->second;
+  }
+  if (seconds > kLongest) throw Error("`{}` is more than ten years", one_line(text));
+  return seconds;
+}
+
+void check_name(std::string_view name) {
+  constexpr std::size_t kLongest = 100;
+  if (name.empty() || name.size() > kLongest || !is_printable(name) || trim(name) != name)
+    throw Error("`{}` is not a name: one has 1 to {} printable bytes", one_line(name, kLongest), kLongest);
 }
 
 std::string counted(std::size_t count, std::string_view noun) {

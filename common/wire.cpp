@@ -224,5 +224,7 @@ KSWEEP_ROOT(Manifest)
 KSWEEP_ROOT(Memo)
 KSWEEP_ROOT(Outcome)
 KSWEEP_ROOT(Plan)
+KSWEEP_ROOT(Preamble)
+KSWEEP_ROOT(Terms)
 
 }  // namespace ksweep

@@ -1,6 +1,6 @@
 file(GLOB sources CONFIGURE_DEPENDS */*.cpp)
 add_library(ksweep_coordinator STATIC ${sources})
-target_link_libraries(ksweep_coordinator PUBLIC ksweep_common PRIVATE SQLite::SQLite3 yaml-cpp)
+target_link_libraries(ksweep_coordinator PUBLIC ksweep_common PRIVATE SQLite::SQLite3)
 
 add_executable(ksweep main.cpp)
 target_link_libraries(ksweep PRIVATE ksweep_coordinator CLI11::CLI11)

@@ -1,19 +1,13 @@
-#include <CLI/CLI.hpp>
+#include <charconv>
 
+#include "common/command_line.h"
+#include "common/net/keys.h"
 #include "common/process.h"
 #include "common/state_dir.h"
-#include "common/text.h"
 #include "coordinator/cli/commands.h"
 
 namespace ksweep {
 namespace {
-
-// Paths are read as strings: CLI11 would end an fs::path at its first space.
-CLI::Option* add_path(CLI::App& app, const std::string& name, fs::path& path, const std::string& help) {
-  return app.add_option_function<std::string>(
-                name, [&path](const std::string& text) { path = text; }, help)
-      ->type_name("DIR");
-}
 
 template <class Enum, class Into>
 CLI::Option* add_choice(CLI::App& app, const std::string& name, Into& into, const std::string& help) {
@@ -24,12 +18,37 @@ CLI::Option* add_choice(CLI::App& app, const std::string& name, Into& into, cons
       ->check(CLI::IsMember(choices));
 }
 
+CLI::Option* add_duration(CLI::App& app, const std::string& name, double& seconds, const std::string& help) {
+  return app
+      .add_option_function<std::string>(
+          name, [&seconds](const std::string& text) { seconds = parse_duration(text); }, help)
+      ->type_name("DURATION");
+}
+
+CLI::Option* add_count(CLI::App& app, const std::string& name, std::uint64_t& count, std::uint64_t least,
+                       const std::string& help) {
+  constexpr std::uint64_t kLargest = std::uint64_t{1} << 53;  // that every reader of JSON keeps exact
+  return app.add_option(name, count, help)->check(CLI::Range(least, kLargest).description(""))->type_name("N");
+}
+
+CLI::Option* add_sweep(CLI::App& app, SweepId& sweep, const std::string& name = "id",
+                       const std::string& help = "A sweep's number, or `last`") {
+  const auto set = [&sweep](const std::string& text) {
+    const char* end = text.data() + text.size();
+    if (text == "last") {
+      sweep = kLastSweep;
+    } else if (std::from_chars(text.data(), end, sweep).ptr != end || sweep == 0 || sweep > INT64_MAX) {
+      throw UsageError("`{}` is not a sweep's number or `last`", one_line(text));
+    }
+  };
+  return app.add_option_function<std::string>(name, set, help)->type_name("ID");
+}
+
 void add_plan_options(CLI::App& app, PlanOptions& options) {
   const auto set_inventories = [&options](const std::vector<std::string>& names) {
     options.inventories.assign(names.begin(), names.end());
   };
   app.add_option_function<std::vector<std::string>>("inventory", set_inventories, "YAML or JSON files")
-      ->required()
       ->type_name("FILE");
   app.add_option("--target", options.targets, "In place of the inventories' targets; repeatable")
       ->allow_extra_args(false)
@@ -45,23 +64,30 @@ void add_plan_options(CLI::App& app, PlanOptions& options) {
   add_path(app, "--source-dir", options.search.source_dir, "Where else to look for a `flat_file`");
 }
 
-void add_run_options(CLI::App& app, RunOptions& options) {
-  constexpr std::uint64_t kLargestSeed = std::uint64_t{1} << 53;  // that every reader of JSON keeps exact
+void add_sweep_options(CLI::App& app, SweepOptions& options) {
+  add_plan_options(app, options.plan);
+  add_count(app, "--seed", options.seed, 0, "Of the inputs; by default 0");
+  CLI::Option* retry =
+      add_sweep(app, options.retry, "--retry", "In place of inventories: what is not ok in that sweep");
+  for (const char* other : {"inventory", "--target", "--until", "--kernel", "--scenario", "--seed"})
+    retry->excludes(other);
+  add_path(app, "--out", options.out, "The report's folder; by default ksweep-reports/ID");
+  add_duration(app, "--budget", options.terms.budget_seconds,
+               "End after this long, such as 90s or 2h; the rest is not_run")
+      ->check([](const std::string& text) { return parse_duration(text) > 0 ? "" : "it must be more than 0"; });
+}
+
+void add_worker_options(CLI::App& app, std::vector<std::string>& arguments) {
   const auto for_worker = [&](const std::string& names, const std::string& help) {
     const std::string flag = names.substr(names.find("--")) + "=";
     return app.add_option_function<std::string>(
-        names, [&options, flag](const std::string& value) { options.worker_arguments.push_back(flag + value); }, help);
+        names, [&arguments, flag](const std::string& value) { arguments.push_back(flag + value); }, help);
   };
   const auto is_program = [](const std::string& name) {
     return find_program(name).empty() ? "there is no program " + name : "";
   };
-  add_plan_options(app, options.plan);
-  add_path(app, "--out", options.out, "The report's folder; by default ksweep-reports/ID");
-  app.add_option("--seed", options.seed, "Of the inputs; by default 0")
-      ->check(CLI::Range(std::uint64_t{0}, kLargestSeed).description(""));
-  app.add_flag("--fresh", options.fresh, "Start anew, even if the same sweep was interrupted");
   for_worker("-j,--jobs", "Jobs at a time; by default one for each core")
-      ->check(CLI::Range(1, 1024).description(""))
+      ->check(CLI::Range(1U, kMostSlots).description(""))
       ->type_name("N");
   for_worker("--python", "The interpreter for Triton, torch and NumPy")
       ->envname("KSWEEP_PYTHON")
@@ -73,74 +99,170 @@ void add_run_options(CLI::App& app, RunOptions& options) {
       ->transform(CLI::AsSizeValue(false).description(""))
       ->type_name("SIZE");
   app.add_flag_callback(
-      "--compile-while-timing", [&options] { options.worker_arguments.emplace_back("--compile-while-timing"); },
+      "--compile-while-timing", [&arguments] { arguments.emplace_back("--compile-while-timing"); },
       "Go on compiling on the other cores: sooner done, and noisier");
 }
 
-int dispatch(int argc, char** argv) {
-  CLI::App app("Compiles, validates and times kernels in every scenario of a model.", "ksweep");
-  app.set_version_flag("--version", "ksweep " KSWEEP_VERSION);
-  app.require_subcommand(0, 1);
-  fs::path state = default_state_dir();
-  const auto add_state = [&](CLI::App& to) {
-    add_path(to, "--state", state, "Where sweeps and caches are kept; by default " + state.native());
-  };
-  const auto add_command = [&](const std::string& name, const std::string& help) -> CLI::App& {
-    CLI::App& command = *app.add_subcommand(name, help);
+// The subcommands, each with what it does once the command line has been read.
+class Commands {
+ public:
+  Commands() {
+    app_.set_version_flag("--version", "ksweep " KSWEEP_VERSION);
+    app_.require_subcommand(0, 1);
+    add_state(app_);
+    add_starting();
+    add_following();
+    add_fleet();
+  }
+
+  int run(int argc, char** argv) {
+    if (const auto status = parse_command_line(app_, argc, argv)) return *status;
+    for (CLI::App* command : app_.get_subcommands()) {
+      if (!config_.empty()) apply_settings_file(*command, config_);
+      return actions_.at(command)();
+    }
+    std::fputs(app_.help().c_str(), stderr);
+    return kExitUsage;
+  }
+
+ private:
+  static constexpr double kDay = 86400;
+
+  void add_state(CLI::App& to) {
+    add_path(to, "--state", state_, "Where sweeps, keys and caches are kept; by default " + state_.native());
+  }
+
+  CLI::App& add(const std::string& name, const std::string& help, std::function<int()> action) {
+    CLI::App& command = *app_.add_subcommand(name, help)->group(group_);
+    actions_[&command] = std::move(action);
     add_state(command);
     return command;
-  };
-  add_state(app);
-
-  PlanOptions plan_options;
-  bool as_json = false;
-  CLI::App& plan = add_command("plan", "Check and expand inventories; run nothing");
-  add_plan_options(plan, plan_options);
-  plan.add_flag("--json", as_json, "List every case, with its arguments");
-
-  RunOptions run_options;
-  CLI::App& run = add_command("run", "Sweep inventories on this machine");
-  add_run_options(run, run_options);
-
-  std::string sweep;
-  fs::path out;
-  Format format = Format::text;
-  CLI::App& report = add_command("report", "Show or write a sweep's report, also while it runs");
-  report.add_option("id", sweep, "A sweep's number, or `last`")->required();
-  add_path(report, "--out", out, "Write the report's folder");
-  add_choice<Format>(report, "--format", format, "What goes to stdout; by default `text`");
-
-  fs::path audited;
-  CLI::App& audit = add_command("audit", "Check a report against its own evidence");
-  add_path(audit, "report", audited, "A report's folder, or its report.json")->required();
-
-  try {
-    app.parse(argc, argv);
-  } catch (const CLI::ParseError& error) {
-    return app.exit(error) == 0 ? kExitOk : kExitUsage;
-  } catch (const Error& error) {
-    throw UsageError("{}", error.what());
   }
-  run_options.state = state;
-  if (plan.parsed()) return plan_command(plan_options, as_json);
-  if (run.parsed()) return run_command(run_options);
-  if (report.parsed()) return report_command(state, sweep, out, format);
-  if (audit.parsed()) return audit_command(audited);
-  std::fputs(app.help().c_str(), stderr);
-  return kExitUsage;
-}
+
+  void add_starting() {
+    group_ = "Starting sweeps";
+    CLI::App& plan = add("plan", "Check and expand inventories; run nothing",
+                         [this] { return plan_command(options_.plan, as_json_); });
+    add_plan_options(plan, options_.plan);
+    plan.get_option("inventory")->required();
+    plan.add_flag("--json", as_json_, "List every case, with its arguments");
+
+    CLI::App& run = add("run", "Sweep inventories on this machine",
+                        [this] { return run_command(state_, options_, fresh_, worker_arguments_); });
+    add_sweep_options(run, options_);
+    run.add_flag("--fresh", fresh_, "Start anew, even if the same sweep was interrupted");
+    add_worker_options(run, worker_arguments_);
+
+    CLI::App& submit =
+        add("submit", "Sweep inventories on a fleet", [this] { return submit_command(state_, options_, wait_); });
+    add_sweep_options(submit, options_);
+    submit.add_flag("--wait", wait_, "Follow the sweep, and write its report; --out implies it");
+    submit.add_option("--priority", options_.terms.priority, "Higher goes first; by default 0")->type_name("N");
+    add_labels(submit, "--require", options_.terms.labels, "Use only workers with this label; repeatable");
+  }
+
+  void add_following() {
+    group_ = "Following sweeps";
+    CLI::App& status = add("status", "Show how sweeps stand, and why they wait",
+                           [this] { return status_command(state_, sweep_, as_json_); });
+    add_sweep(status, sweep_);
+    status.add_flag("--json", as_json_, "For programs");
+
+    CLI::App& wait =
+        add("wait", "Wait for a sweep to end", [this] { return wait_command(state_, sweep_, options_.out); });
+    add_sweep(wait, sweep_)->required();
+    add_path(wait, "--out", options_.out, "Then write the report's folder");
+
+    add_sweep(
+        add("cancel", "Stop a sweep, and keep what it has done", [this] { return cancel_command(state_, sweep_); }),
+        sweep_)
+        ->required();
+
+    CLI::App& report = add("report", "Show or write a sweep's report, also while it runs",
+                           [this] { return report_command({state_, sweep_, local_}, options_.out, format_); });
+    CLI::App& log = add("log", "Show what compilers and kernels printed",
+                        [this] { return log_command({state_, sweep_, local_}, globs_); });
+    for (CLI::App* reader : {&report, &log}) {
+      add_sweep(*reader, sweep_)->required();
+      reader->add_flag("--local", local_, "Read this state folder's own sweeps, even after a login");
+    }
+    add_path(report, "--out", options_.out, "Write the report's folder");
+    add_choice<Format>(report, "--format", format_, "What goes to stdout; by default `text`");
+    log.add_option("result", globs_, "A kernel, then a scenario, then a variant; by default the results that failed")
+        ->expected(0, 3)
+        ->type_name("GLOB");
+
+    CLI::App& audit =
+        add("audit", "Check a report against its own evidence", [this] { return audit_command(options_.out); });
+    add_path(audit, "report", options_.out, "A report's folder, or its report.json")->required();
+  }
+
+  void add_fleet() {
+    group_ = "Running a fleet";
+    CLI::App& serve =
+        add("serve", "Be a fleet's coordinator", [this] { return serve_command(state_, listen_, advertise_); });
+    add_settings_file(serve, config_);
+    serve.add_option("--listen", listen_, "By default " + listen_)->each(parse_address)->type_name("HOST:PORT");
+    serve.add_option("--advertise", advertise_, "How others reach it, for tokens; by default what it listens on")
+        ->type_name("HOST[:PORT]");
+
+    CLI::App& token = add("token", "Make a token that lets a worker or a user join",
+                          [this] { return token_command(state_, token_); });
+    add_choice<Role>(token, "--role", token_.role, "By default `worker`");
+    add_duration(token, "--ttl", token_.ttl_seconds, "How long it can be used; by default 1d");
+    add_count(token, "--uses", token_.uses, 1, "How many can join with it; by default any number");
+
+    CLI::App& login =
+        add("login", "Join a fleet as a user", [this] { return login_command(state_, token_text_, name_); });
+    login.add_option("token", token_text_, "From `ksweep token --role user`; `-` reads it from stdin")->required();
+    login.add_option("--name", name_, "By default your account's")->each(check_name);
+
+    add("workers", "List a fleet's workers", [this] {
+      return workers_command(state_, as_json_);
+    }).add_flag("--json", as_json_, "For programs");
+    add("drain", "Have a worker finish its running jobs and leave", [this] { return drain_command(state_, name_); })
+        .add_option("name", name_, "A worker")
+        ->required();
+
+    CLI::App& revoke =
+        add("revoke", "Shut a worker or a user out, at once", [this] { return revoke_command(state_, revoke_); });
+    revoke.add_option("name", revoke_.name, "A worker or a user");
+    revoke.add_flag("--tokens", revoke_.tokens, "Instead, all tokens so far")->excludes("name");
+
+    CLI::App& gc = add("gc", "Remove old sweeps, and the blobs that nothing uses",
+                       [this] { return gc_command(state_, collect_); });
+    add_duration(gc, "--older-than", collect_.older_than_seconds, "Sweeps that ended this long ago; by default 30d");
+    add_count(gc, "--keep", collect_.keep, 0, "But keep this many of the latest; by default 0");
+    gc.add_flag("--dry-run", collect_.dry_run, "Only say how much would go");
+  }
+
+  CLI::App app_{"Compiles, validates and times kernels in every scenario of a model.", "ksweep"};
+  std::map<const CLI::App*, std::function<int()>> actions_;
+  std::string group_;
+
+  fs::path state_ = default_state_dir();
+  fs::path config_;
+  SweepOptions options_;
+  SweepId sweep_ = 0;
+  std::vector<std::string> worker_arguments_;
+  std::vector<std::string> globs_;
+  std::string listen_ = "127.0.0.1:7420";
+  std::string advertise_;
+  std::string token_text_;
+  std::string name_;
+  NewToken token_{.ttl_seconds = kDay};
+  Revoke revoke_;
+  Collect collect_{.older_than_seconds = 30 * kDay};
+  Format format_ = Format::text;
+  bool as_json_ = false;
+  bool fresh_ = false;
+  bool wait_ = false;
+  bool local_ = false;
+};
 
 }  // namespace
 }  // namespace ksweep
 
 int main(int argc, char** argv) {
-  try {
-    return ksweep::dispatch(argc, argv);
-  } catch (const ksweep::BadInput& error) {
-    std::fprintf(stderr, "%s\n", error.what());
-    return ksweep::kExitUsage;
-  } catch (const std::exception& error) {
-    std::fprintf(stderr, "ksweep: %s\n", error.what());
-    return dynamic_cast<const ksweep::UsageError*>(&error) != nullptr ? ksweep::kExitUsage : ksweep::kExitUnusable;
-  }
+  return ksweep::run_program("ksweep", [&] { return ksweep::Commands().run(argc, argv); });
 }

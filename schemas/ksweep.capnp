@@ -1,5 +1,5 @@
 # Everything that ksweep sends or stores. The meaning of each field is documented at the C++ struct of the same name
-# (common/plan.h, evidence.h, job.h, protocol.h, records.h), whose members must have the same order.
+# in common/, whose members must have the same order.
 # Only append fields, union members and enumerants.
 @0xc4d1f7a2b6e39508;
 
@@ -213,6 +213,11 @@ struct Model {
   carried @2 :Text;
 }
 
+struct Strand {
+  key @0 :Digest;
+  batches @1 :List(UInt32);
+}
+
 struct Plan {
   models @0 :List(Model);
   seed @1 :UInt64;
@@ -220,6 +225,8 @@ struct Plan {
   cases @3 :UInt64;
   results @4 :UInt64;
   batches @5 :List(Digest);
+  batchStarts @6 :List(UInt64);
+  strands @7 :List(Strand);
 }
 
 enum Status {
@@ -435,9 +442,16 @@ struct Job {
   }
 }
 
+enum Cause {
+  unknown @0;
+  runnerDied @1;
+  hostIsUnfit @2;
+  tooLarge @3;
+}
+
 struct Aborted {
   reason @0 :Text;
-  runnerDied @1 :Bool;
+  cause @1 :Cause;
 }
 
 struct Answer {
@@ -469,14 +483,73 @@ struct Host {
   version @8 :Text;
 }
 
-struct Heartbeat {
+enum Role {
+  worker @0;
+  user @1;
+}
+
+enum SweepState {
+  running @0;
+  finished @1;
+  cancelled @2;
+}
+
+enum Intent {
+  working @0;
+  draining @1;
+  leaving @2;
+}
+
+enum Ground {
+  trouble @0;
+  usage @1;
+  shutOut @2;
+}
+
+enum WorkerState {
+  idle @0;
+  busy @1;
+  toldToDrain @2;
+  draining @3;
+  benched @4;
+  silent @5;
+  offline @6;
+}
+
+struct Profile {
   host @0 :Host;
-  leases @1 :List(UInt64);
+  labels @1 :List(Text);
+  memoryLimit @2 :UInt64;
+  incarnation @3 :UInt64;
+}
+
+struct Terms {
+  priority @0 :Int32;
+  budgetSeconds @1 :Float64;
+  labels @2 :List(Text);
+  local @3 :Bool;
+}
+
+struct Heartbeat {
+  profile @0 :Profile;
+  number @1 :UInt64;
+  intent @2 :Intent;
+  waiting @3 :List(UInt64);
+  started @4 :List(UInt64);
+  heard @5 :UInt64;
+}
+
+struct Heard {
+  incarnation @0 :UInt64;
+  number @1 :UInt64;
+  drain @2 :Bool;
 }
 
 struct Assign {
   lease @0 :UInt64;
   job @1 :Job;
+  incarnation @2 :UInt64;
+  alone @3 :Bool;
 }
 
 struct Finished {
@@ -491,6 +564,7 @@ struct Release {
 struct GetChunk {
   blob @0 :Digest;
   offset @1 :UInt64;
+  lease @2 :UInt64;
 }
 
 struct Chunk {
@@ -498,6 +572,36 @@ struct Chunk {
   offset @1 :UInt64;
   total @2 :UInt64;
   data @3 :Data;
+  lease @4 :UInt64;
+}
+
+struct Refusal {
+  reason @0 :Text;
+  blob @1 :Digest;
+  ground @2 :Ground;
+}
+
+struct Join {
+  key @0 :Digest;
+  role @1 :Role;
+  name @2 :Text;
+  exactName @3 :Bool;
+}
+
+struct Joined {
+  name @0 :Text;
+}
+
+struct NewToken {
+  hash @0 :Digest;
+  role @1 :Role;
+  ttlSeconds @2 :Float64;
+  uses @3 :UInt64;
+}
+
+struct Door {
+  address @0 :Text;
+  key @1 :Digest;
 }
 
 struct Missing {
@@ -507,12 +611,20 @@ struct Missing {
 struct Submit {
   plan @0 :Plan;
   resume @1 :Bool;
+  terms @2 :Terms;
+  blobs @3 :List(Digest);
+  nonce @4 :Digest;
+  retry @5 :UInt64;
 }
 
-enum SweepState {
-  running @0;
-  finished @1;
-  cancelled @2;
+struct AskSweeps {
+  sweep @0 :UInt64;
+  hold @1 :Bool;
+}
+
+struct Wait {
+  reason @0 :Text;
+  stuck @1 :Bool;
 }
 
 struct Progress {
@@ -524,11 +636,98 @@ struct Progress {
   resumed @5 :UInt64;
   builds @6 :UInt64;
   built @7 :UInt64;
+  jobs @8 :UInt64;
+  models @9 :Text;
+  owner @10 :Text;
+  priority @11 :Int32;
+  started @12 :Text;
+  cutShort @13 :Text;
+  waits @14 :List(Wait);
 }
 
-struct Refusal {
-  reason @0 :Text;
-  blob @1 :Digest;
+struct Sweeps {
+  sweeps @0 :List(Progress);
+}
+
+struct Cancel {
+  sweep @0 :UInt64;
+}
+
+struct AskWorkers {
+  withUsers @0 :Bool;
+}
+
+struct WorkerStatus {
+  profile @0 :Profile;
+  state @1 :WorkerState;
+  reason @2 :Text;
+  jobs @3 :UInt64;
+  finished @4 :UInt64;
+  capabilities @5 :List(Capability);
+}
+
+struct Workers {
+  workers @0 :List(WorkerStatus);
+  users @1 :List(Text);
+}
+
+struct Drain {
+  name @0 :Text;
+}
+
+struct Revoke {
+  name @0 :Text;
+  tokens @1 :Bool;
+}
+
+struct StoredSweep {
+  id @0 :UInt64;
+  state @1 :SweepState;
+  started @2 :Text;
+  finished @3 :Text;
+  plan @4 :Plan;
+  pins @5 :List(Capability);
+  hosts @6 :List(Host);
+  cutShort @7 :Text;
+  retryOf @8 :UInt64;
+}
+
+struct AskSnapshot {
+  sweep @0 :UInt64;
+}
+
+struct Snapshot {
+  sweep @0 :StoredSweep;
+  horizon @1 :UInt64;
+}
+
+struct AskCases {
+  sweep @0 :UInt64;
+  horizon @1 :UInt64;
+  first @2 :UInt64;
+}
+
+struct CaseRow {
+  position @0 :UInt64;
+  carried @1 :Bool;
+  record @2 :Data;
+  heat @3 :Data;
+}
+
+struct Cases {
+  rows @0 :List(CaseRow);
+}
+
+struct Collect {
+  olderThanSeconds @0 :Float64;
+  keep @1 :UInt64;
+  dryRun @2 :Bool;
+}
+
+struct Collected {
+  sweeps @0 :UInt64;
+  blobs @1 :UInt64;
+  bytes @2 :UInt64;
 }
 
 struct Message {
@@ -542,13 +741,35 @@ struct Message {
     chunk @6 :Chunk;
     missing @7 :Missing;
     submit @8 :Submit;
-    progress @9 :Progress;
+    heard @9 :Heard;
+    join @10 :Join;
+    joined @11 :Joined;
+    newToken @12 :NewToken;
+    door @13 :Door;
+    askSweeps @14 :AskSweeps;
+    sweeps @15 :Sweeps;
+    cancel @16 :Cancel;
+    askWorkers @17 :AskWorkers;
+    workers @18 :Workers;
+    drain @19 :Drain;
+    revoke @20 :Revoke;
+    askSnapshot @21 :AskSnapshot;
+    snapshot @22 :Snapshot;
+    askCases @23 :AskCases;
+    cases @24 :Cases;
+    collect @25 :Collect;
+    collected @26 :Collected;
   }
+}
+
+struct Preamble {
+  version @0 :UInt32;
 }
 
 struct Envelope {
   version @0 :UInt32;
-  message @1 :Message;
+  messages @1 :List(Message);
+  request @2 :UInt64;
 }
 
 struct Build {

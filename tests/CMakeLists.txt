@@ -11,6 +11,7 @@ foreach(suite unit simulation)
   target_link_libraries(${suite}-tests PRIVATE ksweep_coordinator ksweep_worker GTest::gmock_main rapidcheck)
   add_test(NAME ${suite} COMMAND ${suite}-tests --gtest_brief=1)
 endforeach()
+target_compile_options(simulation-tests PRIVATE -O1)
 
 add_executable(bench-checker bench/checker.cpp)
 target_link_libraries(bench-checker PRIVATE ksweep_worker benchmark::benchmark PkgConfig::libxxhash)

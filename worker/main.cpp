@@ -1,15 +1,28 @@
 #include <fmt/core.h>
 
-#include <CLI/CLI.hpp>
-
+#include "common/command_line.h"
+#include "common/log.h"
+#include "common/net/client.h"
+#include "common/process.h"
 #include "common/state_dir.h"
-#include "common/text.h"
 #include "worker/daemon/daemon.h"
 #include "worker/host/machine.h"
+#include "worker/runner/jobs.h"
 #include "worker/runner/runner.h"
 
 namespace ksweep {
 namespace {
+
+constexpr const char* kJoinVariable = "KSWEEP_JOIN";
+
+struct Options {
+  WorkerSettings settings;
+  std::string token;
+  fs::path token_file;
+  fs::path config;
+  bool has_name = false;
+  bool is_runner = false;
+};
 
 // The environment that ops/setup makes beside the binaries, if it is there.
 std::string default_python() {
@@ -17,57 +30,100 @@ std::string default_python() {
   return fs::exists(beside) ? beside.native() : "python3";
 }
 
-int run(int argc, char** argv) {
-  WorkerSettings settings{.state = default_state_dir(),
-                          .name = host_name(),
-                          .slots = static_cast<std::uint32_t>(allowed_cores().size()),
-                          .python = default_python(),
-                          .cxx = "c++",
-                          .memory_limit = usable_memory() / 4 * 3};
-  std::string state = settings.state;
-  bool is_runner = false;
-  CLI::App app("Compiles, validates and times kernels for the coordinator that has the same state folder.",
-               "ksweep-worker");
+void add_options(CLI::App& app, Options& options) {
+  WorkerSettings& settings = options.settings;
   app.set_version_flag("--version", "ksweep-worker " KSWEEP_VERSION);
-  app.add_option("--state", state, "Where caches are kept")->type_name("DIR");
-  app.add_option("--name", settings.name, "Its name in reports; by default the host's");
+  add_settings_file(app, options.config);
+  app.add_option("--join", options.token, "From `ksweep token`; later starts need none")
+      ->envname(kJoinVariable)
+      ->type_name("TOKEN")
+      ->configurable(false);
+  add_path(app, "--join-file", options.token_file, "A file that holds the token")->type_name("FILE");
+  add_path(app, "--state", settings.state, "Where its key and caches are kept; by default " + settings.state.native());
+  app.add_option("--name", settings.name, "The name that it joins under; by default the host's")->each(check_name);
   app.add_option("-j,--jobs", settings.slots, "Jobs at a time; by default one for each core")
-      ->check(CLI::Range(1, 1024));
-  app.add_option("--python", settings.python, "The interpreter for Triton, torch and NumPy")->envname("KSWEEP_PYTHON");
-  app.add_option("--cxx", settings.cxx, "The C++ compiler")->envname("CXX")->check([](const std::string& command) {
-    return trim(command).empty() ? "it names no program" : "";
-  });
-  app.add_option("--memory-limit", settings.memory_limit,
-                 "For each compiler, kernel and oracle, and for a case's tensors")
-      ->transform(CLI::AsSizeValue(false));
+      ->check(CLI::Range(1U, kMostSlots));
+  add_labels(app, "--label,--labels", settings.labels, "For `ksweep submit --require`, such as rack=7; repeatable");
+  app.add_option("--python", settings.python, "The interpreter for Triton, torch and NumPy")
+      ->envname("KSWEEP_PYTHON")
+      ->type_name("PROGRAM");
+  app.add_option("--cxx", settings.cxx, "The C++ compiler")
+      ->envname("CXX")
+      ->type_name("PROGRAM")
+      ->check([](const std::string& command) { return trim(command).empty() ? "it names no program" : ""; });
+  add_size(app, "--memory-limit", settings.memory_limit,
+           "For each compiler, kernel and oracle, and for a case's tensors; by default 3/4 of the host's");
+  add_size(app, "--cache-limit", settings.cache_limit, "For the sources and objects that it keeps; by default 10GiB");
   app.add_flag("--compile-while-timing", settings.compile_while_timing, "Go on compiling on the other cores");
-  app.add_flag("--runner", is_runner)->group("");
-  try {
-    app.parse(argc, argv);
-  } catch (const CLI::ParseError& error) {
-    return app.exit(error) == 0 ? 0 : 2;
-  }
-  settings.state = fs::weakly_canonical(fs::absolute(state));
+  app.add_flag("--local", settings.local)->group("")->configurable(false);
+  app.add_flag("--runner", options.is_runner)->group("")->configurable(false);
+}
 
-  if (is_runner) {
-    serve_jobs(settings);
-    return 0;
+// A process's arguments and first environment stay readable under /proc, also by the kernels that it runs.
+void erase_token(std::span<char*> arguments, const std::string& token) {
+  for (char* argument : arguments) {
+    if (char* at = token.empty() ? nullptr : std::strstr(argument, token.c_str())) std::fill_n(at, token.size(), '*');
   }
-  std::vector<std::string> runner_command(argv, argv + argc);
-  runner_command[0] = executable_path();
-  runner_command.emplace_back("--runner");
-  run_daemon(settings, coordinator_dir(settings.state), runner_command);
-  return 0;
+  if (char* value = std::getenv(kJoinVariable)) std::fill_n(value, std::strlen(value), '*');
+  unsetenv(kJoinVariable);
+}
+
+Destination enrol(const Options& options) {
+  const WorkerSettings& settings = options.settings;
+  const fs::path directory = worker_dir(settings.state);
+  if (settings.local) return coordinator_dir(settings.state);
+  auto credentials = load_credentials(directory);
+  // A token's file may be gone once it has served.
+  if (!options.token.empty() || (!options.token_file.empty() && (!credentials || fs::exists(options.token_file)))) {
+    const Token token = options.token.empty() ? read_token(options.token_file) : parse_token(options.token);
+    credentials = join_fleet(directory, token, {{}, Role::worker, settings.name, options.has_name});
+  }
+  if (credentials) {
+    if (options.has_name && credentials->name != settings.name)
+      log_line("--name is ignored: this worker joined as {}; a new token joins it anew", credentials->name);
+    return *credentials;
+  }
+  if (fs::exists(coordinator_dir(settings.state))) return coordinator_dir(settings.state);
+  throw UsageError("{} has not joined a fleet; pass a token from `ksweep token` with --join", settings.state.native());
+}
+
+std::vector<std::string> runner_command(const WorkerSettings& settings) {
+  return {executable_path(),
+          "--runner",
+          "--state=" + settings.state.native(),
+          "--python=" + settings.python,
+          "--cxx=" + settings.cxx,
+          fmt::format("--memory-limit={}", settings.memory_limit),
+          fmt::format("--compile-while-timing={}", settings.compile_while_timing)};
+}
+
+int run(int argc, char** argv) {
+  Options options{{.state = default_state_dir(),
+                   .name = host_name(),
+                   .slots = static_cast<std::uint32_t>(allowed_cores().size()),
+                   .python = default_python(),
+                   .cxx = "c++",
+                   .memory_limit = usable_memory() / 4 * 3}};
+  CLI::App app("Compiles, validates and times kernels for a coordinator.", "ksweep-worker");
+  add_options(app, options);
+  if (const auto status = parse_command_line(app, argc, argv)) return *status;
+  erase_token({argv, argv + argc}, options.token);
+  if (!options.config.empty()) apply_settings_file(app, options.config);
+  options.has_name = app.count("--name") > 0;
+  WorkerSettings& settings = options.settings;
+  settings.state = fs::weakly_canonical(fs::absolute(settings.state));
+
+  if (options.is_runner) {
+    serve_jobs(settings, perform_job);
+  } else {
+    run_daemon(settings, [&] { return enrol(options); }, runner_command(settings));
+  }
+  return kExitOk;
 }
 
 }  // namespace
 }  // namespace ksweep
 
 int main(int argc, char** argv) {
-  try {
-    return ksweep::run(argc, argv);
-  } catch (const std::exception& error) {
-    std::fprintf(stderr, "ksweep-worker: %s\n", error.what());
-    return 3;
-  }
+  return ksweep::run_program("ksweep-worker", [&] { return ksweep::run(argc, argv); });
 }

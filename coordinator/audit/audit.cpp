@@ -134,9 +134,8 @@ class Auditor {
       const std::string name = fmt::format("{} / {} / {}", planned.kernel, planned.scenario, variant.name);
       findings.require(follows_plan(*build.descriptor, variant), Flaw::wrong_plan,
                        "{} has another entry or launch than the plan", name);
-      findings.require(
-          build.toolchain == pin({variant.program.language, std::string(architecture_of(planned.target))}).identity,
-          Flaw::wrong_plan, "{} was built by another toolchain than the sweep's", name);
+      findings.require(build.toolchain == pin(toolchain_need(variant.program.language, planned.target)).identity,
+                       Flaw::wrong_plan, "{} was built by another toolchain than the sweep's", name);
       const Digest& object = objects_.emplace(build.key, build.descriptor->object).first->second;
       findings.require(object == build.descriptor->object, Flaw::wrong_toggle, "{} has the build key of another object",
                        name);
@@ -150,8 +149,8 @@ class Auditor {
 
   void check_case(const CaseEvidence& evidence, const Findings& findings, ReportBuilder& builder) {
     const auto& [planned, record] = evidence;
-    findings.require(record || sweep_.state != SweepState::finished, Flaw::wrong_plan, "{} / {} has no record",
-                     planned.kernel, planned.scenario);
+    findings.require(record || sweep_.state != SweepState::finished || !sweep_.cut_short.empty(), Flaw::wrong_plan,
+                     "{} / {} has no record", planned.kernel, planned.scenario);
     if (record) check_builds(planned, *record, findings);
     if (!record || !record->heat) return builder.add(evidence, nullptr);
 

@@ -1,35 +1,55 @@
 // Each command returns its exit status, or throws: UsageError for status 2, anything else for 3.
 #pragma once
 
+#include "common/exit_status.h"
 #include "common/json.h"
+#include "common/requests.h"
 #include "coordinator/inventory/planner.h"
 
 namespace ksweep {
 
-constexpr int kExitOk = 0;
-constexpr int kExitNotOk = 1;
-constexpr int kExitUsage = 2;
-constexpr int kExitUnusable = 3;
-
 int plan_command(const PlanOptions& options, bool as_json);
 
-struct RunOptions {
+// What `run` and `submit` share.
+struct SweepOptions {
   PlanOptions plan;
-  fs::path state;
-  fs::path out;  // by default a new folder for each sweep
+  SweepId retry = 0;  // in place of inventories
   std::uint64_t seed = 0;
-  bool fresh = false;
-  std::vector<std::string> worker_arguments;
+  Terms terms;
+  fs::path out;  // by default a new folder for each sweep
 };
-int run_command(const RunOptions& options);
+int run_command(const fs::path& state, const SweepOptions& options, bool fresh,
+                const std::vector<std::string>& worker_arguments);
+int submit_command(const fs::path& state, const SweepOptions& options, bool wait);
 
+// `sweep` is 0 for a list.
+int status_command(const fs::path& state, SweepId sweep, bool as_json);
+int wait_command(const fs::path& state, SweepId sweep, const fs::path& out);
+int cancel_command(const fs::path& state, SweepId sweep);
+
+// A sweep to read. With `local`, it is the state folder's own even after a login.
+struct SweepSource {
+  fs::path state;
+  SweepId sweep = 0;
+  bool local = false;
+};
 KSWEEP_ENUM(Format, text, json)
-// `sweep` is a number or `last`.
-int report_command(const fs::path& state, const std::string& sweep, const fs::path& out, Format format);
-
+int report_command(const SweepSource& source, const fs::path& out, Format format);
+// `globs` are for the kernel, the scenario and the variant, as far as they go.
+int log_command(const SweepSource& source, const std::vector<std::string>& globs);
 int audit_command(const fs::path& report);
 
+int serve_command(const fs::path& state, const std::string& listen, const std::string& advertise);
+int gc_command(const fs::path& state, const Collect& collect);
+
+int token_command(const fs::path& state, NewToken wanted);
+// A `token` of `-` is read from stdin.
+int login_command(const fs::path& state, const std::string& token, const std::string& name);
+int workers_command(const fs::path& state, bool as_json);
+int drain_command(const fs::path& state, const std::string& name);
+int revoke_command(const fs::path& state, const Revoke& revoke);
+
 // To stdout. Throws Error if it cannot be written.
-void print(std::string_view text);
+inline void print(std::string_view text) { write_all(1, text, "the output"); }
 
 }  // namespace ksweep

@@ -10,9 +10,10 @@ constexpr int kMostRestarts = 10;
 constexpr double kSecondsToLeave = 3;
 
 ProcessOptions worker_options(const fs::path& state, const std::vector<std::string>& arguments) {
-  ProcessOptions options{.command = {executable_path().parent_path() / "ksweep-worker", "--state=" + state.native()},
-                         .capture_output = false,
-                         .parent_death_signal = SIGTERM};
+  ProcessOptions options{
+      .command = {executable_path().parent_path() / "ksweep-worker", "--local", "--state=" + state.native()},
+      .capture_output = false,
+      .parent_death_signal = SIGTERM};
   options.command.insert(options.command.end(), arguments.begin(), arguments.end());
   return options;
 }

@@ -29,6 +29,16 @@ void say(const std::string& text) { std::fputs(text.c_str(), stderr); }
 
 }  // namespace
 
+std::string describe(const Progress& progress) {
+  std::string text =
+      fmt::format("Sweep {} ({}) is {}: {} of {} done, {} not ok", progress.sweep, one_line(progress.models),
+                  name_of(progress.state), progress.done, counted(progress.total, "result"), progress.failed);
+  if (progress.state == SweepState::running) text += fmt::format("; {} on workers", counted(progress.jobs, "job"));
+  if (!progress.cut_short.empty()) text += fmt::format("\n  the rest is not run: {}", one_line(progress.cut_short));
+  for (const Wait& wait : progress.waits) text += fmt::format("\n  waiting: {}", one_line(wait.reason));
+  return text + '\n';
+}
+
 ProgressDisplay::ProgressDisplay() {
   const char* terminal = std::getenv("TERM");
   on_terminal_ = isatty(STDERR_FILENO) != 0 && (terminal == nullptr || std::string_view(terminal) != "dumb");
@@ -52,8 +62,22 @@ std::string ProgressDisplay::time_left(const Progress& progress) {
   return fmt::format(", {} left{}", format_duration(seconds), building_ ? " to build" : "");
 }
 
+// Not at once, since a worker may be about to connect, and then seldom, since a reason may count seconds.
+void ProgressDisplay::announce_obstacles(const Progress& progress) {
+  std::string obstacles;
+  for (const Wait& wait : progress.waits) {
+    if (wait.stuck) obstacles += fmt::format("Waiting: {}\n", one_line(wait.reason));
+  }
+  if (obstacles.empty() || obstacles == obstacles_ || seconds_since(announced_) < (obstacles_.empty() ? 3 : 30)) return;
+  say((on_terminal_ ? "\r\033[K" : "") + obstacles);
+  obstacles_ = obstacles;
+  announced_ = Clock::now();
+}
+
 void ProgressDisplay::show(const Progress& progress) {
+  announce_obstacles(progress);
   if (!shown_) {
+    phase_base_ = progress.done;
     say(progress.resumed > 0 ? fmt::format("Resuming sweep {}: {} of {} done\n", progress.sweep, progress.resumed,
                                            counted(progress.total, "result"))
                              : fmt::format("Sweep {}: {}\n", progress.sweep, counted(progress.total, "result")));
@@ -61,7 +85,8 @@ void ProgressDisplay::show(const Progress& progress) {
   const std::string left = time_left(progress);
   const bool is_over = progress.state != SweepState::running;
   const bool is_due = on_terminal_ ? !shown_ || seconds_since(drawn_) > kRedrawSeconds
-                                   : seconds_since(drawn_) > kLineSeconds && shown_ != progress;
+                                   : seconds_since(drawn_) > kLineSeconds &&
+                                         (shown_->done != progress.done || shown_->built != progress.built);
   if (!shown_) shown_ = progress;
   if (!is_due && !is_over) return;
   shown_ = progress;

@@ -5,6 +5,9 @@
 
 namespace ksweep {
 
+// How a sweep stands, and why it waits, in a few lines.
+std::string describe(const Progress& progress);
+
 // Shows a sweep's progress on stderr: a bar on a terminal, and otherwise a plain line now and then.
 class ProgressDisplay {
  public:
@@ -18,11 +21,14 @@ class ProgressDisplay {
 
  private:
   std::string time_left(const Progress& progress);
+  void announce_obstacles(const Progress& progress);
 
   bool on_terminal_;
   Clock::time_point start_ = Clock::now();
   Clock::time_point drawn_ = start_;
   std::optional<Progress> shown_;
+  std::string obstacles_;
+  Clock::time_point announced_ = start_;
   // Since when, and from what count, the present kind of work has been finishing.
   Clock::time_point phase_start_ = start_;
   std::uint64_t phase_base_ = 0;

@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <set>
 
+#include "common/input/document.h"
+#include "common/input/limits.h"
 #include "common/text.h"
 #include "common/wire.h"
-#include "coordinator/inventory/document.h"
-#include "coordinator/inventory/limits.h"
 #include "coordinator/inventory/mentions.h"
 
 namespace ksweep {

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "coordinator/inventory/limits.h"
+#include "common/input/limits.h"
 
 namespace ksweep {
 namespace {

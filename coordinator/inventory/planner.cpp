@@ -1,23 +1,17 @@
 #include "coordinator/inventory/planner.h"
 
 #include <fmt/format.h>
-#include <fnmatch.h>
 
 #include <algorithm>
 
+#include "common/input/limits.h"
 #include "common/text.h"
 #include "common/wire.h"
 #include "coordinator/inventory/evaluate_launch.h"
-#include "coordinator/inventory/limits.h"
+#include "coordinator/schedule/batcher.h"
 
 namespace ksweep {
 namespace {
-
-bool matches(const std::vector<std::string>& globs, const std::string& name) {
-  return globs.empty() || std::ranges::any_of(globs, [&](const std::string& glob) {
-           return glob == name || fnmatch(glob.c_str(), name.c_str(), 0) == 0;
-         });
-}
 
 const std::vector<Level>& scenarios_of(const KernelDecl& kernel, const InventoryDecl& inventory) {
   static const std::vector<Level> only_default = {{.name = "default"}};
@@ -227,21 +221,8 @@ Plan plan_cases(const PlanOptions& options, Bundle& bundle, const std::function<
 }
 
 Plan plan_sweep(const PlanOptions& options, Bundle& bundle) {
-  constexpr std::size_t kResultsInBatch = 512;
-  std::vector<Digest> batches;
-  CaseBatch batch;
-  std::size_t results = 0;
-  const auto close_batch = [&] {
-    if (std::exchange(results, 0) > 0) batches.push_back(bundle.add(encode(std::exchange(batch, {}))));
-  };
-  Plan plan = plan_cases(options, bundle, [&](Case planned) {
-    results += planned.variants.size();
-    batch.cases.push_back(std::move(planned));
-    if (results >= kResultsInBatch) close_batch();
-  });
-  close_batch();
-  plan.batches = std::move(batches);
-  return plan;
+  Batcher batcher([&](const CaseBatch& batch) { return bundle.add(encode(batch)); });
+  return batcher.complete(plan_cases(options, bundle, [&](Case planned) { batcher.add(std::move(planned)); }));
 }
 
 }  // namespace ksweep

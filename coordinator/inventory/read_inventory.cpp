@@ -1,9 +1,9 @@
 #include <algorithm>
 
+#include "common/input/fields.h"
+#include "common/input/limits.h"
 #include "common/json.h"
 #include "coordinator/inventory/declarations.h"
-#include "coordinator/inventory/fields.h"
-#include "coordinator/inventory/limits.h"
 
 namespace ksweep {
 namespace {

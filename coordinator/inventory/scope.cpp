@@ -4,8 +4,8 @@
 #include <atomic>
 #include <ranges>
 
-#include "coordinator/inventory/fields.h"
-#include "coordinator/inventory/limits.h"
+#include "common/input/fields.h"
+#include "common/input/limits.h"
 
 namespace ksweep {
 

@@ -4,7 +4,7 @@
 #include <memory>
 
 #include "common/expression.h"
-#include "coordinator/inventory/document.h"
+#include "common/input/document.h"
 
 namespace ksweep {
 

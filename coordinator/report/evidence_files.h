@@ -2,7 +2,7 @@
 #pragma once
 
 #include "common/json.h"
-#include "coordinator/store/store.h"
+#include "common/records.h"
 
 namespace ksweep {
 

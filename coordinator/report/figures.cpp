@@ -10,14 +10,17 @@ namespace {
 Json or_null(const std::string& text) { return text.empty() ? Json() : Json(text); }
 Json finite(double value) { return std::isfinite(value) ? Json(value) : Json(); }
 
-CaseRecord unfinished(const Case& planned) {
-  return {std::vector(planned.variants.size(), Build{Failure{Status::not_run, "the sweep has not finished it"}})};
+CaseRecord unfinished(const StoredSweep& sweep, const Case& planned) {
+  const std::string reason = sweep.cut_short.empty() ? "the sweep has not finished it" : sweep.cut_short;
+  return {std::vector(planned.variants.size(), Build{Failure{Status::not_run, reason}})};
 }
 
 }  // namespace
 
-CaseFigures::CaseFigures(const CaseEvidence& evidence, const HeatFile* heat)
-    : planned_(evidence.planned), record_(evidence.record ? *evidence.record : unfinished(planned_)), heat_(heat) {
+CaseFigures::CaseFigures(const StoredSweep& sweep, const CaseEvidence& evidence, const HeatFile* heat)
+    : planned_(evidence.planned),
+      record_(evidence.record ? *evidence.record : unfinished(sweep, planned_)),
+      heat_(heat) {
   for (std::size_t i = 0; i < planned_.variants.size(); ++i) {
     failures_.push_back(failure_of(planned_, record_, heat != nullptr ? &heat->evidence : nullptr, i));
     const auto& descriptor = build(i).descriptor;

@@ -9,7 +9,7 @@ namespace ksweep {
 class CaseFigures {
  public:
   // `heat` is null where there was none. Both must outlive this.
-  CaseFigures(const CaseEvidence& evidence, const HeatFile* heat);
+  CaseFigures(const StoredSweep& sweep, const CaseEvidence& evidence, const HeatFile* heat);
 
   struct Compared {
     std::size_t variant = 0;

@@ -65,7 +65,7 @@ class Folder {
   Json derived_ = Json::array();
 };
 
-std::vector<Sources> sources_of(const std::vector<CaseEvidence>& cases, const BlobStore& blobs) {
+std::vector<Sources> sources_of(const std::vector<CaseEvidence>& cases, Archive& archive) {
   std::set<Digest> manifests;
   for (const auto& [planned, record] : cases) {
     if (planned.judge) manifests.insert(planned.judge->manifest);
@@ -75,14 +75,9 @@ std::vector<Sources> sources_of(const std::vector<CaseEvidence>& cases, const Bl
   manifests.erase(Digest{});
   std::vector<Sources> sources;
   sources.reserve(manifests.size());
-  for (const Digest& manifest : manifests) sources.push_back({manifest, decode<Manifest>(blobs.read(manifest)).files});
+  for (const Digest& manifest : manifests)
+    sources.push_back({manifest, decode<Manifest>(archive.blob(manifest)).files});
   return sources;
-}
-
-HeatFile load_heat(Store& store, SweepId sweep, const Digest& key) {
-  auto outcome = store.heat(sweep, key);
-  if (!outcome) throw Error("the store has lost heat {} of sweep {}", key.hex(), sweep);
-  return {outcome->worker, outcome->seconds, std::get<HeatEvidence>(std::move(outcome->answer))};
 }
 
 }  // namespace
@@ -101,29 +96,24 @@ void check_report_folder(const fs::path& folder) {
   }
 }
 
-Json make_report(Store& store, const StoredSweep& sweep, const fs::path& folder) {
+Json make_report(Archive& archive, const Snapshot& snapshot, const fs::path& folder) {
   Folder files(folder);
-  ReportBuilder builder(sweep);
-  files.add_evidence(kSweepPath, to_json(sweep));
+  ReportBuilder builder(snapshot.sweep);
+  files.add_evidence(kSweepPath, to_json(snapshot.sweep));
   std::set<Digest> heats;
-  std::uint64_t position = 0;
-  for (std::size_t batch = 0; batch < sweep.plan.batches.size(); ++batch) {
+  StoredCases stored(archive, snapshot);
+  for (std::size_t batch = 0; batch < snapshot.sweep.plan.batches.size(); ++batch) {
     CasesFile file;
-    for (Case& planned : store.batch(sweep.plan.batches[batch]).cases) {
-      const CaseEvidence& evidence =
-          file.cases.emplace_back(std::move(planned), store.case_record(sweep.id, position++));
-      if (!evidence.heat()) {
-        builder.add(evidence, nullptr);
-        continue;
-      }
-      const HeatFile heat = load_heat(store, sweep.id, evidence.heat());
-      builder.add(evidence, &heat);
-      if (heats.insert(evidence.heat()).second) files.add_evidence(heat_path(evidence.heat()), to_json(heat));
-    }
-    file.sources = sources_of(file.cases, store.blobs());
+    stored.read_batch(batch, [&](CaseEvidence evidence, const HeatFile* heat) {
+      builder.add(evidence, heat);
+      if (heat != nullptr && heats.insert(evidence.heat()).second)
+        files.add_evidence(heat_path(evidence.heat()), to_json(*heat));
+      file.cases.push_back(std::move(evidence));
+    });
+    file.sources = sources_of(file.cases, archive);
     files.add_evidence(cases_path(batch), to_json(file));
   }
-  for (const auto& blob : builder.blobs()) files.add(blob.first, [&] { return store.blobs().read(blob.second); });
+  for (const auto& blob : builder.blobs()) files.add(blob.first, [&] { return archive.blob(blob.second); });
   for (const auto& survey : builder.surveys()) files.add(survey.first, [&] { return dump(survey.second, 2) + '\n'; });
   Json report = builder.finish(files.close());
   files.write(kReportPath, [&] { return format_report(report); });

@@ -1,7 +1,8 @@
 // From a stored sweep to its report.
 #pragma once
 
-#include "coordinator/report/evidence_files.h"
+#include "common/files.h"
+#include "coordinator/report/stored_cases.h"
 
 namespace ksweep {
 
@@ -10,7 +11,7 @@ void check_report_folder(const fs::path& folder);
 
 // Returns report.json. Unless `folder` is empty, writes the whole report there, in place of an earlier one; files that
 // no report put there are left alone.
-Json make_report(Store& store, const StoredSweep& sweep, const fs::path& folder);
+Json make_report(Archive& archive, const Snapshot& snapshot, const fs::path& folder);
 
 // report.json's text: indented, with each result and comparison on one line.
 std::string format_report(const Json& report);

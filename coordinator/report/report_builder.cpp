@@ -18,7 +18,7 @@ double in_milliseconds(double seconds) { return std::round(seconds * 1e3) / 1e3;
 
 void ReportBuilder::add(const CaseEvidence& evidence, const HeatFile* heat) {
   const Case& planned = evidence.planned;
-  const CaseFigures figures(evidence, heat);
+  const CaseFigures figures(sweep_, evidence, heat);
   if (heat != nullptr && heats_.insert(evidence.heat()).second) {
     heat_seconds_ += heat->seconds;
     threads_.insert(heat->evidence.threads);
@@ -145,6 +145,8 @@ Json ReportBuilder::finish(const Digest& evidence_sha256) {
       {"id", sweep_.id},           {"state", name_of(sweep_.state)},
       {"started", sweep_.started}, {"finished", sweep_.finished.empty() ? Json() : Json(sweep_.finished)},
       {"seed", sweep_.plan.seed},  {"evidence_sha256", evidence_sha256.hex()}};
+  if (!sweep_.cut_short.empty()) report["sweep"]["cut_short"] = sweep_.cut_short;
+  if (sweep_.retry_of != 0) report["sweep"]["retry_of"] = sweep_.retry_of;
   report["models"] = std::move(models);
   report["counts"] = counts();
   report["work"] = {{"builds", builds_},

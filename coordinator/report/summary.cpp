@@ -179,8 +179,10 @@ std::string totals(const Json& report) {
   const auto count = [&](const char* key) { return counts.at(key).get<std::size_t>(); };
   const std::string& state = text(report.at("sweep"), "state");
   std::string out = fmt::format("Sweep {}{}: {} of {}, {}\n", dump(report.at("sweep").at("id")),
-                                state == "running" ? " (unfinished)" : "", counted(count("results"), "result"),
-                                counted(count("pairs"), "pair"),
+                                state == "running"                         ? " (unfinished)"
+                                : report.at("sweep").contains("cut_short") ? " (cut short)"
+                                                                           : "",
+                                counted(count("results"), "result"), counted(count("pairs"), "pair"),
                                 count("failed") == 0 ? "all ok" : fmt::format("{} not ok", count("failed")));
   out += fmt::format("Deduplication: {} took {} and gave {}, saving {:.1f} s", counted(work.at("builds"), "build"),
                      counted(count("compiles"), "compile"), counted(count("code_objects"), "code object"),

@@ -10,63 +10,63 @@ std::size_t batch_size(Language language) { return language == Language::cpp ? 8
 
 }  // namespace
 
-void Builder::request(const Capability& toolchain, BuildRequest request, double timeout_seconds, Once<Built>::Use use) {
-  const Digest group = key_of("batch", toolchain, request.program.manifest, timeout_seconds);
-  Once<Built>& result = requests_[key_of("request", group, request)];
-  if (!result.then(std::move(use))) return;
-  Batch& batch = batches_.try_emplace(group, Batch{{toolchain, {}, timeout_seconds}}).first->second;
-  const std::size_t most = batch_size(request.program.language);
-  batch.job.requests.push_back(std::move(request));
-  batch.results.push_back(&result);
-  if (batch.results.size() == most) submit(std::move(batches_.extract(group).mapped()));
+void Builder::request(Order order, Once<Built>::Use use) {
+  const Digest group = key_of("batch", order.toolchain, order.request.program.manifest, order.timeout_seconds);
+  const Digest key = key_of("request 1", group, order.request);
+  if (!requests_[key].then(std::move(use))) return;
+  ++requested_;
+  if (const auto resolved = ledger_.outcome(sweep_, key)) return compile(key, order, *resolved);
+  const std::size_t most = batch_size(order.request.program.language);
+  Batch& batch = batches_[group];
+  batch.emplace_back(key, std::move(order));
+  if (batch.size() == most) submit(std::move(batches_.extract(group).mapped()));
 }
 
 void Builder::flush() {
+  constexpr std::size_t kMostRemembered = 4096;
   for (auto& [group, batch] : std::exchange(batches_, {})) submit(std::move(batch));
+  if (requests_.size() - (requested_ - finished_) > kMostRemembered)
+    std::erase_if(requests_, [](const auto& entry) { return entry.second.known(); });
 }
 
 void Builder::submit(Batch batch) {
-  Task task{batch.job, {batch.job.toolchain}};
-  task.done = [this, batch = std::move(batch)](const Task::Result& result) {
-    const Digest& toolchain = batch.job.toolchain.identity;
-    if (const auto* failure = std::get_if<Failure>(&result)) {
-      for (Once<Built>* one : batch.results) finish(*one, {{.failure = *failure, .toolchain = toolchain}});
-      return;
-    }
-    const auto& [outcome, host] = std::get<1>(result);
-    ledger_.add_host(sweep_, host);
-    for (std::size_t i = 0; i < batch.results.size(); ++i) {
-      const Resolution& resolution = std::get<Resolved>(outcome.answer).resolutions[i];
-      if (resolution.failure) {
-        finish(*batch.results[i], {{.failure = resolution.failure, .toolchain = toolchain, .worker = outcome.worker}});
-      } else {
-        compile(batch.job, i, resolution.unit, *batch.results[i]);
-      }
+  const Order& first = batch.front().second;
+  ResolveJob job{first.toolchain, {}, first.timeout_seconds};
+  for (const auto& [key, order] : batch) job.requests.push_back(order.request);
+  const Digest job_key = key_of("resolve 1", sweep_, job);
+  const auto task = std::make_shared<Task>(Task{sweep_, std::move(job), {first.toolchain}, job_key});
+  task->done = [this, batch = std::move(batch)](const Task::Result& result) {
+    const auto* whole = std::get_if<Outcome>(&result);
+    for (std::size_t i = 0; i < batch.size(); ++i) {
+      const Outcome one = whole != nullptr
+                              ? Outcome{Resolved{{std::get<Resolved>(whole->answer).resolutions[i]}}, 0, whole->worker}
+                              : Outcome{Resolved{{{.failure = std::get<Failure>(result)}}}};
+      ledger_.add_outcome(sweep_, batch[i].first, one);
+      compile(batch[i].first, batch[i].second, one);
     }
   };
-  dispatcher_.submit(std::move(task));
+  dispatcher_.submit(task);
 }
 
-void Builder::compile(const ResolveJob& job, std::size_t request, const CompileUnit& unit, Once<Built>& result) {
+void Builder::compile(const Digest& key, const Order& order, const Outcome& resolved) {
+  const auto& [failure, unit] = std::get<Resolved>(resolved.answer).resolutions.at(0);
+  if (failure)
+    return finish(key, {{.failure = failure, .toolchain = order.toolchain.identity, .worker = resolved.worker}});
   const Build start{.key = Compiles::key_for(unit), .toolchain = unit.toolchain, .manifest = unit.program.manifest};
-  // A failure that no store keeps, such as a time-out, is still not repeated within the sweep.
-  Once<Outcome>& compiled = units_[start.key];
-  const bool is_first = compiled.then([this, start, &result](const Outcome& outcome) {
-    Built built{start, std::get<Compiled>(outcome.answer)};
-    built.build.failure = built.compiled.failure;
-    built.build.seconds = outcome.seconds;
-    built.build.worker = outcome.worker;
-    built.build.compiled_for_sweep = outcome.sweep == sweep_;
-    finish(result, std::move(built));
-  });
-  if (!is_first) return;
-  compiles_.request(sweep_, {job.toolchain, unit, job.requests[request], job.timeout_seconds},
-                    [&compiled](const Outcome& outcome) { compiled.set(outcome); });
+  compiles_.request(sweep_, {order.toolchain, unit, order.request, order.timeout_seconds}, order.history,
+                    [this, start, key](const Outcome& outcome) {
+                      Built built{start, std::get<Compiled>(outcome.answer)};
+                      built.build.failure = built.compiled.failure;
+                      built.build.seconds = outcome.seconds;
+                      built.build.worker = outcome.worker;
+                      built.build.compiled_for_sweep = outcome.sweep == sweep_;
+                      finish(key, std::move(built));
+                    });
 }
 
-void Builder::finish(Once<Built>& result, Built built) {
+void Builder::finish(const Digest& key, Built built) {
   ++finished_;
-  result.set(std::move(built));
+  requests_.at(key).set(std::move(built));
 }
 
 }  // namespace ksweep

@@ -13,33 +13,38 @@ struct Built {
 // Takes one sweep's build requests through resolving and compiling, each distinct one once.
 class Builder {
  public:
+  struct Order {
+    Capability toolchain;
+    BuildRequest request;
+    double timeout_seconds = 0;
+    Digest history;
+  };
+
   Builder(SweepId sweep, Ledger& ledger, Dispatcher& dispatcher, Compiles& compiles)
       : sweep_(sweep), ledger_(ledger), dispatcher_(dispatcher), compiles_(compiles) {}
 
-  void request(const Capability& toolchain, BuildRequest request, double timeout_seconds, Once<Built>::Use use);
+  void request(Order order, Once<Built>::Use use);
   // Submits the requests so far, in batches.
   void flush();
 
-  std::size_t requested() const { return requests_.size(); }
+  std::size_t requested() const { return requested_; }
   std::size_t finished() const { return finished_; }
 
  private:
-  struct Batch {
-    ResolveJob job;
-    std::vector<Once<Built>*> results;
-  };
+  // Orders by the key of their request.
+  using Batch = std::vector<std::pair<Digest, Order>>;
 
   void submit(Batch batch);
-  void compile(const ResolveJob& job, std::size_t request, const CompileUnit& unit, Once<Built>& result);
-  void finish(Once<Built>& result, Built built);
+  void compile(const Digest& key, const Order& order, const Outcome& resolved);
+  void finish(const Digest& key, Built built);
 
   SweepId sweep_;
   Ledger& ledger_;
   Dispatcher& dispatcher_;
   Compiles& compiles_;
-  std::map<Digest, Once<Built>> requests_;
-  std::map<Digest, Once<Outcome>> units_;
+  std::map<Digest, Once<Built>> requests_;  // those under way, and the latest others: the ledger has the rest
   std::map<Digest, Batch> batches_;
+  std::size_t requested_ = 0;
   std::size_t finished_ = 0;
 };
 

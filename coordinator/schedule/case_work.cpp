@@ -1,6 +1,7 @@
 #include "coordinator/schedule/case_work.h"
 
 #include <algorithm>
+#include <cmath>
 
 #include "common/error.h"
 #include "common/key.h"
@@ -22,6 +23,22 @@ std::string missing_entry(const std::string& entry, const std::vector<std::strin
 }
 
 }  // namespace
+
+Digest strand_of(const Case& planned) {
+  constexpr double kSmallBytes = 1 << 26;
+  unsigned languages = planned.judge ? 1U << static_cast<unsigned>(planned.judge->language) : 0;
+  for (const Variant& variant : planned.variants) languages |= 1U << static_cast<unsigned>(variant.program.language);
+  double bytes = 0;
+  for (const Tensor& tensor : planned.variants.at(planned.baseline).launch.tensors)
+    bytes += static_cast<double>(tensor.extent() * size_of(tensor.dtype));
+  const int size_class = planned.until == Stage::compile || bytes < kSmallBytes ? 0 : std::ilogb(bytes) / 2;
+  return key_of("strand 1", planned.target, languages, planned.until, size_class);
+}
+
+Need toolchain_need(Language language, const std::string& target) {
+  const std::string_view architecture = architecture_of(target);
+  return {language, architecture == "cpu" ? target : std::string(architecture)};
+}
 
 BuildRequest build_request(const Program& program, const Launch& launch, const Timing& timing) {
   BuildRequest request{program, launch, program.language == Language::torch ? timing.threads : 1};

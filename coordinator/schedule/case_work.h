@@ -5,6 +5,12 @@
 
 namespace ksweep {
 
+// Equal for cases that need the same of a worker.
+Digest strand_of(const Case& planned);
+
+// What builds a language for a case's target. Code for a CPU is built on the kind of host that runs it.
+Need toolchain_need(Language language, const std::string& target);
+
 // With only what can matter to the compiler, so that equal requests are resolved once.
 BuildRequest build_request(const Program& program, const Launch& launch, const Timing& timing);
 

@@ -5,7 +5,8 @@
 
 namespace ksweep {
 
-// Compiles each key once: across sweeps, and also while the first compile is in flight.
+// Compiles each key once: across sweeps, and also while the first compile is in flight. Every sweep that wants a key
+// queues for it on its own terms, and the first to reach a worker serves them all.
 class Compiles {
  public:
   Compiles(Ledger& ledger, Dispatcher& dispatcher) : ledger_(ledger), dispatcher_(dispatcher) {}
@@ -13,12 +14,27 @@ class Compiles {
   static Digest key_for(const CompileUnit& unit);
 
   // The outcome's answer is always a Compiled.
-  void request(SweepId sweep, CompileJob job, Once<Outcome>::Use use);
+  void request(SweepId sweep, CompileJob job, const Digest& history, Once<Outcome>::Use use);
+  // Call it once the dispatcher has closed the sweep.
+  void close(SweepId sweep);
 
  private:
+  struct Waiter {
+    TaskPtr task;
+    Once<Outcome> outcome;
+  };
+
+  struct Flight {
+    std::map<SweepId, Waiter> waiters;
+    SweepId served = 0;  // the one whose task has reached a worker
+  };
+
+  void requeue(const Digest& key);
+  void finish(SweepId sweep, const Digest& key, Task::Result result);
+
   Ledger& ledger_;
   Dispatcher& dispatcher_;
-  std::map<Digest, Once<Outcome>> in_flight_;
+  std::map<Digest, Flight> flights_;
 };
 
 }  // namespace ksweep

@@ -1,223 +1,332 @@
 #include "coordinator/schedule/dispatcher.h"
 
-#include <algorithm>
+#include <fmt/core.h>
 
-#include "common/error.h"
-#include "common/key.h"
+#include <algorithm>
+#include <cmath>
+#include <utility>
+
+#include "common/text.h"
+#include "coordinator/schedule/answers.h"
+#include "coordinator/schedule/blame.h"
+#include "coordinator/schedule/obstacles.h"
+#include "coordinator/schedule/placement.h"
 
 namespace ksweep {
 namespace {
 
 constexpr int kEpochShift = 40;
+// Shorter jobs are cheaper to run again, or in any order, than to keep track of.
+constexpr double kNotableSeconds = 0.1;
 
-const HeatJob* timed_heat(const Job& job) {
-  const auto* heat = std::get_if<HeatJob>(&job);
-  return heat != nullptr && heat->until == Stage::time ? heat : nullptr;
-}
-
-bool answers(const Answer& answer, const Job& job) {
-  if (answer.index() != job.index() + 1) return false;
-  if (const auto* probe = std::get_if<ProbeJob>(&job)) {
-    return std::ranges::equal(std::get<Probed>(answer).capabilities, probe->needs, {}, &Capability::need);
-  }
-  if (const auto* resolve = std::get_if<ResolveJob>(&job))
-    return std::get<Resolved>(answer).resolutions.size() == resolve->requests.size();
-  const auto* heat = std::get_if<HeatJob>(&job);
-  return heat == nullptr ||
-         std::ranges::equal(std::get<HeatEvidence>(answer).entrants, heat->entrants, {}, &EntrantEvidence::entrant);
-}
+// What a new worker is asked while it has nothing else to do, so that `ksweep workers` can list it.
+const std::vector<Need> kSurvey = {{std::nullopt, "cpu"},    {Language::cpp, "cpu"},      {Language::numpy, "cpu"},
+                                   {Language::torch, "cpu"}, {Language::triton, "sm_90"}, {Language::triton, "gfx942"}};
 
 }  // namespace
 
 Dispatcher::Dispatcher(Ledger& ledger, Outbox& outbox, bool closed)
-    : ledger_(ledger), outbox_(outbox), closed_(closed), last_lease_(ledger.next_epoch() << kEpochShift) {}
-
-void Dispatcher::submit(Task task) {
-  for (const Capability& pin : task.pins) wanted_.insert(pin.need);
-  auto& queue = queues_[{task.job.index(), timed_heat(task.job) != nullptr, key_of("queue", task.pins)}];
-  queue.insert(task.attempts > 0 ? queue.begin() : queue.end(), std::move(task));
-}
-
-void Dispatcher::find(const Need& need, std::function<void(const Capability&)> found) {
-  wanted_.insert(need);
-  seekers_[need].push_back(std::move(found));
-}
-
-void Dispatcher::on_heartbeat(const Peer& peer, const Heartbeat& beat) {
-  if (!workers_.contains(peer)) {
-    // A worker that restarted comes back under its name, on another connection.
-    const auto former =
-        std::ranges::find_if(workers_, [&](const auto& entry) { return entry.second.host.worker == beat.host.worker; });
-    if (former != workers_.end()) drop(Peer(former->first));
+    : ledger_(ledger), outbox_(outbox), closed_(closed), last_lease_(ledger.next_epoch() << kEpochShift) {
+  if (closed) return;
+  for (const StoredLease& stored : ledger.leases()) {
+    Worker& worker = roster_.workers()[stored.worker];
+    worker.profile = {.host = {.worker = stored.worker}, .incarnation = stored.incarnation};
+    worker.leases[stored.lease].stored = true;
+    unclaimed_[stored.job] = {stored.worker, stored.lease};
   }
-  Worker& worker = workers_[peer];
-  worker.host = beat.host;
+}
+
+void Dispatcher::close(SweepId sweep) {
+  for (auto& [name, worker] : roster_.workers()) {
+    for (auto next = worker.leases.begin(); next != worker.leases.end();) {
+      const auto& [lease, held] = *next++;
+      if (held.task && held.task->sweep == sweep) end_lease(worker, lease);
+    }
+  }
+  backlog_.close(sweep);
+  if (backlog_.accounts().empty()) roster_.forget_wants();
+}
+
+void Dispatcher::submit(const TaskPtr& task) {
+  task->serial = ++last_serial_;
+  if (task->history) task->expected_seconds = ledger_.duration(task->history);
+  auto [manifests, blobs] = inputs_of(task->job);
+  task->inputs = std::move(blobs);
+  task->inputs.insert(task->inputs.end(), manifests.begin(), manifests.end());
+  const auto former = unclaimed_.extract(task->key);
+  Held* running = former ? held(former.mapped().first, former.mapped().second) : nullptr;
+  if (running == nullptr) return backlog_.push(task);
+  backlog_.file(*task);
+  hold(*roster_.find(former.mapped().first), *running, task, /*ahead=*/false);
+}
+
+void Dispatcher::drop_unclaimed() {
+  for (const auto& [job, place] : std::exchange(unclaimed_, {})) {
+    if (held(place.first, place.second) != nullptr) end_lease(*roster_.find(place.first), place.second);
+  }
+}
+
+Held* Dispatcher::held(const std::string& worker, Lease lease) {
+  Worker* holder = roster_.find(worker);
+  if (holder == nullptr) return nullptr;
+  const auto found = holder->leases.find(lease);
+  return found == holder->leases.end() ? nullptr : &found->second;
+}
+
+void Dispatcher::on_heartbeat(const std::string& route, const Heartbeat& beat) {
+  const Profile& profile = beat.profile;
+  if (Worker* former = roster_.find(profile.host.worker)) {
+    if (std::tie(profile.incarnation, beat.number) <= std::tie(former->profile.incarnation, former->heartbeat)) {
+      if (profile.incarnation < former->profile.incarnation)
+        outbox_.send(route,
+                     Refusal{"another worker with this name and key started later; is its state folder a copy?"});
+      return;
+    }
+    if (profile.incarnation > former->profile.incarnation) lose(*former, "it started again");
+  }
+  Worker& worker = roster_.workers()[profile.host.worker];
+  if (worker.route.empty()) {
+    worker.profile = profile;
+    roster_.refresh(worker);
+    outbox_.note(fmt::format("worker {} is here, with {}", worker.name(), counted(profile.host.slots, "slot")));
+  }
+  worker.route = route;
+  worker.heartbeat = beat.number;
   worker.silent = 0;
-  const std::set<Lease> listed(beat.leases.begin(), beat.leases.end());
-  for (const Lease lease : listed) {
-    if (!worker.leases.contains(lease)) outbox_.send(peer, Release{lease});
+  worker.draining = beat.intent != Intent::working;
+  compare_leases(worker, beat);
+  outbox_.send(route, Heard{profile.incarnation, beat.number, worker.told_to_drain});
+  if (beat.intent == Intent::leaving) {
+    outbox_.note(fmt::format("worker {} has left", worker.name()));
+    dismiss(worker);
   }
-  for (auto& [lease, held] : worker.leases) {
-    if (listed.contains(lease)) {
-      held.started = true;
-      held.unlisted = 0;
-    } else if (++held.unlisted >= kUnlistedBeats) {
-      held.unlisted = 0;
-      outbox_.send(peer, Assign{lease, held.task.job});
+}
+
+void Dispatcher::compare_leases(Worker& worker, const Heartbeat& beat) {
+  std::map<Lease, bool> listed;
+  for (const Lease lease : beat.waiting) listed[lease] = false;
+  for (const Lease lease : beat.started) listed[lease] = true;
+  for (const auto& [lease, started] : listed) {
+    if (!worker.leases.contains(lease)) outbox_.send(worker.route, Release{lease});
+  }
+  for (auto next = worker.leases.begin(); next != worker.leases.end();) {
+    auto& [lease, held] = *next++;
+    const auto entry = listed.find(lease);
+    held.started |= entry != listed.end() && entry->second;
+    if (!held.task || held.started) continue;
+    const bool waits_too_long = held.ahead && held.ticks >= kAheadTicks && entry != listed.end();
+    if (waits_too_long || worker.draining) {
+      const TaskPtr task = end_lease(worker, lease).task;
+      if (task->sweep == 0) continue;
+      if (waits_too_long) task->queue->observe(kAheadTicks);
+      backlog_.push(task);
+    } else if (entry == listed.end() && beat.heard > held.sent_after) {
+      send_assignment(worker, lease, held);
     }
   }
 }
 
-void Dispatcher::on_finished(const Peer& peer, Finished finished) {
-  const auto worker = workers_.find(peer);
-  if (worker == workers_.end() || !worker->second.leases.contains(finished.lease))
-    return outbox_.send(peer, Release{finished.lease});
+std::vector<Digest> Dispatcher::on_finished(const std::string& name, Finished finished) {
+  // An outcome that is not taken comes again, and a heartbeat brings the release of one that nobody wants.
+  Held* lease = held(name, finished.lease);
+  Worker* worker = roster_.find(name);
+  if (lease == nullptr || !lease->task || worker->route.empty()) return {};
   Outcome& outcome = finished.outcome;
-  // The worker sends it again, blobs and all.
-  if (!std::ranges::all_of(outputs_of(outcome.answer), [&](const Digest& blob) { return ledger_.has_blob(blob); }))
-    return;
+  lease->awaited = outputs_of(outcome.answer);
+  worker->remember(lease->awaited);
+  std::erase_if(lease->awaited, [&](const Digest& blob) { return ledger_.has_blob(blob); });
+  if (!lease->awaited.empty()) return lease->awaited;
 
-  Task task = std::move(worker->second.leases.extract(finished.lease).mapped().task);
-  outbox_.send(peer, Release{finished.lease});
-  outcome.worker = worker->second.host.worker;
-  if (!answers(outcome.answer, task.job) && !std::holds_alternative<Aborted>(outcome.answer)) {
+  const Held ended = end_lease(*worker, finished.lease);
+  Task& task = *ended.task;
+  if (!std::holds_alternative<Aborted>(outcome.answer) && !answers(outcome.answer, task.job, ledger_))
     outcome.answer = Aborted{"its answer does not fit the job"};
-  }
   const auto* aborted = std::get_if<Aborted>(&outcome.answer);
-  if (const auto* probe = std::get_if<ProbeJob>(&task.job)) {
-    if (aborted != nullptr && ++task.attempts < kAttempts) return lease(peer, worker->second, std::move(task));
-    for (std::size_t i = 0; i < probe->needs.size(); ++i) {
-      worker->second.probed[probe->needs[i]] = aborted != nullptr ? Capability{probe->needs[i], {}, aborted->reason}
-                                                                  : std::get<Probed>(outcome.answer).capabilities[i];
+  if (task.sweep == 0) {
+    if (aborted != nullptr && ++task.attempts < kAttempts) {
+      grant(*worker, ended.task, /*ahead=*/false);
+    } else {
+      task.done(std::move(outcome));
     }
-  } else if (aborted != nullptr) {
-    retry(std::move(task), *aborted, /*charged=*/true);
+  } else if (aborted == nullptr) {
+    record(*worker, ended, std::move(outcome));
   } else {
-    task.done(std::pair(std::move(outcome), worker->second.host));
+    const bool was_benched = worker->benched_ticks > 0;
+    auto given_up = blame_abort(task, *worker, *aborted, closed_);
+    if (aborted->cause != Cause::too_large) {
+      outbox_.note(fmt::format("worker {} could not do a job of sweep {}: {}", name, task.sweep, aborted->reason));
+      roster_.doubt(*worker);
+    }
+    if (worker->benched_ticks > 0 && !was_benched)
+      outbox_.note(fmt::format("worker {} is benched for {} s", name, worker->benched_ticks));
+    retry(ended.task, std::move(given_up));
   }
+  return {};
+}
+
+void Dispatcher::record(Worker& worker, const Held& held, Outcome outcome) {
+  Task& task = *held.task;
+  Account& account = *task.queue->account;
+  credit_success(worker);
+  if (!std::isfinite(outcome.seconds) || outcome.seconds < 0) outcome.seconds = 0;
+  outcome.worker = worker.name();
+  outcome.sweep = task.sweep;
+  task.queue->observe(outcome.seconds);
+  if (held.ticks == 0) account.charge(std::min(outcome.seconds, 1.0) * std::max(held.share, 1U));
+  if (task.history && std::max(outcome.seconds, task.expected_seconds) >= kNotableSeconds)
+    ledger_.set_duration(task.history, outcome.seconds >= kNotableSeconds ? outcome.seconds : 0);
+  if (account.hosts.emplace(worker.name(), worker.profile.incarnation).second)
+    ledger_.add_host(task.sweep, worker.profile.host);
+  task.done(std::move(outcome));
+}
+
+void Dispatcher::retry(const TaskPtr& task, std::optional<Failure> given_up) {
+  if (given_up) return task->done(std::move(*given_up));
+  task->serial = ++last_serial_;
+  backlog_.push(task);
+}
+
+void Dispatcher::fail(const std::string& worker, Lease lease, const std::string& reason) {
+  outbox_.note(reason);
+  end_lease(*roster_.find(worker), lease).task->done(Failure{Status::not_run, reason});
 }
 
 void Dispatcher::on_tick() {
-  std::vector<Peer> lost;
-  for (auto& [peer, worker] : workers_) {
-    if (++worker.silent > kSilentTicks) lost.push_back(peer);
+  roster_.tick();
+  backlog_.tick();
+  std::vector<Worker*> lost;
+  for (auto& [name, worker] : roster_.workers()) {
+    for (auto& [lease, held] : worker.leases) ++held.ticks;
+    if (++worker.silent > kSilentTicks) lost.push_back(&worker);
+    if (worker.benched_ticks > 0 && --worker.benched_ticks == 0) roster_.doubt(worker);
+    if (closed_ || !worker.leases.empty()) continue;
+    // Somebody may have installed what a sweep waits for.
+    if (roster_.ticks() % kTicksBetweenProbes == 0) roster_.doubt(worker);
+    if (!worker.takes_jobs()) continue;
+    std::vector<Need> unknown;
+    std::ranges::copy_if(kSurvey, std::back_inserter(unknown),
+                         [&worker = worker](const Need& need) { return worker.capability(need) == nullptr; });
+    probe(worker, unknown);
   }
-  for (const Peer& peer : lost) drop(peer);
+  for (Worker* worker : lost) lose(*worker, fmt::format("it was silent for {} s", kSilentTicks));
 }
 
-void Dispatcher::drop(const Peer& peer) {
-  auto gone = workers_.extract(peer);
-  for (auto& [lease, held] : gone.mapped().leases) {
-    if (held.task.done) retry(std::move(held.task), {"its worker was lost", /*runner_died=*/true}, held.started);
+void Dispatcher::lose(Worker& worker, const std::string& how) {
+  outbox_.note(fmt::format("worker {} is lost with {}: {}", worker.name(), counted(worker.leases.size(), "job"), how));
+  while (!worker.leases.empty()) {
+    const Held held = end_lease(worker, worker.leases.begin()->first);
+    if (held.task && held.task->sweep != 0) retry(held.task, blame_loss(*held.task, worker, held.started));
   }
+  roster_.remove(worker);
 }
 
-void Dispatcher::retry(Task task, const Aborted& cause, bool charged) {
-  if (charged) ++task.attempts;
-  if (task.attempts < kAttempts) return submit(std::move(task));
-  task.done(Failure{cause.runner_died ? Status::quarantined : Status::not_run,
-                    fmt::format("given up after {} attempts: {}", kAttempts, cause.reason)});
+void Dispatcher::drain(Worker& worker) {
+  worker.told_to_drain = true;
+  if (!worker.route.empty()) outbox_.send(worker.route, Heard{worker.profile.incarnation, 0, /*drain=*/true});
 }
 
-bool Dispatcher::can_do(const Worker& worker, const Task& task) {
-  return std::ranges::all_of(task.pins, [&](const Capability& pin) {
-    const auto probed = worker.probed.find(pin.need);
-    return probed != worker.probed.end() && probed->second.value_or(Capability{}).identity == pin.identity;
-  });
-}
-
-// Timing has the host to itself. A worker may allow compiles beside a single thread, on its other cores.
-bool Dispatcher::has_room(const Worker& worker, const Task& task) {
-  const auto disturbs = [&](const Job& job, const Job& other) {
-    const HeatJob* timed = timed_heat(other);
-    return timed != nullptr &&
-           (!worker.host.compile_while_timing || timed->timing.threads > 1 || std::holds_alternative<HeatJob>(job));
-  };
-  return worker.leases.size() < worker.host.slots && std::ranges::none_of(
-                                                         worker.leases,
-                                                         [&](const auto& entry) {
-                                                           return disturbs(task.job, entry.second.task.job) ||
-                                                                  disturbs(entry.second.task.job, task.job);
-                                                         });
-}
-
-std::optional<Capability> Dispatcher::answer_to(const Need& need) const {
-  std::optional<Capability> lacking;
-  bool all_answered = true;
-  for (const auto& [peer, worker] : workers_) {
-    const auto probed = worker.probed.find(need);
-    auto capability = probed == worker.probed.end() ? std::nullopt : probed->second;
-    if (capability && capability->identity) return capability;
-    all_answered &= capability.has_value();
-    lacking = std::move(capability);
+void Dispatcher::dismiss(Worker& worker) {
+  while (!worker.leases.empty()) {
+    const TaskPtr task = end_lease(worker, worker.leases.begin()->first).task;
+    if (task && task->sweep != 0) backlog_.push(task);
   }
-  return closed_ && all_answered ? lacking : std::nullopt;
-}
-
-std::optional<std::string> Dispatcher::why_impossible(const Task& task) const {
-  if (!closed_ || workers_.empty()) return std::nullopt;
-  std::string reason;
-  for (const auto& [peer, worker] : workers_) {
-    if (can_do(worker, task)) return std::nullopt;
-    for (const Capability& pin : task.pins) {
-      const auto probed = worker.probed.find(pin.need);
-      const auto present = probed == worker.probed.end() ? std::nullopt : probed->second;
-      if (!present) return std::nullopt;
-      if (present->identity == pin.identity) continue;
-      reason = fmt::format("the sweep began with {}, which has changed since ({}); run it again", pin.description,
-                           present->description);
-    }
-  }
-  return reason;
+  roster_.remove(worker);
 }
 
 bool Dispatcher::settle() {
-  for (const auto& [need, seekers] : seekers_) {
-    const auto capability = answer_to(need);
-    if (!capability) continue;
-    const auto answered = seekers_.extract(Need(need));
-    for (const auto& found : answered.mapped()) found(*capability);
-    return true;
-  }
-  for (const auto& [key, queue] : queues_) {
-    const auto reason = why_impossible(queue.front());
-    if (!reason) continue;
-    const auto hopeless = queues_.extract(QueueKey(key));
-    for (const Task& task : hopeless.mapped()) task.done(Failure{Status::not_run, *reason});
+  if (!closed_ || roster_.workers().empty()) return false;
+  for (Queue* queue : backlog_.waiting()) {
+    const Requirement& requirement = queue->lane->requirement;
+    const auto has_answered = [&](const auto& entry) {
+      return std::ranges::all_of(requirement.pins,
+                                 [&](const Capability& pin) { return entry.second.capability(pin.need) != nullptr; });
+    };
+    if (!queue->lane->workers.empty() || !std::ranges::all_of(roster_.workers(), has_answered)) continue;
+    const Failure failure{Status::not_run, why_unmet(requirement, roster_) + "; run it again"};
+    for (const TaskPtr& task : std::exchange(queue->tasks, {})) task->done(failure);
     return true;
   }
   return false;
 }
 
 // One job for each target, so that a slow toolchain does not hold up the others.
-void Dispatcher::probe(const Peer& peer, Worker& worker) {
+void Dispatcher::probe(Worker& worker, const std::vector<Need>& needs) {
   std::map<std::string, ProbeJob> jobs;
-  for (const Need& need : wanted_) {
-    if (!worker.probed.contains(need)) jobs[need.target].needs.push_back(need);
+  for (const Need& need : needs) {
+    jobs[need.target].needs.push_back(need);
+    worker.answers[need].asked = roster_.round();
   }
   for (const auto& [target, job] : jobs) {
-    if (!has_room(worker, {job})) return;
-    for (const Need& need : job.needs) worker.probed[need];
-    lease(peer, worker, {job});
+    const auto task = std::make_shared<Task>(Task{.job = job});
+    task->done = [this, &worker, needs = job.needs, round = roster_.round()](const Task::Result& result) {
+      const Answer& answer = std::get<Outcome>(result).answer;
+      for (std::size_t i = 0; i < needs.size(); ++i) {
+        Worker::Answer& known = worker.answers[needs[i]];
+        if (round < known.answered) continue;
+        const auto* aborted = std::get_if<Aborted>(&answer);
+        known.capability =
+            aborted != nullptr ? Capability{needs[i], {}, aborted->reason} : std::get<Probed>(answer).capabilities[i];
+        known.answered = round;
+      }
+      roster_.refresh(worker);
+    };
+    grant(worker, task, /*ahead=*/false);
   }
-}
-
-void Dispatcher::lease(const Peer& peer, Worker& worker, Task task) {
-  outbox_.send(peer, Assign{++last_lease_, task.job});
-  worker.leases.emplace(last_lease_, Held{std::move(task)});
 }
 
 void Dispatcher::assign() {
-  for (auto& [peer, worker] : workers_) {
-    probe(peer, worker);
-    for (auto& [key, queue] : queues_) {
-      while (!queue.empty() && can_do(worker, queue.front()) && has_room(worker, queue.front())) {
-        lease(peer, worker, std::move(queue.front()));
-        queue.pop_front();
-      }
-    }
+  for (Worker* worker : roster_.take_unasked()) {
+    if (!worker->route.empty() && !worker->draining && worker->benched_ticks == 0)
+      probe(*worker, roster_.take_questions(*worker));
   }
-  std::erase_if(queues_, [](const auto& entry) { return entry.second.empty(); });
+  place_tasks(backlog_, [this](Worker& worker, TaskPtr task, bool ahead) { grant(worker, std::move(task), ahead); });
+}
+
+void Dispatcher::hold(Worker& worker, Held& held, TaskPtr task, bool ahead) {
+  const Host& host = worker.profile.host;
+  held.footprint = footprint_of(task->job, task->alone, host.compile_while_timing);
+  held.ahead = ahead;
+  held.task = std::move(task);
+  worker.sharing = std::max(worker.sharing, held.footprint.sharing);
+  if (held.task->sweep == 0) return;
+  held.share = held.footprint.sharing == Sharing::nothing ? host.slots : ahead ? 0 : 1;
+  Account& account = *held.task->queue->account;
+  ++account.jobs;
+  account.slots += held.share;
+  worker.remember(held.task->inputs);
+  if (held.task->leased) held.task->leased();
+}
+
+void Dispatcher::grant(Worker& worker, TaskPtr task, bool ahead) {
+  const Lease lease = ++last_lease_;
+  Held& held = worker.leases[lease];
+  const Queue* queue = task->queue;
+  held.stored = !closed_ && queue != nullptr &&
+                (queue->exclusive || queue->pace == 0 || std::max(queue->pace, task->expected_seconds) > 1e-3);
+  if (held.stored) ledger_.add_lease({lease, worker.name(), worker.profile.incarnation, task->key});
+  hold(worker, held, std::move(task), ahead);
+  send_assignment(worker, lease, held);
+}
+
+void Dispatcher::send_assignment(const Worker& worker, Lease lease, Held& held) {
+  held.sent_after = worker.heartbeat;
+  outbox_.send(worker.route, Assign{lease, held.task->job, worker.profile.incarnation, held.task->alone});
+}
+
+Held Dispatcher::end_lease(Worker& worker, Lease lease) {
+  Held held = std::move(worker.leases.extract(lease).mapped());
+  if (!worker.route.empty()) outbox_.send(worker.route, Release{lease});
+  if (held.stored) ledger_.remove_lease(lease);
+  if (held.footprint.sharing != Sharing::all) {
+    worker.sharing = Sharing::all;
+    for (const auto& [other, still] : worker.leases) worker.sharing = std::max(worker.sharing, still.footprint.sharing);
+  }
+  if (held.task && held.task->sweep != 0) {
+    Account& account = *held.task->queue->account;
+    --account.jobs;
+    account.slots -= held.share;
+  }
+  return held;
 }
 
 }  // namespace ksweep

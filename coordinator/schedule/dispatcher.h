@@ -1,82 +1,73 @@
-// Gets jobs done by whichever workers can: queues, leases and retries. It knows nothing of sweeps.
+// Gets jobs done by whichever workers can, under leases. It knows sweeps only as accounts.
 #pragma once
 
-#include <deque>
-#include <functional>
-#include <map>
-#include <set>
-
+#include "coordinator/schedule/backlog.h"
 #include "coordinator/schedule/ports.h"
 
 namespace ksweep {
-
-struct Task {
-  // Called once, with the outcome and the host that it came from, or with why there will be none.
-  using Result = std::variant<Failure, std::pair<Outcome, Host>>;
-
-  Job job;
-  std::vector<Capability> pins;  // that a worker must match
-  std::function<void(Result)> done;
-  int attempts = 0;
-};
 
 class Dispatcher {
  public:
   // Ticks are about a second apart. They are counted, not timed, so a coordinator that stalls expires nobody.
   static constexpr int kSilentTicks = 30;
-  static constexpr int kUnlistedBeats = 3;
-  static constexpr int kAttempts = 3;
+  static constexpr int kAheadTicks = 2;
+  static constexpr int kTicksBetweenProbes = 30;
 
   // In a `closed` fleet no other worker will join, so what none of the present ones can do fails at once.
   Dispatcher(Ledger& ledger, Outbox& outbox, bool closed);
 
-  void submit(Task task);
-  // Answers with the first capable worker's capability or, in a closed fleet, with one that says why there is none.
-  void find(const Need& need, std::function<void(const Capability&)> found);
+  bool closed() const { return closed_; }
+  Roster& roster() { return roster_; }
+  const Roster& roster() const { return roster_; }
+  const Backlog& backlog() const { return backlog_; }
 
-  void on_heartbeat(const Peer& peer, const Heartbeat& beat);
-  void on_finished(const Peer& peer, Finished finished);
+  void open(SweepId sweep, const Terms& terms) { backlog_.open(sweep, terms); }
+  // Stops and forgets the sweep's tasks, without calling anybody back.
+  void close(SweepId sweep);
+  void submit(const TaskPtr& task);
+  // For a task that is not on a worker.
+  static void withdraw(const TaskPtr& task) { task->queue->tasks.erase(task); }
+
+  // Workers are known by name, which the caller vouches for.
+  void on_heartbeat(const std::string& route, const Heartbeat& beat);
+  // Returns the blobs that must be fetched from the worker before its outcome counts.
+  std::vector<Digest> on_finished(const std::string& worker, Finished finished);
   void on_tick();
 
-  // Settles what can be settled without a worker. Returns whether it called anybody back.
+  // Null unless the worker holds the lease.
+  Held* held(const std::string& worker, Lease lease);
+  // Gives up a job that no worker could do.
+  void fail(const std::string& worker, Lease lease, const std::string& reason);
+  void drain(Worker& worker);
+  // Takes back its jobs, and holds nothing against them.
+  void dismiss(Worker& worker);
+
+  // Ends the leases from before a restart that no sweep has claimed.
+  void drop_unclaimed();
+  // Fails what a closed fleet cannot do. Returns whether it called anybody back.
   bool settle();
   // Hands out what can start now.
   void assign();
 
  private:
-  struct Held {
-    Task task;
-    bool started = false;  // the worker has listed it
-    int unlisted = 0;
-  };
-
-  struct Worker {
-    Host host;
-    int silent = 0;
-    std::map<Need, std::optional<Capability>> probed;  // empty while the answer is awaited
-    std::map<Lease, Held> leases;
-  };
-
-  // Earlier kinds of job go first, so that compiles are out of the way when timing begins.
-  using QueueKey = std::tuple<std::size_t, bool, Digest>;
-
-  static bool can_do(const Worker& worker, const Task& task);
-  static bool has_room(const Worker& worker, const Task& task);
-  std::optional<std::string> why_impossible(const Task& task) const;
-  std::optional<Capability> answer_to(const Need& need) const;
-  void probe(const Peer& peer, Worker& worker);
-  void lease(const Peer& peer, Worker& worker, Task task);
-  void retry(Task task, const Aborted& cause, bool charged);
-  void drop(const Peer& peer);
+  void compare_leases(Worker& worker, const Heartbeat& beat);
+  void hold(Worker& worker, Held& held, TaskPtr task, bool ahead);
+  void grant(Worker& worker, TaskPtr task, bool ahead);
+  void send_assignment(const Worker& worker, Lease lease, Held& held);
+  Held end_lease(Worker& worker, Lease lease);
+  void record(Worker& worker, const Held& held, Outcome outcome);
+  void retry(const TaskPtr& task, std::optional<Failure> given_up);
+  void lose(Worker& worker, const std::string& how);
+  void probe(Worker& worker, const std::vector<Need>& needs);
 
   Ledger& ledger_;
   Outbox& outbox_;
   bool closed_;
   Lease last_lease_;
-  std::map<Peer, Worker> workers_;
-  std::map<QueueKey, std::deque<Task>> queues_;
-  std::set<Need> wanted_;
-  std::map<Need, std::vector<std::function<void(const Capability&)>>> seekers_;
+  std::uint64_t last_serial_ = 0;
+  Roster roster_;
+  Backlog backlog_{roster_};
+  std::map<Digest, std::pair<std::string, Lease>> unclaimed_;
 };
 
 }  // namespace ksweep

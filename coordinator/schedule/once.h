@@ -23,6 +23,8 @@ class Once {
     return waiting_.size() == 1;
   }
 
+  bool known() const { return value_.has_value(); }
+
   void set(T value) {
     const T& known = value_.emplace(std::move(value));
     for (const Use& use : std::exchange(waiting_, {})) use(known);

@@ -1,34 +1,68 @@
 #include "coordinator/schedule/scheduler.h"
 
-#include <algorithm>
+#include <fmt/core.h>
+
+#include "common/text.h"
 
 namespace ksweep {
 
-void Scheduler::handle(const Peer& peer, const Submit& submit) {
-  if (const auto known = clients_.find(peer); known != clients_.end()) return outbox_.send(peer, known->second);
-  const Plan& plan = submit.plan;
-  if (!std::ranges::all_of(plan.batches, [&](const Digest& batch) { return ledger_.has_blob(batch); })) {
-    return outbox_.send(peer, Refusal{"the plan's cases were not all uploaded"});
-  }
-  const std::optional<SweepId> unfinished = submit.resume ? ledger_.unfinished_sweep(plan) : std::nullopt;
-  const SweepId id = unfinished ? *unfinished : ledger_.add_sweep(plan);
-  clients_[peer] = sweeps_.try_emplace(id, id, plan, ledger_, dispatcher_, compiles_).first->second.progress();
-  outbox_.send(peer, clients_[peer]);
+Scheduler::Scheduler(Ledger& ledger, Outbox& outbox, bool closed)
+    : ledger_(ledger), outbox_(outbox), dispatcher_(ledger, outbox, closed), compiles_(ledger, dispatcher_) {
+  if (closed) return;
+  for (OpenSweep& sweep : ledger.open_sweeps()) start(std::move(sweep));
 }
 
-void Scheduler::settle() {
-  do {
-    for (auto& [id, sweep] : sweeps_) sweep.advance();
-  } while (dispatcher_.settle());
-  dispatcher_.assign();
+void Scheduler::start(OpenSweep sweep) {
+  const SweepId id = sweep.id;
+  if (sweeps_.contains(id)) return;
+  outbox_.note(fmt::format("sweep {} runs, with {} of {} done", id, sweep.done, counted(sweep.plan.results, "result")));
+  dispatcher_.open(id, sweep.terms);
+  sweeps_.try_emplace(id, std::move(sweep), ledger_, dispatcher_, compiles_);
+}
 
-  for (auto& [peer, told] : clients_) {
-    const auto sweep = sweeps_.find(told.sweep);
-    if (sweep == sweeps_.end() || sweep->second.progress() == told) continue;
-    told = sweep->second.progress();
-    outbox_.send(peer, told);
+void Scheduler::cancel(SweepId sweep, const std::string& reason) { end(sweep, SweepState::cancelled, reason); }
+
+const Sweep* Scheduler::find(SweepId sweep) const {
+  const auto found = sweeps_.find(sweep);
+  return found == sweeps_.end() ? nullptr : &found->second;
+}
+
+void Scheduler::end(SweepId sweep, SweepState state, const std::string& cut_short) {
+  if (const auto running = sweeps_.extract(sweep)) {
+    if (!cut_short.empty()) running.mapped().cut_short(cut_short);
+    dispatcher_.close(sweep);
+    compiles_.close(sweep);
   }
-  std::erase_if(sweeps_, [](const auto& entry) { return entry.second.progress().state != SweepState::running; });
+  ledger_.end_sweep(sweep, state, cut_short);
+  outbox_.note(fmt::format("sweep {} is {}{}{}", sweep, name_of(state), cut_short.empty() ? "" : ": ", cut_short));
+}
+
+void Scheduler::tick() {
+  dispatcher_.on_tick();
+  for (auto& [id, sweep] : sweeps_) sweep.tick();
+}
+
+void Scheduler::set_time(double unix_seconds) {
+  for (auto next = sweeps_.begin(); next != sweeps_.end();) {
+    const auto& [id, sweep] = *next++;
+    if (!sweep.is_overdue(unix_seconds) || sweep.is_done()) continue;
+    end(id, SweepState::finished,
+        fmt::format("the sweep's budget of {} ran out", format_span(sweep.terms().budget_seconds)));
+  }
+}
+
+bool Scheduler::settle() {
+  bool has_more = false;
+  do {
+    for (auto next = sweeps_.begin(); next != sweeps_.end();) {
+      auto& [id, sweep] = *next++;
+      has_more |= sweep.advance();
+      if (sweep.is_done()) end(id, SweepState::finished, "");
+    }
+  } while (dispatcher_.settle());
+  if (!has_more) dispatcher_.drop_unclaimed();
+  dispatcher_.assign();
+  return has_more;
 }
 
 }  // namespace ksweep

@@ -7,25 +7,36 @@ namespace ksweep {
 
 class Scheduler {
  public:
-  Scheduler(Ledger& ledger, Outbox& outbox, bool closed)
-      : ledger_(ledger), outbox_(outbox), dispatcher_(ledger, outbox, closed), compiles_(ledger, dispatcher_) {}
+  // Unless it is `closed`, it takes up the fleet's unfinished sweeps.
+  Scheduler(Ledger& ledger, Outbox& outbox, bool closed);
 
-  // A client that repeats its submission is told the progress of the same sweep.
-  void handle(const Peer& peer, const Submit& submit);
-  void handle(const Peer& peer, const Heartbeat& beat) { dispatcher_.on_heartbeat(peer, beat); }
-  void handle(const Peer& peer, Finished finished) { dispatcher_.on_finished(peer, std::move(finished)); }
-  void tick() { dispatcher_.on_tick(); }
+  // For workers' messages, and what concerns one worker.
+  Dispatcher& dispatcher() { return dispatcher_; }
 
-  // Draws the consequences of the events so far. Call it after each group of them.
-  void settle();
+  // For a sweep that the ledger has. Nothing happens if it is running already.
+  void start(OpenSweep sweep);
+  // For a sweep that the ledger has as running.
+  void cancel(SweepId sweep, const std::string& reason);
+  // Null unless it is running here.
+  const Sweep* find(SweepId sweep) const;
+
+  // About once a second.
+  void tick();
+  // Ends the sweeps whose budget has run out.
+  void set_time(double unix_seconds);
+
+  // Draws the consequences of the events so far; call it after each group of them. Returns true if it should be called
+  // again without waiting for an event.
+  bool settle();
 
  private:
+  void end(SweepId sweep, SweepState state, const std::string& cut_short);
+
   Ledger& ledger_;
   Outbox& outbox_;
   Dispatcher dispatcher_;
   Compiles compiles_;
-  std::map<SweepId, Sweep> sweeps_;   // those that are running
-  std::map<Peer, Progress> clients_;  // with what each was last told
+  std::map<SweepId, Sweep> sweeps_;
 };
 
 }  // namespace ksweep

@@ -1,111 +1,138 @@
 #include "coordinator/schedule/sweep.h"
 
+#include <algorithm>
+
 #include "common/error.h"
+#include "common/key.h"
 #include "coordinator/schedule/case_work.h"
+#include "coordinator/schedule/obstacles.h"
 
 namespace ksweep {
 
-Sweep::Sweep(SweepId id, Plan plan, Ledger& ledger, Dispatcher& dispatcher, Compiles& compiles)
-    : plan_(std::move(plan)),
+Sweep::Sweep(OpenSweep stored, Ledger& ledger, Dispatcher& dispatcher, Compiles& compiles)
+    : id_(stored.id),
+      terms_(std::move(stored.terms)),
+      deadline_(stored.deadline),
       ledger_(ledger),
       dispatcher_(dispatcher),
-      builder_(id, ledger, dispatcher, compiles),
-      progress_{.sweep = id, .total = plan_.results},
-      recorded_(plan_.cases) {
-  for (const CaseTally& tally : ledger.finished_cases(id)) {
-    recorded_.at(tally.position) = true;
-    progress_.done += tally.results;
-    progress_.failed += tally.failed;
-  }
-  progress_.resumed = progress_.done;
-  for (const Capability& pinned : ledger.pins(id)) pins_[pinned.need].set(pinned);
-}
+      window_(id_, std::move(stored.plan), ledger),
+      pinning_(id_, terms_.labels, ledger, dispatcher.roster(), dispatcher.closed()),
+      builder_(id_, ledger, dispatcher, compiles),
+      resumed_(stored.done),
+      done_(stored.done),
+      failed_(stored.failed),
+      tallied_(stored.done) {}
 
-Progress Sweep::progress() const {
-  Progress progress = progress_;
+void Sweep::describe(Progress& progress) const {
+  const Account& account = dispatcher_.backlog().accounts().at(id_);
+  progress.resumed = resumed_;
   progress.builds = builder_.requested();
   progress.built = builder_.finished();
-  return progress;
-}
-
-void Sweep::advance() {
-  while (open_results_ < kResultsInWindow && next_batch_ < plan_.batches.size()) {
-    for (Case& planned : ledger_.batch(plan_.batches[next_batch_++]).cases) {
-      const std::uint64_t position = next_position_++;
-      if (!recorded_.at(position)) start(std::make_shared<OpenCase>(position, std::move(planned)));
+  progress.jobs = account.jobs;
+  for (const auto& waits : {window_.waits(), pinning_.waits(), waits_of(account, dispatcher_.roster())}) {
+    for (const Wait& wait : waits) {
+      if (std::ranges::count(progress.waits, wait) == 0) progress.waits.push_back(wait);
     }
   }
+}
+
+bool Sweep::advance() {
+  constexpr std::uint64_t kResultsForSlot = 8;
+  const std::uint64_t results = std::max(kResultsInWindow, kResultsForSlot * dispatcher_.roster().slots());
+  const auto begin = [this](std::size_t strand, std::uint64_t position, Case planned) {
+    const auto open = std::make_shared<OpenCase>(strand, position, std::move(planned));
+    open_.emplace(position, open);
+    start(open);
+  };
+  const bool has_more = window_.fill(results, begin);
+  const bool has_pinned = pinning_.settle();
   builder_.flush();
-  if (open_results_ > 0 || progress_.state != SweepState::running) return;
-  progress_.state = SweepState::finished;
-  ledger_.finish_sweep(progress_.sweep);
+  if (std::exchange(tallied_, done_) != done_) ledger_.set_tally(id_, done_, failed_);
+  return has_more || has_pinned;
+}
+
+void Sweep::cut_short(const std::string& reason) {
+  ledger_.set_tally(id_, done_, failed_);
+  for (const auto& [position, open] : open_) {
+    for (Build& build : open->record.builds) {
+      if (!build.descriptor && !build.failure) build.failure = {Status::not_run, reason};
+    }
+    if (!open->record.failure) open->record.failure = {Status::not_run, reason};
+    open->record.heat = {};
+    write(*open, nullptr);
+  }
 }
 
 void Sweep::pin(const Need& need, const std::function<void(const Capability&)>& use,
                 const std::function<void(Failure)>& lacking) {
-  Once<Capability>& pinned = pins_[need];
-  const bool is_first = pinned.then([use, lacking](const Capability& capability) {
+  pinning_.request(need, [use, lacking](const Capability& capability) {
     if (capability.identity) return use(capability);
-    const Need& unmet = capability.need;
     lacking({Status::not_run,
-             unmet.language ? fmt::format("no worker has {} for {}: {}", name_of(*unmet.language), unmet.target,
-                                          capability.description)
-                            : fmt::format("no worker has a device for {}: {}", unmet.target, capability.description)});
-  });
-  if (!is_first) return;
-  dispatcher_.find(need, [this, &pinned](const Capability& capability) {
-    if (capability.identity) ledger_.add_pin(progress_.sweep, capability);
-    pinned.set(capability);
+             fmt::format("no worker has {}: {}", ksweep::describe(capability.need), capability.description)});
   });
 }
 
 // The program and the launch belong to the open case, which the callbacks keep alive.
-void Sweep::build(const Open& open, const Program& program, const Launch& launch, const std::string& target,
-                  const std::function<void(Build)>& use) {
-  const auto request = [this, open, &program, &launch, use](const Capability& toolchain) {
-    builder_.request(toolchain, build_request(program, launch, open->planned.timing), open->planned.timeout_seconds,
-                     [open, &program, &launch, use, toolchain](const Built& built) {
-                       Build build = built.build;
-                       if (!build.failure) describe(build, built.compiled, program, launch, toolchain);
-                       use(std::move(build));
-                     });
+void Sweep::build(const Open& open, const Program& program, const Launch& launch, const Need& need,
+                  const std::string& name, const std::function<void(Build)>& use) {
+  const Digest history = key_of("compile history 1", open->planned.kernel, name, need);
+  const auto request = [this, open, &program, &launch, history, use](const Capability& toolchain) {
+    // Code for a CPU relies on the instructions and libraries of the kind of host that built it.
+    if (architecture_of(toolchain.need.target) == "cpu") open->pins[toolchain.need] = toolchain;
+    builder_.request(
+        {toolchain, build_request(program, launch, open->planned.timing), open->planned.timeout_seconds, history},
+        [open, &program, &launch, use, toolchain](const Built& built) {
+          Build build = built.build;
+          if (!build.failure) ksweep::describe(build, built.compiled, program, launch, toolchain);
+          use(std::move(build));
+        });
   };
-  pin({program.language, std::string(architecture_of(target))}, request,
-      [use](Failure failure) { use({std::move(failure)}); });
+  pin(need, request, [use](Failure failure) { use({std::move(failure)}); });
 }
 
 void Sweep::start(const Open& open) {
   const Case& planned = open->planned;
-  open_results_ += planned.variants.size();
   open->record.builds.resize(planned.variants.size());
   for (std::size_t i = 0; i < planned.variants.size(); ++i) {
+    const Variant& variant = planned.variants[i];
     ++open->pending;
-    build(open, planned.variants[i].program, planned.variants[i].launch, planned.target, [this, open, i](Build build) {
-      open->record.builds[i] = std::move(build);
+    build(open, variant.program, variant.launch, toolchain_need(variant.program.language, planned.target), variant.name,
+          [this, open, i](Build build) {
+            open->record.builds[i] = std::move(build);
+            arrive(open);
+          });
+  }
+  if (planned.until != Stage::compile) {
+    if (planned.judge) prepare_judge(open);
+    ++open->pending;
+    const auto with_device = [this, open](const Capability& device) {
+      open->pins[device.need] = open->device = device;
+      arrive(open);
+    };
+    // The lack of a device is the first thing to know.
+    pin({std::nullopt, planned.target}, with_device, [this, open](Failure failure) {
+      open->record.failure = std::move(failure);
       arrive(open);
     });
   }
-  if (planned.until == Stage::compile) return arrive(open);
-  const auto with_device = [this, open](const Capability& device) {
-    open->pins.push_back(device);
-    if (const auto& judge = open->planned.judge) return prepare_judge(open, *judge);
-    arrive(open);
-  };
-  pin({std::nullopt, planned.target}, with_device, [this, open](Failure failure) { arrive(open, std::move(failure)); });
+  arrive(open);
 }
 
-void Sweep::prepare_judge(const Open& open, const Program& program) {
-  const Launch& launch = open->planned.variants.at(open->planned.baseline).launch;
+void Sweep::prepare_judge(const Open& open) {
+  const Case& planned = open->planned;
+  const Program& program = *planned.judge;
+  const Launch& launch = planned.variants.at(planned.baseline).launch;
+  const Need need{program.language, architecture_of(planned.target) == "cpu" ? planned.target : "cpu"};
+  ++open->pending;
   if (program.language == Language::numpy) {
     open->judge = {program, {}, launch};
     const auto with_numpy = [this, open](const Capability& numpy) {
-      open->pins.push_back(numpy);
+      open->pins[numpy.need] = numpy;
       arrive(open);
     };
-    return pin({Language::numpy, "cpu"}, with_numpy,
-               [this, open](Failure failure) { arrive(open, std::move(failure)); });
+    return pin(need, with_numpy, [this, open](Failure failure) { arrive(open, std::move(failure)); });
   }
-  build(open, program, launch, "cpu", [this, open, &program](const Build& build) {
+  build(open, program, launch, need, "", [this, open, &program](const Build& build) {
     if (build.descriptor) {
       open->judge = {
           {.language = program.language, .entry = program.entry}, build.descriptor->object, build.descriptor->launch};
@@ -120,50 +147,61 @@ void Sweep::prepare_judge(const Open& open, const Program& program) {
 }
 
 void Sweep::arrive(const Open& open, std::optional<Failure> obstacle) {
-  if (obstacle) open->record.failure = std::move(obstacle);
+  if (obstacle && !open->record.failure) open->record.failure = std::move(obstacle);
   if (--open->pending > 0) return;
   if (open->planned.until == Stage::compile || open->record.failure) return record(open, nullptr);
   run_heat(open);
 }
 
 void Sweep::run_heat(const Open& open) {
-  HeatJob job = heat_of(open->planned, open->record.builds);
+  const Case& planned = open->planned;
+  HeatJob job = heat_of(planned, open->record.builds);
   if (job.entrants.empty()) return record(open, nullptr);
-  job.device = open->pins.at(0);
+  job.device = open->device;
   job.judge = open->judge;
-  job.seed = plan_.seed;
+  job.seed = window_.plan().seed;
   const Digest key = open->record.heat = heat_key(job);
-  if (const auto known = ledger_.heat(progress_.sweep, key))
-    return record(open, &std::get<HeatEvidence>(known->answer));
+  if (const auto known = ledger_.outcome(id_, key)) return record(open, &std::get<HeatEvidence>(known->answer));
   std::vector<Open>& sharing = heats_[key];
   sharing.push_back(open);
   if (sharing.size() > 1) return;
 
-  dispatcher_.submit({std::move(job), open->pins, [this, key](const Task::Result& result) {
-                        const auto waiting = heats_.extract(key);
-                        if (const auto* failure = std::get_if<Failure>(&result)) {
-                          for (const Open& one : waiting.mapped()) {
-                            one->record.failure = *failure;
-                            one->record.heat = {};
-                            record(one, nullptr);
-                          }
-                          return;
-                        }
-                        const auto& [outcome, host] = std::get<1>(result);
-                        ledger_.add_host(progress_.sweep, host);
-                        ledger_.add_heat(progress_.sweep, key, outcome);
-                        for (const Open& one : waiting.mapped()) record(one, &std::get<HeatEvidence>(outcome.answer));
-                      }});
+  const auto task = std::make_shared<Task>(Task{id_, std::move(job)});
+  for (const auto& [need, pinned] : open->pins) task->pins.push_back(pinned);
+  task->key = key_of("heat of sweep 1", id_, key);
+  task->history =
+      key_of("heat history 1", planned.model, planned.kernel, planned.scenario, planned.target, planned.until);
+  task->done = [this, key](const Task::Result& result) { finish_heat(key, result); };
+  dispatcher_.submit(task);
+}
+
+void Sweep::finish_heat(const Digest& key, const Task::Result& result) {
+  const auto waiting = heats_.extract(key);
+  const auto* outcome = std::get_if<Outcome>(&result);
+  if (outcome != nullptr) ledger_.add_outcome(id_, key, *outcome);
+  for (const Open& open : waiting.mapped()) {
+    if (outcome == nullptr) {
+      open->record.failure = std::get<Failure>(result);
+      open->record.heat = {};
+    }
+    record(open, outcome != nullptr ? &std::get<HeatEvidence>(outcome->answer) : nullptr);
+  }
+}
+
+// Returns how many of its results are not ok.
+std::uint32_t Sweep::write(const OpenCase& open, const HeatEvidence* evidence) {
+  const auto results = static_cast<std::uint32_t>(open.planned.variants.size());
+  std::uint32_t failed = 0;
+  for (std::size_t i = 0; i < results; ++i) failed += failure_of(open.planned, open.record, evidence, i) ? 1 : 0;
+  ledger_.add_case(id_, open.position, results, failed, open.record);
+  return failed;
 }
 
 void Sweep::record(const Open& open, const HeatEvidence* evidence) {
-  CaseTally tally{open->position, static_cast<std::uint32_t>(open->planned.variants.size())};
-  for (std::size_t i = 0; i < tally.results; ++i)
-    tally.failed += failure_of(open->planned, open->record, evidence, i) ? 1 : 0;
-  ledger_.add_case(progress_.sweep, tally, open->record);
-  open_results_ -= tally.results;
-  progress_.done += tally.results;
-  progress_.failed += tally.failed;
+  failed_ += write(*open, evidence);
+  done_ += open->planned.variants.size();
+  window_.leave(open->strand, open->planned.variants.size());
+  open_.erase(open->position);
 }
 
 }  // namespace ksweep

@@ -1,29 +1,40 @@
 #pragma once
 
-#include <memory>
-
 #include "coordinator/schedule/builder.h"
+#include "coordinator/schedule/pinning.h"
+#include "coordinator/schedule/window.h"
 
 namespace ksweep {
 
-// Leads each case of a plan from its builds through its heat to its record. Only a window of cases is in memory, and
-// what is recorded is not done again, so a sweep resumes by being constructed anew.
+// Leads each case of a plan from its builds through its heat to its record. What the ledger has is not done again, so a
+// sweep resumes by being constructed anew.
 class Sweep {
  public:
+  // For each strand; more in a fleet that could be short of work.
   static constexpr std::uint64_t kResultsInWindow = 2048;
 
-  Sweep(SweepId id, Plan plan, Ledger& ledger, Dispatcher& dispatcher, Compiles& compiles);
+  Sweep(OpenSweep stored, Ledger& ledger, Dispatcher& dispatcher, Compiles& compiles);
 
-  // Starts what can start.
-  void advance();
-  Progress progress() const;
+  // Starts what can start. Returns true if there is more to start on another turn.
+  bool advance();
+  void tick() { window_.retry(); }
+  bool is_done() const { return window_.is_through(); }
+  bool is_overdue(double now) const { return deadline_ > 0 && now >= deadline_; }
+  const Terms& terms() const { return terms_; }
+  // Records the open cases as far as they have come. Nothing may be called after it.
+  void cut_short(const std::string& reason);
+
+  // Adds what the ledger does not know.
+  void describe(Progress& progress) const;
 
  private:
   struct OpenCase {
+    std::size_t strand = 0;
     std::uint64_t position = 0;
     Case planned;
     CaseRecord record;
-    std::vector<Capability> pins;  // the device first
+    Capability device;
+    std::map<Need, Capability> pins;  // that the heat's worker must match
     std::optional<Judge> judge;
     std::size_t pending = 1;  // things that its heat waits for
   };
@@ -32,24 +43,29 @@ class Sweep {
   // Calls `use` with the capability, or `lacking` with why no worker has it.
   void pin(const Need& need, const std::function<void(const Capability&)>& use,
            const std::function<void(Failure)>& lacking);
-  void build(const Open& open, const Program& program, const Launch& launch, const std::string& target,
+  void build(const Open& open, const Program& program, const Launch& launch, const Need& need, const std::string& name,
              const std::function<void(Build)>& use);
   void start(const Open& open);
-  void prepare_judge(const Open& open, const Program& program);
+  void prepare_judge(const Open& open);
   void arrive(const Open& open, std::optional<Failure> obstacle = {});
   void run_heat(const Open& open);
+  void finish_heat(const Digest& key, const Task::Result& result);
+  std::uint32_t write(const OpenCase& open, const HeatEvidence* evidence);
   void record(const Open& open, const HeatEvidence* evidence);
 
-  Plan plan_;
+  SweepId id_;
+  Terms terms_;
+  double deadline_;
   Ledger& ledger_;
   Dispatcher& dispatcher_;
+  Window window_;
+  Pinning pinning_;
   Builder builder_;
-  Progress progress_;
-  std::vector<bool> recorded_;
-  std::size_t next_batch_ = 0;
-  std::uint64_t next_position_ = 0;
-  std::uint64_t open_results_ = 0;
-  std::map<Need, Once<Capability>> pins_;
+  std::uint64_t resumed_;
+  std::uint64_t done_;
+  std::uint64_t failed_;
+  std::uint64_t tallied_;
+  std::map<std::uint64_t, Open> open_;
   std::map<Digest, std::vector<Open>> heats_;  // in flight, with the cases that share them
 };
 

@@ -1,32 +1,38 @@
-// Connects the scheduler to a socket, a store and a clock.
+// Connects the scheduler to sockets, a store and a clock, and lets each message through only from those who may send
+// it.
 #pragma once
 
 #include "common/event_loop.h"
-#include "coordinator/schedule/scheduler.h"
-#include "coordinator/store/store.h"
+#include "coordinator/server/client_desk.h"
+#include "coordinator/server/worker_desk.h"
 
 namespace ksweep {
 
 // Its owner holds the folder's DirectoryLock.
-class Server : private Outbox {
+class Server {
  public:
   Server(const fs::path& directory, bool closed);
 
-  // Serves until stop(), which any thread may call. Throws Error if the store fails.
+  // Opens a TCP port. Tokens will name `advertised` or, by default, this host. Returns what they name.
+  std::string listen(const HostAndPort& address, const std::string& advertised = "");
+
+  // Serves until stop(), which any thread may call. Throws StoreFailure if the store fails.
   void run();
   void stop();
+  EventLoop& loop() { return loop_; }
 
  private:
-  void send(const Peer& peer, Message message) override { outgoing_.emplace_back(peer, std::move(message)); }
   void serve();
-  void handle(const Peer& peer, Message message);
+  void handle(const Router::Incoming& incoming);
+  void handle(const Request& request, const Router::Incoming& incoming, Message message);
 
+  fs::path directory_;
   EventLoop loop_;
   Fd stop_;
-  Store store_;
-  Socket socket_;
-  Scheduler scheduler_;
-  std::vector<std::pair<Peer, Message>> outgoing_;
+  Office office_;
+  WorkerDesk workers_{office_};
+  ClientDesk clients_{office_};
+  bool progress_is_due_ = false;
 };
 
 }  // namespace ksweep

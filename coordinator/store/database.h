@@ -1,9 +1,9 @@
-// SQLite with statements that are prepared once and errors that name the file.
+// SQLite with statements that are prepared once and errors that name the file. All throw StoreFailure.
 #pragma once
 
 #include <functional>
-#include <map>
 #include <memory>
+#include <unordered_map>
 #include <variant>
 
 #include "common/files.h"
@@ -17,6 +17,7 @@ class Database {
  public:
   // Bytes are bound as a blob.
   using Parameter = std::variant<std::uint64_t, std::string_view>;
+  using Parameters = std::initializer_list<Parameter>;
 
   class Row {
    public:
@@ -30,20 +31,25 @@ class Database {
 
   explicit Database(fs::path file);
 
-  // Runs one statement, with `each` for its rows.
-  void run(const std::string& sql, std::initializer_list<Parameter> parameters = {},
-           const std::function<void(const Row&)>& each = {});
+  // Runs one statement, which must be a literal, with `each` for its rows.
+  void run(std::string_view sql, Parameters parameters = {}, const std::function<void(const Row&)>& each = {});
   // The first column of the last row, or 0.
-  std::uint64_t integer(const std::string& sql, std::initializer_list<Parameter> parameters = {});
+  std::uint64_t integer(std::string_view sql, Parameters parameters = {});
+  // The same within a transaction, which it begins if need be.
+  std::uint64_t write(std::string_view sql, Parameters parameters = {});
+  // Makes the writes so far durable, all at once.
+  void commit();
   void run_script(const char* sql);
-  bool in_transaction() const;
+
+  [[noreturn]] void fail_as_damaged(std::string_view cause) const;
 
  private:
   void check(int code) const;
+  bool in_transaction() const;
 
   fs::path file_;
   std::unique_ptr<sqlite3, int (*)(sqlite3*)> connection_;
-  std::map<std::string, std::unique_ptr<sqlite3_stmt, int (*)(sqlite3_stmt*)>> statements_;
+  std::unordered_map<std::string_view, std::unique_ptr<sqlite3_stmt, int (*)(sqlite3_stmt*)>> statements_;
 };
 
 }  // namespace ksweep

@@ -1,151 +1,134 @@
+// The store as the scheduler's ledger.
 #include "coordinator/store/store.h"
 
-#include "common/error.h"
-#include "common/key.h"
-#include "common/wire.h"
+#include <algorithm>
+
+#include "coordinator/store/schema.h"
 
 namespace ksweep {
 namespace {
 
 constexpr const char* kFile = "store.sqlite";
 
-// Blobs named `plan`, `capability`, `host`, `outcome` and `record` are messages of schemas/ksweep.capnp.
-constexpr const char* kSchema = R"sql(
-  BEGIN IMMEDIATE;
-  CREATE TABLE IF NOT EXISTS epochs (id INTEGER PRIMARY KEY AUTOINCREMENT);
-  CREATE TABLE IF NOT EXISTS sweeps (
-    id INTEGER PRIMARY KEY AUTOINCREMENT, plan_key BLOB NOT NULL, plan BLOB NOT NULL,
-    state TEXT NOT NULL, started TEXT NOT NULL, finished TEXT);
-  CREATE INDEX IF NOT EXISTS sweeps_by_plan ON sweeps (plan_key);
-  CREATE TABLE IF NOT EXISTS pins (sweep INTEGER, capability BLOB, PRIMARY KEY (sweep, capability)) WITHOUT ROWID;
-  CREATE TABLE IF NOT EXISTS hosts (sweep INTEGER, host BLOB, PRIMARY KEY (sweep, host)) WITHOUT ROWID;
-  CREATE TABLE IF NOT EXISTS compiles (key BLOB PRIMARY KEY, outcome BLOB NOT NULL);
-  CREATE TABLE IF NOT EXISTS heats (sweep INTEGER, key BLOB, outcome BLOB NOT NULL, PRIMARY KEY (sweep, key));
-  CREATE TABLE IF NOT EXISTS cases (
-    sweep INTEGER, position INTEGER, results INTEGER NOT NULL, failed INTEGER NOT NULL, record BLOB NOT NULL,
-    PRIMARY KEY (sweep, position));
-  PRAGMA user_version = 1;
-  COMMIT;
-)sql";
+std::optional<Outcome> first_of(std::vector<Outcome> found) {
+  return found.empty() ? std::nullopt : std::optional(std::move(found[0]));
+}
 
 }  // namespace
+
+Digest digest_in(const Database::Row& row, int column) {
+  Digest digest;
+  const std::string_view bytes = row.bytes(column);
+  if (bytes.size() == digest.bytes.size()) std::ranges::copy(bytes, digest.bytes.begin());
+  return digest;
+}
 
 bool Store::exists(const fs::path& directory) { return fs::exists(directory / kFile); }
 
 Store::Store(const fs::path& directory) : blobs_(directory / "blobs", /*durable=*/true), database_(directory / kFile) {
-  const std::uint64_t version = database_.integer("PRAGMA user_version");
-  if (version > kVersion) {
-    throw Error("the store in {} has version {} and needs a newer ksweep; this one reads {}", directory.native(),
-                version, kVersion);
-  }
-  database_.run_script("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL");
-  if (version == 0) database_.run_script(kSchema);
+  prepare_store(database_, blobs_, directory);
 }
 
-void Store::commit() {
-  if (database_.in_transaction()) database_.run("COMMIT");
+std::vector<std::uint64_t> Store::integers(std::string_view sql, Database::Parameters parameters) {
+  std::vector<std::uint64_t> found;
+  database_.run(sql, parameters, [&](const Database::Row& row) { found.push_back(row.integer(0)); });
+  return found;
 }
 
-std::uint64_t Store::write(const std::string& sql, Parameters parameters) {
-  if (!database_.in_transaction()) database_.run("BEGIN IMMEDIATE");
-  return database_.integer(sql, parameters);
+void Store::use(SweepId sweep, const std::vector<Digest>& keys) {
+  for (const Digest& key : keys) database_.write("INSERT OR IGNORE INTO uses VALUES (?, ?)", {sweep, key.view()});
 }
 
-template <class T>
-std::vector<T> Store::read_all(const std::string& sql, Parameters parameters) {
-  std::vector<T> values;
-  database_.run(sql, parameters, [&](const Database::Row& row) { values.push_back(decode<T>(row.bytes(0))); });
-  return values;
+std::uint64_t Store::next_epoch() { return database_.write("INSERT INTO epochs DEFAULT VALUES RETURNING id"); }
+
+std::vector<OpenSweep> Store::open_sweeps() {
+  std::vector<OpenSweep> open;
+  for (const SweepId sweep : integers("SELECT id FROM sweeps WHERE state = 'running' AND NOT local ORDER BY id"))
+    open.push_back(open_sweep(sweep));
+  return open;
 }
 
-template <class T>
-std::optional<T> Store::read_one(const std::string& sql, Parameters parameters) {
-  std::vector<T> values = read_all<T>(sql, parameters);
-  return values.empty() ? std::nullopt : std::optional(std::move(values[0]));
+void Store::set_tally(SweepId sweep, std::uint64_t done, std::uint64_t failed) {
+  database_.write("UPDATE sweeps SET done = ?, failed = ? WHERE id = ?", {done, failed, sweep});
 }
 
-SweepId Store::last_sweep() { return database_.integer("SELECT max(id) FROM sweeps"); }
+void Store::end_sweep(SweepId sweep, SweepState state, const std::string& cut_short) {
+  database_.write(
+      "UPDATE sweeps SET state = CAST(? AS TEXT), cut_short = ?, finished = strftime('%Y-%m-%dT%H:%M:%SZ') WHERE id = "
+      "?",
+      {name_of(state), cut_short, sweep});
+}
 
-std::optional<StoredSweep> Store::sweep(SweepId id) {
-  std::optional<StoredSweep> found;
-  database_.run("SELECT state, started, finished, plan FROM sweeps WHERE id = ?", {id}, [&](const Database::Row& row) {
-    found = {id,
-             enum_named<SweepState>(row.bytes(0)).value_or(SweepState::running),
-             std::string(row.bytes(1)),
-             std::string(row.bytes(2)),
-             decode<Plan>(row.bytes(3)),
-             pins(id),
-             read_all<Host>("SELECT host FROM hosts WHERE sweep = ?", {id})};
+std::vector<Capability> Store::pins(SweepId sweep) {
+  return values<Capability>("SELECT capability FROM pins WHERE sweep = ?", {sweep});
+}
+
+void Store::add_pin(SweepId sweep, const Capability& pin) {
+  database_.write("INSERT INTO pins VALUES (?, ?)", {sweep, encode(pin)});
+}
+
+void Store::add_host(SweepId sweep, const Host& host) {
+  database_.write("INSERT OR IGNORE INTO hosts VALUES (?, ?)", {sweep, encode(host)});
+}
+
+std::optional<Outcome> Store::compile(const Digest& key) {
+  return first_of(values<Outcome>("SELECT outcome FROM compiles WHERE key = ?", {key.view()}));
+}
+
+void Store::add_compile(const Digest& key, const Outcome& outcome) {
+  database_.write("INSERT OR REPLACE INTO compiles VALUES (?, ?)", {key.view(), encode(outcome)});
+}
+
+void Store::use_compile(SweepId sweep, const Digest& key, const Outcome& outcome) {
+  use(sweep, {key});
+  use(sweep, outputs_of(outcome.answer));
+}
+
+std::optional<Outcome> Store::outcome(SweepId sweep, const Digest& key) {
+  return first_of(values<Outcome>("SELECT outcome FROM outcomes WHERE sweep = ? AND key = ?", {sweep, key.view()}));
+}
+
+void Store::add_outcome(SweepId sweep, const Digest& key, const Outcome& outcome) {
+  database_.write("INSERT OR REPLACE INTO outcomes VALUES (?, ?, ?)", {sweep, key.view(), encode(outcome)});
+  use(sweep, outputs_of(outcome.answer));
+}
+
+std::vector<std::uint64_t> Store::recorded(SweepId sweep, std::uint64_t first, std::uint64_t end) {
+  return integers("SELECT position FROM cases WHERE sweep = ? AND position >= ? AND position < ? ORDER BY position",
+                  {sweep, first, end});
+}
+
+void Store::add_case(SweepId sweep, std::uint64_t position, std::uint32_t results, std::uint32_t failed,
+                     const CaseRecord& record) {
+  database_.write("INSERT INTO cases (sweep, position, results, failed, record, heat) VALUES (?, ?, ?, ?, ?, ?)",
+                  {sweep, position, results, failed, encode(record), record.heat.view()});
+}
+
+double Store::duration(const Digest& history) {
+  return static_cast<double>(
+             database_.integer("SELECT milliseconds FROM durations WHERE history = ?", {history.view()})) /
+         1e3;
+}
+
+void Store::set_duration(const Digest& history, double seconds) {
+  constexpr double kLongest = 1e9;
+  database_.write("INSERT OR REPLACE INTO durations VALUES (?, ?)",
+                  {history.view(), static_cast<std::uint64_t>(std::min(seconds, kLongest) * 1e3)});
+}
+
+std::vector<StoredLease> Store::leases() {
+  std::vector<StoredLease> found;
+  database_.run("SELECT lease, worker, incarnation, job FROM leases", {}, [&](const Database::Row& row) {
+    found.push_back({row.integer(0), std::string(row.bytes(1)), row.integer(2), digest_in(row, 3)});
   });
   return found;
 }
 
-std::optional<CaseRecord> Store::case_record(SweepId sweep, std::uint64_t position) {
-  return read_one<CaseRecord>("SELECT record FROM cases WHERE sweep = ? AND position = ?", {sweep, position});
+void Store::add_lease(const StoredLease& lease) {
+  database_.write("INSERT INTO leases VALUES (?, ?, ?, ?)",
+                  {lease.lease, lease.worker, lease.incarnation, lease.job.view()});
 }
 
-std::uint64_t Store::next_epoch() { return write("INSERT INTO epochs DEFAULT VALUES RETURNING id", {}); }
-
-CaseBatch Store::batch(const Digest& blob) { return decode<CaseBatch>(blobs_.read(blob)); }
-
-SweepId Store::add_sweep(const Plan& plan) {
-  return write(
-      "INSERT INTO sweeps (plan_key, plan, state, started) VALUES (?, ?, 'running', strftime('%Y-%m-%dT%H:%M:%SZ')) "
-      "RETURNING id",
-      {key_of("plan 1", plan).view(), encode(plan)});
-}
-
-std::optional<SweepId> Store::unfinished_sweep(const Plan& plan) {
-  const SweepId id = database_.integer(
-      "SELECT id FROM sweeps WHERE state = 'running' AND id = (SELECT max(id) FROM sweeps WHERE plan_key = ?)",
-      {key_of("plan 1", plan).view()});
-  return id == 0 ? std::nullopt : std::optional(id);
-}
-
-void Store::finish_sweep(SweepId sweep) {
-  write("UPDATE sweeps SET state = 'finished', finished = strftime('%Y-%m-%dT%H:%M:%SZ') WHERE id = ?", {sweep});
-}
-
-std::vector<Capability> Store::pins(SweepId sweep) {
-  return read_all<Capability>("SELECT capability FROM pins WHERE sweep = ?", {sweep});
-}
-
-void Store::add_pin(SweepId sweep, const Capability& pin) {
-  write("INSERT INTO pins VALUES (?, ?)", {sweep, encode(pin)});
-}
-
-void Store::add_host(SweepId sweep, const Host& host) {
-  write("INSERT OR IGNORE INTO hosts VALUES (?, ?)", {sweep, encode(host)});
-}
-
-std::optional<Outcome> Store::compile(const Digest& key) {
-  return read_one<Outcome>("SELECT outcome FROM compiles WHERE key = ?", {key.view()});
-}
-
-void Store::add_compile(const Digest& key, const Outcome& outcome) {
-  write("INSERT OR REPLACE INTO compiles VALUES (?, ?)", {key.view(), encode(outcome)});
-}
-
-std::optional<Outcome> Store::heat(SweepId sweep, const Digest& key) {
-  return read_one<Outcome>("SELECT outcome FROM heats WHERE sweep = ? AND key = ?", {sweep, key.view()});
-}
-
-void Store::add_heat(SweepId sweep, const Digest& key, const Outcome& outcome) {
-  write("INSERT INTO heats VALUES (?, ?, ?)", {sweep, key.view(), encode(outcome)});
-}
-
-std::vector<CaseTally> Store::finished_cases(SweepId sweep) {
-  std::vector<CaseTally> tallies;
-  database_.run("SELECT position, results, failed FROM cases WHERE sweep = ?", {sweep}, [&](const Database::Row& row) {
-    tallies.push_back(
-        {row.integer(0), static_cast<std::uint32_t>(row.integer(1)), static_cast<std::uint32_t>(row.integer(2))});
-  });
-  return tallies;
-}
-
-void Store::add_case(SweepId sweep, const CaseTally& tally, const CaseRecord& record) {
-  write("INSERT INTO cases VALUES (?, ?, ?, ?, ?)",
-        {sweep, tally.position, tally.results, tally.failed, encode(record)});
-}
+void Store::remove_lease(Lease lease) { database_.write("DELETE FROM leases WHERE lease = ?", {lease}); }
 
 }  // namespace ksweep

@@ -2,65 +2,88 @@
 #pragma once
 
 #include "common/blob_store.h"
+#include "common/error.h"
+#include "common/wire.h"
 #include "coordinator/schedule/ports.h"
+#include "coordinator/store/archive.h"
 #include "coordinator/store/database.h"
 
 namespace ksweep {
 
-struct StoredSweep {
-  SweepId id = 0;
-  SweepState state = SweepState::running;
-  std::string started;  // in UTC, as ISO 8601
-  std::string finished;
-  Plan plan;
-  std::vector<Capability> pins;
-  std::vector<Host> hosts;
-  KSWEEP_FIELDS(StoredSweep, id, state, started, finished, plan, pins, hosts);
-};
+// The digest in a column; none if it holds something else.
+Digest digest_in(const Database::Row& row, int column);
 
-class Store final : public Ledger {
+class Store final : public Ledger, public Archive {
  public:
-  static constexpr std::uint64_t kVersion = 1;
-
-  // Creates the store if the folder has none. Throws Error if it is damaged or from a newer release.
+  // Creates the store if the folder has none. Throws if it is damaged or from a newer release.
   explicit Store(const fs::path& directory);
   static bool exists(const fs::path& directory);
 
   BlobStore& blobs() { return blobs_; }
-  // Makes the writes so far durable, all at once.
-  void commit();
-
+  Database& database() { return database_; }
+  void commit() { database_.commit(); }
   // Later reads see the store as it is now, whatever a coordinator goes on to write.
   void freeze_view() { database_.run("BEGIN"); }
-  // 0 if there is none.
-  SweepId last_sweep();
-  std::optional<StoredSweep> sweep(SweepId id);
-  std::optional<CaseRecord> case_record(SweepId sweep, std::uint64_t position);
+
+  // The sweep that a submission stands for: a new one, unless it is a repetition or resumes one. Throws UsageError.
+  SweepId admit(const Submit& submit, const std::string& owner, double unix_seconds);
+  // Takes kLastSweep too. Throws UsageError if there is no such sweep.
+  SweepId existing(SweepId sweep);
+  // Those that are running and the latest others, oldest first.
+  std::vector<SweepId> current_sweeps();
+  OpenSweep open_sweep(SweepId sweep);
+  // As far as the store knows it.
+  Progress progress(SweepId sweep);
+
+  Snapshot snapshot(SweepId sweep) override;
+  Cases cases(const AskCases& wanted) override;
+  std::string blob(const Digest& blob) override { return blobs_.read(blob); }
 
   std::uint64_t next_epoch() override;
   bool has_blob(const Digest& blob) override { return blobs_.verify(blob); }
-  CaseBatch batch(const Digest& blob) override;
-  SweepId add_sweep(const Plan& plan) override;
-  std::optional<SweepId> unfinished_sweep(const Plan& plan) override;
-  void finish_sweep(SweepId sweep) override;
+  CaseBatch batch(const Digest& blob) override { return decode<CaseBatch>(blobs_.read(blob)); }
+  Manifest manifest(const Digest& blob) override { return decode<Manifest>(blobs_.read(blob)); }
+  std::vector<OpenSweep> open_sweeps() override;
+  void set_tally(SweepId sweep, std::uint64_t done, std::uint64_t failed) override;
+  void end_sweep(SweepId sweep, SweepState state, const std::string& cut_short) override;
   std::vector<Capability> pins(SweepId sweep) override;
   void add_pin(SweepId sweep, const Capability& pin) override;
   void add_host(SweepId sweep, const Host& host) override;
   std::optional<Outcome> compile(const Digest& key) override;
   void add_compile(const Digest& key, const Outcome& outcome) override;
-  std::optional<Outcome> heat(SweepId sweep, const Digest& key) override;
-  void add_heat(SweepId sweep, const Digest& key, const Outcome& outcome) override;
-  std::vector<CaseTally> finished_cases(SweepId sweep) override;
-  void add_case(SweepId sweep, const CaseTally& tally, const CaseRecord& record) override;
+  void use_compile(SweepId sweep, const Digest& key, const Outcome& outcome) override;
+  std::optional<Outcome> outcome(SweepId sweep, const Digest& key) override;
+  void add_outcome(SweepId sweep, const Digest& key, const Outcome& outcome) override;
+  std::vector<std::uint64_t> recorded(SweepId sweep, std::uint64_t first, std::uint64_t end) override;
+  void add_case(SweepId sweep, std::uint64_t position, std::uint32_t results, std::uint32_t failed,
+                const CaseRecord& record) override;
+  double duration(const Digest& history) override;
+  void set_duration(const Digest& history, double seconds) override;
+  std::vector<StoredLease> leases() override;
+  void add_lease(const StoredLease& lease) override;
+  void remove_lease(Lease lease) override;
 
  private:
-  using Parameters = std::initializer_list<Database::Parameter>;
+  SweepId add_sweep(const Plan& plan, const Submit& submit, const std::string& owner);
+  SweepId add_retry(SweepId old, const Submit& submit, const std::string& owner);
+  void use(SweepId sweep, const std::vector<Digest>& keys);
+  std::vector<std::uint64_t> integers(std::string_view sql, Database::Parameters parameters = {});
 
-  std::uint64_t write(const std::string& sql, Parameters parameters);
   template <class T>
-  std::vector<T> read_all(const std::string& sql, Parameters parameters);
+  T value_in(const Database::Row& row, int column) const {
+    try {
+      return decode<T>(row.bytes(column));
+    } catch (const Error& error) {
+      database_.fail_as_damaged(fmt::format("a row cannot be read: {}", error.what()));
+    }
+  }
+
   template <class T>
-  std::optional<T> read_one(const std::string& sql, Parameters parameters);
+  std::vector<T> values(std::string_view sql, Database::Parameters parameters) {
+    std::vector<T> found;
+    database_.run(sql, parameters, [&](const Database::Row& row) { found.push_back(value_in<T>(row, 0)); });
+    return found;
+  }
 
   BlobStore blobs_;
   Database database_;

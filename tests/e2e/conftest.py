@@ -1,7 +1,8 @@
 import pytest
 
-pytest.register_assert_rewrite("harness")
+pytest.register_assert_rewrite("fleet", "harness")
 
+from fleet import Fleet  # noqa: E402
 from harness import Project  # noqa: E402
 
 
@@ -21,6 +22,13 @@ def pytest_runtest_setup(item):
 @pytest.fixture
 def project(tmp_path):
     return Project(tmp_path)
+
+
+@pytest.fixture
+def fleet(project):
+    fleet = Fleet(project)
+    yield fleet
+    fleet.close()
 
 
 @pytest.fixture(scope="module")

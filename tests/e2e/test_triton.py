@@ -101,5 +101,5 @@ def test_what_needs_a_gpu_is_not_run_and_never_ok(project):
     describe(project, targets=["gfx950"], until="time")
     [result] = project.run().report["results"]
     assert result["status"] == "not_run"
-    assert "no worker has a device for gfx950" in result["reason"]
+    assert "no worker has a gfx950 device" in result["reason"]
     assert result["code_object_sha256"]

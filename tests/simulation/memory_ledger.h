@@ -10,19 +10,28 @@
 namespace ksweep {
 
 // A ledger that can be copied, so that a crash is a return to the last copy. Like the store, it refuses a second
-// record of a case or a heat.
+// record of a case.
 struct MemoryLedger final : Ledger {
+  struct CaseRow {
+    std::uint32_t results = 0;
+    std::uint32_t failed = 0;
+    CaseRecord record;
+  };
+
   struct SweepRows {
-    Plan plan;
-    bool finished = false;
+    OpenSweep open;
+    SweepState state = SweepState::running;
+    std::string cut_short;
     std::vector<Capability> pins;
-    std::map<Digest, Outcome> heats;
-    std::map<std::uint64_t, std::pair<CaseTally, CaseRecord>> cases;
+    std::map<Digest, Outcome> outcomes;
+    std::map<std::uint64_t, CaseRow> cases;
   };
 
   std::uint64_t epochs = 0;
   std::map<Digest, CaseBatch> batches;
   std::map<Digest, Outcome> compiles;
+  std::map<Digest, double> durations;
+  std::map<Lease, StoredLease> stored_leases;
   std::map<SweepId, SweepRows> sweeps;
 
   Digest put(const CaseBatch& batch) { return batches.emplace(sha256(encode(batch)), batch).first->first; }
@@ -30,42 +39,78 @@ struct MemoryLedger final : Ledger {
   std::uint64_t next_epoch() override { return ++epochs; }
   bool has_blob(const Digest&) override { return true; }
   CaseBatch batch(const Digest& blob) override { return batches.at(blob); }
+  Manifest manifest(const Digest&) override { return {}; }
 
-  SweepId add_sweep(const Plan& plan) override { return sweeps.emplace(sweeps.size() + 1, plan).first->first; }
-  std::optional<SweepId> unfinished_sweep(const Plan& plan) override {
+  std::vector<OpenSweep> open_sweeps() override {
+    std::vector<OpenSweep> open;
     for (const auto& [id, rows] : sweeps) {
-      if (!rows.finished && rows.plan == plan) return id;
+      if (rows.state == SweepState::running) open.push_back(rows.open);
     }
-    return std::nullopt;
+    return open;
   }
-  void finish_sweep(SweepId sweep) override { sweeps.at(sweep).finished = true; }
+  void set_tally(SweepId sweep, std::uint64_t done, std::uint64_t failed) override {
+    sweeps.at(sweep).open.done = done;
+    sweeps.at(sweep).open.failed = failed;
+  }
+  void end_sweep(SweepId sweep, SweepState state, const std::string& cut_short) override {
+    running(sweep).cut_short = cut_short;
+    running(sweep).state = state;
+  }
 
   std::vector<Capability> pins(SweepId sweep) override { return sweeps.at(sweep).pins; }
-  void add_pin(SweepId sweep, const Capability& pin) override { sweeps.at(sweep).pins.push_back(pin); }
+  void add_pin(SweepId sweep, const Capability& pin) override {
+    for (const Capability& other : pins(sweep)) EXPECT_NE(other.need, pin.need) << "a need was pinned twice";
+    running(sweep).pins.push_back(pin);
+  }
   void add_host(SweepId, const Host&) override {}
 
   std::optional<Outcome> compile(const Digest& key) override { return find(compiles, key); }
   void add_compile(const Digest& key, const Outcome& outcome) override {
     EXPECT_TRUE(compiles.emplace(key, outcome).second) << "a stored compile ran again";
   }
-  std::optional<Outcome> heat(SweepId sweep, const Digest& key) override { return find(sweeps.at(sweep).heats, key); }
-  void add_heat(SweepId sweep, const Digest& key, const Outcome& outcome) override {
-    EXPECT_TRUE(sweeps.at(sweep).heats.emplace(key, outcome).second) << "a stored heat ran again";
+  void use_compile(SweepId, const Digest&, const Outcome&) override {}
+  std::optional<Outcome> outcome(SweepId sweep, const Digest& key) override {
+    return find(sweeps.at(sweep).outcomes, key);
+  }
+  void add_outcome(SweepId sweep, const Digest& key, const Outcome& outcome) override {
+    EXPECT_TRUE(running(sweep).outcomes.emplace(key, outcome).second) << "a stored job ran again";
   }
 
-  std::vector<CaseTally> finished_cases(SweepId sweep) override {
-    std::vector<CaseTally> tallies;
-    for (const auto& [position, row] : sweeps.at(sweep).cases) tallies.push_back(row.first);
-    return tallies;
+  std::vector<std::uint64_t> recorded(SweepId sweep, std::uint64_t first, std::uint64_t end) override {
+    std::vector<std::uint64_t> positions;
+    for (const auto& [position, row] : sweeps.at(sweep).cases) {
+      if (position >= first && position < end) positions.push_back(position);
+    }
+    return positions;
   }
-  void add_case(SweepId sweep, const CaseTally& tally, const CaseRecord& record) override {
-    EXPECT_TRUE(sweeps.at(sweep).cases.try_emplace(tally.position, tally, record).second) << "a case ended twice";
+  void add_case(SweepId sweep, std::uint64_t position, std::uint32_t results, std::uint32_t failed,
+                const CaseRecord& record) override {
+    EXPECT_TRUE(running(sweep).cases.try_emplace(position, CaseRow{results, failed, record}).second)
+        << "a case ended twice";
   }
+
+  double duration(const Digest& history) override { return find(durations, history).value_or(0); }
+  void set_duration(const Digest& history, double seconds) override { durations[history] = seconds; }
+
+  std::vector<StoredLease> leases() override {
+    std::vector<StoredLease> all;
+    all.reserve(stored_leases.size());
+    for (const auto& [number, lease] : stored_leases) all.push_back(lease);
+    return all;
+  }
+  void add_lease(const StoredLease& lease) override { EXPECT_TRUE(stored_leases.emplace(lease.lease, lease).second); }
+  void remove_lease(Lease lease) override { EXPECT_EQ(stored_leases.erase(lease), 1); }
 
  private:
-  static std::optional<Outcome> find(const std::map<Digest, Outcome>& outcomes, const Digest& key) {
-    const auto found = outcomes.find(key);
-    return found == outcomes.end() ? std::nullopt : std::optional(found->second);
+  SweepRows& running(SweepId sweep) {
+    EXPECT_EQ(sweeps.at(sweep).state, SweepState::running) << "a sweep changed after its end";
+    return sweeps.at(sweep);
+  }
+
+  template <class T>
+  static std::optional<T> find(const std::map<Digest, T>& values, const Digest& key) {
+    const auto found = values.find(key);
+    return found == values.end() ? std::nullopt : std::optional(found->second);
   }
 };
 

@@ -1,3 +1,4 @@
+// What goes where, and in which order.
 #include <gmock/gmock.h>
 
 #include <algorithm>
@@ -7,121 +8,188 @@
 namespace ksweep {
 namespace {
 
-using Cases = std::vector<std::vector<std::vector<std::string>>>;
+using testing::HasSubstr;
 
-// Each has a variant that all share and one of its own.
-Cases distinct_cases(int count) {
-  Cases cases;
-  for (int i = 0; i < count; ++i) cases.push_back({{"baseline"}, {std::to_string(i)}});
-  return cases;
-}
+const Order kCompileOnly{.until = Stage::compile};
 
-void expect_each_case_has_its_own_objects(const Simulation& simulation, const Cases& cases) {
-  ASSERT_EQ(simulation.sweep().cases.size(), cases.size());
-  for (const auto& [position, row] : simulation.sweep().cases) {
-    EXPECT_EQ(row.first.failed, 0);
-    const auto& evidence = std::get<HeatEvidence>(simulation.sweep().heats.at(row.second.heat).answer);
-    EXPECT_EQ(evidence.entrants.at(1).entrant.descriptor.object, sha256(cases[position][1][0]));
-  }
-}
-
-Failure build_failure(const Simulation& simulation, std::uint64_t position, std::size_t variant) {
-  return simulation.sweep().cases.at(position).second.builds.at(variant).failure.value_or(Failure{Status::ok});
-}
-
-TEST(Scheduler, RecordsEachCaseOnceWhateverTheNetworkAndCrashesDo) {
-  const Cases cases = distinct_cases(12);
-  for (std::uint64_t seed = 0; seed < 100; ++seed) {
-    SCOPED_TRACE(seed);
-    Simulation simulation(seed, {.loss = 0.2, .repetition = 0.2, .coordinator_crash = 0.01, .longest_delay = 6});
-    for (const char* name : {"a", "b", "c"}) simulation.join(name);
-    simulation.submit(cases);
-    ASSERT_TRUE(simulation.run());
-    expect_each_case_has_its_own_objects(simulation, cases);
-  }
+template <class Kind>
+std::ptrdiff_t started_on(const Simulation& simulation, const std::string& worker) {
+  return std::ranges::count(simulation.started<Kind>(), worker, &Simulation::Start::worker);
 }
 
 TEST(Scheduler, CompilesAKeyOnceAndRunsAnObjectOnce) {
   Simulation simulation(1);
   simulation.join("a");
-  const Cases cases = {{{"x"}, {"y"}}, {{"x"}, {"y"}}, {{"x"}, {"y", "-harmless"}}};
-  simulation.submit(cases);
+  const Rows rows = {{{"x"}, {"y"}}, {{"x"}, {"y"}}, {{"x"}, {"y", "-harmless"}}};
+  simulation.submit(rows);
   ASSERT_TRUE(simulation.run());
-  EXPECT_EQ(simulation.started<CompileJob>(), 3);
-  EXPECT_EQ(simulation.started<HeatJob>(), 1);
+  EXPECT_EQ(simulation.started<CompileJob>().size(), 3);
+  EXPECT_EQ(simulation.started<HeatJob>().size(), 1);
 
-  simulation.submit(cases);
+  simulation.submit(rows);
   ASSERT_TRUE(simulation.run());
-  EXPECT_EQ(simulation.started<CompileJob>(), 3);
-  EXPECT_EQ(simulation.started<HeatJob>(), 2) << "times are never reused from another sweep";
+  EXPECT_EQ(simulation.started<CompileJob>().size(), 3);
+  EXPECT_EQ(simulation.started<HeatJob>().size(), 2) << "times are never reused from another sweep";
 }
 
-TEST(Scheduler, GivesTimingTheHostAndKeepsToItsSlots) {
+TEST(Scheduler, SharesACompileInFlightEvenIfItsFirstSweepIsCancelled) {
+  for (const bool cancels : {false, true}) {
+    Simulation simulation(1);
+    simulation.join("a", 4);
+    const SweepId first = simulation.submit({{{"x@50"}}});
+    simulation.run_until([&] { return !simulation.started<CompileJob>().empty(); });
+    const SweepId second = simulation.submit({{{"x@50"}}});
+    simulation.run(25);
+    if (cancels) simulation.cancel(first);
+    ASSERT_TRUE(simulation.run());
+    EXPECT_EQ(simulation.started<CompileJob>().size(), cancels ? 2 : 1);
+    EXPECT_EQ(simulation.sweep(second).open.failed, 0);
+  }
+}
+
+TEST(Scheduler, FillsAWorkersSlots) {
   Simulation simulation(1);
-  simulation.join("a", 3);
-  std::size_t busiest = 0;
-  simulation.on_start = [&](const SimulatedWorker& worker) {
-    const bool timing = std::ranges::any_of(
-        worker.leases, [](const auto& entry) { return std::holds_alternative<HeatJob>(entry.second.job); });
-    EXPECT_TRUE(!timing || worker.leases.size() == 1);
-    busiest = std::max(busiest, worker.leases.size());
-  };
-  simulation.submit(distinct_cases(20));
-  ASSERT_TRUE(simulation.run());
-  EXPECT_EQ(busiest, 3);
+  const SimulatedWorker& worker = simulation.join("a", 3);
+  simulation.submit(distinct_rows(20));
+  simulation.run_until([&] { return worker.running.size() == 3 && !simulation.started<CompileJob>().empty(); });
+  EXPECT_TRUE(simulation.run());
 }
 
-TEST(Scheduler, MovesASilentWorkersJobsAndIgnoresItsLateAnswers) {
+TEST(Scheduler, PinsTheToolchainThatMostSlotsHave) {
   Simulation simulation(1);
-  SimulatedWorker& frozen = simulation.join("a");
-  simulation.join("b");
-  const Cases cases = distinct_cases(40);
-  simulation.submit(cases);
-  while (simulation.started<CompileJob>() < 4 || frozen.leases.empty()) simulation.step();
-  frozen.silent = true;
-  ASSERT_FALSE(simulation.run(Dispatcher::kSilentTicks + 10));
-  frozen.silent = false;
+  simulation.join("a", 2);
+  simulation.join("b", 3).toolchain = "c++ 2";
+  simulation.run_until([&] { return simulation.started<ProbeJob>().size() > 2; });
+  const SweepId sweep = simulation.submit(distinct_rows(10));
   ASSERT_TRUE(simulation.run());
-  expect_each_case_has_its_own_objects(simulation, cases);
+  for (const auto& [position, row] : simulation.sweep(sweep).cases)
+    EXPECT_EQ(row.record.builds.at(1).toolchain, sha256("c++ 2"));
 }
 
-TEST(Scheduler, PinsOneToolchainForASweep) {
+TEST(Scheduler, CompilesOnCpuHostsAndMeasuresOnOneModelOfDevice) {
+  Simulation simulation(1);
+  simulation.join("cpu", 8);
+  for (const char* name : {"h1", "h2"}) simulation.join(name, 1).gpu = "H100";
+  simulation.join("other", 1).gpu = "H200";
+  simulation.submit(distinct_rows(60), {.targets = {"sm_90"}});
+  ASSERT_TRUE(simulation.run());
+  EXPECT_GT(started_on<CompileJob>(simulation, "cpu"), 40);
+  EXPECT_GT(started_on<HeatJob>(simulation, "h1"), 20);
+  EXPECT_EQ(started_on<HeatJob>(simulation, "h1") + started_on<HeatJob>(simulation, "h2"), 60);
+}
+
+TEST(Scheduler, SaysWhatItWaitsForAndDoesTheRestMeanwhile) {
+  Simulation simulation(1);
+  const SweepId sweep = simulation.submit(distinct_rows(4), {.targets = {"sm_90", "cpu"}});
+  simulation.run(2);
+  EXPECT_THAT(simulation.waits(sweep), HasSubstr("no worker is connected"));
+  simulation.join("a");
+  EXPECT_FALSE(simulation.run(200));
+  EXPECT_EQ(simulation.sweep(sweep).open.done, 4);
+  EXPECT_THAT(simulation.waits(sweep), HasSubstr("no worker has an sm_90 device"));
+  simulation.join("b").gpu = "H100";
+  EXPECT_TRUE(simulation.run(40));
+}
+
+TEST(Scheduler, FailsWhatNoWorkerCanDoWhereNoneMayJoin) {
+  Simulation simulation(1, {}, /*closed=*/true);
+  simulation.join("a").toolchain = "";
+  const SweepId sweep = simulation.submit(distinct_rows(1));
+  ASSERT_TRUE(simulation.run(100));
+  const Failure failure = simulation.sweep(sweep).cases.at(0).record.builds.at(0).failure.value_or(Failure{});
+  EXPECT_EQ(failure.status, Status::not_run);
+  EXPECT_THAT(failure.reason, HasSubstr("no worker has cpp for cpu"));
+}
+
+TEST(Scheduler, KeepsASweepToWorkersWithItsLabels) {
   Simulation simulation(1);
   simulation.join("a");
-  simulation.join("b").toolchain = "c++ 2";
-  simulation.submit(distinct_cases(10));
+  const SweepId sweep = simulation.submit(distinct_rows(6), {.terms = {.labels = {"rack=7"}}});
+  EXPECT_FALSE(simulation.run(50));
+  EXPECT_THAT(simulation.waits(sweep), HasSubstr("no worker has the label rack=7"));
+  simulation.join("b").profile.labels = {"rack=7"};
   ASSERT_TRUE(simulation.run());
-  std::set<Digest> toolchains;
-  for (const auto& [position, row] : simulation.sweep().cases) toolchains.insert(row.second.builds.at(1).toolchain);
-  EXPECT_EQ(toolchains.size(), 1);
+  EXPECT_EQ(started_on<CompileJob>(simulation, "a") + started_on<HeatJob>(simulation, "a"), 0);
 }
 
-TEST(Scheduler, GoesOnPastAFailedCompileAndAJobThatKillsRunners) {
+TEST(Scheduler, MovesAJobThatIsTooLargeToAWorkerWithMoreMemory) {
   Simulation simulation(1);
-  simulation.join("a");
-  simulation.submit({{{"x"}, {"error"}, {"lethal"}}});
+  simulation.join("small");
+  const SweepId sweep = simulation.submit({{{"large"}}}, kCompileOnly);
+  EXPECT_FALSE(simulation.run(100));
+  EXPECT_THAT(simulation.waits(sweep), HasSubstr("memory limit"));
+  simulation.join("big").profile.memory_limit = 2;
   ASSERT_TRUE(simulation.run());
-  EXPECT_EQ(build_failure(simulation, 0, 0).status, Status::ok);
-  EXPECT_EQ(build_failure(simulation, 0, 1).status, Status::compile_error);
-  EXPECT_EQ(build_failure(simulation, 0, 2).status, Status::quarantined);
-  EXPECT_EQ(simulation.started<CompileJob>(), 2 + Dispatcher::kAttempts);
-  EXPECT_EQ(simulation.started<HeatJob>(), 1);
+  EXPECT_EQ(simulation.sweep(sweep).open.failed, 0);
 }
 
-TEST(Scheduler, WaitsForACapableWorkerOnlyWhereOneMayJoin) {
-  Simulation open(1);
-  open.join("a").toolchain = "";
-  open.submit(distinct_cases(1));
-  EXPECT_FALSE(open.run(100));
-  open.join("b");
-  EXPECT_TRUE(open.run());
+// The part of the fleet's slots that a sweep of compiles gets beside an earlier one.
+double share_of_a_latecomer(int priority, Stage until) {
+  Simulation simulation(1);
+  for (const char* name : {"a", "b"}) simulation.join(name);
+  const SweepId first = simulation.submit(distinct_rows(300, "first"), {.until = until});
+  simulation.run_until([&] { return simulation.sweep(first).cases.size() >= 20; });
+  const SweepId second = simulation.submit(distinct_rows(400, "second"), {{.priority = priority}, Stage::compile});
+  std::map<SweepId, double> held;
+  for (int step = 0; step < 300; ++step) {
+    simulation.step();
+    for (const auto& [sweep, account] : simulation.scheduler().dispatcher().backlog().accounts())
+      held[sweep] += static_cast<double>(account.slots);
+  }
+  return held[second] / (held[first] + held[second]);
+}
 
-  Simulation closed(1, {}, /*closed=*/true);
-  closed.join("a").toolchain = "";
-  closed.submit(distinct_cases(1));
-  ASSERT_TRUE(closed.run(100));
-  EXPECT_EQ(build_failure(closed, 0, 0).status, Status::not_run);
-  EXPECT_THAT(build_failure(closed, 0, 0).reason, testing::HasSubstr("no worker has cpp for cpu"));
+TEST(Scheduler, SharesTheFleetEvenlyWithinAPriority) {
+  for (const Stage until : {Stage::compile, Stage::time}) {
+    EXPECT_NEAR(share_of_a_latecomer(0, until), 0.5, 0.1);
+    EXPECT_GT(share_of_a_latecomer(1, until), 0.9);
+    EXPECT_LT(share_of_a_latecomer(-1, until), 0.1);
+  }
+}
+
+TEST(Scheduler, StartsWhatTookLongestBeforeFirst) {
+  Simulation simulation(1);
+  simulation.join("a", 1);
+  simulation.submit({{{"a@2"}}, {{"b@10"}}, {{"c@40"}}}, kCompileOnly);
+  ASSERT_TRUE(simulation.run());
+  simulation.submit({{{"edited a@2"}}, {{"edited b@10"}}, {{"edited c@40"}}}, kCompileOnly);
+  ASSERT_TRUE(simulation.run());
+  const auto compiles = simulation.started<CompileJob>();
+  EXPECT_EQ(compiles.at(3).subject, "edited c@40");
+  EXPECT_EQ(compiles.at(4).subject, "edited b@10");
+}
+
+TEST(Scheduler, RunsAHeatWhereItsObjectIs) {
+  Simulation simulation(1);
+  for (const char* name : {"a", "b", "c", "d"}) simulation.join(name, 1);
+  simulation.submit({{{"w@10"}}, {{"x@20"}}, {{"y@30"}}, {{"z@40"}}});
+  ASSERT_TRUE(simulation.run());
+  std::map<std::string, std::string> built_on;
+  for (const auto& compile : simulation.started<CompileJob>()) built_on["heat " + compile.subject] = compile.worker;
+  for (const auto& heat : simulation.started<HeatJob>()) EXPECT_EQ(heat.worker, built_on.at(heat.subject));
+}
+
+TEST(Scheduler, GivesAWorkerThatJoinsMidSweepWorkAtOnce) {
+  Simulation simulation(1, {.longest_job = 2});
+  simulation.join("a");
+  simulation.submit(distinct_rows(100));
+  simulation.run(40);
+  simulation.join("late");
+  simulation.run(8);
+  EXPECT_GT(started_on<ResolveJob>(simulation, "late") + started_on<CompileJob>(simulation, "late"), 0);
+}
+
+TEST(Scheduler, EndsASweepWhenItsBudgetRunsOut) {
+  Simulation simulation(1);
+  const SimulatedWorker& worker = simulation.join("a");
+  const SweepId sweep = simulation.submit({{{"quick"}}, {{"endless@9999"}}}, {{.budget_seconds = 30}, Stage::compile});
+  EXPECT_FALSE(simulation.run(30 * kStepsInTick - 1));
+  ASSERT_TRUE(simulation.run(1));
+  EXPECT_EQ(simulation.sweep(sweep).cases.at(0).failed, 0);
+  EXPECT_THAT(simulation.sweep(sweep).cases.at(1).record.builds.at(0).failure.value_or(Failure{}).reason,
+              HasSubstr("budget"));
+  simulation.step();
+  EXPECT_TRUE(worker.running.empty());
 }
 
 }  // namespace

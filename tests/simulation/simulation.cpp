@@ -1,123 +1,171 @@
 #include "tests/simulation/simulation.h"
 
+#include <algorithm>
+
+#include "coordinator/schedule/batcher.h"
+#include "coordinator/schedule/case_work.h"
+
 namespace ksweep {
 
-Answer SimulatedWorker::answer(const Job& job) const {
-  return std::visit(Overloaded{
-                        [&](const ProbeJob& probe) -> Answer {
-                          Probed probed;
-                          for (const Need& need : probe.needs) {
-                            const std::string has = need.language ? toolchain : "a cpu";
-                            probed.capabilities.push_back({need, has.empty() ? Digest{} : sha256(has), has});
-                          }
-                          return probed;
-                        },
-                        [&](const ResolveJob& resolve) -> Answer {
-                          Resolved resolved;
-                          for (const BuildRequest& request : resolve.requests) {
-                            resolved.resolutions.push_back({.unit = {sha256(toolchain), request.program}});
-                          }
-                          return resolved;
-                        },
-                        [&](const CompileJob& compile) -> Answer {
-                          EXPECT_EQ(compile.unit.toolchain, sha256(toolchain));
-                          const std::string& flag = compile.unit.program.flags.at(0);
-                          if (flag == "lethal") return Aborted{"its runner died", /*runner_died=*/true};
-                          if (flag == "error") return Compiled{.failure = Failure{Status::compile_error, "error"}};
-                          return Compiled{.object = sha256(flag), .symbol = "kernel"};
-                        },
-                        [&](const HeatJob& heat) -> Answer {
-                          HeatEvidence evidence;
-                          for (const Entrant& entrant : heat.entrants) evidence.entrants.push_back({entrant});
-                          return evidence;
-                        },
-                    },
-                    job);
+Rows distinct_rows(int count, const std::string& prefix) {
+  Rows rows;
+  for (int i = 0; i < count; ++i) rows.push_back({{"baseline"}, {prefix + std::to_string(i)}});
+  return rows;
 }
 
 Simulation::Simulation(std::uint64_t seed, Hazards hazards, bool closed)
-    : random_(seed), hazards_(hazards), closed_(closed) {
-  start_coordinator();
+    : random_(seed), hazards_(hazards), closed_(closed) {}
+
+SimulatedWorker& Simulation::join(const std::string& name, std::uint32_t slots) {
+  SimulatedWorker& worker = workers_[name];
+  worker.profile = {.host = {.worker = name, .slots = slots}, .memory_limit = 1};
+  worker.post = [this, name](Message message) { post({name, false, std::move(message)}); };
+  worker.on_start = [this, name](const Job& job) {
+    starts_.push_back({name, job.index(), subject_of(job)});
+    return 1 + static_cast<int>(below(hazards_.longest_job));
+  };
+  return worker;
 }
 
-void Simulation::start_coordinator() {
-  unsent_.clear();
-  scheduler_ = std::make_unique<Scheduler>(ledger_, static_cast<Outbox&>(*this), closed_);
-  if (sweep_ != 0) scheduler_->handle(client_, Submit{plan_, /*resume=*/true});
-}
-
-SimulatedWorker& Simulation::join(const Peer& name, std::uint32_t slots) {
-  return workers_[name] = {.host = {.worker = name, .slots = slots}};
-}
-
-void Simulation::submit(const std::vector<std::vector<std::vector<std::string>>>& cases) {
-  plan_ = {.cases = cases.size()};
-  for (const auto& variants : cases) {
-    Case planned{.kernel = std::to_string(plan_.batches.size()), .target = "cpu"};
-    for (const auto& flags : variants) planned.variants.push_back({.program = {.flags = flags}});
-    plan_.results += variants.size();
-    plan_.batches.push_back(ledger_.put({{planned}}));
+SweepId Simulation::submit(const Rows& rows, const Order& order) {
+  run_until([&] { return scheduler_ != nullptr; });
+  Batcher batcher([&](const CaseBatch& batch) { return ledger_.put(batch); });
+  for (std::size_t i = 0; i < rows.size(); ++i) {
+    Case planned{.kernel = std::to_string(i), .target = order.targets[i % order.targets.size()], .until = order.until};
+    for (const auto& flags : rows[i]) {
+      planned.variants.push_back(
+          {std::to_string(planned.variants.size()),
+           {.language = planned.target == "cpu" ? Language::cpp : Language::triton, .flags = flags}});
+    }
+    batcher.add(std::move(planned));
   }
-  client_ += "client";
-  scheduler_->handle(client_, Submit{plan_});
-  sweep_ = ledger_.sweeps.size();
+  const SweepId id = ledger_.sweeps.size() + 1;
+  const double budget = order.terms.budget_seconds;
+  OpenSweep& open = ledger_.sweeps[id].open;
+  open = {id, batcher.complete({}), order.terms, budget > 0 ? static_cast<double>(now_) / kStepsInTick + budget : 0};
+  scheduler_->start(open);
+  return id;
 }
 
-void Simulation::send(const Peer& peer, Message message) {
-  if (workers_.contains(peer)) unsent_.push_back({peer, std::move(message)});
+void Simulation::cancel(SweepId sweep) {
+  run_until([&] { return scheduler_ != nullptr; });
+  if (scheduler_->find(sweep) != nullptr) scheduler_->cancel(sweep, "it was cancelled");
+}
+
+void Simulation::crash_coordinator(int steps_until_restart) {
+  scheduler_.reset();
+  unsent_.clear();
+  down_steps_ = steps_until_restart;
+}
+
+std::string Simulation::waits(SweepId sweep) const {
+  Progress progress;
+  if (scheduler_ && scheduler_->find(sweep) != nullptr) scheduler_->find(sweep)->describe(progress);
+  std::string text;
+  for (const Wait& wait : progress.waits) text += wait.reason + '\n';
+  return text;
+}
+
+void Simulation::send(const std::string& route, Message message) {
+  unsent_.push_back({route, true, std::move(message)});
 }
 
 void Simulation::post(const Letter& letter) {
   do {
-    if (!happens(hazards_.loss)) in_transit_.emplace(now_ + 1 + random_() % (hazards_.longest_delay + 1), letter);
+    if (!happens(hazards_.loss)) in_transit_.emplace(now_ + 1 + below(hazards_.longest_delay + 1), letter);
   } while (happens(hazards_.repetition));
 }
 
-void Simulation::deliver(const Letter& letter) {
-  SimulatedWorker& worker = workers_.at(letter.worker);
-  if (worker.silent) return;
-  std::visit(Overloaded{
-                 [&](const Heartbeat& beat) { scheduler_->handle(letter.worker, beat); },
-                 [&](const Finished& finished) { scheduler_->handle(letter.worker, finished); },
-                 [&](const Release& release) { worker.leases.erase(release.lease); },
-                 [&](const Assign& assign) {
-                   if (!worker.leases.try_emplace(assign.lease, assign.job, 1 + random_() % 4).second) return;
-                   ++started_[assign.job.index()];
-                   on_start(worker);
-                 },
-                 [](const auto&) { ADD_FAILURE() << "a message that is not for a worker"; },
-             },
-             letter.message);
+// As the server does it: a group of messages, their consequences, one commit, and only then the replies. A crash comes
+// before the commit or after it.
+void Simulation::serve(std::vector<Letter> letters) {
+  const bool crashes = happens(hazards_.coordinator_crash);
+  const auto durable = crashes && happens(0.5) ? std::optional(ledger_) : std::nullopt;
+  if (!scheduler_) scheduler_ = std::make_unique<Scheduler>(ledger_, static_cast<Outbox&>(*this), closed_);
+  for (Letter& letter : letters) {
+    if (const auto* beat = std::get_if<Heartbeat>(&letter.message)) {
+      scheduler_->dispatcher().on_heartbeat(letter.worker, *beat);
+    } else {
+      scheduler_->dispatcher().on_finished(letter.worker, std::get<Finished>(std::move(letter.message)));
+    }
+  }
+  if (now_ % kStepsInTick == 0) scheduler_->tick();
+  scheduler_->set_time(static_cast<double>(now_) / kStepsInTick);
+  while (scheduler_->settle()) {
+  }
+  check_invariants();
+  if (durable) ledger_ = *durable;
+  if (crashes) return crash_coordinator(static_cast<int>(below(happens(0.1) ? 100 : 4)));
+  for (const Letter& letter : std::exchange(unsent_, {})) post(letter);
 }
 
 void Simulation::step() {
   ++now_;
-  for (auto& [peer, worker] : workers_) {
-    if (worker.silent) continue;
-    Heartbeat beat{worker.host};
-    for (auto& [lease, work] : worker.leases) {
-      beat.leases.push_back(lease);
-      if (--work.steps_left <= 0) post({peer, Finished{lease, {worker.answer(work.job)}}});
-    }
-    post({peer, beat});
-  }
-
-  const auto durable = happens(hazards_.coordinator_crash) ? std::optional(ledger_) : std::nullopt;
+  std::vector<Letter> letters;
   while (!in_transit_.empty() && in_transit_.begin()->first <= now_) {
-    deliver(in_transit_.extract(in_transit_.begin()).mapped());
+    Letter letter = std::move(in_transit_.extract(in_transit_.begin()).mapped());
+    if (letter.to_worker) {
+      workers_.at(letter.worker).receive(std::move(letter.message));
+    } else {
+      letters.push_back(std::move(letter));
+    }
   }
-  scheduler_->tick();
-  scheduler_->settle();
-  if (durable) {
-    ledger_ = *durable;
-    return start_coordinator();
+  for (auto& [name, worker] : workers_) worker.step();
+  if (down_steps_ > 0) {
+    --down_steps_;
+  } else {
+    serve(std::move(letters));
   }
-  for (const Letter& letter : std::exchange(unsent_, {})) post(letter);
+}
+
+void Simulation::check_invariants() {
+  const Dispatcher& dispatcher = scheduler_->dispatcher();
+  std::map<SweepId, std::pair<std::uint64_t, std::uint64_t>> jobs_and_slots;
+  std::set<Digest> keys;
+  std::size_t stored = 0;
+  for (const auto& [name, worker] : dispatcher.roster().workers()) {
+    for (const auto& [lease, held] : worker.leases) {
+      stored += held.stored ? 1 : 0;
+      ASSERT_TRUE(held.task) << "a lease is for no job";
+      const Task& task = *held.task;
+      if (task.sweep == 0) continue;
+      ASSERT_NE(scheduler_->find(task.sweep), nullptr) << "a job outlived its sweep";
+      EXPECT_TRUE(keys.insert(task.key).second) << "a job is on two workers";
+      EXPECT_FALSE(task.queue->tasks.contains(held.task)) << "a job both runs and waits";
+      EXPECT_FALSE(ledger_.compiles.contains(task.key)) << "a stored compile is on a worker";
+      if (const auto* heat = std::get_if<HeatJob>(&task.job)) {
+        EXPECT_FALSE(sweep(task.sweep).outcomes.contains(heat_key(*heat))) << "a stored heat is on a worker";
+      }
+      ++jobs_and_slots[task.sweep].first;
+      jobs_and_slots[task.sweep].second += held.share;
+    }
+  }
+  EXPECT_EQ(ledger_.stored_leases.size(), stored);
+  for (const auto& [id, account] : dispatcher.backlog().accounts())
+    EXPECT_EQ(std::pair(account.jobs, account.slots), jobs_and_slots[id]);
+  for (const auto& [id, rows] : ledger_.sweeps) {
+    EXPECT_EQ(scheduler_->find(id) != nullptr, rows.state == SweepState::running);
+    if (!rows.cut_short.empty()) continue;
+    std::pair<std::uint64_t, std::uint64_t> tally;
+    for (const auto& [position, row] : rows.cases) tally = {tally.first + row.results, tally.second + row.failed};
+    EXPECT_EQ(std::pair(rows.open.done, rows.open.failed), tally);
+  }
 }
 
 bool Simulation::run(int steps) {
-  while (!sweep().finished && steps-- > 0) step();
-  return sweep().finished;
+  const auto is_running = [&] {
+    return std::ranges::any_of(ledger_.sweeps,
+                               [](const auto& entry) { return entry.second.state == SweepState::running; });
+  };
+  while (is_running() && steps-- > 0 && !testing::Test::HasFailure()) step();
+  return !is_running();
+}
+
+void Simulation::run_until(const std::function<bool()>& holds) {
+  for (int steps = 0; !holds(); ++steps) {
+    if (steps == 20000) throw std::logic_error("what the test waits for never happened");
+    step();
+  }
 }
 
 }  // namespace ksweep

@@ -1,10 +1,13 @@
-// The real scheduler among simulated workers, on a network that loses, delays and repeats messages by a seed.
+// The real scheduler and the real workers' lease books, on a network that loses, delays and repeats messages by a seed.
+// Each step ends with a check of what must always hold.
 #pragma once
 
+#include <algorithm>
 #include <random>
 
 #include "coordinator/schedule/scheduler.h"
 #include "tests/simulation/memory_ledger.h"
+#include "tests/simulation/simulated_worker.h"
 
 namespace ksweep {
 
@@ -14,68 +17,84 @@ struct Hazards {
   double repetition = 0;
   double coordinator_crash = 0;
   int longest_delay = 0;
+  int longest_job = 4;
 };
 
-// It compiles a program to an object named by its first flag. The flag `error` fails, and `lethal` kills the runner.
-struct SimulatedWorker {
-  struct Work {
-    Job job;
-    int steps_left = 0;
-  };
+// One case for each row, with one variant for each list of flags in it.
+using Rows = std::vector<std::vector<std::vector<std::string>>>;
 
-  Host host;
-  std::string toolchain = "c++ 1";
-  bool silent = false;
-  std::map<Lease, Work> leases;
+// Each has a variant that all share and one of its own.
+Rows distinct_rows(int count, const std::string& prefix = "");
 
-  Answer answer(const Job& job) const;
+struct Order {
+  Terms terms;
+  Stage until = Stage::time;
+  std::vector<std::string> targets = {"cpu"};  // that the rows take in turn
 };
 
 class Simulation final : Outbox {
  public:
+  struct Start {
+    std::string worker;
+    std::size_t kind = 0;
+    std::string subject;
+  };
+
   explicit Simulation(std::uint64_t seed, Hazards hazards = {}, bool closed = false);
 
-  SimulatedWorker& join(const Peer& name, std::uint32_t slots = 2);
-  // One case for each row, with one variant for each list of flags in it.
-  void submit(const std::vector<std::vector<std::vector<std::string>>>& cases);
-  void step();
-  // Returns whether the sweep finished within that many steps.
-  bool run(int steps = 5000);
+  SimulatedWorker& join(const std::string& name, std::uint32_t slots = 2);
+  SimulatedWorker& worker(const std::string& name) { return workers_.at(name); }
+  // These two wait for a coordinator that is down.
+  SweepId submit(const Rows& rows, const Order& order = {});
+  void cancel(SweepId sweep);
+  void crash_coordinator(int steps_until_restart);
 
-  const MemoryLedger::SweepRows& sweep() const { return ledger_.sweeps.at(sweep_); }
-  // Jobs of a kind that workers began.
+  void step();
+  // Returns whether all sweeps ended within that many steps.
+  bool run(int steps = 20000);
+  // Fails the test if it never holds.
+  void run_until(const std::function<bool()>& holds);
+
+  std::uint64_t below(std::uint64_t end) { return random_() % end; }
+  bool happens(double chance) { return static_cast<double>(random_() >> 11) < chance * 0x1p53; }
+  Scheduler& scheduler() { return *scheduler_; }
+  const MemoryLedger& ledger() const { return ledger_; }
+  const MemoryLedger::SweepRows& sweep(SweepId id) const { return ledger_.sweeps.at(id); }
+  // Why the sweep waits, in one text.
+  std::string waits(SweepId sweep) const;
+  // The jobs of a kind that workers began, in order.
   template <class Kind>
-  int started() const {
-    return started_[Job(Kind{}).index()];
+  std::vector<Start> started() const {
+    std::vector<Start> found;
+    std::ranges::copy_if(starts_, std::back_inserter(found),
+                         [](const Start& start) { return start.kind == Job(Kind{}).index(); });
+    return found;
   }
-  // Called whenever a worker begins a job.
-  std::function<void(const SimulatedWorker&)> on_start = [](const SimulatedWorker&) {};
 
  private:
   struct Letter {
-    Peer worker;
+    std::string worker;
+    bool to_worker = false;
     Message message;
   };
 
-  void send(const Peer& peer, Message message) override;
-  bool happens(double chance) { return std::bernoulli_distribution(chance)(random_); }
+  void send(const std::string& route, Message message) override;
+  void note(const std::string&) override {}
   void post(const Letter& letter);
-  void deliver(const Letter& letter);
-  void start_coordinator();
+  void serve(std::vector<Letter> letters);
+  void check_invariants();
 
   std::mt19937_64 random_;
   Hazards hazards_;
   bool closed_;
   std::uint64_t now_ = 0;
+  int down_steps_ = 0;
   MemoryLedger ledger_;
   std::unique_ptr<Scheduler> scheduler_;
-  std::map<Peer, SimulatedWorker> workers_;
+  std::map<std::string, SimulatedWorker> workers_;
   std::vector<Letter> unsent_;  // until the writes before them are durable
   std::multimap<std::uint64_t, Letter> in_transit_;
-  Plan plan_;
-  Peer client_;
-  SweepId sweep_ = 0;
-  std::array<int, std::variant_size_v<Job>> started_{};
+  std::vector<Start> starts_;
 };
 
 }  // namespace ksweep

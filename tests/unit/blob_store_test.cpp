@@ -12,7 +12,8 @@ class Blobs : public testing::Test {
   std::vector<Chunk> chunks_of(const std::string& data) {
     const Digest blob = here.put(data);
     std::vector<Chunk> chunks;
-    for_each_chunk(blob, here.path(blob), [&](Chunk chunk) { chunks.push_back(std::move(chunk)); });
+    for (std::size_t offset = 0; offset == 0 || offset < data.size(); offset += kChunkBytes)
+      chunks.push_back(read_chunk({blob, offset}, here.path(blob)));
     return chunks;
   }
 

@@ -49,7 +49,7 @@ T arbitrary(std::uint64_t seed) {
   return value;
 }
 
-Envelope envelope(std::uint64_t seed) { return {.message = arbitrary<Message>(seed)}; }
+Envelope envelope(std::uint64_t seed) { return {.messages = {arbitrary<Message>(seed), arbitrary<Message>(~seed)}}; }
 
 RC_GTEST_PROP(Wire, CarriesEveryField, (std::uint64_t seed)) {
   RC_ASSERT(decode<Envelope>(encode(envelope(seed))) == envelope(seed));

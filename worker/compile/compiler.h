@@ -30,6 +30,8 @@ class Compiler {
   virtual Dependencies resolve(Workbench& bench, const ResolveJob& job, const BuildRequest& request,
                                const SourceTree& sources) const = 0;
   virtual Compiled compile(Workbench& bench, const CompileJob& job, const SourceTree& sources) const = 0;
+  // Builds something that is known to be right. Throws Error if that fails, as a kernel's failure then proves nothing.
+  virtual void check(Workbench& bench, const std::string& target) const = 0;
 };
 
 // Throws Error for a language that this release cannot build.

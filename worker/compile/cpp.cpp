@@ -52,6 +52,7 @@ std::vector<std::string> prerequisites(std::string_view rule) {
 class CppCompiler : public Compiler {
  public:
   Toolchain probe(Workbench& bench, const std::string& /*target*/) const override { return probe_cxx(bench); }
+  void check(Workbench& bench, const std::string& /*target*/) const override { check_cxx(bench); }
 
   Dependencies resolve(Workbench& bench, const ResolveJob& job, const BuildRequest& request,
                        const SourceTree& sources) const override {

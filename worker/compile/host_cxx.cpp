@@ -125,6 +125,15 @@ Toolchain probe_cxx(Workbench& bench) {
   return {found.identity, found.description, found.instruction_set};
 }
 
+void check_cxx(Workbench& bench) {
+  const TempDir directory(bench.scratch());
+  write_file(directory.path() / "sound.cpp", "#include <cstdint>\nextern \"C\" std::int32_t sound() { return 1; }\n");
+  std::vector<std::string> arguments = default_cxx_flags("sound.cpp");
+  arguments.emplace_back("sound.cpp");
+  if (const auto failure = build_shared_object(bench, arguments, directory.path(), kProbeSeconds).failure)
+    throw Error("the C++ compiler `{}` does not work: {}", bench.settings().cxx, failure->reason);
+}
+
 CxxRun run_cxx(Workbench& bench, const std::vector<std::string>& arguments, const fs::path& directory,
                double timeout_seconds) {
   ProcessOptions options{.command = cxx_command(bench),

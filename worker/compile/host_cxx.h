@@ -6,6 +6,8 @@
 namespace ksweep {
 
 Toolchain probe_cxx(Workbench& bench);
+// As Compiler::check().
+void check_cxx(Workbench& bench);
 
 struct CxxRun {
   std::optional<Failure> failure;

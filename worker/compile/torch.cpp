@@ -16,6 +16,8 @@ class TorchCompiler : public PythonCompiler {
             torch.description + " with " + cxx.description, cxx.instruction_set};
   }
 
+  void check(Workbench& bench, const std::string& /*target*/) const override { check_cxx(bench); }
+
  private:
   Compiled finish(Workbench& bench, const CompileJob& job, const Json& built, const fs::path& output) const override {
     std::vector<std::string> arguments = default_cxx_flags("kernel.cpp");

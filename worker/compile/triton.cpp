@@ -1,5 +1,6 @@
 #include "common/key.h"
 #include "worker/compile/python_compiler.h"
+#include "worker/host/python_helper.h"
 
 namespace ksweep {
 namespace {
@@ -11,6 +12,14 @@ class TritonCompiler : public PythonCompiler {
     if (architecture == "interpreter") throw Error("this release of ksweep cannot use Triton's interpreter");
     const Toolchain triton = probe_python_package(bench, "triton");
     return {key_of("triton 1", triton.identity, architecture), triton.description, architecture};
+  }
+
+  void check(Workbench& bench, const std::string& target) const override {
+    const TempDir output(bench.scratch());
+    const auto reply =
+        bench.python(Language::triton)
+            .call("check", {{"target", architecture_of(target)}, {"output", output.path().native()}}, 300);
+    if (!reply.error.empty()) throw Error("Triton does not work for {}: {}", target, reply.error);
   }
 
  private:

@@ -2,12 +2,17 @@
 
 #include <algorithm>
 #include <list>
+#include <set>
 #include <thread>
 
-#include "common/error.h"
+#include "common/log.h"
 #include "common/state_dir.h"
+#include "common/text.h"
 #include "worker/daemon/fetcher.h"
+#include "worker/daemon/lease_book.h"
 #include "worker/daemon/slot.h"
+#include "worker/daemon/uplink.h"
+#include "worker/host/disk.h"
 #include "worker/host/machine.h"
 #include "worker/host/workbench.h"
 
@@ -16,128 +21,167 @@ namespace {
 
 using namespace std::chrono_literals;
 
-constexpr double kResendSeconds = 5;
+// How long a draining worker keeps finished work for a coordinator that is down.
+constexpr double kSecondsToDeliver = 10;
 
-class Daemon {
+class Daemon : private LeaseBook::Hands {
  public:
-  Daemon(const WorkerSettings& settings, const fs::path& coordinator_directory,
-         const std::vector<std::string>& runner_command)
-      : host_(describe_host(settings)),
-        cache_(worker_blob_dir(settings), /*durable=*/false),
-        socket_(Socket::End::member, coordinator_directory),
-        fetcher_(cache_, socket_) {
+  Daemon(const WorkerSettings& settings, const Destination& destination, const std::vector<std::string>& runner_command)
+      : settings_(settings),
+        cache_(settings),
+        uplink_(destination, settings.local),
+        fetcher_(cache_, link_),
+        book_(describe_worker(settings), *this) {
     for (std::uint32_t i = 0; i < settings.slots; ++i) {
       slots_.emplace_back(loop_, runner_command,
                           [this](Lease lease, Outcome outcome) { finish(lease, std::move(outcome)); });
     }
   }
 
-  ~Daemon() {
+  ~Daemon() override {
     slots_.clear();
     kill_children();
   }
 
   void run() {
     const EventLoop::Handle handles[] = {
-        loop_.on_readable(socket_.fd(), [] {}),
+        loop_.on_readable(link_.fd(), [] {}),
         loop_.before_waiting([this] { serve(); }),
-        loop_.every(1s, [this] { beat(); }),
-        loop_.on_signal(SIGTERM, [this] { loop_.stop(); }),
+        loop_.every(1s, [this] { tick(); }),
+        loop_.on_signal(SIGTERM, [this] { settings_.local || is_draining_ ? loop_.stop() : book_.drain(); }),
         loop_.on_signal(SIGINT, [this] { loop_.stop(); }),
     };
-    beat();
+    book_.beat();
     loop_.run();
+    if (settings_.local) return;
+    book_.leave();
+    link_.flush();
+    // ZeroMQ drops what it has not sent when the socket closes.
+    if (link_.condition().connected) std::this_thread::sleep_for(100ms);
+    log_line("left the fleet");
   }
 
  private:
-  struct Unreleased {
-    Outcome outcome;
-    Clock::time_point sent;
-  };
-
   void serve() {
-    while (true) {
-      if (auto incoming = socket_.receive()) {
-        std::visit([this](auto& message) { handle(std::move(message)); }, incoming->message);
-      } else if (std::exchange(may_start_, false)) {
-        start_ready_jobs();
-      } else {
-        return;
-      }
+    while (auto envelope = link_.receive()) {
+      uplink_.note_answer();
+      for (Message& message : envelope->messages)
+        std::visit([this](auto& content) { handle(std::move(content)); }, message);
     }
+    for (const Lease lease : std::exchange(delivered_, {})) book_.report(lease);
+    if (std::exchange(may_start_, false)) book_.advance();
+    link_.flush();
+    if (link_.has_input()) loop_.wake();
+    if (book_.intent() != Intent::draining) return;
+    if (!std::exchange(is_draining_, true)) log_line("draining: running jobs are finished first; SIGINT stops them");
+    if (book_.is_running() && std::ranges::any_of(slots_, [](const Slot& slot) { return slot.lease().has_value(); }))
+      return;
+    if ((!book_.is_running() && !book_.has_outcomes()) || uplink_.silent_seconds() > kSecondsToDeliver) loop_.stop();
+  }
+
+  void tick() {
+    constexpr int kTicksToDropTransfers = 60;
+    uplink_.tend();
+    book_.beat();
+    if (++ticks_ % kTicksToDropTransfers == 0) cache_.blobs().drop_stalled();
+    if (has_worked_ && Clock::now() >= next_trim_) trim_cache();
+  }
+
+  // It takes at most a fiftieth of the daemon's time, however many files there are.
+  void trim_cache() {
+    const auto start = Clock::now();
+    auto busy_since = fs::file_time_type::max();
+    for (const Slot& slot : slots_) {
+      // A file's time may lag behind the clock by a tick of the kernel.
+      if (slot.lease()) busy_since = std::min(busy_since, slot.started() - 100ms);
+    }
+    try {
+      cache_.trim(book_.blobs_in_use(), busy_since);
+    } catch (const std::exception& error) {
+      log_line("cannot trim the cache: {}", error.what());
+    }
+    has_worked_ = book_.is_running() || book_.has_outcomes();
+    next_trim_ = start + 50 * (Clock::now() - start);
   }
 
   void handle(Assign assign) {
-    if (std::ranges::count(leases(), assign.lease) == 0) waiting_.emplace(assign.lease, std::move(assign.job));
-    may_start_ = true;
+    book_.handle(std::move(assign));
+    may_start_ = has_worked_ = true;
   }
 
   void handle(const Release& release) {
-    waiting_.erase(release.lease);
-    unreleased_.erase(release.lease);
-    for (Slot& slot : slots_) {
-      if (slot.lease() != release.lease) continue;
-      slot.abandon();
-      kill_strays();
-      may_start_ = true;
-    }
+    book_.handle(release);
+    may_start_ = true;
+  }
+
+  void handle(const Heard& heard) {
+    book_.handle(heard);
+    fetcher_.drop_unanswered();
+    may_start_ = true;
   }
 
   void handle(const Chunk& chunk) { may_start_ |= fetcher_.receive(chunk); }
 
+  void handle(const GetChunk& wanted) {
+    const Outcome* outcome = book_.outcome(wanted.lease);
+    if (outcome == nullptr || !std::ranges::binary_search(outputs_of(outcome->answer), wanted.blob)) return;
+    try {
+      Chunk chunk = read_chunk(wanted, cache_.blobs().path(wanted.blob));
+      const bool is_last = chunk.offset + chunk.data.size() >= chunk.total;
+      // After a refusal, it is left to the next heartbeat to offer the outcome again.
+      if (is_last && refused_.erase(wanted.blob) == 0) delivered_.insert(wanted.lease);
+      link_.send(std::move(chunk));
+    } catch (const Error& error) {
+      book_.finish(wanted.lease, {explain(error.what())});
+    }
+  }
+
   void handle(const Refusal& refusal) {
-    if (!refusal.blob) throw Error("the coordinator refused this worker: {}", refusal.reason);
-    may_start_ |= fetcher_.refused(refusal);
+    if (refusal.ground == Ground::shut_out)
+      throw Error("the coordinator refused this worker: {}", one_line(refusal.reason));
+    if (fetcher_.refused(refusal)) {
+      may_start_ = true;
+      return;
+    }
+    refused_.insert(refusal.blob);
+    if (std::exchange(last_refusal_, refusal.reason) != refusal.reason)
+      log_line("the coordinator says: {}", refusal.reason);
   }
 
   template <class NotForWorkers>
   void handle(const NotForWorkers& /*message*/) {}
 
-  void start_ready_jobs() {
-    for (auto next = waiting_.begin(); next != waiting_.end();) {
-      const auto job = next++;
-      const auto slot = std::ranges::find_if(slots_, [](const Slot& candidate) { return !candidate.lease(); });
-      try {
-        if (!fetcher_.has_all(inputs_of(job->second)) || slot == slots_.end()) continue;
-        slot->start(job->first, job->second);
-      } catch (const Error& error) {
-        finish(job->first, {Aborted{error.what()}});
-      }
-      waiting_.erase(job);
-    }
-  }
-
   void finish(Lease lease, Outcome outcome) {
-    if (std::holds_alternative<Aborted>(outcome.answer)) kill_strays();
-    report(lease, unreleased_[lease] = {std::move(outcome)});
+    if (auto* aborted = std::get_if<Aborted>(&outcome.answer);
+        aborted != nullptr && aborted->cause != Cause::too_large) {
+      kill_strays();
+      if (const Aborted host = explain(aborted->reason); host.cause == Cause::host_is_unfit) *aborted = host;
+      if (!settings_.local) log_line("could not do a job: {}", aborted->reason);
+    }
+    book_.finish(lease, std::move(outcome));
     may_start_ = true;
   }
 
-  void report(Lease lease, Unreleased& result) {
-    for (const Digest& blob : outputs_of(result.outcome.answer)) {
-      for_each_chunk(blob, cache_.path(blob), [&](Chunk chunk) { socket_.send(std::move(chunk)); });
-    }
-    socket_.send(Finished{lease, result.outcome});
-    result.sent = Clock::now();
+  void send(Message message) override { link_.send(std::move(message)); }
+
+  bool has_inputs(Lease lease, const Job& job) override { return fetcher_.has_all(lease, inputs_of(job)); }
+
+  void start(Lease lease, const Job& job) override {
+    std::ranges::find_if(slots_, [](const Slot& slot) { return !slot.lease(); })->start(lease, job);
   }
 
-  void beat() {
-    socket_.send(Heartbeat{host_, leases()});
-    fetcher_.retry();
-    for (auto& [lease, result] : unreleased_) {
-      if (seconds_since(result.sent) > kResendSeconds) report(lease, result);
-    }
+  void stop(Lease lease) override {
+    std::ranges::find(slots_, lease, &Slot::lease)->abandon();
+    kill_strays();
   }
 
-  std::vector<Lease> leases() const {
-    std::vector<Lease> held;
-    held.reserve(waiting_.size() + unreleased_.size() + slots_.size());
-    for (const auto& [lease, job] : waiting_) held.push_back(lease);
-    for (const auto& [lease, result] : unreleased_) held.push_back(lease);
-    for (const Slot& slot : slots_) {
-      if (const auto lease = slot.lease()) held.push_back(*lease);
+  Aborted explain(const std::string& error) override {
+    try {
+      check_disk(settings_);
+      return {error};
+    } catch (const Error& trouble) {
+      return {trouble.what(), Cause::host_is_unfit};
     }
-    return held;
   }
 
   // What a dead runner left behind.
@@ -146,33 +190,42 @@ class Daemon {
     runners.reserve(slots_.size());
     for (const Slot& slot : slots_) runners.push_back(slot.pid());
     kill_children(runners);
+    remove_scratch(settings_, runners);
   }
 
+  const WorkerSettings& settings_;
   EventLoop loop_;
-  Host host_;
-  BlobStore cache_;
-  Socket socket_;
+  WorkerCache cache_;
+  Uplink uplink_;
+  Link& link_ = uplink_.link();
   Fetcher fetcher_;
+  LeaseBook book_;
   std::list<Slot> slots_;
-  std::map<Lease, Job> waiting_;
-  std::map<Lease, Unreleased> unreleased_;
+  std::set<Lease> delivered_;  // whose outcome's blobs were just sent
+  std::set<Digest> refused_;
+  std::string last_refusal_;
+  Clock::time_point next_trim_;
+  std::uint64_t ticks_ = 0;
   bool may_start_ = false;
+  bool has_worked_ = true;
+  bool is_draining_ = false;
 };
 
 }  // namespace
 
-void run_daemon(const WorkerSettings& settings, const fs::path& coordinator_directory,
+void run_daemon(WorkerSettings settings, const std::function<Destination()>& enrol,
                 const std::vector<std::string>& runner_command) {
   DirectoryLock lock(worker_dir(settings.state));
-  // A predecessor whose coordinator was killed may still be on its way out.
-  for (const auto start = Clock::now(); !lock.try_lock(); std::this_thread::sleep_for(10ms)) {
-    if (seconds_since(start) > 10) throw Error("another worker is using {}", settings.state.native());
-  }
-  std::error_code still_in_use;
-  fs::remove_all(worker_scratch_dir(settings), still_in_use);
+  // A predecessor that was killed may still be on its way out.
+  if (!lock.lock_within(5))
+    throw Error("another worker is using {}; give this one its own --state", settings.state.native());
+  const Destination destination = enrol();
+  if (const auto* credentials = std::get_if<Credentials>(&destination)) settings.name = credentials->name;
+  if (!settings.local) log_line("worker {} starts, with {}", settings.name, counted(settings.slots, "slot"));
+  remove_scratch(settings);
   adopt_orphans();
-  Daemon(settings, coordinator_directory, runner_command).run();
-  fs::remove_all(worker_scratch_dir(settings), still_in_use);
+  Daemon(settings, destination, runner_command).run();
+  remove_scratch(settings);
 }
 
 }  // namespace ksweep

@@ -1,13 +1,15 @@
 #pragma once
 
-#include <vector>
+#include <functional>
 
+#include "common/net/link.h"
 #include "worker/host/settings.h"
 
 namespace ksweep {
 
-// Works for the coordinator that has this folder, until SIGTERM or SIGINT. `runner_command` starts a runner.
-void run_daemon(const WorkerSettings& settings, const fs::path& coordinator_directory,
+// Takes the worker's folder, and then works for the coordinator that `enrol` gives, until it is drained or interrupted.
+// `runner_command` starts a runner. Throws Error if the coordinator will not have it.
+void run_daemon(WorkerSettings settings, const std::function<Destination()>& enrol,
                 const std::vector<std::string>& runner_command);
 
 }  // namespace ksweep

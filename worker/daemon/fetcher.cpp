@@ -1,43 +1,39 @@
 #include "worker/daemon/fetcher.h"
 
-#include "common/error.h"
 #include "common/wire.h"
 
 namespace ksweep {
 
-// The cache is not synced to disk, so each blob in it is hashed once before this daemon relies on it.
-bool Fetcher::has(const Digest& blob) {
-  if (verified_.contains(blob) && cache_.contains(blob)) return true;
+bool Fetcher::has(Lease lease, const Digest& blob) {
+  constexpr std::size_t kChunksInFlight = 64;
   if (const auto refusal = refusals_.extract(blob)) throw Error("{}", refusal.mapped());
   if (requested_.contains(blob)) return false;
-  if (cache_.verify(blob)) {
-    verified_.insert(blob);
-    return true;
-  }
+  if (cache_.use(blob)) return true;
+  if (requested_.size() >= kChunksInFlight) return false;
   requested_[blob] = true;
-  socket_.send(GetChunk{blob, cache_.received(blob)});
+  link_.send(GetChunk{blob, cache_.blobs().received(blob), lease});
   return false;
 }
 
-bool Fetcher::has_all(const JobInputs& inputs) {
+bool Fetcher::has_all(Lease lease, const JobInputs& inputs) {
   bool all = true;
-  for (const Digest& blob : inputs.blobs) all &= has(blob);
+  for (const Digest& blob : inputs.blobs) all &= has(lease, blob);
   for (const Digest& manifest : inputs.manifests) {
-    if (!has(manifest)) {
+    if (!has(lease, manifest)) {
       all = false;
       continue;
     }
-    for (const SourceFile& file : decode<Manifest>(cache_.read(manifest)).files) all &= has(file.sha256);
+    for (const SourceFile& file : decode<Manifest>(cache_.blobs().read(manifest)).files) all &= has(lease, file.sha256);
   }
   return all;
 }
 
 bool Fetcher::receive(const Chunk& chunk) {
-  if (!requested_.contains(chunk.blob) || chunk.offset != cache_.received(chunk.blob)) return false;
+  if (!requested_.contains(chunk.blob) || chunk.offset != cache_.blobs().received(chunk.blob)) return false;
   try {
-    if (const auto next = cache_.receive(chunk)) {
+    if (const auto next = cache_.blobs().receive(chunk)) {
       requested_[chunk.blob] = true;
-      socket_.send(GetChunk{chunk.blob, *next});
+      link_.send(GetChunk{chunk.blob, *next, chunk.lease});
       return false;
     }
   } catch (const Error& error) {
@@ -53,10 +49,9 @@ bool Fetcher::refused(const Refusal& refusal) {
   return true;
 }
 
-void Fetcher::retry() {
-  for (auto& [blob, progressed] : requested_) {
-    if (!std::exchange(progressed, false)) socket_.send(GetChunk{blob, cache_.received(blob)});
-  }
+void Fetcher::drop_unanswered() {
+  std::erase_if(requested_, [](auto& entry) { return !entry.second; });
+  for (auto& [blob, recent] : requested_) recent = false;
 }
 
 }  // namespace ksweep

@@ -1,33 +1,30 @@
 #pragma once
 
-#include <unordered_set>
-
-#include "common/blob_store.h"
-#include "common/transport.h"
+#include "common/net/link.h"
+#include "worker/daemon/cache.h"
 
 namespace ksweep {
 
 // Brings the blobs that jobs read into the worker's cache.
 class Fetcher {
  public:
-  Fetcher(BlobStore& cache, Socket& socket) : cache_(cache), socket_(socket) {}
+  Fetcher(WorkerCache& cache, Link& link) : cache_(cache), link_(link) {}
 
   // Asks for whatever is still missing. Throws Error if a blob cannot be had.
-  bool has_all(const JobInputs& inputs);
+  bool has_all(Lease lease, const JobInputs& inputs);
 
   // Both return whether has_all() may now answer differently.
   bool receive(const Chunk& chunk);
   bool refused(const Refusal& refusal);
-  // Repeats the requests that have had no answer since the last call.
-  void retry();
+  // Forgets the requests that have had no answer since the last call, so that has_all() makes them again.
+  void drop_unanswered();
 
  private:
-  bool has(const Digest& blob);
+  bool has(Lease lease, const Digest& blob);
 
-  BlobStore& cache_;
-  Socket& socket_;
-  std::unordered_set<Digest> verified_;
-  std::map<Digest, bool> requested_;  // whether there was progress since the last retry
+  WorkerCache& cache_;
+  Link& link_;
+  std::map<Digest, bool> requested_;  // whether it was asked for since the last drop_unanswered()
   std::map<Digest, std::string> refusals_;
 };
 

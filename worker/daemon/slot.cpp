@@ -11,6 +11,7 @@ void Slot::start(Lease lease, const Job& job) {
     readable_ = loop_.on_readable(runner_->channel(), [this] { read_outcome(); });
   }
   lease_ = lease;
+  started_ = fs::file_time_type::clock::now();
   runner_->send(encode(job));
 }
 
@@ -27,7 +28,7 @@ void Slot::read_outcome() {
     outcome = decode<Outcome>(*frame);
   } else {
     runner_->finish(1);
-    outcome.answer = Aborted{"its runner " + runner_->ending(), /*runner_died=*/true};
+    outcome.answer = Aborted{"its runner " + runner_->ending(), Cause::runner_died};
     abandon();
   }
   if (lease) on_finished_(*lease, std::move(outcome));

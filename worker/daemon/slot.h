@@ -15,6 +15,7 @@ class Slot {
       : loop_(loop), command_(std::move(command)), on_finished_(std::move(on_finished)) {}
 
   std::optional<Lease> lease() const { return lease_; }
+  fs::file_time_type started() const { return started_; }
   // 0 if it has no runner.
   pid_t pid() const { return runner_ ? runner_->pid() : 0; }
 
@@ -31,6 +32,7 @@ class Slot {
   std::unique_ptr<Process> runner_;
   std::optional<EventLoop::Handle> readable_;
   std::optional<Lease> lease_;
+  fs::file_time_type started_;
 };
 
 }  // namespace ksweep

@@ -46,7 +46,6 @@ Fd take_lock(std::string_view name, int kind, Clock::time_point deadline) {
 
 }  // namespace
 
-std::string host_name() { return system_names().nodename; }
 std::string cpu_model() { return cpuinfo({"model name", "CPU part"}); }
 std::string cpu_features() { return cpuinfo({"flags", "Features"}); }
 
@@ -62,17 +61,18 @@ std::uint64_t usable_memory() {
   return bytes;
 }
 
-Host describe_host(const WorkerSettings& settings) {
+Profile describe_worker(const WorkerSettings& settings) {
   const utsname names = system_names();
-  return {.worker = settings.name,
-          .hostname = names.nodename,
-          .system = fmt::format("{} {} {}", names.sysname, names.release, names.machine),
-          .cpu = cpu_model(),
-          .cores = static_cast<std::uint32_t>(allowed_cores().size()),
-          .memory_bytes = usable_memory(),
-          .slots = settings.slots,
-          .compile_while_timing = settings.compile_while_timing,
-          .version = KSWEEP_VERSION};
+  const Host host = {.worker = settings.name,
+                     .hostname = names.nodename,
+                     .system = fmt::format("{} {} {}", names.sysname, names.release, names.machine),
+                     .cpu = cpu_model(),
+                     .cores = static_cast<std::uint32_t>(allowed_cores().size()),
+                     .memory_bytes = usable_memory(),
+                     .slots = settings.slots,
+                     .compile_while_timing = settings.compile_while_timing,
+                     .version = KSWEEP_VERSION};
+  return {host, settings.labels, settings.memory_limit, static_cast<std::uint64_t>(unix_seconds() * 1e6)};
 }
 
 std::vector<std::uint32_t> allowed_cores() {

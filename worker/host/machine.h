@@ -9,12 +9,11 @@
 
 namespace ksweep {
 
-std::string host_name();
 std::string cpu_model();
 std::string cpu_features();
 // Physical memory, or the limit of this process's cgroup if that is lower.
 std::uint64_t usable_memory();
-Host describe_host(const WorkerSettings& settings);
+Profile describe_worker(const WorkerSettings& settings);
 
 // The cores that the calling thread may run on.
 std::vector<std::uint32_t> allowed_cores();

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <string>
+#include <vector>
 
 #include "common/files.h"
 
@@ -14,6 +15,9 @@ struct WorkerSettings {
   std::string cxx;                 // a program, and perhaps arguments
   std::uint64_t memory_limit = 0;  // for each compiler, kernel and oracle, and for the tensors of a case
   bool compile_while_timing = false;
+  std::vector<std::string> labels;
+  std::uint64_t cache_limit = std::uint64_t{10} << 30;
+  bool local = false;  // a child of `ksweep run`, which logs nothing and never drains
 };
 
 }  // namespace ksweep

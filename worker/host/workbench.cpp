@@ -1,19 +1,36 @@
 #include "worker/host/workbench.h"
 
+#include <unistd.h>
+
+#include <algorithm>
+
 #include "common/state_dir.h"
 #include "worker/host/machine.h"
 #include "worker/host/python_helper.h"
 
 namespace ksweep {
+namespace {
+
+fs::path scratch_dir(const WorkerSettings& settings) { return worker_dir(settings.state) / "scratch"; }
+
+}  // namespace
 
 fs::path worker_blob_dir(const WorkerSettings& settings) { return worker_dir(settings.state) / "blobs"; }
-fs::path worker_scratch_dir(const WorkerSettings& settings) { return worker_dir(settings.state) / "scratch"; }
+fs::path worker_memo_dir(const WorkerSettings& settings) { return worker_dir(settings.state) / "memos"; }
+
+void remove_scratch(const WorkerSettings& settings, std::span<const pid_t> spared) {
+  std::error_code ignored;
+  for (const fs::directory_entry& entry : fs::directory_iterator(scratch_dir(settings), ignored)) {
+    const auto owns = [&](pid_t runner) { return entry.path().filename() == std::to_string(runner); };
+    if (std::ranges::none_of(spared, owns)) fs::remove_all(entry, ignored);
+  }
+}
 
 Workbench::Workbench(WorkerSettings settings)
     : settings_(std::move(settings)),
-      scratch_(make_private_directory(worker_scratch_dir(settings_))),
+      scratch_(make_private_directory(scratch_dir(settings_) / std::to_string(getpid()))),
       blobs_(worker_blob_dir(settings_), /*durable=*/false),
-      memos_(worker_dir(settings_.state) / "memos"),
+      memos_(worker_memo_dir(settings_)),
       cores_(allowed_cores()) {}
 
 Workbench::~Workbench() = default;

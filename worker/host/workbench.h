@@ -12,8 +12,9 @@ namespace ksweep {
 class PythonHelper;
 
 fs::path worker_blob_dir(const WorkerSettings& settings);
-// Holds only what running processes use, so a daemon empties it when it starts.
-fs::path worker_scratch_dir(const WorkerSettings& settings);
+fs::path worker_memo_dir(const WorkerSettings& settings);
+// Removes the folders in which runners work, except those of the spared ones.
+void remove_scratch(const WorkerSettings& settings, std::span<const pid_t> spared = {});
 
 // What a runner keeps from job to job.
 class Workbench {

@@ -130,11 +130,10 @@ HeatEvidence run_heat(Workbench& bench, const HeatJob& job) {
 
   const double needed = plan.bytes() + reference_bytes(job);
   if (const auto limit = static_cast<double>(bench.settings().memory_limit); needed > limit) {
-    const Failure too_large{Status::not_run, fmt::format("the case is too large: its tensors and their references need "
-                                                         "{} of memory, and the worker's limit is {} (--memory-limit)",
-                                                         format_bytes(needed), format_bytes(limit))};
-    for (const Entrant& entrant : job.entrants) evidence.entrants.push_back({entrant, too_large});
-    return evidence;
+    throw TooLarge(
+        "the case is too large: its tensors and their references need {} of memory, and the worker's limit is {} "
+        "(--memory-limit)",
+        format_bytes(needed), format_bytes(limit));
   }
   Heat(bench, job, plan, std::move(buffers), evidence).run();
   return evidence;

@@ -160,6 +160,18 @@ def build(request: Json) -> Json:
     }
 
 
+def _sound(y: Any) -> None:
+    tl.store(y, 1.0)
+
+
+def check(request: Json) -> Json:
+    """Builds a kernel that is known to be right."""
+    triton.runtime.driver.set_active(_Driver(request["target"]))
+    triton.knobs.cache.dir = request["output"]
+    triton.jit(_sound).warmup(_Tensor(tl.float32, 4), grid=(1,))
+    return {}
+
+
 def explain(error: BaseException) -> str:
     """Triton counts lines from the function's `def`; users count them from the top of their file."""
     functions = [

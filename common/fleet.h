@@ -1,0 +1,72 @@
+// What a coordinator, its workers and its clients all speak of.
+#pragma once
+
+#include "common/job.h"
+
+namespace ksweep {
+
+// One attempt at one job. No number is used twice, so a result from an attempt that was given up is recognized.
+using Lease = std::uint64_t;
+using SweepId = std::uint64_t;
+
+// In place of a sweep's number in a request.
+constexpr SweepId kLastSweep = UINT64_MAX;
+
+constexpr std::uint32_t kMostSlots = 1024;
+
+KSWEEP_ENUM(Role, worker, user)
+KSWEEP_ENUM(SweepState, running, finished, cancelled)
+
+struct Host {
+  std::string worker;
+  std::string hostname;
+  std::string system;
+  std::string cpu;
+  std::uint32_t cores = 0;
+  std::uint64_t memory_bytes = 0;
+  std::uint32_t slots = 0;
+  bool compile_while_timing = false;
+  std::string version;
+  KSWEEP_FIELDS(Host, worker, hostname, system, cpu, cores, memory_bytes, slots, compile_while_timing, version);
+};
+
+// What a worker announces when it starts.
+struct Profile {
+  Host host;
+  std::vector<std::string> labels;
+  std::uint64_t memory_limit = 0;
+  std::uint64_t incarnation = 0;  // greater at each start
+  KSWEEP_FIELDS(Profile, host, labels, memory_limit, incarnation);
+};
+
+// How a sweep is to be scheduled.
+struct Terms {
+  std::int32_t priority = 0;        // higher goes first
+  double budget_seconds = 0;        // 0: none
+  std::vector<std::string> labels;  // that its workers must have
+  bool local = false;               // of `ksweep run`
+  KSWEEP_FIELDS(Terms, priority, budget_seconds, labels, local);
+};
+
+// What a job leaves to others on its worker while it runs.
+enum class Sharing : std::uint8_t { all, only_compiles, nothing };
+
+struct Footprint {
+  Sharing sharing = Sharing::all;
+  bool is_heat = false;
+
+  bool tolerates(const Footprint& other) const {
+    return sharing == Sharing::all || (sharing == Sharing::only_compiles && !other.is_heat);
+  }
+  bool fits_beside(const Footprint& other) const { return tolerates(other) && other.tolerates(*this); }
+};
+
+// Timing has the host to itself, except that a worker may allow compiles beside a single thread, on its other cores.
+inline Footprint footprint_of(const Job& job, bool alone, bool compile_while_timing) {
+  const auto* heat = std::get_if<HeatJob>(&job);
+  if (alone) return {Sharing::nothing, heat != nullptr};
+  if (heat == nullptr || heat->until != Stage::time) return {Sharing::all, heat != nullptr};
+  return {compile_while_timing && heat->timing.threads == 1 ? Sharing::only_compiles : Sharing::nothing, true};
+}
+
+}  // namespace ksweep

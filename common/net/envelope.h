@@ -1,0 +1,28 @@
+#pragma once
+
+#include "common/error.h"
+#include "common/protocol.h"
+
+namespace ksweep {
+
+// The other side speaks another version of the protocol.
+class OtherVersion : public Error {
+ public:
+  using Error::Error;
+};
+
+// Throws OtherVersion, or Error if the bytes are damaged.
+Envelope open_envelope(std::string_view bytes);
+
+// Collects messages for one peer, so that encryption and system calls are paid for once for many.
+class Mailbag {
+ public:
+  void add(Message message, std::uint64_t request = 0);
+  // Gives the encoded envelopes, and empties the bag.
+  std::vector<std::string> take();
+
+ private:
+  std::vector<Envelope> envelopes_;
+};
+
+}  // namespace ksweep

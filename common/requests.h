@@ -1,0 +1,182 @@
+// What clients ask of a coordinator, each followed by its reply. A request may be repeated without harm.
+#pragma once
+
+#include "common/records.h"
+
+namespace ksweep {
+
+// On a connection that was made with a token's key.
+struct Join {
+  Digest key;  // the joiner's own public key
+  Role role = Role::worker;
+  std::string name;
+  bool exact_name = false;  // otherwise a name that is taken gets a number
+  KSWEEP_FIELDS(Join, key, role, name, exact_name);
+};
+
+struct Joined {
+  std::string name;
+  KSWEEP_FIELDS(Joined, name);
+};
+
+struct NewToken {
+  Digest hash;  // the token's secret never reaches the coordinator
+  Role role = Role::worker;
+  double ttl_seconds = 0;
+  std::uint64_t uses = 0;  // 0: any number
+  KSWEEP_FIELDS(NewToken, hash, role, ttl_seconds, uses);
+};
+
+// Where a coordinator is, and how it is recognized.
+struct Door {
+  std::string address;  // HOST:PORT
+  Digest key;
+  KSWEEP_FIELDS(Door, address, key);
+};
+
+// Which of these does the coordinator lack? The reply is the same message with only those.
+struct Missing {
+  std::vector<Digest> blobs;
+  KSWEEP_FIELDS(Missing, blobs);
+};
+
+// Answered by Sweeps, or by Missing.
+struct Submit {
+  Plan plan;
+  bool resume = false;  // go on with an unfinished local sweep of the same plan, if there is one
+  Terms terms;
+  std::vector<Digest> blobs;  // all that the plan refers to
+  Digest nonce;               // the same in each repetition
+  SweepId retry = 0;          // in place of a plan: a sweep whose cases that are not ok are to run again
+  KSWEEP_FIELDS(Submit, plan, resume, terms, blobs, nonce, retry);
+};
+
+struct AskSweeps {
+  SweepId sweep = 0;  // 0: those that run, and the latest others
+  bool hold = false;  // answer when it ends, or after a moment
+  KSWEEP_FIELDS(AskSweeps, sweep, hold);
+};
+
+// Why some of a sweep's work is not being done.
+struct Wait {
+  std::string reason;
+  bool stuck = false;  // it takes more than time
+  KSWEEP_FIELDS(Wait, reason, stuck);
+};
+
+struct Progress {
+  SweepId sweep = 0;
+  SweepState state = SweepState::running;
+  std::uint64_t total = 0;  // these count results
+  std::uint64_t done = 0;
+  std::uint64_t failed = 0;
+  std::uint64_t resumed = 0;  // done before this coordinator took it up
+  std::uint64_t builds = 0;   // build requests so far
+  std::uint64_t built = 0;
+  std::uint64_t jobs = 0;  // on workers now
+  std::string models;
+  std::string owner;
+  std::int32_t priority = 0;
+  std::string started;
+  std::string cut_short;
+  std::vector<Wait> waits;
+  KSWEEP_FIELDS(Progress, sweep, state, total, done, failed, resumed, builds, built, jobs, models, owner, priority,
+                started, cut_short, waits);
+};
+
+struct Sweeps {
+  std::vector<Progress> sweeps;
+  KSWEEP_FIELDS(Sweeps, sweeps);
+};
+
+// Answered by Sweeps.
+struct Cancel {
+  SweepId sweep = 0;
+  KSWEEP_FIELDS(Cancel, sweep);
+};
+
+struct AskWorkers {
+  bool with_users = false;
+  KSWEEP_FIELDS(AskWorkers, with_users);
+};
+
+// `told_to_drain` lasts until the worker has heard it.
+KSWEEP_ENUM(WorkerState, idle, busy, told_to_drain, draining, benched, silent, offline)
+
+struct WorkerStatus {
+  Profile profile;
+  WorkerState state = WorkerState::offline;
+  std::string reason;
+  std::uint64_t jobs = 0;
+  std::uint64_t finished = 0;  // since it or the coordinator started
+  std::vector<Capability> capabilities;
+  KSWEEP_FIELDS(WorkerStatus, profile, state, reason, jobs, finished, capabilities);
+};
+
+struct Workers {
+  std::vector<WorkerStatus> workers;
+  std::vector<std::string> users;
+  KSWEEP_FIELDS(Workers, workers, users);
+};
+
+// Both are answered by Workers, with the named one if it is still there.
+struct Drain {
+  std::string name;
+  KSWEEP_FIELDS(Drain, name);
+};
+
+struct Revoke {
+  std::string name;
+  bool tokens = false;  // instead: all tokens that have been issued
+  KSWEEP_FIELDS(Revoke, name, tokens);
+};
+
+struct AskSnapshot {
+  SweepId sweep = 0;
+  KSWEEP_FIELDS(AskSnapshot, sweep);
+};
+
+// A sweep at one moment: its cases are those recorded up to the horizon.
+struct Snapshot {
+  StoredSweep sweep;
+  std::uint64_t horizon = 0;
+  KSWEEP_FIELDS(Snapshot, sweep, horizon);
+};
+
+struct AskCases {
+  SweepId sweep = 0;
+  std::uint64_t horizon = 0;
+  std::uint64_t first = 0;
+  KSWEEP_FIELDS(AskCases, sweep, horizon, first);
+};
+
+// As it is stored, so that the coordinator need not decode it.
+struct CaseRow {
+  std::uint64_t position = 0;
+  bool carried = false;  // from the sweep that this one retries
+  std::string record;    // a CaseRecord
+  std::string heat;      // an Outcome, if it had a heat
+  KSWEEP_FIELDS(CaseRow, position, carried, record, heat);
+};
+
+// The next few, by position. None means that there are no more.
+struct Cases {
+  std::vector<CaseRow> rows;
+  KSWEEP_FIELDS(Cases, rows);
+};
+
+struct Collect {
+  double older_than_seconds = 0;
+  std::uint64_t keep = 0;  // of the latest sweeps, whatever their age
+  bool dry_run = false;
+  KSWEEP_FIELDS(Collect, older_than_seconds, keep, dry_run);
+};
+
+struct Collected {
+  std::uint64_t sweeps = 0;
+  std::uint64_t blobs = 0;
+  std::uint64_t bytes = 0;
+  KSWEEP_FIELDS(Collected, sweeps, blobs, bytes);
+};
+
+}  // namespace ksweep

@@ -1,0 +1,20 @@
+# Settings for `ksweep-worker --config FILE`. Each key is one of its options, and the command line wins.
+# A relative path starts at this file's folder.
+
+# The worker's key and caches.
+state: /var/lib/ksweep
+
+# A file with what `ksweep token` printed. It may be removed after the first start.
+# join-file: token
+
+# For `ksweep submit --require`.
+labels: [pool=nightly]
+
+cache-limit: 20GiB
+
+# These are found by themselves unless they are set.
+# name: node-07
+# jobs: 16
+# memory-limit: 96GiB
+# cxx: clang++-19
+# python: /opt/triton/bin/python

@@ -1,0 +1,70 @@
+// The commands that read a sweep's results.
+#include "common/state_dir.h"
+#include "common/text.h"
+#include "coordinator/audit/audit.h"
+#include "coordinator/cli/commands.h"
+#include "coordinator/cli/connection.h"
+#include "coordinator/report/folder.h"
+#include "coordinator/report/logs.h"
+#include "coordinator/report/summary.h"
+#include "coordinator/store/store.h"
+
+namespace ksweep {
+namespace {
+
+// A store on this host is read directly, so that no coordinator need run.
+int read_sweep(const SweepSource& source, const std::function<int(Archive&, const Snapshot&)>& read) {
+  if (const Destination at = source.local ? fs::path() : coordinator_of(source.state);
+      std::holds_alternative<Credentials>(at)) {
+    Client client(at);
+    RemoteArchive archive(client);
+    return read(archive, archive.snapshot(source.sweep));
+  }
+  if (!Store::exists(coordinator_dir(source.state)))
+    throw Error("{} holds no sweeps; name the state folder with --state", source.state.native());
+  Store store(coordinator_dir(source.state));
+  store.freeze_view();
+  return read(store, store.snapshot(source.sweep));
+}
+
+}  // namespace
+
+int report_command(const SweepSource& source, const fs::path& out, Format format) {
+  if (!out.empty()) check_report_folder(out);
+  return read_sweep(source, [&](Archive& archive, const Snapshot& snapshot) {
+    const Json report = make_report(archive, snapshot, out);
+    print(format == Format::json ? format_report(report) : summarize(report, out));
+    return report.at("counts").at("failed") == 0 ? kExitOk : kExitNotOk;
+  });
+}
+
+int log_command(const SweepSource& source, const std::vector<std::string>& globs) {
+  return read_sweep(source, [&](Archive& archive, const Snapshot& snapshot) {
+    if (write_logs(archive, snapshot, globs, print) > 0) return kExitOk;
+    if (!globs.empty())
+      throw UsageError("no result of sweep {} matches; name a kernel, then a scenario, then a variant",
+                       snapshot.sweep.id);
+    std::fprintf(stderr, "No result of sweep %ju has failed\n", std::uintmax_t{snapshot.sweep.id});
+    return kExitOk;
+  });
+}
+
+int audit_command(const fs::path& report) {
+  constexpr std::size_t kMostShown = 100;
+  const Audit audit = audit_report(report);
+  if (audit.findings.empty()) {
+    print(fmt::format("Audit passed: {} derived again from {}; {} match their hashes\n",
+                      counted(audit.results, "result"), counted(audit.visits, "visit"), counted(audit.files, "file")));
+    return kExitOk;
+  }
+  for (const auto& [flaw, file, detail] :
+       std::span(audit.findings).first(std::min(audit.findings.size(), kMostShown))) {
+    print(fmt::format("{}: {}: {}\n", name_of(flaw), one_line(file), one_line(detail)));
+  }
+  print(fmt::format(
+      "Audit failed: {}{}\n", counted(audit.findings.size(), "finding"),
+      audit.findings.size() > kMostShown ? fmt::format(", of which the first {} are shown", kMostShown) : ""));
+  return kExitNotOk;
+}
+
+}  // namespace ksweep

@@ -1,0 +1,123 @@
+// The commands that start a sweep, or see one to its end.
+#include <atomic>
+#include <thread>
+
+#include "common/state_dir.h"
+#include "coordinator/cli/commands.h"
+#include "coordinator/cli/connection.h"
+#include "coordinator/cli/local_fleet.h"
+#include "coordinator/cli/progress.h"
+#include "coordinator/report/folder.h"
+#include "coordinator/report/summary.h"
+
+namespace ksweep {
+namespace {
+
+constexpr const char* kReportsFolder = "ksweep-reports";
+constexpr std::array kEndingSignals = {SIGINT, SIGTERM, SIGHUP};
+
+std::atomic<int> received_signal = 0;
+
+struct Interrupted : std::exception {};
+
+Submit prepare(const SweepOptions& options, Bundle& bundle) {
+  if (options.retry != 0) return {.terms = options.terms, .retry = options.retry};
+  if (options.plan.inventories.empty()) throw UsageError("name an inventory, or a sweep with --retry");
+  Submit submit{.plan = plan_sweep(options.plan, bundle), .terms = options.terms};
+  submit.plan.seed = options.seed;
+  return submit;
+}
+
+void wait_for(DirectoryLock& lock, const fs::path& state) {
+  for (bool said = false; !lock.try_lock(); std::this_thread::sleep_for(std::chrono::milliseconds(50))) {
+    if (is_served(state)) {
+      throw Error("`ksweep serve` is using {}; use `ksweep submit`, or give this run its own --state", state.native());
+    }
+    if (!std::exchange(said, true))
+      std::fprintf(stderr, "Waiting for the other ksweep that is using %s\n", state.c_str());
+  }
+}
+
+void handle_ending_signals(void (*handler)(int)) {
+  for (const int signal : kEndingSignals) {
+    // Under nohup, a hang-up stays ignored.
+    if (std::signal(signal, handler) == SIG_IGN && signal == SIGHUP) std::signal(signal, SIG_IGN);
+  }
+}
+
+// Another state folder numbers its sweeps anew, and must not replace this one's reports.
+fs::path new_report_folder(SweepId sweep) {
+  fs::path folder = fs::path(kReportsFolder) / std::to_string(sweep);
+  for (int copy = 2; !fs::create_directories(folder); ++copy)
+    folder.replace_filename(fmt::format("{}-{}", sweep, copy));
+  return folder;
+}
+
+int conclude(Archive& archive, SweepId sweep, const fs::path& out) {
+  const Snapshot snapshot = archive.snapshot(sweep);
+  const fs::path folder = out.empty() ? new_report_folder(sweep) : out;
+  const Json report = make_report(archive, snapshot, folder);
+  print(summarize(report, folder));
+  return report.at("counts").at("failed") == 0 ? kExitOk : kExitNotOk;
+}
+
+}  // namespace
+
+int run_command(const fs::path& state, const SweepOptions& options, bool fresh,
+                const std::vector<std::string>& worker_arguments) {
+  Bundle bundle;
+  Submit submit = prepare(options, bundle);
+  submit.terms.local = true;
+  submit.resume = !fresh;
+  check_report_folder(options.out.empty() ? kReportsFolder : options.out);
+  DirectoryLock lock(coordinator_dir(state));
+  wait_for(lock, state);
+
+  SweepId id = 0;
+  handle_ending_signals([](int signal) { received_signal = signal; });
+  try {
+    LocalFleet fleet(state, worker_arguments);
+    Client client(coordinator_dir(state), [&] {
+      if (received_signal != 0) throw Interrupted();
+      fleet.keep_running();
+    });
+    id = follow_sweep(client, submit_sweep(client, std::move(submit), bundle)).sweep;
+  } catch (const Interrupted&) {
+    std::fputs("Interrupted. What is finished is kept, and the same command resumes.\n", stderr);
+    return 128 + received_signal;
+  }
+  handle_ending_signals(SIG_DFL);
+  bundle = {};
+
+  Store store(coordinator_dir(state));
+  return conclude(store, id, options.out);
+}
+
+int submit_command(const fs::path& state, const SweepOptions& options, bool wait) {
+  Bundle bundle;
+  Submit submit = prepare(options, bundle);
+  wait |= !options.out.empty();
+  if (wait) check_report_folder(options.out.empty() ? kReportsFolder : options.out);
+  Client client(coordinator_of(state));
+  const Progress begun = submit_sweep(client, std::move(submit), bundle);
+  if (!wait) {
+    print(fmt::format("{}\n", begun.sweep));
+    return kExitOk;
+  }
+  bundle = {};
+  client.persist();
+  RemoteArchive archive(client);
+  return conclude(archive, follow_sweep(client, begun).sweep, options.out);
+}
+
+int wait_command(const fs::path& state, SweepId sweep, const fs::path& out) {
+  if (!out.empty()) check_report_folder(out);
+  Client client(coordinator_of(state));
+  client.persist();
+  const Progress end = follow_sweep(client, client.ask<Sweeps>(AskSweeps{sweep}).sweeps.at(0));
+  if (RemoteArchive archive(client); !out.empty()) return conclude(archive, end.sweep, out);
+  print(describe(end));
+  return end.failed == 0 && end.done == end.total ? kExitOk : kExitNotOk;
+}
+
+}  // namespace ksweep

@@ -1,0 +1,41 @@
+#include "coordinator/report/stored_cases.h"
+
+#include "common/wire.h"
+
+namespace ksweep {
+
+std::optional<CaseRow> StoredCases::next_row() {
+  if (rows_.empty() && has_more_) {
+    std::ranges::move(archive_.cases({snapshot_.sweep.id, snapshot_.horizon, position_}).rows,
+                      std::back_inserter(rows_));
+    has_more_ = !rows_.empty();
+  }
+  if (rows_.empty() || rows_.front().position != position_) return std::nullopt;
+  CaseRow row = std::move(rows_.front());
+  rows_.pop_front();
+  return row;
+}
+
+void StoredCases::read_batch(std::size_t batch, const Visit& visit) {
+  for (Case& planned : decode<CaseBatch>(archive_.blob(snapshot_.sweep.plan.batches.at(batch))).cases) {
+    CaseEvidence evidence{std::move(planned)};
+    std::optional<HeatFile> heat;
+    if (const auto row = next_row()) {
+      try {
+        evidence.record = decode<CaseRecord>(row->record);
+        for (Build& build : evidence.record->builds) build.compiled_for_sweep &= !row->carried;
+        if (evidence.heat()) {
+          auto outcome = decode<Outcome>(row->heat);
+          heat = {outcome.worker, outcome.seconds, std::get<HeatEvidence>(std::move(outcome.answer))};
+        }
+      } catch (const std::exception& error) {
+        throw Error("the store is damaged: the record of {} / {} in sweep {} cannot be read: {}",
+                    evidence.planned.kernel, evidence.planned.scenario, snapshot_.sweep.id, error.what());
+      }
+    }
+    ++position_;
+    visit(std::move(evidence), heat ? &*heat : nullptr);
+  }
+}
+
+}  // namespace ksweep

@@ -1,0 +1,65 @@
+// The tasks that wait for a worker, and what each sweep has had of the fleet.
+#pragma once
+
+#include "coordinator/schedule/roster.h"
+
+namespace ksweep {
+
+struct Account;
+
+// One sweep's tasks of one kind for one lane, the longest first.
+struct Queue {
+  struct LongestFirst {
+    bool operator()(const TaskPtr& a, const TaskPtr& b) const {
+      return std::tie(b->expected_seconds, a->serial) < std::tie(a->expected_seconds, b->serial);
+    }
+  };
+
+  Account* account = nullptr;
+  std::shared_ptr<Lane> lane;
+  std::size_t kind = 0;
+  bool exclusive = false;
+  double pace = 0;  // the seconds that its latest jobs took; 0 before the first
+  std::set<TaskPtr, LongestFirst> tasks;
+
+  void observe(double seconds);
+  // How many jobs a slot may have waiting. None unless they are so short that it would idle between them.
+  std::size_t depth() const;
+};
+
+struct Account {
+  Terms terms;
+  std::uint64_t jobs = 0;                                 // on workers now
+  std::uint64_t slots = 0;                                // that they take
+  double recent = 0;                                      // the slots that it has held of late, on average
+  std::set<std::pair<std::string, std::uint64_t>> hosts;  // that the ledger has
+  std::map<std::tuple<std::size_t, bool, Digest>, Queue> queues;
+
+  void charge(double slot_seconds);
+  // The lowest is served first.
+  std::pair<std::int64_t, double> rank() const {
+    return {-std::int64_t{terms.priority}, static_cast<double>(slots) + recent};
+  }
+};
+
+class Backlog {
+ public:
+  explicit Backlog(Roster& roster) : roster_(roster) {}
+
+  void open(SweepId sweep, const Terms& terms);
+  void close(SweepId sweep) { accounts_.erase(sweep); }
+  std::map<SweepId, Account>& accounts() { return accounts_; }
+  const std::map<SweepId, Account>& accounts() const { return accounts_; }
+
+  // Sets the task's queue, without putting it there.
+  Queue& file(Task& task);
+  void push(const TaskPtr& task) { file(*task).tasks.insert(task); }
+  std::vector<Queue*> waiting();
+  void tick();
+
+ private:
+  Roster& roster_;
+  std::map<SweepId, Account> accounts_;
+};
+
+}  // namespace ksweep

@@ -1,0 +1,58 @@
+#include "coordinator/schedule/blame.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+namespace ksweep {
+namespace {
+
+constexpr int kMostDoublings = 5;
+// A job that itself fills every disk it meets must end too.
+constexpr int kUnfitHosts = 20;
+
+std::optional<Failure> charge(Task& task, const Worker& worker, Status status, const std::string& reason) {
+  task.failed_on.push_back(worker.name());
+  if (++task.attempts < kAttempts) return std::nullopt;
+  return Failure{status, fmt::format("given up after {} attempts: {}", kAttempts, reason)};
+}
+
+// Strikes outlast the bench, so a worker that is tried again returns there on its first failure.
+void strike(Worker& worker, const std::string& reason) {
+  worker.last_trouble = reason;
+  if (++worker.strikes >= kStrikes && worker.benched_ticks == 0)
+    worker.benched_ticks = kFirstBenchTicks << std::min(worker.benchings++, kMostDoublings);
+}
+
+}  // namespace
+
+std::optional<Failure> blame_abort(Task& task, Worker& worker, const Aborted& aborted, bool closed) {
+  if (aborted.cause == Cause::too_large) {
+    if (closed) return Failure{Status::not_run, aborted.reason};
+    task.memory = worker.profile.memory_limit + 1;
+    return std::nullopt;
+  }
+  if (aborted.cause == Cause::host_is_unfit && !closed) {
+    strike(worker, aborted.reason);
+    task.failed_on.push_back(worker.name());
+    if (++task.unfit_hosts < kUnfitHosts) return std::nullopt;
+    return Failure{Status::not_run, fmt::format("given up after {} hosts failed it: {}", kUnfitHosts, aborted.reason)};
+  }
+  // A job that has failed before says nothing about this worker.
+  if (task.attempts == 0 && !closed) strike(worker, aborted.reason);
+  return charge(task, worker, aborted.cause == Cause::runner_died ? Status::quarantined : Status::not_run,
+                aborted.reason);
+}
+
+std::optional<Failure> blame_loss(Task& task, const Worker& worker, bool started) {
+  task.alone = true;
+  if (!started || worker.draining) return std::nullopt;
+  return charge(task, worker, Status::quarantined, "its worker was lost while it ran");
+}
+
+void credit_success(Worker& worker) {
+  ++worker.finished;
+  worker.strikes = worker.benchings = 0;
+}
+
+}  // namespace ksweep

@@ -1,0 +1,64 @@
+#include "coordinator/schedule/obstacles.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "common/text.h"
+
+namespace ksweep {
+
+std::string describe(const Need& need) {
+  if (need.language) return fmt::format("{} for {}", name_of(*need.language), need.target);
+  const bool starts_with_vowel = need.target.starts_with("sm_") || need.target.find_first_of("aeiou") == 0;
+  return fmt::format("{} {} device", starts_with_vowel ? "an" : "a", need.target);
+}
+
+std::string why_unmet(const Requirement& requirement, const Roster& roster) {
+  std::vector<const Worker*> left;
+  for (const auto& [name, worker] : roster.workers()) left.push_back(&worker);
+  if (left.empty()) return "no worker is connected";
+  const auto none_left = [&](const auto& fits) {
+    std::erase_if(left, [&](const Worker* worker) { return !fits(*worker); });
+    return left.empty();
+  };
+  if (none_left([&](const Worker& worker) { return worker.has_labels(requirement.labels); })) {
+    return fmt::format("no worker has the label{} {}", requirement.labels.size() > 1 ? "s" : "",
+                       fmt::join(requirement.labels, " and "));
+  }
+  for (const Capability& pin : requirement.pins) {
+    const Capability* other = left.front()->capability(pin.need);
+    if (!none_left([&](const Worker& worker) { return worker.matches(pin); })) continue;
+    return fmt::format("the sweep began with {} as {}, and no worker has that now{}", pin.description,
+                       describe(pin.need), other != nullptr ? fmt::format(" (one says: {})", other->description) : "");
+  }
+  return fmt::format("no worker that could run its larger cases has a memory limit above {} (--memory-limit)",
+                     format_bytes(static_cast<double>(requirement.memory)));
+}
+
+std::string why_idle(const Lane& lane) {
+  const WorkerStatus first = lane.workers.front()->status();
+  return fmt::format("no worker that could do its jobs takes any: {} is {}{}{}", first.profile.host.worker,
+                     first.state == WorkerState::told_to_drain ? "draining" : name_of(first.state),
+                     first.reason.empty() ? "" : ": ", first.reason);
+}
+
+std::vector<Wait> waits_of(const Account& account, const Roster& roster) {
+  std::vector<Wait> waits;
+  std::size_t in_line = 0;
+  for (const auto& [key, queue] : account.queues) {
+    if (queue.tasks.empty()) continue;
+    const std::vector<Worker*>& able = queue.lane->workers;
+    if (able.empty()) {
+      waits.push_back({why_unmet(queue.lane->requirement, roster), true});
+    } else if (std::ranges::none_of(able, &Worker::takes_jobs)) {
+      waits.push_back({why_idle(*queue.lane), true});
+    } else {
+      in_line += queue.tasks.size();
+    }
+  }
+  if (in_line > 0) waits.push_back({fmt::format("{} in line for workers that are busy", counted(in_line, "job"))});
+  return waits;
+}
+
+}  // namespace ksweep

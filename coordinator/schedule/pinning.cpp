@@ -1,0 +1,153 @@
+#include "coordinator/schedule/pinning.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "coordinator/schedule/obstacles.h"
+
+namespace ksweep {
+namespace {
+
+// For each need, what the worker has.
+std::vector<Digest> identities(const Worker& worker, const std::vector<Need>& needs) {
+  std::vector<Digest> found;
+  for (const Need& need : needs) {
+    const Capability* capability = worker.capability(need);
+    found.push_back(capability != nullptr ? capability->identity : Digest{});
+  }
+  return found;
+}
+
+}  // namespace
+
+Pinning::Pinning(SweepId sweep, std::vector<std::string> labels, Ledger& ledger, Roster& roster, bool closed)
+    : sweep_(sweep), labels_(std::move(labels)), ledger_(ledger), roster_(roster), closed_(closed) {
+  for (const Capability& pin : ledger.pins(sweep)) {
+    roster.want(pin.need);
+    group_of(pin.need).pinned.push_back(pin);
+    pins_[pin.need].set(pin);
+  }
+}
+
+Pinning::Group& Pinning::group_of(const Need& need) {
+  return groups_[architecture_of(need.target) == "cpu" ? Need{std::nullopt, need.target} : need];
+}
+
+void Pinning::request(const Need& need, Once<Capability>::Use use) {
+  if (!pins_[need].then(std::move(use))) return;
+  Group& group = group_of(need);
+  group.open.push_back(need);
+  for (const Need& open : group.open) {
+    const std::uint64_t round = roster_.want(open);
+    if (open == group.open.front()) group.round = round;
+  }
+  group.since = roster_.ticks();
+  seen_version_ = 0;
+}
+
+// Those that have the labels, and are not known to differ from what is pinned.
+std::vector<const Worker*> Pinning::candidates(const Group& group) const {
+  std::vector<const Worker*> found;
+  for (const auto& entry : roster_.workers()) {
+    const Worker& worker = entry.second;
+    const auto may_match = [&](const Capability& pin) { return !worker.capability(pin.need) || worker.matches(pin); };
+    if (worker.takes_jobs() && worker.has_labels(labels_) && std::ranges::all_of(group.pinned, may_match))
+      found.push_back(&worker);
+  }
+  return found;
+}
+
+bool Pinning::is_fresh(const Worker& worker, const Group& group) {
+  return std::ranges::all_of(group.pinned, [&](const Capability& pin) { return worker.matches(pin); }) &&
+         std::ranges::all_of(group.open, [&](const Need& need) {
+           return worker.capability(need) != nullptr && worker.answers.at(need).answered >= group.round;
+         });
+}
+
+// The kind of worker that meets the most needs, and among those the kind with the most slots.
+std::vector<Capability> Pinning::choose(const Group& group) const {
+  struct Kind {
+    std::size_t met = 0;
+    std::uint64_t slots = 0;
+    const Worker* fresh = nullptr;
+  };
+  std::map<std::vector<Digest>, Kind> kinds;
+  bool all_answered = true;
+  std::uint64_t unknown_slots = 0;
+  for (const Worker* worker : candidates(group)) {
+    const std::vector<Digest> has = identities(*worker, group.open);
+    Kind& kind = kinds[has];
+    kind.met = has.size() - std::ranges::count(has, Digest{});
+    kind.slots += worker->profile.host.slots;
+    if (is_fresh(*worker, group)) {
+      kind.fresh = worker;
+    } else {
+      all_answered = false;
+      const auto is_known = [&](const Need& need) { return worker->capability(need) != nullptr; };
+      if (!std::ranges::all_of(group.open, is_known)) unknown_slots += worker->profile.host.slots;
+    }
+  }
+  const bool has_waited = all_answered || (!closed_ && roster_.ticks() > group.since + kPatienceTicks);
+  if (has_waited) std::erase_if(kinds, [](const auto& entry) { return entry.second.fresh == nullptr; });
+  const auto best = std::ranges::max_element(
+      kinds, {}, [](const auto& entry) { return std::pair(entry.second.met, entry.second.slots); });
+  if (best == kinds.end() || best->second.fresh == nullptr) return {};
+  if (!has_waited && (best->second.met < group.open.size() || unknown_slots >= best->second.slots)) return {};
+  std::vector<Capability> chosen;
+  for (const Need& need : group.open) {
+    const Capability& capability = *best->second.fresh->capability(need);
+    if (capability.identity || closed_) chosen.push_back(capability);
+  }
+  return chosen;
+}
+
+bool Pinning::settle() {
+  if (std::exchange(seen_version_, roster_.version()) == roster_.version()) return false;
+  std::vector<Capability> settled;
+  for (auto& [key, group] : groups_) {
+    if (group.open.empty()) continue;
+    std::vector<Capability> chosen = choose(group);
+    if (closed_ && !roster_.workers().empty() && candidates(group).empty()) {
+      for (const Need& need : group.open) chosen.push_back({need, {}, why_unmet({group.pinned, labels_}, roster_)});
+    }
+    for (const Capability& capability : chosen) {
+      std::erase(group.open, capability.need);
+      settled.push_back(capability);
+      if (!capability.identity) continue;
+      group.pinned.push_back(capability);
+      ledger_.add_pin(sweep_, capability);
+    }
+  }
+  for (const Capability& capability : settled) pins_[capability.need].set(capability);
+  return !settled.empty();
+}
+
+std::vector<Wait> Pinning::waits() const {
+  std::vector<Wait> waits;
+  for (const auto& entry : groups_) {
+    const Group& group = entry.second;
+    if (group.open.empty()) continue;
+    const std::vector<const Worker*> asked = candidates(group);
+    if (asked.empty()) {
+      const auto lane = roster_.lane({group.pinned, labels_});
+      waits.push_back({lane->workers.empty() ? why_unmet(lane->requirement, roster_) : why_idle(*lane), true});
+      continue;
+    }
+    for (const Need& need : group.open) {
+      const auto lacks = [&](const Worker* worker) { return worker->matches({need}); };
+      if (!std::ranges::all_of(asked, lacks)) {
+        waits.push_back({"workers are being asked whether they have " + describe(need)});
+        continue;
+      }
+      const bool others_differ = !group.pinned.empty() && asked.size() < roster_.workers().size();
+      waits.push_back({fmt::format("no worker has {}{} ({}: {})", describe(need),
+                                   others_differ ? " beside " + group.pinned.front().description : "",
+                                   asked.front()->name(), asked.front()->capability(need)->description),
+                       true});
+    }
+  }
+  return waits;
+}
+
+}  // namespace ksweep

@@ -1,0 +1,132 @@
+#include "coordinator/schedule/roster.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "common/key.h"
+
+namespace ksweep {
+namespace {
+
+bool meets(const Worker& worker, const Requirement& requirement) {
+  return worker.profile.memory_limit >= requirement.memory && worker.has_labels(requirement.labels) &&
+         std::ranges::all_of(requirement.pins, [&](const Capability& pin) { return worker.matches(pin); });
+}
+
+}  // namespace
+
+const Capability* Worker::capability(const Need& need) const {
+  const auto found = answers.find(need);
+  return found != answers.end() && found->second.capability ? &*found->second.capability : nullptr;
+}
+
+bool Worker::matches(const Capability& pin) const {
+  const Capability* own = capability(pin.need);
+  return own != nullptr && own->identity == pin.identity;
+}
+
+bool Worker::has_labels(const std::vector<std::string>& labels) const {
+  return std::ranges::all_of(labels,
+                             [&](const std::string& label) { return std::ranges::count(profile.labels, label) > 0; });
+}
+
+void Worker::remember(const std::vector<Digest>& had) {
+  constexpr std::size_t kMostRemembered = 2048;
+  if (blobs.size() > kMostRemembered) blobs.clear();
+  for (const Digest& blob : had) blobs.insert(std::hash<Digest>{}(blob));
+}
+
+WorkerStatus Worker::status() const {
+  WorkerStatus status{profile, leases.empty() ? WorkerState::idle : WorkerState::busy, "", leases.size(), finished};
+  if (route.empty() || silent > kQuietTicks) {
+    status.state = WorkerState::silent;
+    status.reason = fmt::format("not heard from for {} s", silent);
+  } else if (draining || told_to_drain) {
+    status.state = draining ? WorkerState::draining : WorkerState::told_to_drain;
+  } else if (benched_ticks > 0) {
+    status.state = WorkerState::benched;
+    status.reason = fmt::format("{}; it is tried again in {} s", last_trouble, benched_ticks);
+  }
+  for (const auto& [need, answer] : answers) {
+    if (answer.capability) status.capabilities.push_back(*answer.capability);
+  }
+  return status;
+}
+
+Worker* Roster::find(const std::string& name) {
+  const auto found = workers_.find(name);
+  return found == workers_.end() ? nullptr : &found->second;
+}
+
+void Roster::refresh(Worker& worker) {
+  ++version_;
+  unasked_.insert(worker.name());
+  for (auto& [key, lane] : lanes_) {
+    std::erase(lane->workers, &worker);
+    if (meets(worker, lane->requirement)) lane->workers.push_back(&worker);
+  }
+}
+
+void Roster::remove(const Worker& worker) {
+  ++version_;
+  for (auto& [key, lane] : lanes_) std::erase(lane->workers, &worker);
+  workers_.erase(std::string(worker.name()));
+}
+
+std::shared_ptr<Lane> Roster::lane(Requirement requirement) {
+  std::shared_ptr<Lane>& lane = lanes_[key_of("lane", requirement)];
+  if (lane) return lane;
+  lane = std::make_shared<Lane>(std::move(requirement));
+  for (auto& [name, worker] : workers_) {
+    if (meets(worker, lane->requirement)) lane->workers.push_back(&worker);
+  }
+  return lane;
+}
+
+std::uint64_t Roster::want(const Need& need) {
+  all_unasked_ = true;
+  return wanted_[need] = ++round_;
+}
+
+void Roster::doubt(Worker& worker) {
+  for (auto& [need, answer] : worker.answers) {
+    if (answer.asked == answer.answered) answer.asked = 0;
+  }
+  unasked_.insert(worker.name());
+}
+
+std::vector<Worker*> Roster::take_unasked() {
+  std::vector<Worker*> unasked;
+  const std::set<std::string> names = std::exchange(unasked_, {});
+  if (std::exchange(all_unasked_, false)) {
+    for (auto& [name, worker] : workers_) unasked.push_back(&worker);
+    return unasked;
+  }
+  for (const std::string& name : names) {
+    if (Worker* worker = find(name)) unasked.push_back(worker);
+  }
+  return unasked;
+}
+
+std::vector<Need> Roster::take_questions(Worker& worker) {
+  std::vector<Need> needs;
+  for (const auto& [need, since] : wanted_) {
+    std::uint64_t& asked = worker.answers[need].asked;
+    if (asked >= since) continue;
+    asked = round_;
+    needs.push_back(need);
+  }
+  return needs;
+}
+
+void Roster::tick() {
+  ++version_;
+  ++ticks_;
+  std::erase_if(lanes_, [](const auto& entry) { return entry.second.use_count() == 1; });
+  slots_ = 0;
+  for (const auto& [name, worker] : workers_) slots_ += worker.profile.host.slots;
+}
+
+}  // namespace ksweep

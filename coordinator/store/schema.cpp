@@ -1,0 +1,88 @@
+#include "coordinator/store/schema.h"
+
+#include "common/error.h"
+#include "common/wire.h"
+
+namespace ksweep {
+namespace {
+
+// Blobs named `plan`, `terms`, `capability`, `host`, `outcome` and `record` are messages of schemas/ksweep.capnp.
+constexpr const char* kVersion1 = R"sql(
+  CREATE TABLE epochs (id INTEGER PRIMARY KEY AUTOINCREMENT);
+  CREATE TABLE sweeps (
+    id INTEGER PRIMARY KEY AUTOINCREMENT, plan_key BLOB NOT NULL, plan BLOB NOT NULL,
+    state TEXT NOT NULL, started TEXT NOT NULL, finished TEXT);
+  CREATE INDEX sweeps_by_plan ON sweeps (plan_key);
+  CREATE TABLE pins (sweep INTEGER, capability BLOB, PRIMARY KEY (sweep, capability)) WITHOUT ROWID;
+  CREATE TABLE hosts (sweep INTEGER, host BLOB, PRIMARY KEY (sweep, host)) WITHOUT ROWID;
+  CREATE TABLE compiles (key BLOB PRIMARY KEY, outcome BLOB NOT NULL);
+  CREATE TABLE heats (sweep INTEGER, key BLOB, outcome BLOB NOT NULL, PRIMARY KEY (sweep, key));
+  CREATE TABLE cases (
+    sweep INTEGER, position INTEGER, results INTEGER NOT NULL, failed INTEGER NOT NULL, record BLOB NOT NULL,
+    PRIMARY KEY (sweep, position));
+)sql";
+
+// `uses` has the blobs and compile keys that keep a sweep whole. Moments are in Unix milliseconds.
+constexpr const char* kVersion2 = R"sql(
+  ALTER TABLE heats RENAME TO outcomes;
+  ALTER TABLE cases ADD heat BLOB;
+  ALTER TABLE cases ADD carried INTEGER NOT NULL DEFAULT 0;
+  ALTER TABLE sweeps ADD nonce BLOB;
+  ALTER TABLE sweeps ADD owner BLOB;
+  ALTER TABLE sweeps ADD terms BLOB;
+  ALTER TABLE sweeps ADD local INTEGER NOT NULL DEFAULT 1;
+  ALTER TABLE sweeps ADD deadline INTEGER NOT NULL DEFAULT 0;
+  ALTER TABLE sweeps ADD done INTEGER NOT NULL DEFAULT 0;
+  ALTER TABLE sweeps ADD failed INTEGER NOT NULL DEFAULT 0;
+  ALTER TABLE sweeps ADD cut_short BLOB;
+  ALTER TABLE sweeps ADD retry_of INTEGER NOT NULL DEFAULT 0;
+  UPDATE sweeps SET (done, failed) = (SELECT total(results), total(failed) FROM cases WHERE sweep = id);
+  CREATE INDEX sweeps_by_nonce ON sweeps (nonce);
+  CREATE INDEX sweeps_by_state ON sweeps (state);
+  CREATE TABLE uses (sweep INTEGER, key BLOB, PRIMARY KEY (sweep, key)) WITHOUT ROWID;
+  CREATE TABLE durations (history BLOB PRIMARY KEY, milliseconds INTEGER NOT NULL) WITHOUT ROWID;
+  CREATE TABLE leases (lease INTEGER PRIMARY KEY, worker BLOB NOT NULL, incarnation INTEGER NOT NULL, job BLOB NOT NULL);
+  CREATE TABLE tokens (hash BLOB PRIMARY KEY, role INTEGER NOT NULL, expires INTEGER NOT NULL, uses INTEGER NOT NULL,
+    used INTEGER NOT NULL DEFAULT 0) WITHOUT ROWID;
+  CREATE TABLE members (key BLOB PRIMARY KEY, name BLOB NOT NULL UNIQUE, role INTEGER NOT NULL) WITHOUT ROWID;
+  PRAGMA user_version = 2;
+)sql";
+
+// Version 1 did not say which sweep uses what, so all is put down to its last, which is the last of them to be
+// collected.
+void complete_version_2(Database& database, const BlobStore& blobs) {
+  const SweepId last = database.integer("SELECT max(id) FROM sweeps");
+  if (last == 0) return;
+  database.run("INSERT INTO uses SELECT ?, key FROM compiles", {last});
+  blobs.for_each(
+      [&](const Digest& blob, const auto&) { database.run("INSERT INTO uses VALUES (?, ?)", {last, blob.view()}); });
+  database.run("SELECT rowid, record FROM cases", {}, [&](const Database::Row& row) {
+    database.run("UPDATE cases SET heat = ? WHERE rowid = ?",
+                 {decode<CaseRecord>(row.bytes(1)).heat.view(), row.integer(0)});
+  });
+}
+
+}  // namespace
+
+void prepare_store(Database& database, const BlobStore& blobs, const fs::path& directory) {
+  const std::uint64_t found = database.integer("PRAGMA user_version");
+  if (found > kStoreVersion) {
+    throw Error("the store in {} has version {} and needs a newer ksweep; this one reads {}", directory.native(), found,
+                kStoreVersion);
+  }
+  if (found == 0) database.run_script("PRAGMA auto_vacuum = INCREMENTAL");
+  database.run_script(
+      "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA cache_size = -131072;"
+      "PRAGMA wal_autocheckpoint = 16384; PRAGMA journal_size_limit = 134217728");
+  if (found == kStoreVersion) return;
+  // Another process may have come first.
+  const std::uint64_t version = database.write("PRAGMA user_version");
+  if (version < 1) database.run_script(kVersion1);
+  if (version < 2) {
+    database.run_script(kVersion2);
+    complete_version_2(database, blobs);
+  }
+  database.commit();
+}
+
+}  // namespace ksweep

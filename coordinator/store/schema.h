@@ -1,0 +1,14 @@
+#pragma once
+
+#include "common/blob_store.h"
+#include "coordinator/store/database.h"
+
+namespace ksweep {
+
+constexpr std::uint64_t kStoreVersion = 2;
+
+// Creates the tables, or brings those of an earlier version up to date, in one transaction. A store from a newer
+// release is refused untouched.
+void prepare_store(Database& database, const BlobStore& blobs, const fs::path& directory);
+
+}  // namespace ksweep

@@ -1,0 +1,99 @@
+#include "worker/runner/jobs.h"
+
+#include <algorithm>
+#include <set>
+
+#include "common/key.h"
+#include "common/text.h"
+#include "common/wire.h"
+#include "worker/compile/host_cxx.h"
+#include "worker/compile/python_compiler.h"
+#include "worker/device/device.h"
+#include "worker/host/machine.h"
+#include "worker/measure/heat.h"
+
+namespace ksweep {
+namespace {
+
+Capability probe(Workbench& bench, const Need& need) {
+  try {
+    // Code for a model of CPU is built only on a host that has it.
+    if (!need.language || need.target.starts_with("cpu:")) {
+      Capability device = probe_device(bench, need.target);
+      device.need = need;
+      if (!need.language) return device;
+    }
+    const Toolchain found = need.language == Language::numpy ? probe_python_package(bench, "numpy")
+                                                             : compiler_for(*need.language).probe(bench, need.target);
+    return {need, found.identity, found.description, found.instruction_set};
+  } catch (const Error& error) {
+    return {.need = need, .description = one_line(error.what())};
+  }
+}
+
+// What is built under a toolchain's name must come from that toolchain.
+const Compiler& unchanged_compiler(Workbench& bench, const Capability& toolchain) {
+  const Capability present = probe(bench, toolchain.need);
+  if (!toolchain.need.language || present.identity != toolchain.identity)
+    throw Error("the toolchain changed during the sweep: it was {}, and now: {}", toolchain.description,
+                present.description);
+  return compiler_for(*toolchain.need.language);
+}
+
+Probed perform(Workbench& bench, const ProbeJob& job) {
+  Probed probed;
+  for (const Need& need : job.needs) probed.capabilities.push_back(probe(bench, need));
+  return probed;
+}
+
+Resolved perform(Workbench& bench, const ResolveJob& job) {
+  const Compiler& compiler = unchanged_compiler(bench, job.toolchain);
+  const Digest key = key_of("resolved 1", job.toolchain.identity, job.requests);
+  if (const auto memo = bench.memos().find(key)) {
+    const Answer known = decode<Outcome>(*memo).answer;
+    const auto is_cached = [&](const Digest& blob) { return bench.blobs().verify(blob); };
+    if (std::ranges::all_of(outputs_of(known), is_cached)) return std::get<Resolved>(known);
+  }
+  Resolved resolved;
+  std::map<Digest, SourceTree> trees;
+  std::set<std::string> host_files;
+  for (const BuildRequest& request : job.requests) {
+    const Digest& manifest = request.program.manifest;
+    const SourceTree& sources = trees.try_emplace(manifest, manifest, bench.blobs(), bench.scratch()).first->second;
+    Dependencies found = compiler.resolve(bench, job, request, sources);
+    if (!found.failure) found.program.manifest = bench.blobs().put(encode(sources.narrowed_to(found.sources)));
+    host_files.insert(found.host_files.begin(), found.host_files.end());
+    resolved.resolutions.push_back({found.failure, {job.toolchain.identity, found.program, found.specialization}});
+  }
+  if (!has_failure(resolved)) bench.memos().put(key, encode(Outcome{resolved}), {host_files.begin(), host_files.end()});
+  return resolved;
+}
+
+Compiled perform(Workbench& bench, const CompileJob& job) {
+  const SourceTree sources(job.unit.program.manifest, bench.blobs(), bench.scratch());
+  return unchanged_compiler(bench, job.toolchain).compile(bench, job, sources);
+}
+
+HeatEvidence perform(Workbench& bench, const HeatJob& job) { return run_heat(bench, job); }
+
+}  // namespace
+
+Answer perform_job(Workbench& bench, const Job& job) {
+  std::optional<QuietLock> busy;
+  if (!std::holds_alternative<HeatJob>(job)) busy.emplace(QuietLock::For::compiling);
+  return std::visit([&](const auto& kind) { return Answer(perform(bench, kind)); }, job);
+}
+
+void check_tools(Workbench& bench, const Job& job) {
+  const QuietLock busy(QuietLock::For::compiling);
+  std::visit(Overloaded{
+                 [](const ProbeJob&) {},
+                 [&](const HeatJob&) { check_cxx(bench); },  // it builds the timing loops
+                 [&](const auto& build) {
+                   unchanged_compiler(bench, build.toolchain).check(bench, build.toolchain.need.target);
+                 },
+             },
+             job);
+}
+
+}  // namespace ksweep
