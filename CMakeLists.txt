@@ -3,6 +3,7 @@ project(ksweep VERSION 0.1.0 LANGUAGES C CXX)
 
 option(KSWEEP_TESTS "Build the tests and benchmarks" OFF)
 option(KSWEEP_WERROR "Treat warnings as errors" OFF)
+option(KSWEEP_SANITIZE "Build with ASan and UBSan, and the fuzzers too; needs clang" OFF)
 
 if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release)
@@ -17,6 +18,11 @@ set(CMAKE_COMPILE_WARNING_AS_ERROR ${KSWEEP_WERROR})
 
 # Without contraction, seeded inputs and derived figures have the same bits on every host.
 add_compile_options(-ffp-contract=off -Wall -Wextra -Wno-missing-field-initializers)
+if(KSWEEP_SANITIZE)
+  set(CMAKE_CXX_FLAGS_RELEASE "-O1 -gline-tables-only")
+  add_compile_options(-fsanitize=address,undefined,fuzzer-no-link -fno-sanitize-recover=all)
+  add_link_options(-fsanitize=address,undefined)
+endif()
 add_compile_definitions(KSWEEP_VERSION="${PROJECT_VERSION}")
 include_directories(${PROJECT_SOURCE_DIR})
 

@@ -241,6 +241,8 @@ std::string Process::take_output() {
 void adopt_orphans() { prctl(PR_SET_CHILD_SUBREAPER, 1); }
 
 void kill_children(std::span<const pid_t> spared) {
+  siginfo_t any{};
+  if (waitid(P_ALL, 0, &any, WEXITED | WNOHANG | WNOWAIT | __WALL) != 0 && errno == ECHILD) return;
   for (bool found = true; found;) {
     found = false;
     std::array<char, 16384> list;

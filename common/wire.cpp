@@ -1,6 +1,6 @@
-// A record's fields match the schema's by position, and the match of their names is checked on first use. A
-// std::variant is a struct that is one unnamed union. An absent std::optional is a null pointer, so one that holds no
-// record is boxed in a struct of one field.
+// A record's fields match the schema's by position. A std::variant is a struct that is one unnamed union. An absent
+// std::optional is a null pointer, so one that holds no record is boxed in a struct of one field. The schema is read
+// once, when its names are checked and its offsets noted: looking them up for each value takes five times as long.
 #include "common/wire.h"
 
 #include <capnp/common.h>
@@ -13,12 +13,15 @@ inline bool operator==(const char* a, const StringPtr& b) { return b.operator==(
 }  // namespace kj
 #endif
 
-#include <capnp/dynamic.h>
+#include <capnp/any.h>
 #include <capnp/message.h>
+#include <capnp/schema.h>
 #include <capnp/serialize.h>
 
 #include <algorithm>
+#include <bit>
 #include <cctype>
+#include <cstring>
 
 #include "common/error.h"
 #include "common/protocol.h"
@@ -28,9 +31,10 @@ inline bool operator==(const char* a, const StringPtr& b) { return b.operator==(
 namespace ksweep {
 namespace {
 
-using capnp::DynamicList;
-using capnp::DynamicStruct;
-using capnp::DynamicValue;
+using capnp::AnyPointer;
+using capnp::AnyStruct;
+
+static_assert(std::endian::native == std::endian::little, "numbers are copied as they are");
 
 std::string folded(std::string_view name) {
   std::string letters;
@@ -41,7 +45,7 @@ std::string folded(std::string_view name) {
 }
 
 template <class Members>
-bool check_names(const std::vector<std::string_view>& names, Members members) {
+void check_names(const std::vector<std::string_view>& names, Members members) {
   for (unsigned i = 0; i < std::max<std::size_t>(names.size(), members.size()); ++i) {
     if (i >= names.size() || i >= members.size() ||
         folded(names[i]) != folded(members[i].getProto().getName().cStr())) {
@@ -49,139 +53,234 @@ bool check_names(const std::vector<std::string_view>& names, Members members) {
           fmt::format("ksweep.capnp differs at member {} of the type that starts with `{}`", i, names[0]));
     }
   }
-  return true;
 }
 
-template <class T, class Members>
-Members checked(Members members) {
-  [[maybe_unused]] static const bool once = check_names(names_in<T>(), members);
-  return members;
+// Where the schema puts a value, and what is inside it. A list has the layout of its items.
+struct Layout {
+  std::uint32_t offset = 0;  // among the pointers, or in the data in units of its own size
+  bool is_text = false;
+  std::uint16_t data_words = 0;
+  std::uint16_t pointers = 0;
+  std::uint32_t tag_offset = 0;
+  std::vector<Layout> fields;
+};
+
+template <class T>
+constexpr bool kIsStruct = Record<T> || kIs<T, std::variant>;
+template <class T>
+constexpr bool kIsNumber = std::is_arithmetic_v<T> || std::is_enum_v<T>;
+template <class T>
+using OnWire = std::conditional_t<std::is_enum_v<T>, std::uint16_t, T>;
+
+template <class T>
+Layout struct_layout(capnp::StructSchema schema);
+
+template <class T>
+Layout layout_of(capnp::Type type) {
+  if constexpr (kIsStruct<T>) {
+    return struct_layout<T>(type.asStruct());
+  } else if constexpr (kIs<T, std::optional>) {
+    return struct_layout<typename T::value_type>(type.asStruct());
+  } else if constexpr (kIs<T, std::vector>) {
+    return layout_of<typename T::value_type>(type.asList().getElementType());
+  } else if constexpr (std::is_enum_v<T>) {
+    check_names(names_in<T>(), type.asEnum().getEnumerants());
+  } else if constexpr (std::is_arithmetic_v<T>) {
+    if (type != capnp::Type::from<T>()) throw std::logic_error("ksweep.capnp has another type for a number");
+  }
+  return {.is_text = type.isText()};
 }
 
-// Where a value is written: a field of a struct, or an item of a list.
-struct FieldSlot {
-  DynamicStruct::Builder parent;
-  capnp::StructSchema::Field field;
-  capnp::Type type() const { return field.getType(); }
-  void set(const DynamicValue::Reader& value) { parent.set(field, value); }
-  DynamicStruct::Builder make_struct() { return parent.init(field).as<DynamicStruct>(); }
-  DynamicList::Builder make_list(unsigned size) { return parent.init(field, size).as<DynamicList>(); }
-};
-
-struct ItemSlot {
-  DynamicList::Builder parent;
-  unsigned index;
-  capnp::Type type() const { return parent.getSchema().getElementType(); }
-  void set(const DynamicValue::Reader& value) { parent.set(index, value); }
-  DynamicStruct::Builder make_struct() { return parent[index].as<DynamicStruct>(); }
-};
+template <class T>
+Layout struct_layout(capnp::StructSchema schema) {
+  const auto shape = schema.getProto().getStruct();
+  Layout layout{0, false, shape.getDataWordCount(), shape.getPointerCount(), shape.getDiscriminantOffset()};
+  const auto add = [&]<class Field>(const Field* /*kind*/) {
+    const auto field = schema.getFields()[layout.fields.size()];
+    layout.fields.emplace_back(layout_of<Field>(field.getType())).offset = field.getProto().getSlot().getOffset();
+  };
+  if constexpr (Record<T>) {
+    check_names(names_in<T>(), schema.getFields());
+    const T sample{};
+    for_each_field(sample, [&](unsigned, const auto& field) { add(&field); });
+  } else if constexpr (kIs<T, std::variant>) {
+    [&]<class... Members>(const std::variant<Members...>*) {
+      (add(static_cast<Members*>(nullptr)), ...);
+    }(static_cast<T*>(nullptr));
+  } else {
+    add(static_cast<T*>(nullptr));
+  }
+  return layout;
+}
 
 capnp::Data::Reader as_data(std::string_view bytes) {
   return {reinterpret_cast<const capnp::byte*>(bytes.data()), bytes.size()};
 }
 
 template <class T>
-void write_struct(DynamicStruct::Builder builder, const T& value);
+void write_struct(AnyStruct::Builder builder, const Layout& layout, const T& value);
 
-template <class Slot, class T>
-void write(Slot slot, const T& value) {
-  if constexpr (Record<T> || kIs<T, std::variant>) {
-    write_struct(slot.make_struct(), value);
-  } else if constexpr (kIs<T, std::optional>) {
-    if (value) write_struct(slot.make_struct(), *value);
-  } else if constexpr (kIs<T, std::vector>) {
-    if (value.empty()) return;
-    const DynamicList::Builder list = slot.make_list(value.size());
-    for (unsigned i = 0; i < value.size(); ++i) write(ItemSlot{list, i}, value[i]);
+template <class T>
+void write_list(AnyPointer::Builder pointer, const Layout& layout, const std::vector<T>& items) {
+  const auto count = static_cast<unsigned>(items.size());
+  if constexpr (kIsStruct<T>) {
+    auto list = pointer.initAsListOfAnyStruct(layout.data_words, layout.pointers, count);
+    for (unsigned i = 0; i < count; ++i) write_struct(list[i], layout, items[i]);
+  } else if constexpr (kIsNumber<T>) {
+    auto list = pointer.initAs<capnp::List<OnWire<T>>>(count);
+    for (unsigned i = 0; i < count; ++i) list.set(i, static_cast<OnWire<T>>(items[i]));
   } else if constexpr (std::is_same_v<T, Digest>) {
-    if (value) slot.set(as_data(value.view()));
-  } else if constexpr (std::is_same_v<T, std::string>) {
-    slot.set(slot.type().isData() ? DynamicValue::Reader(as_data(value))
-                                  : DynamicValue::Reader(capnp::Text::Reader(value.c_str(), value.size())));
-  } else if constexpr (std::is_enum_v<T>) {
-    slot.set(capnp::DynamicEnum(checked<T>(slot.type().asEnum().getEnumerants())[static_cast<unsigned>(value)]));
-  } else if constexpr (std::is_same_v<T, std::monostate>) {
-    slot.set(capnp::VOID);
+    auto list = pointer.initAs<capnp::List<capnp::Data>>(count);
+    for (unsigned i = 0; i < count; ++i) list.set(i, as_data(items[i].view()));
   } else {
-    slot.set(value);
+    auto list = pointer.initAs<capnp::List<capnp::Text>>(count);
+    for (unsigned i = 0; i < count; ++i) list.set(i, {items[i].c_str(), items[i].size()});
   }
 }
 
 template <class T>
-void write_struct(DynamicStruct::Builder builder, const T& value) {
-  const auto fields = builder.getSchema().getFields();
-  if constexpr (Record<T>) {
-    checked<T>(fields);
-    for_each_field(value, [&](unsigned i, const auto& field) { write(FieldSlot{builder, fields[i]}, field); });
-  } else if constexpr (kIs<T, std::variant>) {
-    std::visit([&](const auto& member) { write(FieldSlot{builder, fields[value.index()]}, member); }, value);
+void write_pointer(AnyPointer::Builder pointer, const Layout& layout, const T& value) {
+  if constexpr (kIsStruct<T>) {
+    write_struct(pointer.initAsAnyStruct(layout.data_words, layout.pointers), layout, value);
+  } else if constexpr (kIs<T, std::optional>) {
+    if (value) write_struct(pointer.initAsAnyStruct(layout.data_words, layout.pointers), layout, *value);
+  } else if constexpr (kIs<T, std::vector>) {
+    if (!value.empty()) write_list(pointer, layout, value);
+  } else if constexpr (std::is_same_v<T, Digest>) {
+    if (value) pointer.setAs<capnp::Data>(as_data(value.view()));
+  } else if (layout.is_text) {
+    pointer.setAs<capnp::Text>({value.c_str(), value.size()});
   } else {
-    write(FieldSlot{builder, fields[0]}, value);
+    pointer.setAs<capnp::Data>(as_data(value));
   }
 }
 
 template <class T>
-void read_struct(const DynamicStruct::Reader& reader, T& value);
-
-template <class T>
-void read(const DynamicValue::Reader& reader, T& value) {
-  if constexpr (Record<T> || kIs<T, std::variant>) {
-    read_struct(reader.as<DynamicStruct>(), value);
-  } else if constexpr (kIs<T, std::optional>) {
-    read_struct(reader.as<DynamicStruct>(), value.emplace());
-  } else if constexpr (kIs<T, std::vector>) {
-    const auto list = reader.as<DynamicList>();
-    value.resize(list.size());
-    for (unsigned i = 0; i < list.size(); ++i) read(list[i], value[i]);
-  } else if constexpr (std::is_same_v<T, Digest>) {
-    const auto data = reader.as<capnp::Data>();
-    if (data.size() != 0 && data.size() != value.bytes.size()) throw Error("a hash has {} bytes", data.size());
-    std::copy(data.begin(), data.end(), value.bytes.begin());
-  } else if constexpr (std::is_same_v<T, std::string>) {
-    const auto data = reader.as<capnp::Data>().asChars();
-    value.assign(data.begin(), data.size());
-  } else if constexpr (std::is_enum_v<T>) {
-    const unsigned number = reader.as<capnp::DynamicEnum>().getRaw();
-    if (number >= names_in<T>().size()) throw Error("a message has a value that only a newer ksweep knows");
-    value = static_cast<T>(number);
+void write_field(AnyStruct::Builder parent, const Layout& layout, const T& value) {
+  if constexpr (std::is_same_v<T, bool>) {
+    parent.getDataSection()[layout.offset / 8] |= static_cast<unsigned>(value) << layout.offset % 8;
+  } else if constexpr (kIsNumber<T>) {
+    const auto number = static_cast<OnWire<T>>(value);
+    std::memcpy(&parent.getDataSection()[layout.offset * sizeof number], &number, sizeof number);
   } else if constexpr (!std::is_same_v<T, std::monostate>) {
-    value = reader.as<T>();
+    write_pointer(parent.getPointerSection()[layout.offset], layout, value);
   }
 }
 
-template <class T, std::size_t... Index>
-void read_member(const DynamicValue::Reader& reader, unsigned index, T& value, std::index_sequence<Index...> /*all*/) {
-  ((index == Index ? read(reader, value.template emplace<Index>()) : void()), ...);
+template <class T>
+void write_struct(AnyStruct::Builder builder, const Layout& layout, const T& value) {
+  if constexpr (Record<T>) {
+    for_each_field(value, [&](unsigned i, const auto& field) { write_field(builder, layout.fields[i], field); });
+  } else if constexpr (kIs<T, std::variant>) {
+    write_field(builder, {layout.tag_offset}, static_cast<std::uint16_t>(value.index()));
+    std::visit([&](const auto& member) { write_field(builder, layout.fields[value.index()], member); }, value);
+  } else {
+    write_field(builder, layout.fields[0], value);
+  }
 }
 
 template <class T>
-void read_struct(const DynamicStruct::Reader& reader, T& value) {
-  const auto fields = reader.getSchema().getFields();
-  if constexpr (Record<T>) {
-    checked<T>(fields);
-    for_each_field(value, [&](unsigned i, auto& field) {
-      if (reader.has(fields[i])) read(reader.get(fields[i]), field);
-    });
-  } else if constexpr (kIs<T, std::variant>) {
-    KJ_IF_MAYBE (field, reader.which()) {
-      read_member(reader.get(*field), field->getIndex(), value, std::make_index_sequence<std::variant_size_v<T>>());
-    } else {
-      throw Error("a message is of a kind that only a newer ksweep knows");
-    }
+void read_struct(AnyStruct::Reader reader, const Layout& layout, T& value);
+
+template <class T>
+T from_wire(OnWire<T> number) {
+  if constexpr (std::is_enum_v<T>) {
+    if (number >= names_in<T>().size()) throw Error("a message has a value that only a newer ksweep knows");
+  }
+  return static_cast<T>(number);
+}
+
+Digest digest_from(capnp::Data::Reader data) {
+  Digest digest;
+  if (data.size() != 0 && data.size() != digest.bytes.size()) throw Error("a hash has {} bytes", data.size());
+  std::copy(data.begin(), data.end(), digest.bytes.begin());
+  return digest;
+}
+
+template <class T>
+void read_list(AnyPointer::Reader pointer, const Layout& layout, std::vector<T>& items) {
+  if constexpr (kIsStruct<T>) {
+    const auto any = pointer.getAs<capnp::AnyList>();
+    if (any.getElementSize() != capnp::ElementSize::INLINE_COMPOSITE)
+      throw Error("a message is damaged: a list has no structs");
+    const auto list = any.as<capnp::List<AnyStruct>>();
+    items.resize(list.size());
+    for (unsigned i = 0; i < list.size(); ++i) read_struct(list[i], layout, items[i]);
+  } else if constexpr (kIsNumber<T>) {
+    for (const auto number : pointer.getAs<capnp::List<OnWire<T>>>()) items.push_back(from_wire<T>(number));
+  } else if constexpr (std::is_same_v<T, Digest>) {
+    for (const auto data : pointer.getAs<capnp::List<capnp::Data>>()) items.push_back(digest_from(data));
   } else {
-    read(reader.get(fields[0]), value);
+    for (const auto text : pointer.getAs<capnp::List<capnp::Text>>()) items.emplace_back(text.begin(), text.size());
+  }
+}
+
+template <class T>
+void read_pointer(AnyPointer::Reader pointer, const Layout& layout, T& value) {
+  if constexpr (kIsStruct<T>) {
+    read_struct(pointer.getAs<AnyStruct>(), layout, value);
+  } else if constexpr (kIs<T, std::optional>) {
+    read_struct(pointer.getAs<AnyStruct>(), layout, value.emplace());
+  } else if constexpr (kIs<T, std::vector>) {
+    read_list(pointer, layout, value);
+  } else if constexpr (std::is_same_v<T, Digest>) {
+    value = digest_from(pointer.getAs<capnp::Data>());
+  } else {
+    const auto chars = layout.is_text ? pointer.getAs<capnp::Text>().asArray() : pointer.getAs<capnp::Data>().asChars();
+    value.assign(chars.begin(), chars.size());
+  }
+}
+
+// A struct from an earlier schema is shorter, and what it lacks is zero or null.
+template <class T>
+void read_field(AnyStruct::Reader parent, const Layout& layout, T& value) {
+  if constexpr (std::is_same_v<T, bool>) {
+    std::uint8_t bits = 0;
+    read_field(parent, {layout.offset / 8}, bits);
+    value = (bits >> layout.offset % 8 & 1) != 0;
+  } else if constexpr (kIsNumber<T>) {
+    OnWire<T> number{};
+    if (const auto data = parent.getDataSection(); (layout.offset + 1) * sizeof number <= data.size())
+      std::memcpy(&number, &data[layout.offset * sizeof number], sizeof number);
+    value = from_wire<T>(number);
+  } else if constexpr (!std::is_same_v<T, std::monostate>) {
+    const auto pointers = parent.getPointerSection();
+    if (layout.offset < pointers.size() && !pointers[layout.offset].isNull())
+      read_pointer(pointers[layout.offset], layout, value);
+  }
+}
+
+template <class T>
+void read_struct(AnyStruct::Reader reader, const Layout& layout, T& value) {
+  if constexpr (Record<T>) {
+    for_each_field(value, [&](unsigned i, auto& field) { read_field(reader, layout.fields[i], field); });
+  } else if constexpr (kIs<T, std::variant>) {
+    std::uint16_t tag = 0;
+    read_field(reader, {layout.tag_offset}, tag);
+    if (tag >= std::variant_size_v<T>) throw Error("a message is of a kind that only a newer ksweep knows");
+    [&]<std::size_t... Index>(std::index_sequence<Index...>) {
+      ((tag == Index ? read_field(reader, layout.fields[Index], value.template emplace<Index>()) : void()), ...);
+    }(std::make_index_sequence<std::variant_size_v<T>>());
+  } else {
+    read_field(reader, layout.fields[0], value);
   }
 }
 
 template <class T>
 capnp::StructSchema schema_of();
 
+template <class T>
+const Layout& root_layout() {
+  static const Layout layout = struct_layout<T>(schema_of<T>());
+  return layout;
+}
+
 }  // namespace
 
 template <class T>
 std::string encode(const T& value) {
   capnp::MallocMessageBuilder message(256);
-  write_struct(message.initRoot<DynamicStruct>(schema_of<T>()), value);
+  write_pointer(message.getRoot<AnyPointer>(), root_layout<T>(), value);
   std::string bytes(capnp::computeSerializedSizeInWords(message) * sizeof(capnp::word), '\0');
   kj::ArrayOutputStream stream(kj::arrayPtr(reinterpret_cast<kj::byte*>(bytes.data()), bytes.size()));
   capnp::writeMessage(stream, message);
@@ -197,7 +296,7 @@ T decode(std::string_view bytes) {
   try {
     capnp::FlatArrayMessageReader message(words, {.traversalLimitInWords = 2 * words.size() + 64});
     T value;
-    read_struct(message.getRoot<DynamicStruct>(schema_of<T>()), value);
+    read_pointer(message.getRoot<AnyPointer>(), root_layout<T>(), value);
     return value;
   } catch (const kj::Exception& exception) {
     throw Error("a message is damaged: {}", exception.getDescription().cStr());

@@ -16,6 +16,8 @@ struct Link::State {
   zmq::socket_t monitor = make_socket(*context, zmq::socket_type::pair);
   zmq::socket_t socket = make_socket(*context, zmq::socket_type::dealer);
   Mailbag unsent;
+  std::size_t unsent_outcomes = 0;
+  std::size_t unsent_others = 0;
   Condition condition;
 };
 
@@ -71,9 +73,17 @@ const Link::Condition& Link::condition() {
   return condition;
 }
 
-void Link::send(Message message, std::uint64_t request) { state_->unsent.add(std::move(message), request); }
+void Link::send(Message message, std::uint64_t request) {
+  ++(std::holds_alternative<Finished>(message) ? state_->unsent_outcomes : state_->unsent_others);
+  state_->unsent.add(std::move(message), request);
+}
+
+bool Link::holds_only_outcomes(std::size_t most) const {
+  return state_->unsent_others == 0 && state_->unsent_outcomes <= most;
+}
 
 void Link::flush() {
+  state_->unsent_outcomes = state_->unsent_others = 0;
   for (const std::string& frame : state_->unsent.take()) send_frames(state_->socket, {frame});
 }
 

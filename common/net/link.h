@@ -36,6 +36,8 @@ class Link {
   // Nothing leaves before flush(), and it may be lost even then.
   void send(Message message, std::uint64_t request = 0);
   void flush();
+  // Whether all that waits for a flush is Finished messages, and no more than these.
+  bool holds_only_outcomes(std::size_t most) const;
   // Throws Error if what comes cannot be read.
   std::optional<Envelope> receive(std::chrono::milliseconds patience = {});
   bool has_input() const;

@@ -20,9 +20,14 @@ void Queue::observe(double seconds) {
 
 std::size_t Queue::depth() const {
   constexpr double kSecondsAhead = 0.02;
-  constexpr double kMostAhead = 256;
+  constexpr double kMostAhead = 512;
   if (exclusive || pace == 0 || tasks.empty() || (*tasks.begin())->expected_seconds > 0) return 0;
   return static_cast<std::size_t>(std::min(kMostAhead, kSecondsAhead / pace));
+}
+
+std::size_t Queue::run() const {
+  constexpr std::size_t kRunsAhead = 32;
+  return std::max<std::size_t>(1, depth() / kRunsAhead);
 }
 
 void Account::charge(double slot_seconds) { recent += slot_seconds / kRecentTicks; }

@@ -25,6 +25,8 @@ struct Queue {
   void observe(double seconds);
   // How many jobs a slot may have waiting. None unless they are so short that it would idle between them.
   std::size_t depth() const;
+  // How many go to one worker together: more than one only if they take less time than a message of their own.
+  std::size_t run() const;
 };
 
 struct Account {

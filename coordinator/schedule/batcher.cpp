@@ -11,7 +11,7 @@
 namespace ksweep {
 
 void Batcher::add(Case planned) {
-  constexpr std::size_t kResultsInBatch = 512;
+  constexpr std::size_t kResultsInBatch = 256;
   const auto [strand, is_new] = strands_.emplace(strand_of(planned), cut_.strands.size());
   if (is_new) cut_.strands.push_back({strand->first});
   std::vector<std::uint32_t>& batches = cut_.strands[strand->second].batches;

@@ -91,9 +91,12 @@ void serve(std::vector<Offer> offers, const Grant& grant) {
     }
     Worker& worker = **chosen;
     offer->workers.splice(offer->workers.end(), offer->workers, chosen);
-    TaskPtr task = take_task(queue, worker);
-    const bool ahead = must_wait(worker, *task);
-    grant(worker, std::move(task), ahead);
+    for (std::size_t run = queue.run(); run > 0 && !queue.tasks.empty(); --run) {
+      TaskPtr task = take_task(queue, worker);
+      const bool ahead = must_wait(worker, *task);
+      grant(worker, std::move(task), ahead);
+      if (!queue.tasks.empty() && shuns(**queue.tasks.begin(), worker)) break;
+    }
   }
 }
 

@@ -51,6 +51,10 @@ void Scheduler::set_time(double unix_seconds) {
   }
 }
 
+void Scheduler::tally() {
+  for (auto& [id, sweep] : sweeps_) sweep.tally();
+}
+
 bool Scheduler::settle() {
   bool has_more = false;
   do {

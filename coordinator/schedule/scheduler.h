@@ -28,6 +28,8 @@ class Scheduler {
   // Draws the consequences of the events so far; call it after each group of them. Returns true if it should be called
   // again without waiting for an event.
   bool settle();
+  // Brings the ledger's counts up to its cases, as settle() does too. One of them must precede each commit.
+  void tally();
 
  private:
   void end(SweepId sweep, SweepState state, const std::string& cut_short);

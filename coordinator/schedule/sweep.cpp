@@ -47,12 +47,16 @@ bool Sweep::advance() {
   const bool has_more = window_.fill(results, begin);
   const bool has_pinned = pinning_.settle();
   builder_.flush();
-  if (std::exchange(tallied_, done_) != done_) ledger_.set_tally(id_, done_, failed_);
+  tally();
   return has_more || has_pinned;
 }
 
+void Sweep::tally() {
+  if (std::exchange(tallied_, done_) != done_) ledger_.set_tally(id_, done_, failed_);
+}
+
 void Sweep::cut_short(const std::string& reason) {
-  ledger_.set_tally(id_, done_, failed_);
+  tally();
   for (const auto& [position, open] : open_) {
     for (Build& build : open->record.builds) {
       if (!build.descriptor && !build.failure) build.failure = {Status::not_run, reason};

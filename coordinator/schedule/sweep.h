@@ -17,6 +17,7 @@ class Sweep {
 
   // Starts what can start. Returns true if there is more to start on another turn.
   bool advance();
+  void tally();
   void tick() { window_.retry(); }
   bool is_done() const { return window_.is_through(); }
   bool is_overdue(double now) const { return deadline_ > 0 && now >= deadline_; }

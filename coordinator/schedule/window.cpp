@@ -8,7 +8,7 @@
 namespace ksweep {
 
 bool Window::fill(std::uint64_t results, const Start& start) {
-  constexpr int kBatchesInTurn = 2;
+  constexpr int kBatchesInTurn = 1;
   int read = 0;
   for (std::size_t strand = 0; strand < cursors_.size(); ++strand) {
     const Cursor& cursor = cursors_[strand];

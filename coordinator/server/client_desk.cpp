@@ -139,6 +139,7 @@ void ClientDesk::handle(const Request& request, const AskCases& asked) { office_
 
 void ClientDesk::handle(const Request& request, const Collect& collect) {
   if (office_.closed) throw Error("that state folder is in use by `ksweep run`; try again when it has ended");
+  office_.scheduler.tally();
   tell_progress(/*everybody=*/true);
   office_.reply(request, collect_garbage(store_, collect));
 }

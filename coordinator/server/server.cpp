@@ -55,22 +55,51 @@ void Server::run() {
 
 void Server::stop() { eventfd_write(stop_.get(), 1); }
 
-// One commit covers all messages that came together, and nothing is sent before it.
-void Server::serve() {
-  constexpr int kEnvelopesInGroup = 1024;
-  office_.router.answer_handshakes();
-  int received = 0;
-  for (; received < kEnvelopesInGroup; ++received) {
-    const auto incoming = office_.router.receive();
-    if (!incoming) break;
-    handle(*incoming);
+// Workers' envelopes have a line of their own, so that people never wait behind a thousand of them. Under `run`, one
+// line serves both.
+void Server::collect() {
+  constexpr std::size_t kMostBytes = std::size_t{64} << 20;
+  while (collected_bytes_ < kMostBytes) {
+    auto incoming = office_.router.receive();
+    if (!incoming) return;
+    collected_bytes_ += sizeof *incoming + incoming->bytes.size();
+    const bool is_workers =
+        incoming->key ? office_.doorkeeper.identify(*incoming->key).rank == Rank::worker : office_.closed;
+    (is_workers ? from_workers_ : from_others_).push_back(std::move(*incoming));
   }
-  office_.scheduler.set_time(unix_seconds());
-  const bool has_more = office_.scheduler.settle();
+}
+
+void Server::handle_for_a_turn(std::deque<Router::Incoming>& line) {
+  constexpr double kTurnSeconds = 0.004;
+  for (const auto start = Clock::now(); !line.empty() && seconds_since(start) < kTurnSeconds; line.pop_front()) {
+    collected_bytes_ -= sizeof line.front() + line.front().bytes.size();
+    handle(line.front());
+  }
+}
+
+// One commit covers all messages of a turn, and nothing is sent before it.
+void Server::reply() {
+  office_.scheduler.tally();
   clients_.tell_progress(std::exchange(progress_is_due_, false));
   office_.store.commit();
   office_.router.flush();
-  if (has_more || office_.router.has_input()) loop_.wake();
+}
+
+// A client's handshake and its request each wait for one of these steps at most.
+void Server::serve() {
+  office_.router.answer_handshakes();
+  collect();
+  if (!from_others_.empty()) {
+    handle_for_a_turn(from_others_);
+    reply();
+  }
+  handle_for_a_turn(from_workers_);
+  office_.router.answer_handshakes();
+  office_.scheduler.set_time(unix_seconds());
+  const bool has_more = office_.scheduler.settle();
+  office_.router.answer_handshakes();
+  reply();
+  if (has_more || collected_bytes_ > 0 || office_.router.has_input()) loop_.wake();
 }
 
 // A handshake happens once, so the key is looked up again for each envelope: a revocation holds on open connections.

@@ -2,6 +2,8 @@
 // it.
 #pragma once
 
+#include <deque>
+
 #include "common/event_loop.h"
 #include "coordinator/server/client_desk.h"
 #include "coordinator/server/worker_desk.h"
@@ -22,6 +24,9 @@ class Server {
   EventLoop& loop() { return loop_; }
 
  private:
+  void collect();
+  void handle_for_a_turn(std::deque<Router::Incoming>& line);
+  void reply();
   void serve();
   void handle(const Router::Incoming& incoming);
   void handle(const Request& request, const Router::Incoming& incoming, Message message);
@@ -32,6 +37,9 @@ class Server {
   Office office_;
   WorkerDesk workers_{office_};
   ClientDesk clients_{office_};
+  std::deque<Router::Incoming> from_workers_;
+  std::deque<Router::Incoming> from_others_;
+  std::size_t collected_bytes_ = 0;
   bool progress_is_due_ = false;
 };
 

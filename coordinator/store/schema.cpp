@@ -22,10 +22,13 @@ constexpr const char* kVersion1 = R"sql(
     PRIMARY KEY (sweep, position));
 )sql";
 
-// `uses` has the blobs and compile keys that keep a sweep whole. Moments are in Unix milliseconds.
+// `uses` has the blobs and compile keys that keep a sweep whole. Moments are in Unix milliseconds. A sweep's
+// outcomes are numbered as they come, and a case's `heat` is such a number.
 constexpr const char* kVersion2 = R"sql(
-  ALTER TABLE heats RENAME TO outcomes;
-  ALTER TABLE cases ADD heat BLOB;
+  CREATE TABLE outcomes (sweep INTEGER NOT NULL, number INTEGER NOT NULL, key BLOB NOT NULL, outcome BLOB NOT NULL);
+  CREATE INDEX outcomes_in_order ON outcomes (sweep, number, key);
+  INSERT INTO outcomes SELECT sweep, rowid, key, outcome FROM heats;
+  ALTER TABLE cases ADD heat INTEGER;
   ALTER TABLE cases ADD carried INTEGER NOT NULL DEFAULT 0;
   ALTER TABLE sweeps ADD nonce BLOB;
   ALTER TABLE sweeps ADD owner BLOB;
@@ -52,13 +55,13 @@ constexpr const char* kVersion2 = R"sql(
 // collected.
 void complete_version_2(Database& database, const BlobStore& blobs) {
   const SweepId last = database.integer("SELECT max(id) FROM sweeps");
-  if (last == 0) return;
   database.run("INSERT INTO uses SELECT ?, key FROM compiles", {last});
   blobs.for_each(
       [&](const Digest& blob, const auto&) { database.run("INSERT INTO uses VALUES (?, ?)", {last, blob.view()}); });
   database.run("SELECT rowid, record FROM cases", {}, [&](const Database::Row& row) {
-    database.run("UPDATE cases SET heat = ? WHERE rowid = ?",
-                 {decode<CaseRecord>(row.bytes(1)).heat.view(), row.integer(0)});
+    database.run(
+        "UPDATE cases SET heat = (SELECT rowid FROM heats WHERE sweep = cases.sweep AND key = ?) WHERE rowid = ?",
+        {decode<CaseRecord>(row.bytes(1)).heat.view(), row.integer(0)});
   });
 }
 
@@ -72,15 +75,16 @@ void prepare_store(Database& database, const BlobStore& blobs, const fs::path& d
   }
   if (found == 0) database.run_script("PRAGMA auto_vacuum = INCREMENTAL");
   database.run_script(
-      "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA cache_size = -131072;"
-      "PRAGMA wal_autocheckpoint = 16384; PRAGMA journal_size_limit = 134217728");
+      "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA cache_size = -8192;"
+      "PRAGMA wal_autocheckpoint = 2048; PRAGMA journal_size_limit = 134217728");
   if (found == kStoreVersion) return;
   // Another process may have come first.
   const std::uint64_t version = database.write("PRAGMA user_version");
   if (version < 1) database.run_script(kVersion1);
   if (version < 2) {
     database.run_script(kVersion2);
-    complete_version_2(database, blobs);
+    if (version == 1) complete_version_2(database, blobs);
+    database.run_script("DROP TABLE heats");
   }
   database.commit();
 }

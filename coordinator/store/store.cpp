@@ -53,6 +53,7 @@ void Store::set_tally(SweepId sweep, std::uint64_t done, std::uint64_t failed) {
 }
 
 void Store::end_sweep(SweepId sweep, SweepState state, const std::string& cut_short) {
+  indexes_.erase(sweep);
   database_.write(
       "UPDATE sweeps SET state = CAST(? AS TEXT), cut_short = ?, finished = strftime('%Y-%m-%dT%H:%M:%SZ') WHERE id = "
       "?",
@@ -84,12 +85,32 @@ void Store::use_compile(SweepId sweep, const Digest& key, const Outcome& outcome
   use(sweep, outputs_of(outcome.answer));
 }
 
+Store::OutcomeIndex& Store::index_of(SweepId sweep) {
+  const auto [entry, is_new] = indexes_.try_emplace(sweep);
+  OutcomeIndex& index = entry->second;
+  if (!is_new) return index;
+  index.numbers.reserve(open_sweep(sweep).plan.cases);
+  database_.run("SELECT key, number FROM outcomes WHERE sweep = ? ORDER BY number", {sweep},
+                [&](const Database::Row& row) { index.numbers[digest_in(row, 0)] = index.last = row.integer(1); });
+  return index;
+}
+
+std::uint64_t Store::number_of(SweepId sweep, const Digest& key) {
+  const auto& numbers = index_of(sweep).numbers;
+  const auto found = numbers.find(key);
+  return found == numbers.end() ? 0 : found->second;
+}
+
 std::optional<Outcome> Store::outcome(SweepId sweep, const Digest& key) {
-  return first_of(values<Outcome>("SELECT outcome FROM outcomes WHERE sweep = ? AND key = ?", {sweep, key.view()}));
+  const std::uint64_t number = number_of(sweep, key);
+  if (number == 0) return std::nullopt;
+  return first_of(values<Outcome>("SELECT outcome FROM outcomes WHERE sweep = ? AND number = ?", {sweep, number}));
 }
 
 void Store::add_outcome(SweepId sweep, const Digest& key, const Outcome& outcome) {
-  database_.write("INSERT OR REPLACE INTO outcomes VALUES (?, ?, ?)", {sweep, key.view(), encode(outcome)});
+  OutcomeIndex& index = index_of(sweep);
+  index.numbers[key] = ++index.last;
+  database_.write("INSERT INTO outcomes VALUES (?, ?, ?, ?)", {sweep, index.last, key.view(), encode(outcome)});
   use(sweep, outputs_of(outcome.answer));
 }
 
@@ -101,7 +122,7 @@ std::vector<std::uint64_t> Store::recorded(SweepId sweep, std::uint64_t first, s
 void Store::add_case(SweepId sweep, std::uint64_t position, std::uint32_t results, std::uint32_t failed,
                      const CaseRecord& record) {
   database_.write("INSERT INTO cases (sweep, position, results, failed, record, heat) VALUES (?, ?, ?, ?, ?, ?)",
-                  {sweep, position, results, failed, encode(record), record.heat.view()});
+                  {sweep, position, results, failed, encode(record), number_of(sweep, record.heat)});
 }
 
 double Store::duration(const Digest& history) {

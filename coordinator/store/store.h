@@ -64,6 +64,15 @@ class Store final : public Ledger, public Archive {
   void remove_lease(Lease lease) override;
 
  private:
+  // A running sweep's outcomes by key. On disk, such an index would cost a page written for each job.
+  struct OutcomeIndex {
+    std::unordered_map<Digest, std::uint64_t> numbers;
+    std::uint64_t last = 0;
+  };
+
+  OutcomeIndex& index_of(SweepId sweep);
+  // 0 if there is none.
+  std::uint64_t number_of(SweepId sweep, const Digest& key);
   SweepId add_sweep(const Plan& plan, const Submit& submit, const std::string& owner);
   SweepId add_retry(SweepId old, const Submit& submit, const std::string& owner);
   void use(SweepId sweep, const std::vector<Digest>& keys);
@@ -87,6 +96,7 @@ class Store final : public Ledger, public Archive {
 
   BlobStore blobs_;
   Database database_;
+  std::map<SweepId, OutcomeIndex> indexes_;
 };
 
 }  // namespace ksweep

@@ -44,8 +44,8 @@ SweepId Store::add_retry(SweepId old, const Submit& submit, const std::string& o
            "INSERT INTO uses SELECT ?1, key FROM uses WHERE sweep = ?2",
            "INSERT INTO cases (sweep, position, results, failed, record, heat, carried) "
            "SELECT ?1, position, results, 0, record, heat, 1 FROM cases WHERE sweep = ?2 AND failed = 0",
-           "INSERT INTO outcomes SELECT ?1, key, outcome FROM outcomes "
-           "WHERE sweep = ?2 AND key IN (SELECT heat FROM cases WHERE sweep = ?1)",
+           "INSERT INTO outcomes SELECT ?1, number, key, outcome FROM outcomes "
+           "WHERE sweep = ?2 AND number IN (SELECT heat FROM cases WHERE sweep = ?1)",
            "UPDATE sweeps SET retry_of = ?2, done = (SELECT total(results) FROM cases WHERE sweep = ?1) WHERE id = ?1",
            // New results must be comparable with those that are carried over.
            "INSERT INTO pins SELECT ?1, capability FROM pins WHERE sweep = ?2 AND (SELECT done FROM sweeps WHERE id = "
@@ -129,7 +129,7 @@ Cases Store::cases(const AskCases& wanted) {
   for (std::uint64_t next = wanted.first; bytes < kPageBytes;) {
     database_.run(
         "SELECT position, carried, record, outcome FROM cases LEFT JOIN outcomes "
-        "ON outcomes.sweep = cases.sweep AND key = heat "
+        "ON outcomes.sweep = cases.sweep AND number = heat "
         "WHERE cases.sweep = ? AND position >= ? AND +cases.rowid <= ? ORDER BY position LIMIT 8",
         {wanted.sweep, next, wanted.horizon}, [&](const Database::Row& row) {
           if (bytes >= kPageBytes) return;

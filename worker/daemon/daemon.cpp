@@ -23,6 +23,7 @@ using namespace std::chrono_literals;
 
 // How long a draining worker keeps finished work for a coordinator that is down.
 constexpr double kSecondsToDeliver = 10;
+constexpr std::size_t kWaitingForEachHeldBack = 6;
 
 class Daemon : private LeaseBook::Hands {
  public:
@@ -70,7 +71,8 @@ class Daemon : private LeaseBook::Hands {
     }
     for (const Lease lease : std::exchange(delivered_, {})) book_.report(lease);
     if (std::exchange(may_start_, false)) book_.advance();
-    link_.flush();
+    // While many short jobs wait, their outcomes leave in groups. The next heartbeat is the latest that they wait for.
+    if (!link_.holds_only_outcomes(book_.waiting() / kWaitingForEachHeldBack)) link_.flush();
     if (link_.has_input()) loop_.wake();
     if (book_.intent() != Intent::draining) return;
     if (!std::exchange(is_draining_, true)) log_line("draining: running jobs are finished first; SIGINT stops them");

@@ -44,6 +44,7 @@ class LeaseBook {
   // Stops all jobs, and says so.
   void leave();
   Intent intent() const { return intent_; }
+  std::size_t waiting() const { return waiting_.size(); }
   bool is_running() const { return !running_.empty(); }
   bool has_outcomes() const { return !unreleased_.empty(); }
   // Null unless it waits to be released.

@@ -160,7 +160,7 @@ def build(request: Json) -> Json:
     }
 
 
-def _sound(y: Any) -> None:
+def _sound(y: tl.tensor) -> None:
     tl.store(y, 1.0)
 
 
