@@ -40,9 +40,14 @@ bool BlobStore::verify(const Digest& blob) {
   const std::array<std::int64_t, 4> stamp = {static_cast<std::int64_t>(status.st_ino), status.st_size,
                                              status.st_ctim.tv_sec, status.st_ctim.tv_nsec};
   if (const auto known = verified_.find(blob); known != verified_.end() && known->second == stamp) return true;
-  if (sha256_of_file(file) != blob) {
-    log_line("{} is damaged: its content does not have that hash. It is removed.", file.native());
-    fs::remove(file);
+  try {
+    if (sha256_of_file(file) != blob) {
+      log_line("{} is damaged: its content does not have that hash. It is removed.", file.native());
+      unlink(file.c_str());
+      return false;
+    }
+  } catch (const Error& error) {
+    write_log_line(error.what());
     return false;
   }
   if (verified_.size() >= kMostRemembered) verified_.clear();
@@ -51,7 +56,7 @@ bool BlobStore::verify(const Digest& blob) {
 }
 
 std::optional<std::uint64_t> BlobStore::receive(const Chunk& chunk) {
-  if (contains(chunk.blob)) return std::nullopt;
+  if (verify(chunk.blob)) return std::nullopt;
   if (const std::uint64_t wanted = received(chunk.blob); chunk.offset != wanted) return wanted;
   if (std::max<std::uint64_t>(chunk.total, chunk.offset + chunk.data.size()) > kMaxBytes)
     throw DamagedBlob("blob {} is larger than {}", chunk.blob.hex(), format_bytes(kMaxBytes));

@@ -30,8 +30,8 @@ class BlobStore {
   Digest put(std::string_view data);
   // Throws Error if the blob is missing or damaged.
   std::string read(const Digest& blob) const;
-  // Removes the blob if its content does not match its name. Returns whether it is there and whole. A file is hashed
-  // again only if it has been touched since.
+  // Removes the blob if its content does not match its name. Returns whether it can be read and is whole. A file is
+  // hashed again only if it has been touched since.
   bool verify(const Digest& blob);
 
   // Takes chunks in order, ignoring others, and returns the offset that is wanted next: nothing once the blob is

@@ -114,13 +114,17 @@ struct HeatJob {
 using Job = std::variant<ProbeJob, ResolveJob, CompileJob, HeatJob>;
 
 // `host_is_unfit`: a check of the host failed too, so any job would have. `too_large`: for its memory limit.
-KSWEEP_ENUM(Cause, unknown, runner_died, host_is_unfit, too_large)
+// `host_differs`: the headers or packages that a compile would use are not those in its key.
+KSWEEP_ENUM(Cause, unknown, runner_died, host_is_unfit, too_large, host_differs)
 
 // The job was not done, for a reason that is the worker's and not the kernel's.
 struct Aborted {
   std::string reason;
   Cause cause = Cause::unknown;
   KSWEEP_FIELDS(Aborted, reason, cause);
+
+  // Nothing is wrong with the job or with the worker; they only do not go together.
+  bool is_misfit() const { return cause == Cause::too_large || cause == Cause::host_differs; }
 };
 
 // From the second on, its members answer those of Job in order.

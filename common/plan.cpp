@@ -25,7 +25,8 @@ std::size_t Tensor::elements() const {
 std::size_t Tensor::extent() const {
   if (strides.empty() || elements() == 0) return elements();
   std::size_t last = 0;
-  for (std::size_t axis = 0; axis < shape.size(); ++axis) last += (shape[axis] - 1) * strides[axis];
+  for (std::size_t axis = 0; axis < std::min(shape.size(), strides.size()); ++axis)
+    last += (shape[axis] - 1) * strides[axis];
   return last + 1;
 }
 

@@ -447,6 +447,7 @@ enum Cause {
   runnerDied @1;
   hostIsUnfit @2;
   tooLarge @3;
+  hostDiffers @4;
 }
 
 struct Aborted {

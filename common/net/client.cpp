@@ -18,7 +18,8 @@ std::string diagnose(const std::string& place, const Link::Condition& condition)
     return fmt::format("the coordinator at {} does not know this key: it was revoked; join again with a new token",
                        place);
   if (condition.broken_handshakes >= kHandshakes)
-    return fmt::format("what answers at {} is not the coordinator that issued the token: it has another key", place);
+    return fmt::format(
+        "what answers at {} is not the coordinator that issued the token: it has another key, or hangs up", place);
   return fmt::format("no coordinator answers at {}", place);
 }
 
@@ -49,7 +50,9 @@ void Client::check_door(double waited_seconds) {
   const Link::Condition& condition = link_.condition();
   if (condition.key_denied && is_joining_)
     throw UsageError("the token is wrong: the coordinator at {} does not know it; ask for a new one", link_.place());
-  if (condition.key_denied || (!is_local_ && condition.connections == 0 && condition.broken_handshakes >= kHandshakes))
+  // A tunnel with nothing behind it looks like another coordinator, so a member that waits keeps trying.
+  const bool is_stranger = !is_local_ && condition.connections == 0 && condition.broken_handshakes >= kHandshakes;
+  if (condition.key_denied || (is_stranger && (is_joining_ || !persistent_)))
     throw Error("{}", diagnose(link_.place(), condition));
   if (waited_seconds < kSecondsToConnect) return;
   if (persistent_) {

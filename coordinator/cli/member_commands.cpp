@@ -104,6 +104,7 @@ int login_command(const fs::path& state, const std::string& token, const std::st
   const Token parsed = token == "-" ? read_token("/dev/stdin") : parse_token(token);
   const Credentials joined =
       join_fleet(client_dir(state), parsed, {{}, Role::user, name.empty() ? user_name() : name, !name.empty()});
+  Client(joined).ask<Missing>(Missing{});  // an earlier login with this token may have been revoked
   print(fmt::format("Logged in to {} as {}\n", joined.door.address, one_line(joined.name)));
   return kExitOk;
 }
@@ -141,7 +142,10 @@ int drain_command(const fs::path& state, const std::string& name) {
 int revoke_command(const fs::path& state, const Revoke& revoke) {
   if (revoke.name.empty() && !revoke.tokens) throw UsageError("name a worker or a user, or pass --tokens");
   Client(coordinator_of(state)).ask<Workers>(revoke);
-  print(revoke.tokens ? "All tokens are revoked; those who have joined stay\n" : revoke.name + " is revoked\n");
+  print(revoke.tokens
+            ? "All tokens are revoked; those who have joined stay\n"
+            : revoke.name +
+                  " is revoked. If it has a token that is still good, `ksweep revoke --tokens` ends that too.\n");
   return kExitOk;
 }
 

@@ -32,14 +32,21 @@ std::optional<Failure> blame_abort(Task& task, Worker& worker, const Aborted& ab
     task.memory = worker.profile.memory_limit + 1;
     return std::nullopt;
   }
+  if (aborted.cause == Cause::host_differs) {
+    // It comes back to a worker only when there is no other.
+    if (std::ranges::count(task.failed_on, worker.name()) > 0)
+      return Failure{Status::not_run,
+                     fmt::format("no worker can build it: on {}, {}; run it again", worker.name(), aborted.reason)};
+    task.failed_on.push_back(worker.name());
+    return std::nullopt;
+  }
   if (aborted.cause == Cause::host_is_unfit && !closed) {
     strike(worker, aborted.reason);
     task.failed_on.push_back(worker.name());
     if (++task.unfit_hosts < kUnfitHosts) return std::nullopt;
     return Failure{Status::not_run, fmt::format("given up after {} hosts failed it: {}", kUnfitHosts, aborted.reason)};
   }
-  // A job that has failed before says nothing about this worker.
-  if (task.attempts == 0 && !closed) strike(worker, aborted.reason);
+  task.aborted_on[worker.name()] = aborted.reason;
   return charge(task, worker, aborted.cause == Cause::runner_died ? Status::quarantined : Status::not_run,
                 aborted.reason);
 }
@@ -50,7 +57,10 @@ std::optional<Failure> blame_loss(Task& task, const Worker& worker, bool started
   return charge(task, worker, Status::quarantined, "its worker was lost while it ran");
 }
 
-void credit_success(Worker& worker) {
+void credit_success(const Task& task, Worker& worker, Roster& roster) {
+  for (const auto& [name, reason] : task.aborted_on) {
+    if (Worker* other = roster.find(name); other != nullptr && other != &worker) strike(*other, reason);
+  }
   ++worker.finished;
   worker.strikes = worker.benchings = 0;
 }

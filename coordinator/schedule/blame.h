@@ -14,6 +14,7 @@ constexpr int kFirstBenchTicks = 30;
 std::optional<Failure> blame_abort(Task& task, Worker& worker, const Aborted& aborted, bool closed);
 std::optional<Failure> blame_loss(Task& task, const Worker& worker, bool started);
 
-void credit_success(Worker& worker);
+// It also shows that the job's failures on other workers were theirs.
+void credit_success(const Task& task, Worker& worker, Roster& roster);
 
 }  // namespace ksweep

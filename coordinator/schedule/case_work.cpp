@@ -10,6 +10,8 @@
 namespace ksweep {
 namespace {
 
+constexpr std::string_view kHostOf = "the host of ";
+
 std::string missing_entry(const std::string& entry, const std::vector<std::string>& exports) {
   const std::string mangled = fmt::format("{}{}", entry.size(), entry);
   const bool is_mangled = std::ranges::any_of(exports, [&](const std::string& name) {
@@ -38,6 +40,16 @@ Digest strand_of(const Case& planned) {
 Need toolchain_need(Language language, const std::string& target) {
   const std::string_view architecture = architecture_of(target);
   return {language, architecture == "cpu" ? target : std::string(architecture)};
+}
+
+Need judge_need(Language language, const std::string& target) {
+  return {language, architecture_of(target) == "cpu" ? target : std::string(kHostOf) + target};
+}
+
+// Code for a CPU relies on the instructions and libraries of the kind of host that built it.
+Need host_of(const Need& need) {
+  if (need.target.starts_with(kHostOf)) return {std::nullopt, need.target.substr(kHostOf.size())};
+  return architecture_of(need.target) == "cpu" ? Need{std::nullopt, need.target} : need;
 }
 
 BuildRequest build_request(const Program& program, const Launch& launch, const Timing& timing) {

@@ -11,6 +11,11 @@ Digest strand_of(const Case& planned);
 // What builds a language for a case's target. Code for a CPU is built on the kind of host that runs it.
 Need toolchain_need(Language language, const std::string& target);
 
+// What builds or runs the judge of a case on that target, which the device's own host must have.
+Need judge_need(Language language, const std::string& target);
+// The device on whose host the need must be met; the need itself if any host will do.
+Need host_of(const Need& need);
+
 // With only what can matter to the compiler, so that equal requests are resolved once.
 BuildRequest build_request(const Program& program, const Launch& launch, const Timing& timing);
 

@@ -25,10 +25,15 @@ void Compiles::request(SweepId sweep, CompileJob job, const Digest& history, Onc
   const Capability toolchain = job.toolchain;
   waiter.task = std::make_shared<Task>(Task{sweep, std::move(job), {toolchain}, key, history});
   waiter.task->done = [this, sweep, key](Task::Result result) { finish(sweep, key, std::move(result)); };
-  waiter.task->leased = [&flight, sweep] {
-    flight.served = sweep;
+  waiter.task->leased = [this, &flight, sweep](bool is_leased) {
+    flight.served = is_leased ? sweep : 0;
     for (const auto& [other, its] : flight.waiters) {
-      if (other != sweep && its.task->queue != nullptr) Dispatcher::withdraw(its.task);
+      if (other == sweep) continue;
+      if (!is_leased) {
+        dispatcher_.submit(its.task);
+      } else if (its.task->queue != nullptr) {
+        Dispatcher::withdraw(its.task);
+      }
     }
   };
   if (flight.served == 0) dispatcher_.submit(waiter.task);

@@ -61,6 +61,7 @@ void Dispatcher::submit(const TaskPtr& task) {
 }
 
 void Dispatcher::drop_unclaimed() {
+  if (!has_regathered_) return;
   for (const auto& [job, place] : std::exchange(unclaimed_, {})) {
     if (held(place.first, place.second) != nullptr) end_lease(*roster_.find(place.first), place.second);
   }
@@ -119,7 +120,7 @@ void Dispatcher::compare_leases(Worker& worker, const Heartbeat& beat) {
       const TaskPtr task = end_lease(worker, lease).task;
       if (task->sweep == 0) continue;
       if (waits_too_long) task->queue->observe(kAheadTicks);
-      backlog_.push(task);
+      take_back(task);
     } else if (entry == listed.end() && beat.heard > held.sent_after) {
       send_assignment(worker, lease, held);
     }
@@ -151,14 +152,11 @@ std::vector<Digest> Dispatcher::on_finished(const std::string& name, Finished fi
   } else if (aborted == nullptr) {
     record(*worker, ended, std::move(outcome));
   } else {
-    const bool was_benched = worker->benched_ticks > 0;
     auto given_up = blame_abort(task, *worker, *aborted, closed_);
-    if (aborted->cause != Cause::too_large) {
+    if (!aborted->is_misfit()) {
       outbox_.note(fmt::format("worker {} could not do a job of sweep {}: {}", name, task.sweep, aborted->reason));
       roster_.doubt(*worker);
     }
-    if (worker->benched_ticks > 0 && !was_benched)
-      outbox_.note(fmt::format("worker {} is benched for {} s", name, worker->benched_ticks));
     retry(ended.task, std::move(given_up));
   }
   return {};
@@ -167,7 +165,7 @@ std::vector<Digest> Dispatcher::on_finished(const std::string& name, Finished fi
 void Dispatcher::record(Worker& worker, const Held& held, Outcome outcome) {
   Task& task = *held.task;
   Account& account = *task.queue->account;
-  credit_success(worker);
+  credit_success(task, worker, roster_);
   if (!std::isfinite(outcome.seconds) || outcome.seconds < 0) outcome.seconds = 0;
   outcome.worker = worker.name();
   outcome.sweep = task.sweep;
@@ -183,7 +181,12 @@ void Dispatcher::record(Worker& worker, const Held& held, Outcome outcome) {
 void Dispatcher::retry(const TaskPtr& task, std::optional<Failure> given_up) {
   if (given_up) return task->done(std::move(*given_up));
   task->serial = ++last_serial_;
+  take_back(task);
+}
+
+void Dispatcher::take_back(const TaskPtr& task) {
   backlog_.push(task);
+  if (task->leased) task->leased(false);
 }
 
 void Dispatcher::fail(const std::string& worker, Lease lease, const std::string& reason) {
@@ -198,6 +201,8 @@ void Dispatcher::on_tick() {
   for (auto& [name, worker] : roster_.workers()) {
     for (auto& [lease, held] : worker.leases) ++held.ticks;
     if (++worker.silent > kSilentTicks) lost.push_back(&worker);
+    if (!std::exchange(worker.was_benched, worker.benched_ticks > 0) && worker.was_benched)
+      outbox_.note(fmt::format("worker {} is benched for {} s: {}", name, worker.benched_ticks, worker.last_trouble));
     if (worker.benched_ticks > 0 && --worker.benched_ticks == 0) roster_.doubt(worker);
     if (closed_ || !worker.leases.empty()) continue;
     // Somebody may have installed what a sweep waits for.
@@ -208,6 +213,9 @@ void Dispatcher::on_tick() {
                          [&worker = worker](const Need& need) { return worker.capability(need) == nullptr; });
     probe(worker, unknown);
   }
+  has_regathered_ =
+      has_regathered_ || roster_.ticks() > Worker::kQuietTicks ||
+      std::ranges::none_of(roster_.workers(), [](const auto& entry) { return entry.second.route.empty(); });
   for (Worker* worker : lost) lose(*worker, fmt::format("it was silent for {} s", kSilentTicks));
 }
 
@@ -228,7 +236,7 @@ void Dispatcher::drain(Worker& worker) {
 void Dispatcher::dismiss(Worker& worker) {
   while (!worker.leases.empty()) {
     const TaskPtr task = end_lease(worker, worker.leases.begin()->first).task;
-    if (task && task->sweep != 0) backlog_.push(task);
+    if (task && task->sweep != 0) take_back(task);
   }
   roster_.remove(worker);
 }
@@ -294,7 +302,7 @@ void Dispatcher::hold(Worker& worker, Held& held, TaskPtr task, bool ahead) {
   ++account.jobs;
   account.slots += held.share;
   worker.remember(held.task->inputs);
-  if (held.task->leased) held.task->leased();
+  if (held.task->leased) held.task->leased(true);
 }
 
 void Dispatcher::grant(Worker& worker, TaskPtr task, bool ahead) {

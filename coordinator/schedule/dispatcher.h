@@ -42,7 +42,8 @@ class Dispatcher {
   // Takes back its jobs, and holds nothing against them.
   void dismiss(Worker& worker);
 
-  // Ends the leases from before a restart that no sweep has claimed.
+  // Ends the leases from before a restart that no sweep has claimed. It first lets the workers come back, since a sweep
+  // opens more cases for more slots.
   void drop_unclaimed();
   // Fails what a closed fleet cannot do. Returns whether it called anybody back.
   bool settle();
@@ -57,6 +58,7 @@ class Dispatcher {
   Held end_lease(Worker& worker, Lease lease);
   void record(Worker& worker, const Held& held, Outcome outcome);
   void retry(const TaskPtr& task, std::optional<Failure> given_up);
+  void take_back(const TaskPtr& task);
   void lose(Worker& worker, const std::string& how);
   void probe(Worker& worker, const std::vector<Need>& needs);
 
@@ -68,6 +70,7 @@ class Dispatcher {
   Roster roster_;
   Backlog backlog_{roster_};
   std::map<Digest, std::pair<std::string, Lease>> unclaimed_;
+  bool has_regathered_ = false;
 };
 
 }  // namespace ksweep

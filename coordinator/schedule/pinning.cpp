@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "coordinator/schedule/case_work.h"
 #include "coordinator/schedule/obstacles.h"
 
 namespace ksweep {
@@ -15,6 +16,8 @@ std::vector<Digest> identities(const Worker& worker, const std::vector<Need>& ne
   for (const Need& need : needs) {
     const Capability* capability = worker.capability(need);
     found.push_back(capability != nullptr ? capability->identity : Digest{});
+    // A host that lacks the device is of no use for the rest of its group.
+    if (!need.language && !found.back()) return std::vector<Digest>(needs.size());
   }
   return found;
 }
@@ -30,9 +33,7 @@ Pinning::Pinning(SweepId sweep, std::vector<std::string> labels, Ledger& ledger,
   }
 }
 
-Pinning::Group& Pinning::group_of(const Need& need) {
-  return groups_[architecture_of(need.target) == "cpu" ? Need{std::nullopt, need.target} : need];
-}
+Pinning::Group& Pinning::group_of(const Need& need) { return groups_[host_of(need)]; }
 
 void Pinning::request(const Need& need, Once<Capability>::Use use) {
   if (!pins_[need].then(std::move(use))) return;
@@ -95,6 +96,7 @@ std::vector<Capability> Pinning::choose(const Group& group) const {
   if (best == kinds.end() || best->second.fresh == nullptr) return {};
   if (!has_waited && (best->second.met < group.open.size() || unknown_slots >= best->second.slots)) return {};
   std::vector<Capability> chosen;
+  if (best->second.met == 0 && !closed_) return chosen;
   for (const Need& need : group.open) {
     const Capability& capability = *best->second.fresh->capability(need);
     if (capability.identity || closed_) chosen.push_back(capability);

@@ -21,7 +21,7 @@ class Pinning {
   std::vector<Wait> waits() const;
 
  private:
-  // Needs that one worker must meet together: all those of a CPU target, since its code is built for the host.
+  // Needs that one worker must meet together: a device, and the toolchains whose code runs on its host.
   struct Group {
     std::vector<Capability> pinned;
     std::vector<Need> open;

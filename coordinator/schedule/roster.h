@@ -42,7 +42,8 @@ struct Worker {
 
   int strikes = 0;  // since a job last succeeded
   int benchings = 0;
-  int benched_ticks = 0;  // that are left
+  int benched_ticks = 0;     // that are left
+  bool was_benched = false;  // at the last tick
   std::string last_trouble;
 
   std::map<Need, Answer> answers;

@@ -81,8 +81,7 @@ void Sweep::build(const Open& open, const Program& program, const Launch& launch
                   const std::string& name, const std::function<void(Build)>& use) {
   const Digest history = key_of("compile history 1", open->planned.kernel, name, need);
   const auto request = [this, open, &program, &launch, history, use](const Capability& toolchain) {
-    // Code for a CPU relies on the instructions and libraries of the kind of host that built it.
-    if (architecture_of(toolchain.need.target) == "cpu") open->pins[toolchain.need] = toolchain;
+    if (!host_of(toolchain.need).language) open->pins[toolchain.need] = toolchain;
     builder_.request(
         {toolchain, build_request(program, launch, open->planned.timing), open->planned.timeout_seconds, history},
         [open, &program, &launch, use, toolchain](const Built& built) {
@@ -126,7 +125,7 @@ void Sweep::prepare_judge(const Open& open) {
   const Case& planned = open->planned;
   const Program& program = *planned.judge;
   const Launch& launch = planned.variants.at(planned.baseline).launch;
-  const Need need{program.language, architecture_of(planned.target) == "cpu" ? planned.target : "cpu"};
+  const Need need = judge_need(program.language, planned.target);
   ++open->pending;
   if (program.language == Language::numpy) {
     open->judge = {program, {}, launch};

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <map>
 #include <memory>
 
 #include "common/fleet.h"
@@ -20,7 +21,7 @@ struct Task {
   Digest key;                    // the same after a restart
   Digest history;                // the same in later sweeps, also after an edit; none if its duration is of no use
   std::function<void(Result)> done;
-  std::function<void()> leased;  // optional
+  std::function<void(bool)> leased;  // optional; told when it reaches a worker, and when it comes back to wait
 
   // The rest is the dispatcher's.
   Queue* queue = nullptr;
@@ -32,6 +33,7 @@ struct Task {
   int attempts = 0;  // that count against it
   int unfit_hosts = 0;
   std::vector<std::string> failed_on;
+  std::map<std::string, std::string> aborted_on;  // with reasons that may be the job's or the worker's
 };
 
 using TaskPtr = std::shared_ptr<Task>;

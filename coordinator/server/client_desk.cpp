@@ -124,6 +124,9 @@ void ClientDesk::handle(const Request& request, const Revoke& revoke) {
   if (revoke.tokens) {
     office_.doorkeeper.revoke_tokens();
   } else {
+    if (roster().find(revoke.name) != nullptr && !office_.doorkeeper.role_of(revoke.name))
+      throw UsageError("{} has no key to revoke: it uses the coordinator's own state folder; end its process",
+                       one_line(revoke.name));
     office_.doorkeeper.revoke(revoke.name);
     if (Worker* worker = roster().find(revoke.name)) office_.scheduler.dispatcher().dismiss(*worker);
   }

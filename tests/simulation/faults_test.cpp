@@ -124,6 +124,51 @@ TEST(Faults, AnUnfitWorkerIsBenchedAndNoKernelIsBlamed) {
   EXPECT_EQ(simulation.sweep(sweep).open.failed, 0);
 }
 
+TEST(Faults, DeadRunnersBenchAWorkerOnlyIfItsJobsSucceedElsewhere) {
+  Simulation simulation(1);
+  simulation.join("a", 1);
+  Rows lethal;
+  for (int i = 0; i < 10; ++i) lethal.push_back({{"lethal", std::to_string(i)}});
+  simulation.submit(lethal);
+  ASSERT_TRUE(simulation.run(10 * kAttempts * 12));
+  Roster& roster = simulation.scheduler().dispatcher().roster();
+  EXPECT_EQ(roster.find("a")->benchings, 0);
+
+  simulation.join("b", 1).runners_die = true;
+  const SweepId sweep = simulation.submit(distinct_rows(20), {.until = Stage::compile});
+  ASSERT_TRUE(simulation.run());
+  EXPECT_GT(roster.find("b")->benchings, 0);
+  EXPECT_EQ(simulation.sweep(sweep).open.failed, 0);
+}
+
+TEST(Faults, ARestartKeepsTheJobsOfAFleetThatHasMoreSlotsThanTheUsualWindow) {
+  constexpr int kCases = Sweep::kResultsInWindow + 600;
+  Simulation simulation(1);
+  for (const char* name : {"a", "b", "c"}) simulation.join(name, kMostSlots);
+  Rows rows;
+  for (int i = 0; i < kCases; ++i) rows.push_back({{std::to_string(i) + "@60"}});
+  simulation.submit(rows, {.until = Stage::compile});
+  simulation.run_until([&] { return simulation.started<CompileJob>().size() == kCases; });
+  simulation.crash_coordinator(2);
+  ASSERT_TRUE(simulation.run());
+  EXPECT_EQ(simulation.started<CompileJob>().size(), kCases);
+}
+
+TEST(Faults, ACompileGoesToAHostWithItsHeadersOrIsNotRunAndNotCached) {
+  Simulation simulation(1);
+  SimulatedWorker& fitting = simulation.join("a");
+  for (const char* name : {"b", "c", "d", "e"}) simulation.join(name).has_other_headers = true;
+  simulation.submit(distinct_rows(8));
+  ASSERT_TRUE(simulation.run());
+  EXPECT_EQ(simulation.sweep(1).open.failed, 0);
+  fitting.kill(1'000'000);
+  simulation.submit({{{"new"}}});
+  ASSERT_TRUE(simulation.run());
+  EXPECT_EQ(simulation.sweep(2).cases.at(0).record.builds.at(0).failure.value_or(Failure{Status::ok}).status,
+            Status::not_run);
+  EXPECT_EQ(simulation.ledger().compiles.size(), 9);
+}
+
 TEST(Faults, UnknownWorkersAndLeasesChangeNothing) {
   Simulation simulation(1);
   const SimulatedWorker& holder = simulation.join("a", 1);

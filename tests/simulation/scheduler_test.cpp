@@ -47,6 +47,31 @@ TEST(Scheduler, SharesACompileInFlightEvenIfItsFirstSweepIsCancelled) {
   }
 }
 
+TEST(Scheduler, LetsAnotherSweepTakeOverASharedCompileThatIsStranded) {
+  Simulation simulation(1);
+  SimulatedWorker& labelled = simulation.join("a");
+  labelled.profile.labels = {"x"};
+  simulation.join("b");
+  simulation.submit({{{"x@50"}}}, {{.labels = {"x"}}, Stage::compile});
+  simulation.run_until([&] { return !simulation.started<CompileJob>().empty(); });
+  simulation.submit({{{"x@50"}}}, kCompileOnly);
+  simulation.run(25);
+  labelled.kill(1'000'000);
+  EXPECT_TRUE(simulation.run(300));
+}
+
+TEST(Scheduler, BuildsADevicesOracleForTheDevicesOwnHost) {
+  Simulation simulation(1);
+  simulation.join("cpu", 8);
+  const SweepId sweep = simulation.submit(distinct_rows(4), {.targets = {"sm_90", "cpu"}, .has_oracle = true});
+  EXPECT_FALSE(simulation.run(100));
+  SimulatedWorker& late = simulation.join("gpu", 1);
+  late.gpu = "H100";
+  late.toolchain = "c++ 2";
+  ASSERT_TRUE(simulation.run(500)) << simulation.waits(sweep);
+  EXPECT_EQ(simulation.sweep(sweep).open.failed, 0);
+}
+
 TEST(Scheduler, FillsAWorkersSlots) {
   Simulation simulation(1);
   const SimulatedWorker& worker = simulation.join("a", 3);

@@ -33,7 +33,8 @@ Answer SimulatedWorker::answer(const Job& job) const {
   const auto compile = [&](const CompileJob& asked) -> Answer {
     EXPECT_EQ(asked.unit.toolchain, sha256(toolchain)) << "a compile went to another toolchain";
     const std::string flag = subject_of(job);
-    if (flag == "lethal") return Aborted{"its runner died", Cause::runner_died};
+    if (flag == "lethal" || runners_die) return Aborted{"its runner died", Cause::runner_died};
+    if (has_other_headers) return Aborted{"its headers differ", Cause::host_differs};
     if (flag == "large" && profile.memory_limit < 2) return Aborted{"it is too large", Cause::too_large};
     if (flag == "error") return Compiled{.failure = Failure{Status::compile_error, "error"}};
     return Compiled{.object = sha256(flag), .symbol = flag};

@@ -27,9 +27,11 @@ class SimulatedWorker final : LeaseBook::Hands {
   std::string toolchain = "c++ 1";  // each is empty if it has none
   std::string gpu;
   bool disk_is_full = false;
-  int frozen_steps = 0;   // it does nothing, and its messages wait for it
-  int cut_off_steps = 0;  // it works on, and its messages are lost
-  int dead_steps = 0;     // until it starts again
+  bool has_other_headers = false;
+  bool runners_die = false;  // in each compile
+  int frozen_steps = 0;      // it does nothing, and its messages wait for it
+  int cut_off_steps = 0;     // it works on, and its messages are lost
+  int dead_steps = 0;        // until it starts again
   std::map<Lease, Work> running;
 
   std::function<void(Message)> post;

@@ -37,6 +37,7 @@ SweepId Simulation::submit(const Rows& rows, const Order& order) {
           {std::to_string(planned.variants.size()),
            {.language = planned.target == "cpu" ? Language::cpp : Language::triton, .flags = flags}});
     }
+    if (order.has_oracle) planned.judge = {.flags = {"oracle"}};
     batcher.add(std::move(planned));
   }
   const SweepId id = ledger_.sweeps.size() + 1;
@@ -126,7 +127,10 @@ void Simulation::check_invariants() {
   for (const auto& [name, worker] : dispatcher.roster().workers()) {
     for (const auto& [lease, held] : worker.leases) {
       stored += held.stored ? 1 : 0;
-      ASSERT_TRUE(held.task) << "a lease is for no job";
+      if (!held.task) {
+        EXPECT_LE(dispatcher.roster().ticks(), Worker::kQuietTicks) << "a lease stays without a job";
+        continue;
+      }
       const Task& task = *held.task;
       if (task.sweep == 0) continue;
       ASSERT_NE(scheduler_->find(task.sweep), nullptr) << "a job outlived its sweep";

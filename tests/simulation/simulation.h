@@ -30,6 +30,7 @@ struct Order {
   Terms terms;
   Stage until = Stage::time;
   std::vector<std::string> targets = {"cpu"};  // that the rows take in turn
+  bool has_oracle = false;
 };
 
 class Simulation final : Outbox {

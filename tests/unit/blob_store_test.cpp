@@ -47,6 +47,11 @@ TEST_F(Blobs, DamagedOnTheWayLeaveNothingBehind) {
   EXPECT_TRUE(fs::is_empty(folder.path() / "there"));
 }
 
+TEST_F(Blobs, ThatCannotBeReadCountAsAbsent) {
+  fs::create_directory(here.path(sha256("object")));
+  EXPECT_FALSE(here.verify(sha256("object")));
+}
+
 TEST_F(Blobs, DamagedOnDiskAreRefusedUntilStoredAgain) {
   const Digest blob = here.put("object");
   write_file(here.path(blob), "Object");

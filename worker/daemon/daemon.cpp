@@ -154,8 +154,7 @@ class Daemon : private LeaseBook::Hands {
   void handle(const NotForWorkers& /*message*/) {}
 
   void finish(Lease lease, Outcome outcome) {
-    if (auto* aborted = std::get_if<Aborted>(&outcome.answer);
-        aborted != nullptr && aborted->cause != Cause::too_large) {
+    if (auto* aborted = std::get_if<Aborted>(&outcome.answer); aborted != nullptr && !aborted->is_misfit()) {
       kill_strays();
       if (const Aborted host = explain(aborted->reason); host.cause == Cause::host_is_unfit) *aborted = host;
       if (!settings_.local) log_line("could not do a job: {}", aborted->reason);

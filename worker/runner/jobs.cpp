@@ -40,6 +40,9 @@ const Compiler& unchanged_compiler(Workbench& bench, const Capability& toolchain
   return compiler_for(*toolchain.need.language);
 }
 
+// Of a memo that says that this host's files gave the unit.
+Digest own_unit_key(const CompileUnit& unit) { return key_of("own unit 1", unit); }
+
 Probed perform(Workbench& bench, const ProbeJob& job) {
   Probed probed;
   for (const Need& need : job.needs) probed.capabilities.push_back(probe(bench, need));
@@ -57,6 +60,7 @@ Resolved perform(Workbench& bench, const ResolveJob& job) {
   Resolved resolved;
   std::map<Digest, SourceTree> trees;
   std::set<std::string> host_files;
+  std::set<Digest> units;
   for (const BuildRequest& request : job.requests) {
     const Digest& manifest = request.program.manifest;
     const SourceTree& sources = trees.try_emplace(manifest, manifest, bench.blobs(), bench.scratch()).first->second;
@@ -64,14 +68,26 @@ Resolved perform(Workbench& bench, const ResolveJob& job) {
     if (!found.failure) found.program.manifest = bench.blobs().put(encode(sources.narrowed_to(found.sources)));
     host_files.insert(found.host_files.begin(), found.host_files.end());
     resolved.resolutions.push_back({found.failure, {job.toolchain.identity, found.program, found.specialization}});
+    if (const Digest unit = own_unit_key(resolved.resolutions.back().unit); !found.failure && units.insert(unit).second)
+      bench.memos().put(unit, "", found.host_files);
   }
   if (!has_failure(resolved)) bench.memos().put(key, encode(Outcome{resolved}), {host_files.begin(), host_files.end()});
   return resolved;
 }
 
-Compiled perform(Workbench& bench, const CompileJob& job) {
+// Hosts with one compiler may still have different headers, and the key covers those of the one that resolved it.
+Answer perform(Workbench& bench, const CompileJob& job) {
   const SourceTree sources(job.unit.program.manifest, bench.blobs(), bench.scratch());
-  return unchanged_compiler(bench, job.toolchain).compile(bench, job, sources);
+  const Compiler& compiler = unchanged_compiler(bench, job.toolchain);
+  if (!bench.memos().find(own_unit_key(job.unit))) {
+    const Dependencies here = compiler.resolve(bench, {job.toolchain, {}, job.timeout_seconds}, job.example, sources);
+    if (here.failure || here.specialization != job.unit.specialization) {
+      return Aborted{fmt::format("its headers or packages are not those that the kernel was resolved with{}",
+                                 here.failure ? ": " + here.failure->reason : ""),
+                     Cause::host_differs};
+    }
+  }
+  return compiler.compile(bench, job, sources);
 }
 
 HeatEvidence perform(Workbench& bench, const HeatJob& job) { return run_heat(bench, job); }
@@ -88,7 +104,11 @@ void check_tools(Workbench& bench, const Job& job) {
   const QuietLock busy(QuietLock::For::compiling);
   std::visit(Overloaded{
                  [](const ProbeJob&) {},
-                 [&](const HeatJob&) { check_cxx(bench); },  // it builds the timing loops
+                 [&](const HeatJob& heat) {
+                   check_cxx(bench);  // it builds the timing loops
+                   if (heat.judge && heat.judge->program.language == Language::numpy)
+                     probe_python_package(bench, "numpy");
+                 },
                  [&](const auto& build) {
                    unchanged_compiler(bench, build.toolchain).check(bench, build.toolchain.need.target);
                  },

@@ -2,6 +2,8 @@
 
 #include <unistd.h>
 
+#include <algorithm>
+
 #include "common/process.h"
 #include "common/text.h"
 #include "common/wire.h"
@@ -52,9 +54,13 @@ class Runner {
   // A failure counts against a kernel only if the host is sound right after it. Throws otherwise.
   void examine_host(const Job& job, const Answer& answer) {
     const auto* aborted = std::get_if<Aborted>(&answer);
-    if (aborted != nullptr ? aborted->cause == Cause::too_large : !has_failure(answer)) return;
+    if (aborted != nullptr ? aborted->is_misfit() : !has_failure(answer)) return;
     check_disk(settings_);
-    if (!std::holds_alternative<HeatEvidence>(answer)) check_tools(*bench_, job);
+    const auto* heat = std::get_if<HeatEvidence>(&answer);
+    const auto is_unjudged = [](const EntrantEvidence& entrant) {
+      return entrant.failure && entrant.failure->status == Status::not_run;
+    };
+    if (heat == nullptr || std::ranges::any_of(heat->entrants, is_unjudged)) check_tools(*bench_, job);
   }
 
   const WorkerSettings& settings_;
