@@ -9,7 +9,7 @@ namespace ksweep {
 struct Join {
   Digest key;  // the joiner's own public key
   Role role = Role::worker;
-  std::string name;
+  std::string name;         // none only asks whether the key is a member; the reply has no name if it is not
   bool exact_name = false;  // otherwise a name that is taken gets a number
   KSWEEP_FIELDS(Join, key, role, name, exact_name);
 };

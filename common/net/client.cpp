@@ -49,7 +49,8 @@ std::optional<Message> Client::next_reply() {
 void Client::check_door(double waited_seconds) {
   const Link::Condition& condition = link_.condition();
   if (condition.key_denied && is_joining_)
-    throw UsageError("the token is wrong: the coordinator at {} does not know it; ask for a new one", link_.place());
+    throw UsageError("the token is wrong or revoked: the coordinator at {} does not know it; ask for a new one",
+                     link_.place());
   // A tunnel with nothing behind it looks like another coordinator, so a member that waits keeps trying.
   const bool is_stranger = !is_local_ && condition.connections == 0 && condition.broken_handshakes >= kHandshakes;
   if (condition.key_denied || (is_stranger && (is_joining_ || !persistent_)))
@@ -103,6 +104,14 @@ Credentials join_fleet(const fs::path& directory, const Token& token, const Join
   const Digest hash = token_hash(public_key_of(token.secret));
   const std::optional<Credentials> present = load_credentials(directory);
   if (present && present->token == hash) return *present;
+  Client client(Credentials{token.door, token.secret});
+  if (as.role == Role::worker) client.persist();
+  if (present && present->door.key == token.door.key && (!as.exact_name || as.name == present->name) &&
+      !client.ask<Joined>(Join{public_key_of(present->secret), as.role}).name.empty()) {
+    const Credentials kept{token.door, present->secret, present->name, hash};
+    save_credentials(directory, kept);
+    return kept;
+  }
   // The new key is kept before it is sent, so that a join that is cut short does not cost a use of the token; and
   // apart from the present key, which a refused token leaves in force.
   const fs::path pending = directory / "joining";
@@ -112,8 +121,6 @@ Credentials join_fleet(const fs::path& directory, const Token& token, const Join
     make_private_directory(directory);
     save_credentials(pending, credentials);
   }
-  Client client(Credentials{token.door, token.secret});
-  if (as.role == Role::worker) client.persist();
   credentials.name = client.ask<Joined>(Join{public_key_of(credentials.secret), as.role, as.name, as.exact_name}).name;
   save_credentials(directory, credentials);
   fs::remove_all(pending);

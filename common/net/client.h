@@ -44,8 +44,8 @@ class Client {
   std::uint64_t request_ = 1;
 };
 
-// Registers a new key with the token's coordinator, and saves it in the folder. A token that the folder was joined
-// with already is not used again. A worker waits for a coordinator that is down.
+// Registers a new key with the token's coordinator, and saves it in the folder. A folder that is a member already
+// keeps its key and name, and takes only the token's address. A worker waits for a coordinator that is down.
 Credentials join_fleet(const fs::path& directory, const Token& token, const Join& as);
 
 // Why a link does not come up, in words for a user.

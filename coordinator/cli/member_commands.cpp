@@ -82,7 +82,7 @@ std::string list(const Workers& listed) {
                            one_line(worker.reason));
     }
   }
-  if (!listed.users.empty()) notes += one_line(fmt::format("Users: {}", fmt::join(listed.users, " ")), 1 << 16) + '\n';
+  if (!listed.users.empty()) notes += one_line(fmt::format("Users: {}", fmt::join(listed.users, ", ")), 1 << 16) + '\n';
   return (listed.workers.empty() ? "No worker has joined. `ksweep token` gives what `ksweep-worker --join` needs.\n"
                                  : table.text("workers, which --json lists")) +
          (notes.empty() ? "" : "\n") + notes;

@@ -32,7 +32,7 @@ Collected collect_in(const fs::path& state, const Collect& collect) {
   const Destination destination = coordinator_dir(state);
   if (is_served(state)) return Client(destination).ask<Collected>(collect);
   if (!Store::exists(coordinator_dir(state)))
-    throw Error("{} holds no sweeps; name the coordinator's state folder with --state", state.native());
+    throw Error("{} holds no sweeps; run `gc` on the coordinator's host, with its --state", state.native());
   DirectoryLock lock(coordinator_dir(state));
   take(lock, state);
   Store store(coordinator_dir(state));

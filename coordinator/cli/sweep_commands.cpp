@@ -72,6 +72,8 @@ int run_command(const fs::path& state, const SweepOptions& options, bool fresh,
   check_report_folder(options.out.empty() ? kReportsFolder : options.out);
   DirectoryLock lock(coordinator_dir(state));
   wait_for(lock, state);
+  if (!DirectoryLock(worker_dir(state)).lock_within(5))
+    throw Error("a worker is using {}; give this run its own --state", state.native());
 
   SweepId id = 0;
   handle_ending_signals([](int signal) { received_signal = signal; });
@@ -105,6 +107,8 @@ int submit_command(const fs::path& state, const SweepOptions& options, bool wait
     return kExitOk;
   }
   bundle = {};
+  std::fprintf(stderr, "Ctrl-C ends only the waiting; `ksweep cancel %ju` ends the sweep\n",
+               std::uintmax_t{begun.sweep});
   client.persist();
   RemoteArchive archive(client);
   return conclude(archive, follow_sweep(client, begun).sweep, options.out);
@@ -112,12 +116,21 @@ int submit_command(const fs::path& state, const SweepOptions& options, bool wait
 
 int wait_command(const fs::path& state, SweepId sweep, const fs::path& out) {
   if (!out.empty()) check_report_folder(out);
-  Client client(coordinator_of(state));
+  const auto tell = [&](Archive& archive, const Progress& end) {
+    if (!out.empty()) return conclude(archive, end.sweep, out);
+    print(describe(end));
+    return end.failed == 0 ? kExitOk : kExitNotOk;
+  };
+  const Destination coordinator = coordinator_of(state);
+  if (std::holds_alternative<fs::path>(coordinator) && !is_served(state) && Store::exists(coordinator_dir(state))) {
+    Store store(coordinator_dir(state));
+    if (const Progress stored = store.progress(store.existing(sweep)); stored.state != SweepState::running)
+      return tell(store, stored);
+  }
+  Client client(coordinator);
   client.persist();
-  const Progress end = follow_sweep(client, client.ask<Sweeps>(AskSweeps{sweep}).sweeps.at(0));
-  if (RemoteArchive archive(client); !out.empty()) return conclude(archive, end.sweep, out);
-  print(describe(end));
-  return end.failed == 0 && end.done == end.total ? kExitOk : kExitNotOk;
+  RemoteArchive archive(client);
+  return tell(archive, follow_sweep(client, client.ask<Sweeps>(AskSweeps{sweep}).sweeps.at(0)));
 }
 
 }  // namespace ksweep

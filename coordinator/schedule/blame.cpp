@@ -46,6 +46,8 @@ std::optional<Failure> blame_abort(Task& task, Worker& worker, const Aborted& ab
     if (++task.unfit_hosts < kUnfitHosts) return std::nullopt;
     return Failure{Status::not_run, fmt::format("given up after {} hosts failed it: {}", kUnfitHosts, aborted.reason)};
   }
+  // A service manager's SIGTERM reaches the runners too.
+  if (worker.draining) return std::nullopt;
   task.aborted_on[worker.name()] = aborted.reason;
   return charge(task, worker, aborted.cause == Cause::runner_died ? Status::quarantined : Status::not_run,
                 aborted.reason);

@@ -57,6 +57,15 @@ std::vector<Wait> waits_of(const Account& account, const Roster& roster) {
       in_line += queue.tasks.size();
     }
   }
+  const auto is_ours = [&](const auto& entry) {
+    const TaskPtr& task = entry.second.task;
+    return task && task->queue != nullptr && task->queue->account == &account;
+  };
+  for (const auto& [name, worker] : roster.workers()) {
+    if (worker.silent <= Worker::kQuietTicks || std::ranges::none_of(worker.leases, is_ours)) continue;
+    waits.push_back({fmt::format("{} has some of its jobs and has gone silent; they move if that lasts", name)});
+    break;
+  }
   if (in_line > 0) waits.push_back({fmt::format("{} in line for workers that are busy", counted(in_line, "job"))});
   return waits;
 }

@@ -15,7 +15,7 @@ void ClientDesk::handle(const Request& request, const Digest& token_key, const J
     return worker != nullptr && worker->silent <= Worker::kQuietTicks;
   };
   const std::string name = office_.doorkeeper.join(token_key, join, unix_seconds(), is_present);
-  if (!is_repeated) {
+  if (!is_repeated && !name.empty()) {
     if (Worker* replaced = roster().find(name)) office_.scheduler.dispatcher().dismiss(*replaced);
     office_.note(fmt::format("{} has joined as a {}", name, name_of(join.role)));
   }

@@ -70,6 +70,7 @@ std::string Doorkeeper::join(const Digest& token_key, const Join& join, double u
   if (token.role != join.role) throw UsageError("that is a {}'s token", name_of(token.role));
   if (const auto known = members_.find(join.key); known != members_.end() && known->second.role == join.role)
     return known->second.name;
+  if (join.name.empty()) return "";
   if (const std::uint64_t now = in_milliseconds(unix_seconds); now >= token.expires) {
     throw UsageError("the token expired {} ago; ask for a new one",
                      format_span(static_cast<double>(now - token.expires) / 1e3));

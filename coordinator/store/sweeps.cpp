@@ -99,6 +99,7 @@ Progress Store::progress(SweepId sweep) {
                   progress.started = row.bytes(2);
                   progress.cut_short = row.bytes(3);
                 });
+  if (progress.state != SweepState::running) progress.failed += progress.total - progress.done;
   return progress;
 }
 

@@ -31,6 +31,7 @@ def test_a_user_elsewhere_gets_the_report_that_a_local_run_gives(project, fleet)
         daemon.process.terminate()
         assert daemon.exit_status() == 0
     assert json.loads(fleet.ksweep("report", "last", "--format", "json", status=1).stdout) == remote.report
+    assert "12 of 12" in fleet.ksweep("wait", "last", status=1).stdout
 
 
 def test_submit_can_wait_and_time(project, fleet):
@@ -85,6 +86,7 @@ def test_a_budget_ends_a_sweep_and_a_retry_runs_only_the_rest(project, fleet):
     (fleet.folder / "gate").unlink()
     cut = fleet.report(fleet.submit("--budget", "4s"), status=1)
     assert cut.statuses("kernel") == {"twice": "ok", "gated": "not_run"}
+    assert fleet.status().items() >= {"state": "finished", "done": 1, "failed": 1}.items()
     assert "budget of 4 s" in cut.by("kernel")["gated"]["reason"]
     fleet.open_gate()
     before = fleet.workers()["a"]["finished"]
@@ -177,7 +179,7 @@ def test_a_workers_cache_keeps_to_its_bound(project, fleet):
 
 def test_both_daemons_take_the_sample_settings_and_options_win(project, fleet):
     for name in ("coordinator", "worker"):
-        text = (ROOT / f"configs/{name}.yaml").read_text().replace("# join-file", "join-file")
+        text = (ROOT / f"configs/fleet/{name}.yaml").read_text().replace("# join-file", "join-file")
         project.write(f"etc/{name}.yaml", text.replace("/var/lib/ksweep", "../state"))
     fleet.serve("--config", "etc/coordinator.yaml")
     fleet.coordinator.kill()
@@ -212,6 +214,8 @@ def test_a_state_folder_has_one_coordinator(project, fleet):
     fleet.serve()
     assert "another ksweep is using" in fleet.ksweep("serve", "--listen", "127.0.0.1:0", status=3).stderr
     assert "ksweep submit" in fleet.ksweep("run", "inventory.json", status=3).stderr
+    fleet.join("a")
+    assert "a worker is using" in fleet.ksweep("run", "inventory.json", on="a", status=3).stderr
     taken = Daemon(fleet, "other", [KSWEEP, "serve", "--listen", f"127.0.0.1:{fleet.port}"])
     assert taken.exit_status() == 3 and "in use" in taken.log
     assert "no coordinator answers" in finish(absent, 3).stderr

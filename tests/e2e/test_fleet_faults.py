@@ -96,6 +96,22 @@ def test_a_job_that_is_running_whenever_its_worker_dies_is_quarantined(project, 
     assert deaths in (3, 4)
 
 
+def test_a_sigterm_that_reaches_the_runners_too_counts_against_no_job(project, fleet):
+    project.describe(fleet.gated_kernel())
+    fleet.serve()
+    worker = fleet.join("a")
+    fleet.submit()
+    for stops in range(4):
+        wait_until(lambda stops=stops: len(fleet.begun()) > stops)
+        pid = worker.process.pid
+        for one in (pid, *Path(f"/proc/{pid}/task/{pid}/children").read_text().split()):
+            os.kill(int(one), signal.SIGTERM)
+        assert worker.exit_status() == 0
+        worker.start()
+    fleet.open_gate()
+    assert fleet.report().counts["failed"] == 0
+
+
 def test_a_broken_toolchain_benches_its_worker_and_blames_no_kernel(project, fleet):
     compiler = project.write("cxx", f'#!/bin/sh\n[ -e {fleet.folder}/broken ] && exit 1\nexec c++ "$@"\n')
     compiler.chmod(0o755)

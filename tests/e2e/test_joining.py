@@ -40,13 +40,13 @@ def test_another_coordinator_at_the_address_is_not_joined(fleet, tmp_path):
     assert "not the coordinator that issued the token" in refusal(fleet, "a", token, status=3)
 
 
-def test_a_worker_starts_again_with_no_token_or_with_its_spent_one(fleet):
+def test_a_worker_starts_again_as_itself_with_no_token_its_spent_one_or_a_new_one(fleet):
     fleet.serve()
     token = fleet.token("--uses", "1")
     worker = fleet.join("a", token=token)
-    for starts, environment in enumerate(({}, {"KSWEEP_JOIN": token}), 2):
+    for starts, environment in enumerate(({}, {"KSWEEP_JOIN": token}, {"KSWEEP_JOIN": fleet.token()}), 2):
         worker.kill()
-        worker.start(**environment)
+        worker.start([WORKER], **environment)
         wait_until(lambda starts=starts: worker.log.count("connected") == starts)
     assert list(fleet.workers()) == ["a"]
     stranger = Daemon(fleet, "b", [WORKER])
@@ -75,7 +75,7 @@ def test_a_user_cannot_administer_or_cancel_anothers_sweep(project, fleet):
     assert "cancelled by ada" in fleet.ksweep("cancel", sweep, on="ada").stdout
 
 
-def test_revoking_ends_open_connections_and_moves_jobs(project, fleet):
+def test_revoking_ends_open_connections_and_takes_jobs_back(project, fleet):
     project.describe(fleet.gated_kernel())
     fleet.serve()
     worker = fleet.join("a")
@@ -89,8 +89,10 @@ def test_revoking_ends_open_connections_and_moves_jobs(project, fleet):
     worker.start()
     assert worker.exit_status() == 3 and worker.log.count("revoked") == 2
     fleet.open_gate()
-    fleet.join("b")
-    assert fleet.report().report["results"][0]["worker"] == "b"
+    revoked_key = (fleet.state("a") / "worker/credentials.json").read_text()
+    fleet.join("a", wait=False)
+    assert fleet.report().counts["failed"] == 0
+    assert json.loads(revoked_key)["secret"] not in (fleet.state("a") / "worker/credentials.json").read_text()
 
 
 def test_secrets_stay_in_private_files(project, fleet):

@@ -54,6 +54,8 @@ TEST(Faults, ASilentWorkersJobsMoveAndItsLateAnswersAreIgnored) {
   const SweepId sweep = simulation.submit(distinct_rows(60));
   simulation.run_until([&] { return simulation.started<CompileJob>().size() > 4 && !frozen.running.empty(); });
   frozen.frozen_steps = kLeaseSteps + 20;
+  simulation.run(kLeaseSteps / 2);
+  EXPECT_THAT(simulation.waits(sweep), HasSubstr("a has some of its jobs and has gone silent"));
   ASSERT_TRUE(simulation.run());
   EXPECT_EQ(frozen.frozen_steps, 0);
   EXPECT_EQ(simulation.sweep(sweep).open.failed, 0);

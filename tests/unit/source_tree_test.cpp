@@ -23,7 +23,8 @@ RC_GTEST_PROP(SourceTree, PutsNoFileOutsideItsFolder, (const std::vector<std::ui
     const SourceTree tree(manifest, blobs, parent);
     RC_ASSERT(read_file((tree.directory() / path / "shipped").lexically_normal()) == "s");
   }
-  for (const auto& left : fs::recursive_directory_iterator(folder.path())) RC_ASSERT(left.path().filename() != "shipped");
+  for (const auto& left : fs::recursive_directory_iterator(folder.path()))
+    RC_ASSERT(left.path().filename() != "shipped");
 }
 
 }  // namespace
