@@ -32,14 +32,23 @@ std::string BlobStore::read(const Digest& blob) const {
   return data;
 }
 
-bool BlobStore::verify(const Digest& blob) {
-  constexpr std::size_t kMostRemembered = 1 << 16;
-  const fs::path file = path(blob);
+std::optional<BlobStore::Stamp> BlobStore::stamp_of(const Digest& blob) const {
   struct stat status{};
-  if (stat(file.c_str(), &status) != 0) return false;
-  const std::array<std::int64_t, 4> stamp = {static_cast<std::int64_t>(status.st_ino), status.st_size,
-                                             status.st_ctim.tv_sec, status.st_ctim.tv_nsec};
+  if (stat(path(blob).c_str(), &status) != 0) return std::nullopt;
+  return Stamp{static_cast<std::int64_t>(status.st_ino), status.st_size, status.st_ctim.tv_sec, status.st_ctim.tv_nsec};
+}
+
+void BlobStore::note_whole(const Digest& blob, const Stamp& stamp) {
+  constexpr std::size_t kMostRemembered = 1 << 16;
+  if (verified_.size() >= kMostRemembered) verified_.clear();
+  verified_[blob] = stamp;
+}
+
+bool BlobStore::verify(const Digest& blob) {
+  const auto stamp = stamp_of(blob);
+  if (!stamp) return false;
   if (const auto known = verified_.find(blob); known != verified_.end() && known->second == stamp) return true;
+  const fs::path file = path(blob);
   try {
     if (sha256_of_file(file) != blob) {
       log_line("{} is damaged: its content does not have that hash. It is removed.", file.native());
@@ -50,8 +59,7 @@ bool BlobStore::verify(const Digest& blob) {
     write_log_line(error.what());
     return false;
   }
-  if (verified_.size() >= kMostRemembered) verified_.clear();
-  verified_[blob] = stamp;
+  note_whole(blob, *stamp);
   return true;
 }
 
@@ -74,6 +82,7 @@ std::optional<std::uint64_t> BlobStore::receive(const Chunk& chunk) {
     throw DamagedBlob("the bytes received for blob {} do not have that hash", chunk.blob.hex());
   }
   incoming->file.commit(durable_);
+  if (const auto stamp = stamp_of(chunk.blob)) note_whole(chunk.blob, *stamp);
   return std::nullopt;
 }
 

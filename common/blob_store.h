@@ -54,10 +54,15 @@ class BlobStore {
     bool stalled = false;
   };
 
+  // Changes when the file does.
+  using Stamp = std::array<std::int64_t, 4>;
+  std::optional<Stamp> stamp_of(const Digest& blob) const;
+  void note_whole(const Digest& blob, const Stamp& stamp);
+
   fs::path directory_;
   bool durable_;
   std::map<Digest, std::unique_ptr<Incoming>> incoming_;
-  std::unordered_map<Digest, std::array<std::int64_t, 4>> verified_;  // with the file's stamp
+  std::unordered_map<Digest, Stamp> verified_;
 };
 
 Chunk read_chunk(const GetChunk& wanted, const fs::path& file);
