@@ -201,9 +201,7 @@ void Dispatcher::on_tick() {
   for (auto& [name, worker] : roster_.workers()) {
     for (auto& [lease, held] : worker.leases) ++held.ticks;
     if (++worker.silent > kSilentTicks) lost.push_back(&worker);
-    if (!std::exchange(worker.was_benched, worker.benched_ticks > 0) && worker.was_benched)
-      outbox_.note(fmt::format("worker {} is benched for {} s: {}", name, worker.benched_ticks, worker.last_trouble));
-    if (worker.benched_ticks > 0 && --worker.benched_ticks == 0) roster_.doubt(worker);
+    if (worker.benched_ticks > 0) count_bench(worker);
     if (closed_ || !worker.leases.empty()) continue;
     // Somebody may have installed what a sweep waits for.
     if (roster_.ticks() % kTicksBetweenProbes == 0) roster_.doubt(worker);
@@ -217,6 +215,14 @@ void Dispatcher::on_tick() {
       has_regathered_ || roster_.ticks() > Worker::kQuietTicks ||
       std::ranges::none_of(roster_.workers(), [](const auto& entry) { return entry.second.route.empty(); });
   for (Worker* worker : lost) lose(*worker, fmt::format("it was silent for {} s", kSilentTicks));
+}
+
+void Dispatcher::count_bench(Worker& worker) {
+  if (!worker.was_benched)
+    outbox_.note(
+        fmt::format("worker {} is benched for {} s: {}", worker.name(), worker.benched_ticks, worker.last_trouble));
+  worker.was_benched = --worker.benched_ticks > 0;
+  if (!worker.was_benched) roster_.doubt(worker);
 }
 
 void Dispatcher::lose(Worker& worker, const std::string& how) {

@@ -59,6 +59,7 @@ class Dispatcher {
   void record(Worker& worker, const Held& held, Outcome outcome);
   void retry(const TaskPtr& task, std::optional<Failure> given_up);
   void take_back(const TaskPtr& task);
+  void count_bench(Worker& worker);
   void lose(Worker& worker, const std::string& how);
   void probe(Worker& worker, const std::vector<Need>& needs);
 

@@ -6,8 +6,8 @@ from harness import entries, kernel, load
 TO_VERSION_1 = """
     CREATE TABLE heats (sweep INTEGER, key BLOB, outcome BLOB NOT NULL, PRIMARY KEY (sweep, key));
     INSERT INTO heats SELECT sweep, key, outcome FROM outcomes JOIN cases USING (sweep) WHERE number = heat;
-    DROP TABLE outcomes; DROP TABLE uses; DROP TABLE durations; DROP TABLE leases; DROP TABLE tokens; DROP TABLE members;
-    DROP INDEX sweeps_by_nonce; DROP INDEX sweeps_by_state;
+    DROP TABLE outcomes; DROP TABLE uses; DROP TABLE durations; DROP TABLE leases; DROP TABLE tokens;
+    DROP TABLE members; DROP INDEX sweeps_by_nonce; DROP INDEX sweeps_by_state;
     ALTER TABLE cases DROP heat; ALTER TABLE cases DROP carried;
     PRAGMA user_version = 1;
 """ + "".join(

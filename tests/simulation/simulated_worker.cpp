@@ -82,7 +82,7 @@ void SimulatedWorker::drain() {
 }
 
 void SimulatedWorker::step() {
-  const auto counts_down = [](int& steps) { return steps > 0 && steps-- > 0; };
+  const auto counts_down = [](int& steps) { return std::exchange(steps, std::max(steps - 1, 0)) > 0; };
   counts_down(cut_off_steps);
   if (counts_down(dead_steps) || counts_down(frozen_steps)) return;
   if (!book_) {
