@@ -92,7 +92,7 @@ class Fleet:
 
     def join(self, name, *arguments, token=None, wait=True, **environment):
         """A later start of the daemon has no token."""
-        command = [WORKER, "--name", name, *arguments]
+        command = [WORKER, "--name", name, *arguments, *([] if "-j" in arguments else ["-j", "2"])]
         worker = Daemon(self, name, command, KSWEEP_JOIN=token or self.token(), **environment)
         if wait:
             wait_until(lambda: "connected" in worker.log or worker.process.poll() is not None)
