@@ -40,6 +40,25 @@ foreach(library libelf libuv libxxhash)
   pkg_check_modules(${library} REQUIRED IMPORTED_TARGET ${library})
 endforeach()
 
+# Defines a function of common/python_files.h.
+function(embed_python target function)
+  file(GLOB scripts CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/common/python/*.py python/*.py)
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${scripts})
+  foreach(script ${scripts})
+    cmake_path(GET script FILENAME name)
+    file(READ ${script} text)
+    string(APPEND embedded "{\"${name}\", R\"python(${text})python\"},\n")
+  endforeach()
+  file(CONFIGURE OUTPUT python_files.cpp @ONLY CONTENT [[
+#include "common/python_files.h"
+ksweep::PythonFiles ksweep::@function@() {
+  static constexpr std::pair<std::string_view, std::string_view> kFiles[] = {@embedded@};
+  return kFiles;
+}
+]])
+  target_sources(${target} PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/python_files.cpp)
+endfunction()
+
 add_subdirectory(schemas)
 add_subdirectory(common)
 add_subdirectory(coordinator)

@@ -23,7 +23,8 @@ struct Descriptor {
   Launch launch;         // without constexprs, and with the scratch that the compiler asked for
   std::string metadata;  // the compiler's, as a JSON object
   std::string instruction_set;
-  KSWEEP_FIELDS(Descriptor, object, symbol, launch, metadata, instruction_set);
+  Digest sources;  // the manifest that an interpreter runs; `launch` then keeps its constexprs
+  KSWEEP_FIELDS(Descriptor, object, symbol, launch, metadata, instruction_set, sources);
 };
 
 // One distinct launch in a heat. Variants with equal descriptors share one.

@@ -116,6 +116,20 @@ TempDir::~TempDir() {
   fs::remove_all(path_, ignored);
 }
 
+void check_output_folder(const fs::path& folder, std::string_view what) {
+  std::error_code error;
+  fs::path existing = fs::absolute(folder, error);
+  while (existing.has_relative_path() && !fs::exists(fs::symlink_status(existing, error)))
+    existing = existing.parent_path();
+  if (!fs::is_directory(existing, error))
+    throw UsageError("cannot write {} to {}: {} is not a folder", what, folder.native(), existing.native());
+  try {
+    const TempDir trial(existing);
+  } catch (const Error& refusal) {
+    throw UsageError("cannot write {} to {}: {}", what, folder.native(), refusal.what());
+  }
+}
+
 fs::path executable_path() { return fs::read_symlink("/proc/self/exe"); }
 
 }  // namespace ksweep

@@ -81,6 +81,9 @@ class TempDir {
   fs::path path_;
 };
 
+// Throws UsageError unless files can be written in the folder, once it is made.
+void check_output_folder(const fs::path& folder, std::string_view what);
+
 fs::path executable_path();
 
 }  // namespace ksweep

@@ -13,6 +13,10 @@ void keep_distinct(std::vector<Digest>& digests) {
 
 }  // namespace
 
+const Digest& sources_of(const CompileJob& job) {
+  return (job.unit.program.language == Language::triton ? job.example.program : job.unit.program).manifest;
+}
+
 JobInputs inputs_of(const Job& job) {
   JobInputs inputs;
   const auto add_data = [&](const Launch& launch) {
@@ -21,10 +25,13 @@ JobInputs inputs_of(const Job& job) {
   if (const auto* resolve = std::get_if<ResolveJob>(&job)) {
     for (const BuildRequest& request : resolve->requests) inputs.manifests.push_back(request.program.manifest);
   } else if (const auto* compile = std::get_if<CompileJob>(&job)) {
-    inputs.manifests.push_back(compile->unit.program.manifest);
+    inputs.manifests.push_back(sources_of(*compile));
+  } else if (const auto* scan = std::get_if<ScanJob>(&job)) {
+    inputs = {{scan->scan.manifest}, {scan->object}};
   } else if (const auto* heat = std::get_if<HeatJob>(&job)) {
     for (const Entrant& entrant : heat->entrants) {
       inputs.blobs.push_back(entrant.descriptor.object);
+      inputs.manifests.push_back(entrant.descriptor.sources);
       add_data(entrant.descriptor.launch);
     }
     if (heat->judge) {
@@ -58,6 +65,8 @@ std::vector<Digest> outputs_of(const Answer& answer) {
     add(compiled->object, compiled->failure);
   } else if (const auto* heat = std::get_if<HeatEvidence>(&answer)) {
     for (const EntrantEvidence& entrant : heat->entrants) add(entrant.log, entrant.failure);
+  } else if (const auto* scanned = std::get_if<Scanned>(&answer)) {
+    add(scanned->log, scanned->failure);
   }
   keep_distinct(blobs);
   return blobs;

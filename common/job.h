@@ -74,6 +74,16 @@ struct CompileJob {
   KSWEEP_FIELDS(CompileJob, toolchain, unit, example, timeout_seconds);
 };
 
+// The manifest that a compile reads. Triton's key covers code without its layout, which its messages still need.
+const Digest& sources_of(const CompileJob& job);
+
+// An amount of something that a code object takes. docs/reports.md has the names.
+struct Resource {
+  std::string name;
+  std::uint64_t amount = 0;
+  KSWEEP_FIELDS(Resource, name, amount);
+};
+
 struct Compiled {
   std::optional<Failure> failure;
   bool repeatable = true;  // false for a failure that the same input may not cause again, such as a time-out
@@ -84,7 +94,8 @@ struct Compiled {
   std::vector<std::string> exports;
   std::string metadata;
   std::vector<Tensor> scratch;  // passed after the launch's own arguments
-  KSWEEP_FIELDS(Compiled, failure, repeatable, object, extension, bytes, symbol, exports, metadata, scratch);
+  std::vector<Resource> resources;
+  KSWEEP_FIELDS(Compiled, failure, repeatable, object, extension, bytes, symbol, exports, metadata, scratch, resources);
 };
 
 // The oracle or the check, ready to run.
@@ -111,10 +122,27 @@ struct HeatJob {
                 repeat);
 };
 
-using Job = std::variant<ProbeJob, ResolveJob, CompileJob, HeatJob>;
+struct ScanJob {
+  Scan scan;
+  Digest object;
+  std::string extension;
+  KSWEEP_FIELDS(ScanJob, scan, object, extension);
+};
+
+struct Scanned {
+  std::optional<Failure> failure;  // why there is no verdict
+  std::int32_t returncode = 0;     // 128 and the number of a signal that ended it; -1 after a time-out
+  bool timed_out = false;
+  std::string output;  // its end; `log` has all of it
+  Digest log;
+  KSWEEP_FIELDS(Scanned, failure, returncode, timed_out, output, log);
+};
+
+using Job = std::variant<ProbeJob, ResolveJob, CompileJob, HeatJob, ScanJob>;
 
 // `host_is_unfit`: a check of the host failed too, so any job would have. `too_large`: for its memory limit.
-// `host_differs`: the headers or packages that a compile would use are not those in its key.
+// `host_differs`: the headers or packages that a compile would use are not those in its key, or a scan's program is
+// missing.
 KSWEEP_ENUM(Cause, unknown, runner_died, host_is_unfit, too_large, host_differs)
 
 // The job was not done, for a reason that is the worker's and not the kernel's.
@@ -128,7 +156,7 @@ struct Aborted {
 };
 
 // From the second on, its members answer those of Job in order.
-using Answer = std::variant<Aborted, Probed, Resolved, Compiled, HeatEvidence>;
+using Answer = std::variant<Aborted, Probed, Resolved, Compiled, HeatEvidence, Scanned>;
 
 struct Outcome {
   Answer answer;

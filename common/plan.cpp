@@ -39,7 +39,7 @@ bool serves(Language language, std::string_view target) {
   const std::string_view architecture = architecture_of(target);
   switch (language) {
     case Language::triton:
-      return is_numbered(architecture, "sm_") || is_numbered(architecture, "gfx") || architecture == "interpreter";
+      return is_numbered(architecture, "sm_") || is_numbered(architecture, "gfx") || is_interpreter(target);
     case Language::cuda: return is_numbered(architecture, "sm_");
     case Language::hip: return is_numbered(architecture, "gfx");
     case Language::opencl: return architecture == "opencl";

@@ -12,7 +12,7 @@ KSWEEP_ENUM(Language, cpp, torch, triton, cuda, hip, opencl, numpy)
 KSWEEP_ENUM(Stage, compile, validate, time)
 KSWEEP_ENUM(Access, in, out, inout, scratch)
 KSWEEP_ENUM(InitKind, poison, randn, rand, zeros, ones, arange, randint, expr, file, pointers)
-KSWEEP_ENUM(ArgKind, tensor, scalar, constexpr_)
+KSWEEP_ENUM(ArgKind, tensor, scalar, constexpr_, tuple, function)
 KSWEEP_ENUM(Mode, e2e_throughput, e2e_latency, gpu_throughput, gpu_latency)
 KSWEEP_ENUM(Cache, warm, cold)
 
@@ -56,8 +56,10 @@ struct Arg {
   ArgKind kind = ArgKind::scalar;
   std::string tensor;  // the name of the tensor passed, which differs from `name` for an alias
   std::optional<DType> dtype;
-  Value value;
-  KSWEEP_FIELDS(Arg, name, kind, tensor, dtype, value);
+  Value value;         // also a function's name, a named tuple's fields with spaces between, or a descriptor's padding
+  std::string parent;  // the tuple that it is a member of, and follows in the list
+  std::vector<std::int64_t> block_shape;  // of a tensor that is passed as a descriptor
+  KSWEEP_FIELDS(Arg, name, kind, tensor, dtype, value, parent, block_shape);
 };
 
 struct Launch {
@@ -116,6 +118,15 @@ struct Timing {
                 threads);
 };
 
+// A user's program that examines a code object.
+struct Scan {
+  std::string name;
+  std::vector<std::string> command;  // with `{object}` in place of the object's path
+  Digest manifest;                   // of the files that it names, if there are any
+  double timeout_seconds = 0;
+  KSWEEP_FIELDS(Scan, name, command, manifest, timeout_seconds);
+};
+
 // What decides whether an output is right.
 KSWEEP_ENUM(Reference, baseline, oracle, check)
 
@@ -134,8 +145,9 @@ struct Case {
   double timeout_seconds = 0;
   Stage until = Stage::time;
   Timing timing;
+  std::vector<Scan> scans;
   KSWEEP_FIELDS(Case, model, spec, kernel, scenario, target, origin, variants, baseline, reference, judge, same_bits,
-                timeout_seconds, until, timing);
+                timeout_seconds, until, timing, scans);
 };
 
 // Consecutive cases, stored as one blob.
@@ -172,6 +184,8 @@ struct Plan {
 
 // The target without the device model that may follow a colon.
 inline std::string_view architecture_of(std::string_view target) { return target.substr(0, target.find(':')); }
+
+inline bool is_interpreter(std::string_view target) { return architecture_of(target) == "interpreter"; }
 
 bool serves(Language language, std::string_view target);
 

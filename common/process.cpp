@@ -220,6 +220,10 @@ void Process::thaw() const {
 
 bool Process::signalled() const { return WIFSIGNALED(status_.value_or(0)); }
 
+int Process::exit_status() const {
+  return signalled() ? 128 + WTERMSIG(status_.value_or(0)) : WEXITSTATUS(status_.value_or(0));
+}
+
 std::string Process::ending() const {
   const int status = status_.value_or(0);
   if (!WIFSIGNALED(status)) return fmt::format("exited with status {}", WEXITSTATUS(status));

@@ -68,6 +68,8 @@ class Process {
 
   bool timed_out() const { return timed_out_; }
   bool signalled() const;
+  // As a shell gives it: 128 and the number of a signal that ended it.
+  int exit_status() const;
   // "exited with status 1", "was killed by SIGSEGV (Segmentation fault)".
   std::string ending() const;
   std::string take_output();

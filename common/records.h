@@ -17,8 +17,10 @@ struct Build {
   double seconds = 0;
   std::string worker;
   bool compiled_for_sweep = false;  // as opposed to found in the store
+  std::vector<Resource> resources;
+  std::vector<Scanned> scans;  // one for each of the case's, if there is an object
   KSWEEP_FIELDS(Build, failure, key, toolchain, manifest, descriptor, extension, bytes, seconds, worker,
-                compiled_for_sweep);
+                compiled_for_sweep, resources, scans);
 };
 
 // A finished case. With its plan and its heat's outcome, it is all that a report needs.

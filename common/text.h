@@ -13,6 +13,9 @@ std::vector<std::string_view> split(std::string_view text, std::string_view sepa
 
 std::string_view trim(std::string_view text);
 
+// With `by` in place of each `part`.
+std::string replaced(std::string text, std::string_view part, std::string_view by);
+
 bool is_identifier(std::string_view text);
 
 // Whether the text is UTF-8 without control characters.

@@ -44,6 +44,13 @@ CLI::Option* add_sweep(CLI::App& app, SweepId& sweep, const std::string& name = 
   return app.add_option_function<std::string>(name, set, help)->type_name("ID");
 }
 
+void add_python(CLI::App& app, std::string& python) {
+  app.add_option("--python", python, "The interpreter that finds and reads Triton kernels, and for `run` builds them")
+      ->envname("KSWEEP_PYTHON")
+      ->check([](const std::string& name) { return find_program(name).empty() ? "there is no program " + name : ""; })
+      ->type_name("PROGRAM");
+}
+
 void add_plan_options(CLI::App& app, PlanOptions& options) {
   const auto set_inventories = [&options](const std::vector<std::string>& names) {
     options.inventories.assign(names.begin(), names.end());
@@ -62,6 +69,7 @@ void add_plan_options(CLI::App& app, PlanOptions& options) {
       ->type_name("GLOB");
   add_path(app, "--spec-dir", options.search.spec_dir, "Where else to look for specs");
   add_path(app, "--source-dir", options.search.source_dir, "Where else to look for a `flat_file`");
+  add_python(app, options.python);
 }
 
 void add_sweep_options(CLI::App& app, SweepOptions& options) {
@@ -83,16 +91,9 @@ void add_worker_options(CLI::App& app, std::vector<std::string>& arguments) {
     return app.add_option_function<std::string>(
         names, [&arguments, flag](const std::string& value) { arguments.push_back(flag + value); }, help);
   };
-  const auto is_program = [](const std::string& name) {
-    return find_program(name).empty() ? "there is no program " + name : "";
-  };
   for_worker("-j,--jobs", "Jobs at a time; by default one for each core")
       ->check(CLI::Range(1U, kMostSlots).description(""))
       ->type_name("N");
-  for_worker("--python", "The interpreter for Triton, torch and NumPy")
-      ->envname("KSWEEP_PYTHON")
-      ->check(is_program)
-      ->type_name("PROGRAM");
   for_worker("--cxx", "The C++ compiler; by default $CXX, or c++")->type_name("PROGRAM");
   for_worker("--memory-limit",
              "For each compiler, kernel and oracle, and for a case's tensors; by default 3/4 of the host's")
@@ -141,6 +142,15 @@ class Commands {
 
   void add_starting() {
     group_ = "Starting sweeps";
+    CLI::App& capture = add("capture", "Record a program's Triton launches as an inventory",
+                            [this] { return capture_command(capture_); });
+    add_path(capture, "--out", capture_.out, "The inventory's folder")->required();
+    capture.add_option("--model", capture_.model, "Its name in reports; by default " + capture_.model)
+        ->each(check_name);
+    capture.add_flag("--force", capture_.force, "Replace an inventory that is there");
+    add_python(capture, capture_.python);
+    capture.add_option("command", capture_.command, "After --, as in `-- python app.py`")->required();
+
     CLI::App& plan = add("plan", "Check and expand inventories; run nothing",
                          [this] { return plan_command(options_.plan, as_json_); });
     add_plan_options(plan, options_.plan);
@@ -242,6 +252,7 @@ class Commands {
 
   fs::path state_ = default_state_dir();
   fs::path config_;
+  CaptureOptions capture_;
   SweepOptions options_;
   SweepId sweep_ = 0;
   std::vector<std::string> worker_arguments_;

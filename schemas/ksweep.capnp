@@ -86,6 +86,8 @@ enum ArgKind {
   tensor @0;
   scalar @1;
   constexpr @2;
+  tuple @3;
+  function @4;
 }
 
 enum Mode {
@@ -132,6 +134,8 @@ struct Arg {
   tensor @2 :Text;
   dtype @3 :MaybeDType;
   value @4 :Value;
+  parent @5 :Text;
+  blockShape @6 :List(Int64);
 }
 
 struct Launch {
@@ -180,6 +184,13 @@ struct Timing {
   threads @9 :UInt32;
 }
 
+struct Scan {
+  name @0 :Text;
+  command @1 :List(Text);
+  manifest @2 :Digest;
+  timeoutSeconds @3 :Float64;
+}
+
 enum Reference {
   baseline @0;
   oracle @1;
@@ -201,6 +212,7 @@ struct Case {
   timeoutSeconds @11 :Float64;
   until @12 :Stage;
   timing @13 :Timing;
+  scans @14 :List(Scan);
 }
 
 struct CaseBatch {
@@ -255,6 +267,7 @@ struct Descriptor {
   launch @2 :Launch;
   metadata @3 :Text;
   instructionSet @4 :Text;
+  sources @5 :Digest;
 }
 
 struct Entrant {
@@ -401,6 +414,11 @@ struct CompileJob {
   timeoutSeconds @3 :Float64;
 }
 
+struct Resource {
+  name @0 :Text;
+  amount @1 :UInt64;
+}
+
 struct Compiled {
   failure @0 :Failure;
   repeatable @1 :Bool;
@@ -411,6 +429,7 @@ struct Compiled {
   exports @6 :List(Text);
   metadata @7 :Text;
   scratch @8 :List(Tensor);
+  resources @9 :List(Resource);
 }
 
 struct Judge {
@@ -433,12 +452,27 @@ struct HeatJob {
   repeat @10 :UInt32;
 }
 
+struct ScanJob {
+  scan @0 :Scan;
+  object @1 :Digest;
+  extension @2 :Text;
+}
+
+struct Scanned {
+  failure @0 :Failure;
+  returncode @1 :Int32;
+  timedOut @2 :Bool;
+  output @3 :Text;
+  log @4 :Digest;
+}
+
 struct Job {
   union {
     probe @0 :ProbeJob;
     resolve @1 :ResolveJob;
     compile @2 :CompileJob;
     heat @3 :HeatJob;
+    scan @4 :ScanJob;
   }
 }
 
@@ -462,6 +496,7 @@ struct Answer {
     resolved @2 :Resolved;
     compiled @3 :Compiled;
     heat @4 :HeatEvidence;
+    scanned @5 :Scanned;
   }
 }
 
@@ -784,6 +819,8 @@ struct Build {
   seconds @7 :Float64;
   worker @8 :Text;
   compiledForSweep @9 :Bool;
+  resources @10 :List(Resource);
+  scans @11 :List(Scanned);
 }
 
 struct CaseRecord {

@@ -3,7 +3,7 @@
 #include "common/command_line.h"
 #include "common/log.h"
 #include "common/net/client.h"
-#include "common/process.h"
+#include "common/python_helper.h"
 #include "common/state_dir.h"
 #include "worker/daemon/daemon.h"
 #include "worker/host/machine.h"
@@ -23,12 +23,6 @@ struct Options {
   bool has_name = false;
   bool is_runner = false;
 };
-
-// The environment that ops/setup makes beside the binaries, if it is there.
-std::string default_python() {
-  const fs::path beside = executable_path().parent_path().parent_path() / "venv/bin/python";
-  return fs::exists(beside) ? beside.native() : "python3";
-}
 
 void add_options(CLI::App& app, Options& options) {
   WorkerSettings& settings = options.settings;

@@ -48,6 +48,13 @@ const std::string& identifier_in(const Node& node) {
   return node.text;
 }
 
+const std::string& dotted_name_in(const Node& node) {
+  const auto parts = split(name_in(node), ".");
+  if (std::ssize(parts) != std::ranges::count(node.text, '.') + 1 || !std::ranges::all_of(parts, is_identifier))
+    expected(node, "a Python name, such as `package.module`");
+  return node.text;
+}
+
 bool flag_in(const Node& node) {
   if (is_one_of(node.text, {"true", "True", "TRUE", "yes", "Yes", "on"})) return true;
   if (is_one_of(node.text, {"false", "False", "FALSE", "no", "No", "off"})) return false;

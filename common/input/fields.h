@@ -13,6 +13,8 @@ const std::string& text_of(const Node& node);
 // Text that is fit to name something in a report.
 const std::string& name_in(const Node& node);
 const std::string& identifier_in(const Node& node);
+// Identifiers with dots between them.
+const std::string& dotted_name_in(const Node& node);
 bool flag_in(const Node& node);
 double number_in(const Node& node, double least, double most);
 std::int64_t integer_in(const Node& node, std::int64_t least, std::int64_t most);

@@ -24,4 +24,7 @@ constexpr std::int64_t kThreads = 1024;
 constexpr double kSeconds = 7 * 24 * 3600;
 constexpr std::size_t kProblems = 200;
 
+constexpr std::size_t kScans = 64;
+constexpr std::size_t kScanOutputBytes = 2000;  // that stand in report.json itself
+
 }  // namespace ksweep::limits

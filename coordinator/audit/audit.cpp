@@ -20,14 +20,14 @@ AnyJson parse_file(const fs::path& path) {
 }
 
 // The compiler may have added scratch tensors, and nothing else.
-bool follows_plan(const Descriptor& descriptor, const Variant& variant) {
+bool follows_plan(const Descriptor& descriptor, const Variant& variant, const std::string& target) {
   Launch launch = descriptor.launch;
   while (launch.tensors.size() > variant.launch.tensors.size() && launch.tensors.back().access == Access::scratch &&
          !launch.args.empty()) {
     launch.tensors.pop_back();
     launch.args.pop_back();
   }
-  return launch == without_constexprs(variant.launch) &&
+  return launch == described_launch(variant.launch, target) &&
          (variant.program.language != Language::cpp || descriptor.symbol == variant.program.entry);
 }
 
@@ -132,13 +132,14 @@ class Auditor {
       if (!build.descriptor) continue;
       const Variant& variant = planned.variants[i];
       const std::string name = fmt::format("{} / {} / {}", planned.kernel, planned.scenario, variant.name);
-      findings.require(follows_plan(*build.descriptor, variant), Flaw::wrong_plan,
+      findings.require(follows_plan(*build.descriptor, variant, planned.target), Flaw::wrong_plan,
                        "{} has another entry or launch than the plan", name);
       findings.require(build.toolchain == pin(toolchain_need(variant.program.language, planned.target)).identity,
                        Flaw::wrong_plan, "{} was built by another toolchain than the sweep's", name);
       const Digest& object = objects_.emplace(build.key, build.descriptor->object).first->second;
       findings.require(object == build.descriptor->object, Flaw::wrong_toggle, "{} has the build key of another object",
                        name);
+      if (build.scans.size() != planned.scans.size()) throw Error("{} does not have one outcome for each scan", name);
     }
   }
 

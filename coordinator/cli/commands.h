@@ -10,6 +10,15 @@ namespace ksweep {
 
 int plan_command(const PlanOptions& options, bool as_json);
 
+struct CaptureOptions {
+  std::vector<std::string> command;
+  fs::path out;
+  std::string model = "captured";
+  std::string python;
+  bool force = false;
+};
+int capture_command(const CaptureOptions& options);
+
 // What `run` and `submit` share.
 struct SweepOptions {
   PlanOptions plan;
@@ -19,7 +28,7 @@ struct SweepOptions {
   fs::path out;  // by default a new folder for each sweep
 };
 int run_command(const fs::path& state, const SweepOptions& options, bool fresh,
-                const std::vector<std::string>& worker_arguments);
+                std::vector<std::string> worker_arguments);
 int submit_command(const fs::path& state, const SweepOptions& options, bool wait);
 
 // `sweep` is 0 for a list.

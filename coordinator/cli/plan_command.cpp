@@ -20,6 +20,8 @@ void append_args(std::string& out, const Launch& launch) {
       for (const std::int64_t& length : tensor->shape)
         out.append(&length == tensor->shape.data() ? "" : ", ").append(std::to_string(length));
       out.append("]\"");
+    } else if (arg.kind == ArgKind::tuple) {
+      out.append("\"tuple\"");
     } else {
       std::visit(Overloaded{[&](std::int64_t integer) { out += std::to_string(integer); },
                             [&](const auto& other) { out += dump(to_json(other)); }},

@@ -64,7 +64,8 @@ int conclude(Archive& archive, SweepId sweep, const fs::path& out) {
 }  // namespace
 
 int run_command(const fs::path& state, const SweepOptions& options, bool fresh,
-                const std::vector<std::string>& worker_arguments) {
+                std::vector<std::string> worker_arguments) {
+  if (!options.plan.python.empty()) worker_arguments.push_back("--python=" + options.plan.python);
   Bundle bundle;
   Submit submit = prepare(options, bundle);
   submit.terms.local = true;

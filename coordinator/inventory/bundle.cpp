@@ -17,17 +17,6 @@ bool is_file(const fs::path& path) {
   return fs::is_regular_file(path, ignored);
 }
 
-void require_file(const fs::path& path) {
-  if (is_file(path)) return;
-  std::error_code error;
-  std::vector<std::string> names;
-  for (const auto& entry : fs::directory_iterator(path.parent_path() / ".", error)) {
-    if (entry.is_regular_file(error)) names.push_back(entry.path().filename());
-  }
-  throw Error("there is no file {}{}", path.native(),
-              suggestion(path.filename().native(), std::vector<std::string_view>(names.begin(), names.end())));
-}
-
 bool names_folder(const std::string& flag) { return flag == "-isystem" || flag == "-iquote" || flag == "-idirafter"; }
 bool names_header(const std::string& flag) { return flag == "-include" || flag == "-imacros"; }
 
@@ -43,6 +32,17 @@ std::vector<fs::path> candidates(const fs::path& file, const std::vector<std::st
 }
 
 }  // namespace
+
+void require_file(const fs::path& path) {
+  if (is_file(path)) return;
+  std::error_code error;
+  std::vector<std::string> names;
+  for (const auto& entry : fs::directory_iterator(path.parent_path() / ".", error)) {
+    if (entry.is_regular_file(error)) names.push_back(entry.path().filename());
+  }
+  throw Error("there is no file {}{}", path.native(),
+              suggestion(path.filename().native(), std::vector<std::string_view>(names.begin(), names.end())));
+}
 
 Digest Bundle::add(std::string bytes) {
   const Digest digest = sha256(bytes);
@@ -89,6 +89,24 @@ Digest Bundle::add_sources(const fs::path& main_file, Language language, const s
                       std::back_inserter(pending));
   }
   return manifests_[{main_file, language, flags}] = add(encode(manifest));
+}
+
+Digest Bundle::add_named_files(const fs::path& folder, const std::vector<std::string>& command) {
+  if (fs::path(command.at(0)).is_relative() && command[0].find('/') != std::string::npos)
+    require_file(folder / command[0]);
+  std::map<fs::path, Digest> files;
+  for (const std::string& word : command) {
+    const fs::path path = word.starts_with('-') ? word.substr(word.find('=') + 1) : word;
+    if (path.is_absolute() || !is_file(folder / path)) continue;
+    files[path.lexically_normal()] = add_file(folder / path);
+    if (path.extension() != ".py") continue;
+    const Digest imported = add_sources(folder / path, Language::numpy, {});
+    for (const SourceFile& file : decode<Manifest>(std::get<std::string>(blobs_.at(imported))).files)
+      files[(path.parent_path() / file.path).lexically_normal()] = file.sha256;
+  }
+  Manifest manifest;
+  for (const auto& [path, digest] : files) manifest.files.push_back({path, digest});
+  return files.empty() ? Digest{} : add(encode(manifest));
 }
 
 const Bundle::Data& Bundle::add_data(const fs::path& file) {

@@ -22,6 +22,8 @@ class Bundle {
   Digest add(std::string bytes);
   // The manifest of a source file and of all that it might include or import; a worker narrows it. Both throw Error.
   Digest add_sources(const fs::path& main_file, Language language, const std::vector<std::string>& flags);
+  // The manifest of the files in `folder` that a command names, with what those of Python import; none without any.
+  Digest add_named_files(const fs::path& folder, const std::vector<std::string>& command);
   const Data& add_data(const fs::path& file);
 
   const std::map<Digest, Content>& blobs() const { return blobs_; }
@@ -34,6 +36,9 @@ class Bundle {
   std::map<std::tuple<fs::path, Language, std::vector<std::string>>, Digest> manifests_;
   std::map<fs::path, Data> data_;
 };
+
+// Throws Error, with the nearest name, unless it is a file.
+void require_file(const fs::path& path);
 
 // Makes the relative paths in `flags` that were written in a spec relative to the folder of the main file instead.
 std::vector<std::string> rebase_flags(std::vector<std::string> flags, const fs::path& spec_folder,

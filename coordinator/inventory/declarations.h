@@ -36,6 +36,8 @@ struct ArgDecl {
   ToleranceDecl tolerance;
   std::string alias;
   std::vector<std::string> pointers;
+  std::vector<Formula> block_shape;
+  std::string parent;
   bool passed = true;
   bool broken = false;  // its mistake is listed already
 };
@@ -63,6 +65,11 @@ struct ProgramDecl {
   std::optional<FileName> source;
   std::string entry;
   std::vector<std::string> flags;
+  // The rest is Triton's. With a `module`, `source` has only its place.
+  std::string module;
+  bool real_import = false;
+  std::vector<fs::path> python_path;
+  std::map<std::string, std::string> globals;  // as Python expressions
 };
 
 struct VariantDecl {
@@ -89,6 +96,12 @@ struct KernelDecl {
   bool broken = false;  // so badly that it cannot be expanded
 };
 
+struct ScanDecl {
+  Place place;
+  Scan scan;                         // without its manifest
+  std::vector<std::string> targets;  // globs
+};
+
 struct InventoryDecl {
   Level level;
   Model model;
@@ -97,6 +110,7 @@ struct InventoryDecl {
   Timing timing;
   std::vector<Level> scenarios;
   std::map<std::string, std::size_t, std::less<>> scenario_positions;
+  std::vector<ScanDecl> scans;
   std::optional<std::int64_t> expected_pairs;
   Place expected_pairs_place;
   std::vector<KernelDecl> kernels;  // those that `roles` keeps

@@ -142,7 +142,8 @@ Arg evaluate_scalar(const ArgDecl& decl, Language language, Scope& scope) {
   }
   Arg arg{.name = decl.name,
           .kind = decl.kind,
-          .value = decl.value ? scope.evaluate(*decl.value) : scope.lookup(decl.name, decl.place)};
+          .value = decl.value ? scope.evaluate(*decl.value) : scope.lookup(decl.name, decl.place),
+          .parent = decl.parent};
   if (arg.value == Value{}) {
     if (decl.dtype && decl.kind == ArgKind::scalar && language == Language::cpp)
       throw Error("the scalar `{}` is null; give it a number, or drop its `dtype` to pass a null pointer", decl.name);
@@ -204,11 +205,19 @@ Launch evaluate_launch(std::span<const Level* const> levels, const KernelDecl& k
   bool sound = true;
   for (const ArgDecl& decl : *args) {
     sound &= !decl.broken && problems.attempt(decl.place, [&] {
+      if (language != Language::triton && (decl.kind >= ArgKind::tuple || !decl.block_shape.empty()))
+        throw Error("only a Triton kernel takes a `tuple`, a `function` or a `block_shape`");
       if (decl.kind != ArgKind::tensor) return launch.args.push_back(evaluate_scalar(decl, language, scope));
       if (decl.alias.empty())
         launch.tensors.push_back(
             evaluate_tensor(decl, states_access ? Access::in : Access::inout, scope, bundle, problems));
-      if (decl.passed) launch.args.push_back({decl.name, ArgKind::tensor, decl.alias.empty() ? decl.name : decl.alias});
+      if (!decl.passed) return;
+      launch.args.push_back({.name = decl.name,
+                             .kind = ArgKind::tensor,
+                             .tensor = decl.alias.empty() ? decl.name : decl.alias,
+                             .value = decl.value ? decl.value->literal : Value(),
+                             .parent = decl.parent,
+                             .block_shape = integers_of(decl.block_shape, scope, "block_shape", 1, problems)});
     });
   }
   const auto geometry = [&](auto member, auto store) {

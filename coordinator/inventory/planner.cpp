@@ -8,6 +8,7 @@
 #include "common/text.h"
 #include "common/wire.h"
 #include "coordinator/inventory/evaluate_launch.h"
+#include "coordinator/inventory/source_reader.h"
 #include "coordinator/schedule/batcher.h"
 
 namespace ksweep {
@@ -39,10 +40,21 @@ Timing timing_on(Timing timing, const std::string& target) {
   return timing;
 }
 
+// The interpreter runs sources, and has no code objects to scan.
+std::vector<Scan> scans_on(const InventoryDecl& inventory, const std::string& target) {
+  std::vector<Scan> scans;
+  for (const ScanDecl& decl : inventory.scans) {
+    if (is_interpreter(target) || !matches(decl.targets, std::string(architecture_of(target)))) continue;
+    for (std::string& word : scans.emplace_back(decl.scan).command)
+      word = replaced(word, "{target}", architecture_of(target));
+  }
+  return scans;
+}
+
 class Planner {
  public:
   Planner(const PlanOptions& options, Bundle& bundle, const std::function<void(Case)>& consume)
-      : options_(options), bundle_(bundle), consume_(consume) {}
+      : options_(options), bundle_(bundle), consume_(consume), reader_(options.python, bundle) {}
 
   Plan run() {
     std::vector<InventoryDecl> inventories;
@@ -83,6 +95,11 @@ class Planner {
                     fmt::format("another inventory of this sweep also has the model `{}`", inventory.model.name));
     }
     plan_.models.push_back(inventory.model);
+    for (ScanDecl& decl : inventory.scans) {
+      problems_.attempt(decl.place, [&] {
+        decl.scan.manifest = bundle_.add_named_files(fs::path(*decl.place.file).parent_path(), decl.scan.command);
+      });
+    }
     std::int64_t pairs = 0;
     for (const KernelDecl& kernel : inventory.kernels) {
       const std::size_t scenarios = scenarios_of(kernel, inventory).size();
@@ -106,9 +123,18 @@ class Planner {
     const fs::path& source = decl.source->path;
     Program program{.language = *decl.language, .entry = decl.entry};
     program.flags = rebase_flags(std::move(flags), fs::path(*decl.source->place.file).parent_path(), source);
+    if (program.language == Language::triton) return program;
     problems_.attempt(decl.source->place,
                       [&] { program.manifest = bundle_.add_sources(source, program.language, program.flags); });
     return program;
+  }
+
+  // What is shipped of a Triton kernel depends on the functions that its launch passes.
+  Variant complete(const VariantDecl& decl, Program program, Launch launch) {
+    if (program.language == Language::triton && decl.program.source && !broken_sources_.contains(&decl) &&
+        !problems_.attempt(decl.program.source->place, [&] { program.manifest = reader_.read(decl.program, launch); }))
+      broken_sources_.insert(&decl);
+    return {decl.level.name, std::move(program), std::move(launch), decl.deterministic};
   }
 
   Programs prepare(const KernelDecl& kernel) {
@@ -165,9 +191,8 @@ class Planner {
         if (decl.when && !is_true(scope.evaluate(*decl.when))) return;
         if (i == kernel.baseline) planned.baseline = planned.variants.size();
         planned.variants.push_back(
-            {decl.level.name, programs.variants[i],
-             evaluate_launch(levels, kernel, programs.variants[i].language, scope, bundle_, problems_),
-             decl.deterministic});
+            complete(decl, programs.variants[i],
+                     evaluate_launch(levels, kernel, programs.variants[i].language, scope, bundle_, problems_)));
         places.push_back(decl.level.place);
       });
       scope.try_unused(unused_failures_);
@@ -187,7 +212,9 @@ class Planner {
     planned.same_bits = kernel.same_bits;
     planned.timeout_seconds = kernel.timeout_seconds;
     planned.until = options_.until.value_or(inventory.until);
+    if (is_interpreter(target)) planned.until = std::min(planned.until, Stage::validate);
     planned.timing = timing_on(kernel.timing, target);
+    planned.scans = scans_on(inventory, target);
     ++plan_.cases;
     plan_.results += planned.variants.size();
     if (problems_.count() == 0) consume_(std::move(planned));
@@ -206,9 +233,11 @@ class Planner {
   const PlanOptions& options_;
   Bundle& bundle_;
   const std::function<void(Case)>& consume_;
+  SourceReader reader_;
   Problems problems_;
   Plan plan_;
   std::map<const Param*, InputError> unused_failures_;
+  std::set<const VariantDecl*> broken_sources_;
   std::size_t most_pairs_ = 0;
   std::size_t most_results_ = 0;
   std::size_t selected_pairs_ = 0;

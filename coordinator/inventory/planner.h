@@ -15,6 +15,7 @@ struct PlanOptions {
   std::vector<std::string> kernels;  // globs
   std::vector<std::string> scenarios;
   SearchPaths search;
+  std::string python;  // reads Triton kernels; empty for the default
 };
 
 // Hands over the cases one at a time, in the order of the specs, and returns a plan without batches. Throws UsageError

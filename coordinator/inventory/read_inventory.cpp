@@ -36,6 +36,32 @@ void add_spec(const Node& name, const SearchPaths& search, InventoryDecl& invent
   }
 }
 
+void add_scan(const Node& node, InventoryDecl& inventory, Problems& problems) {
+  ScanDecl decl{node.place, {.timeout_seconds = 300}};
+  Fields fields(node, "a scan", {"name", "command", "timeout_seconds", "targets"}, problems);
+  fields.require("name", [&](const Node& value) {
+    decl.scan.name = name_in(value);
+    if (std::ranges::any_of(inventory.scans, [&](const ScanDecl& other) { return other.scan.name == value.text; }))
+      throw Error("duplicate scan `{}`", value.text);
+  });
+  fields.require("command", [&](const Node& value) {
+    if (value.kind != Node::Kind::list || value.children.empty())
+      throw Error(R"(expected a list of words, as in [checker, "{{object}}"]; no shell reads it)");
+    for (const Node* word : items_of(value)) {
+      if (word->kind == Node::Kind::map) throw Error(R"(a word with braces needs quotes, as in "{{object}}")");
+      decl.scan.command.push_back(text_of(*word));
+    }
+    if (std::ranges::none_of(decl.scan.command, [](auto& word) { return word.find("{object}") != std::string::npos; }))
+      throw Error(R"(no word has "{{object}}", which stands for the code object's path)");
+  });
+  fields.read("timeout_seconds",
+              [&](const Node& value) { decl.scan.timeout_seconds = number_in(value, 0.001, limits::kSeconds); });
+  fields.read("targets", [&](const Node& value) {
+    for (const Node* target : items_of(value)) decl.targets.push_back(name_in(*target));
+  });
+  if (fields.sound()) inventory.scans.push_back(std::move(decl));
+}
+
 void read_fields(const Node& root, const SearchPaths& search, InventoryDecl& inventory, Problems& problems) {
   if (root.kind == Node::Kind::list)
     throw Error("this is a list, as a spec is; name the inventory that has it under `specs`");
@@ -73,8 +99,10 @@ void read_fields(const Node& root, const SearchPaths& search, InventoryDecl& inv
     inventory.expected_pairs = integer_in(node, 0, limits::kPairs);
     inventory.expected_pairs_place = node.place;
   });
-  fields.read("scans", [](const Node& node) {
-    if (!items_of(node).empty()) throw Error("this release of ksweep cannot run `scans`");
+  fields.read("scans", [&](const Node& node) {
+    if (items_of(node).size() > limits::kScans) throw Error("an inventory may have at most {} scans", limits::kScans);
+    for (const Node* item : items_of(node))
+      problems.attempt(item->place, [&] { add_scan(*item, inventory, problems); });
   });
   Json carried = Json::object();
   for (const char* key : {"asset_version", "consan", "origin"})

@@ -53,6 +53,12 @@ void refuse_keys(Fields& fields, std::initializer_list<std::string_view> keys, s
 
 void read_tensor(Fields& fields, ArgDecl& arg, Problems& problems) {
   refuse_keys(fields, {"value", "expr"}, "a tensor");
+  if (!fields.has("block_shape")) refuse_keys(fields, {"padding"}, "a tensor without a `block_shape`");
+  fields.read("block_shape", [&](const Node& node) { arg.block_shape = formulas_in(node, limits::kAxes); });
+  fields.read("padding", [&](const Node& node) {
+    constexpr std::string_view kPaddings[] = {"zero", "nan"};
+    arg.value = {node.place, std::string(kPaddings[choice_in(node, kPaddings)])};
+  });
   if (fields.has("alias") || fields.has("pointers")) {
     refuse_keys(fields, {"dtype", "shape", "strides", "access", "init", "tolerance", "pass"},
                 "an alias or a table of pointers");
@@ -82,8 +88,17 @@ void read_tensor(Fields& fields, ArgDecl& arg, Problems& problems) {
 }
 
 void read_scalar(Fields& fields, ArgDecl& arg) {
-  refuse_keys(fields, {"shape", "strides", "access", "init", "tolerance", "pass", "alias", "pointers"},
-              fields.has("kind") ? "a scalar or constexpr" : "an argument without a `shape`");
+  refuse_keys(
+      fields,
+      {"shape", "strides", "access", "init", "tolerance", "pass", "alias", "pointers", "block_shape", "padding"},
+      fields.has("kind") ? "a scalar or constexpr" : "an argument without a `shape`");
+  if (fields.has("tuple") || fields.has("function")) {
+    refuse_keys(fields, {"dtype", "value", "expr"}, "a tuple or function");
+    if (fields.has("tuple")) refuse_keys(fields, {"function"}, "a tuple");
+    arg.kind = fields.has("tuple") ? ArgKind::tuple : ArgKind::function;
+    fields.read("function", [&](const Node& node) { arg.value = {node.place, dotted_name_in(node)}; });
+    return;
+  }
   fields.read("dtype", [&](const Node& node) { arg.dtype = formula_in(node); });
   fields.read("expr", [&](const Node& node) { arg.value = formula_in(node); });
   const Node* value = fields.find("value");
@@ -91,6 +106,7 @@ void read_scalar(Fields& fields, ArgDecl& arg) {
   refuse_keys(fields, {"expr"}, "an argument with a `value`");
   arg.value = {value->place};
   fields.read("value", [&](const Node& node) {
+    if (node.kind == Node::Kind::list) throw InputError(node.place, "a list goes under `tuple`");
     arg.value = read_literal(node);
     if (arg.kind == ArgKind::scalar && std::holds_alternative<std::string>(arg.value->literal)) {
       throw InputError(node.place, "`{}` is text, not a number; what is to be computed goes under `expr`", node.text);
@@ -98,20 +114,55 @@ void read_scalar(Fields& fields, ArgDecl& arg) {
   });
 }
 
-void read_arg(const Node& node, ArgDecl& arg, Problems& problems) {
+// Returns the members of a tuple, or null.
+const Node* read_arg(const Node& node, ArgDecl& arg, Problems& problems) {
+  if (!arg.parent.empty() && node.kind == Node::Kind::list) {
+    arg.kind = ArgKind::tuple;
+    return &node;
+  }
+  if (!arg.parent.empty() && node.kind != Node::Kind::map) {
+    arg.value = formula_in(node);
+    return nullptr;
+  }
   Fields fields(node, "an argument",
                 {"name", "kind", "dtype", "shape", "strides", "access", "init", "tolerance", "value", "expr", "alias",
-                 "pointers", "pass"},
+                 "pointers", "pass", "block_shape", "padding", "tuple", "function"},
                 problems);
-  fields.require("name", [&](const Node& value) { arg.name = identifier_in(value); });
+  if (arg.parent.empty() || fields.has("name"))
+    fields.require("name", [&](const Node& value) { arg.name = identifier_in(value); });
   if (fields.has("shape") || fields.has("alias") || fields.has("pointers")) arg.kind = ArgKind::tensor;
-  fields.read("kind", [&](const Node& value) { arg.kind = enum_in<ArgKind>(value); });
+  fields.read("kind", [&](const Node& value) {
+    arg.kind = static_cast<ArgKind>(
+        choice_in(value, std::span(names_in<ArgKind>()).first(static_cast<std::size_t>(ArgKind::tuple))));
+  });
   if (arg.kind == ArgKind::tensor) {
+    refuse_keys(fields, {"tuple", "function"}, "a tensor");
     read_tensor(fields, arg, problems);
   } else {
     read_scalar(fields, arg);
   }
   if (!fields.sound()) throw AlreadyReported();
+  return arg.kind == ArgKind::tuple ? fields.find("tuple") : nullptr;
+}
+
+// A tuple's members follow it, and are by default named after it. A map of them is a named tuple.
+void add_arg(const Node& node, ArgDecl arg, std::vector<ArgDecl>& args, Problems& problems) {
+  if (args.size() == limits::kArgs) throw Error("a launch may have at most {} arguments", limits::kArgs);
+  std::vector<std::pair<std::string, const Node*>> members;
+  arg.broken = !problems.attempt(arg.place, [&] {
+    const Node* tuple = read_arg(node, arg, problems);
+    if (tuple == nullptr) return;
+    if (tuple->is_scalar()) throw InputError(tuple->place, "tuple: expected a list, or a map for a named tuple");
+    std::string fields;
+    for (const auto& [key, member] : tuple->children) {
+      members.emplace_back(key != nullptr ? identifier_in(*key) : std::to_string(members.size()), member);
+      if (key != nullptr) fields += key->text + " ";
+    }
+    arg.value = {tuple->place, fields};
+  });
+  args.push_back(arg);
+  for (const auto& [suffix, member] : members)
+    add_arg(*member, {.place = member->place, .name = arg.name + "_" + suffix, .parent = arg.name}, args, problems);
 }
 
 // Aliases and tables must name tensors that have elements of their own.
@@ -129,12 +180,8 @@ void check_references(const ArgDecl& arg, const std::vector<ArgDecl>& args) {
 }
 
 std::vector<ArgDecl> read_args(const Node& node, Problems& problems) {
-  if (items_of(node).size() > limits::kArgs) throw Error("a launch may have at most {} arguments", limits::kArgs);
   std::vector<ArgDecl> args;
-  for (const Node* item : items_of(node)) {
-    ArgDecl& arg = args.emplace_back(ArgDecl{.place = item->place});
-    arg.broken = !problems.attempt(arg.place, [&] { read_arg(*item, arg, problems); });
-  }
+  for (const Node* item : items_of(node)) add_arg(*item, {.place = item->place}, args, problems);
   for (ArgDecl& arg : args)
     arg.broken = arg.broken || !problems.attempt(arg.place, [&] { check_references(arg, args); });
   return args;

@@ -35,6 +35,33 @@ void append_flags(const Node& node, std::vector<std::string>& flags) {
   }
 }
 
+// A string is a Python expression already.
+std::string python_in(const Node& node) {
+  const Value value = literal_in(node);
+  if (const auto* real = std::get_if<double>(&value)) return fmt::format("float('{}')", *real);
+  return std::holds_alternative<std::string>(value) ? node.text : to_text(value);
+}
+
+void read_python_keys(Fields& fields, ProgramDecl& program) {
+  fields.read("module", [&](const Node& node) {
+    if (fields.has("source")) throw Error("`module` stands in place of `source`; give one of them");
+    program.module = dotted_name_in(node);
+    program.source = {node.place};
+    if (!fields.has("language")) program.language = Language::triton;
+  });
+  fields.read("import", [&](const Node& node) { program.real_import = flag_in(node); });
+  fields.read("python_path", [&](const Node& node) {
+    program.python_path.clear();
+    for (const Node* item : items_of(node)) {
+      if (std::error_code ignored; !fs::is_directory(program.python_path.emplace_back(path_in(*item)), ignored))
+        throw Error("there is no folder {}", program.python_path.back().native());
+    }
+  });
+  fields.read("globals", [&](const Node& node) {
+    for (const auto& [name, value] : entries_of(node)) program.globals[dotted_name_in(*name)] = python_in(*value);
+  });
+}
+
 // Reads what a kernel and its variants have in common, over what is inherited.
 void read_overrides(Fields& fields, VariantDecl& variant, Problems& problems) {
   ProgramDecl& program = variant.program;
@@ -44,7 +71,9 @@ void read_overrides(Fields& fields, VariantDecl& variant, Problems& problems) {
     if (program.source && language_of(source.path) && language_of(source.path) != language_of(program.source->path))
       program.language.reset();
     program.source = source;
+    program.module.clear();
   });
+  read_python_keys(fields, program);
   fields.read("language", [&](const Node& node) {
     program.language = static_cast<Language>(
         choice_in(node, std::span(names_in<Language>()).first(static_cast<std::size_t>(Language::numpy))));
@@ -61,6 +90,10 @@ void read_overrides(Fields& fields, VariantDecl& variant, Problems& problems) {
 void settle_language(VariantDecl& variant) {
   ProgramDecl& program = variant.program;
   if (!program.source) throw InputError(variant.level.place, "`source` is missing");
+  if (!program.module.empty() && program.language != Language::triton)
+    throw InputError(program.source->place, "only a Triton kernel is found by `module`; name its file with `source`");
+  if (program.real_import && !program.globals.empty())
+    throw InputError(variant.level.place, "with `import: true` the module runs whole, and takes no `globals`");
   if (!program.language) program.language = language_of(program.source->path);
   if (!program.language) {
     throw InputError(program.source->place, "the language of {} cannot be told from its name; state `language`",
@@ -81,7 +114,9 @@ void read_variants(const Node& node, const VariantDecl& shared, KernelDecl& kern
       if (name_in(*entry.key) == "previous")
         throw Error("the name `previous` is reserved for an earlier report's object");
       Fields fields(*entry.value, "a variant",
-                    {"language", "source", "entry", "flags", "params", "launch", "deterministic", "when"}, problems);
+                    {"language", "source", "module", "import", "python_path", "globals", "entry", "flags", "params",
+                     "launch", "deterministic", "when"},
+                    problems);
       read_overrides(fields, variant, problems);
       fields.read("when", [&](const Node& value) { variant.when = formula_in(value); });
     });
@@ -131,10 +166,11 @@ std::vector<Level> read_scenarios(const Node& node, const InventoryDecl& invento
 
 KernelDecl read_kernel(const Node& root, const InventoryDecl& inventory, const SearchPaths& search,
                        Problems& problems) {
-  Fields fields(root, "a kernel", {"kernel",   "source",   "flat_file", "module",    "language",      "entry",
-                                   "role",     "origin",   "scenarios", "params",    "flags",         "timeout_seconds",
-                                   "launch",   "oracle",   "check",     "tolerance", "deterministic", "same_bits",
-                                   "variants", "baseline", "timing",    "tune"},
+  Fields fields(root, "a kernel",
+                {"kernel", "source",    "flat_file",     "module",    "language",        "entry",    "role",
+                 "origin", "scenarios", "params",        "flags",     "timeout_seconds", "launch",   "oracle",
+                 "check",  "tolerance", "deterministic", "same_bits", "variants",        "baseline", "timing",
+                 "tune",   "import",    "python_path",   "globals"},
                 problems);
   KernelDecl kernel{.timing = inventory.timing};
   VariantDecl shared{.level = {.place = root.place}};
@@ -143,14 +179,12 @@ KernelDecl read_kernel(const Node& root, const InventoryDecl& inventory, const S
     shared.program.entry = node.text.substr(0, node.text.find('@'));
   });
   fields.read("flat_file", [&](const Node& node) {
-    if (fields.has("source")) throw Error("`flat_file` is another name for `source`; give one of them");
+    if (fields.has("source") || fields.has("module"))
+      throw Error("`flat_file` is another name for `source`; give one of them");
     fs::path path = path_in(node);
     if (std::error_code ignored; !search.source_dir.empty() && !fs::exists(path, ignored))
       path = search.source_dir / path.filename();
     shared.program.source = {node.place, path};
-  });
-  fields.read("module", [](const Node&) {
-    throw Error("this release of ksweep cannot read a `module`; name its file with `source`");
   });
   read_overrides(fields, shared, problems);
   kernel.broken = !fields.sound() && !shared.program.source;

@@ -17,6 +17,16 @@ CaseRecord unfinished(const StoredSweep& sweep, const Case& planned) {
 
 }  // namespace
 
+Json scan_row(const Scan& scan, const Scanned& scanned) {
+  Json row = {{"name", scan.name},
+              {"ok", !failure_of(scan, scanned)},
+              {"returncode", scanned.failure ? Json() : Json(scanned.returncode)},
+              {"timed_out", scanned.timed_out},
+              {"output", scanned.output}};
+  if (scanned.log) row["log"] = log_path(scanned.log);
+  return row;
+}
+
 CaseFigures::CaseFigures(const StoredSweep& sweep, const CaseEvidence& evidence, const HeatFile* heat)
     : planned_(evidence.planned),
       record_(evidence.record ? *evidence.record : unfinished(sweep, planned_)),
@@ -82,6 +92,8 @@ Json CaseFigures::result(std::size_t variant) const {
   row["warnings"] = run != nullptr ? Json(run->warnings) : Json::array();
   if (log(variant)) row["log"] = log_path(log(variant));
   if (run != nullptr) row["evidence"] = heat_path(record_.heat);
+  for (std::size_t i = 0; i < built.scans.size(); ++i)
+    row["scans"].push_back(scan_row(planned_.scans.at(i), built.scans[i]));
   if (!planned_.origin.empty()) row["origin"] = planned_.origin;
   return row;
 }

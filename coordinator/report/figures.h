@@ -6,6 +6,9 @@
 
 namespace ksweep {
 
+// An entry of a result's or a code object's `scans`.
+Json scan_row(const Scan& scan, const Scanned& scanned);
+
 class CaseFigures {
  public:
   // `heat` is null where there was none. Both must outlive this.
@@ -18,6 +21,7 @@ class CaseFigures {
     std::optional<double> noise_floor;
   };
 
+  const std::vector<Build>& builds() const { return record_.builds; }
   const Build& build(std::size_t variant) const { return record_.builds.at(variant); }
   const std::optional<Failure>& failure(std::size_t variant) const { return failures_[variant]; }
   // The variant's entrant, if it has times.

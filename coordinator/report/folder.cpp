@@ -82,20 +82,6 @@ std::vector<Sources> sources_of(const std::vector<CaseEvidence>& cases, Archive&
 
 }  // namespace
 
-void check_report_folder(const fs::path& folder) {
-  std::error_code error;
-  fs::path existing = fs::absolute(folder, error);
-  while (existing.has_relative_path() && !fs::exists(fs::symlink_status(existing, error)))
-    existing = existing.parent_path();
-  if (!fs::is_directory(existing, error))
-    throw UsageError("cannot write the report to {}: {} is not a folder", folder.native(), existing.native());
-  try {
-    const TempDir trial(existing);
-  } catch (const Error& refusal) {
-    throw UsageError("cannot write the report to {}: {}", folder.native(), refusal.what());
-  }
-}
-
 Json make_report(Archive& archive, const Snapshot& snapshot, const fs::path& folder) {
   Folder files(folder);
   ReportBuilder builder(snapshot.sweep);

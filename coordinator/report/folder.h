@@ -7,7 +7,7 @@
 namespace ksweep {
 
 // Throws UsageError if a report could not be written there. Leaves nothing behind.
-void check_report_folder(const fs::path& folder);
+inline void check_report_folder(const fs::path& folder) { check_output_folder(folder, "the report"); }
 
 // Returns report.json. Unless `folder` is empty, writes the whole report there, in place of an earlier one; files that
 // no report put there are left alone.

@@ -33,6 +33,11 @@ std::string entry(Archive& archive, const CaseEvidence& evidence, const HeatFile
     if (!log) log = entrant.log;
   }
   if (log) text += fmt::format("--\n{}", archive.blob(log));
+  for (std::size_t i = 0; i < build.scans.size(); ++i) {
+    if (const Digest& printed = build.scans[i].log; printed && printed != log)
+      text += fmt::format("{}-- scan {}\n{}", text.ends_with('\n') ? "" : "\n", planned.scans.at(i).name,
+                          archive.blob(printed));
+  }
   return text.ends_with('\n') ? text : text + '\n';
 }
 

@@ -25,8 +25,8 @@ void ReportBuilder::add(const CaseEvidence& evidence, const HeatFile* heat) {
   }
   for (std::size_t i = 0; i < planned.variants.size(); ++i) {
     results_.push_back(figures.result(i));
-    if (i == planned.baseline) add_to_survey(planned, results_.back());
-    add_build(figures.build(i), planned.target);
+    if (i == planned.baseline) add_to_survey(planned, figures.builds(), results_.back());
+    add_build(figures.build(i), planned);
     if (figures.failure(i)) ++failed_;
     if (const Digest log = figures.log(i)) blobs_[log_path(log)] = log;
     if (const auto entrant = figures.timed_entrant(i)) {
@@ -38,7 +38,7 @@ void ReportBuilder::add(const CaseEvidence& evidence, const HeatFile* heat) {
     add_comparison(compared, figures.to_row(compared));
 }
 
-void ReportBuilder::add_build(const Build& build, const std::string& target) {
+void ReportBuilder::add_build(const Build& build, const Case& planned) {
   if (!build.key) return;
   ++builds_;
   const bool compiled_for_this = keys_.insert(build.key).second && build.compiled_for_sweep;
@@ -46,12 +46,19 @@ void ReportBuilder::add_build(const Build& build, const std::string& target) {
   (compiled_for_this ? compile_seconds_ : saved_seconds_) += build.seconds;
   if (!build.descriptor) return;
   const Digest& hash = build.descriptor->object;
-  CodeObject& object =
-      objects_.try_emplace(hash, CodeObject{target, object_path(hash, build.extension), build.bytes}).first->second;
+  CodeObject& object = objects_
+                           .try_emplace(hash, CodeObject{planned.target, object_path(hash, build.extension),
+                                                         build.bytes, build.resources})
+                           .first->second;
   blobs_[object.path] = hash;
   ++object.results;
   if (std::ranges::count(object.symbols, build.descriptor->symbol) == 0)
     object.symbols.push_back(build.descriptor->symbol);
+  for (std::size_t i = 0; i < build.scans.size(); ++i) {
+    if (const Digest& log = build.scans[i].log) blobs_[log_path(log)] = log;
+    if (Json row = scan_row(planned.scans.at(i), build.scans[i]); std::ranges::count(object.scans, row) == 0)
+      object.scans.push_back(std::move(row));
+  }
 }
 
 void ReportBuilder::add_comparison(const CaseFigures::Compared& compared, Json row) {
@@ -65,7 +72,7 @@ void ReportBuilder::add_comparison(const CaseFigures::Compared& compared, Json r
   comparisons_.push_back(std::move(row));
 }
 
-void ReportBuilder::add_to_survey(const Case& planned, const Json& result) {
+void ReportBuilder::add_to_survey(const Case& planned, const std::vector<Build>& builds, const Json& result) {
   Json& survey = surveys_[fmt::format("{}.{}.json", for_file_name(planned.model), for_file_name(planned.target))];
   if (survey.is_null()) {
     const auto model = std::ranges::find(sweep_.plan.models, planned.model, &Model::name);
@@ -76,6 +83,19 @@ void ReportBuilder::add_to_survey(const Case& planned, const Json& result) {
   Json& pair = survey["pairs"].emplace_back();
   for (const char* key : {"spec", "kernel", "scenario", "ok", "reason", "symbol", "code_object_sha256", "seconds"})
     pair[key] = result.at(key);
+
+  for (std::size_t i = 0; i < planned.scans.size(); ++i) {
+    Json& timeout = survey["sweep_timeout_seconds"];
+    timeout = std::max(timeout.get<double>(), planned.scans[i].timeout_seconds);
+    for (const Build& build : builds) {
+      if (!build.descriptor) continue;
+      const Scanned& scanned = build.scans.at(i);
+      constexpr int kNotRun = 127;  // as from a shell
+      if (scanned.timed_out) survey["sweep_timed_out"] = true;
+      if (scanned.timed_out || survey["sweep_returncode"] == 0)
+        survey["sweep_returncode"] = scanned.failure ? kNotRun : scanned.returncode;
+    }
+  }
 }
 
 Json ReportBuilder::counts() const {
@@ -87,11 +107,13 @@ Json ReportBuilder::code_objects() const {
   Json::object_t entries;
   entries.reserve(objects_.size());
   for (const auto& [hash, object] : objects_) {
+    Json resources = Json::object();
+    for (const auto& [name, amount] : object.resources) resources[name] = amount;
     entries.emplace_back(hash.hex(), Json{{"target", object.target},
                                           {"symbol", object.symbols.at(0)},
                                           {"bytes", object.bytes},
-                                          {"resources", Json::object()},
-                                          {"scans", Json::array()},
+                                          {"resources", std::move(resources)},
+                                          {"scans", object.scans},
                                           {"symbols", object.symbols},
                                           {"results", object.results},
                                           {"path", object.path}});

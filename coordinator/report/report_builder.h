@@ -24,7 +24,9 @@ class ReportBuilder {
     std::string target;
     std::string path;
     std::uint64_t bytes = 0;
+    std::vector<Resource> resources;
     std::vector<std::string> symbols;
+    std::vector<Json> scans;
     std::uint64_t results = 0;
   };
 
@@ -34,9 +36,9 @@ class ReportBuilder {
     std::map<Verdict, std::size_t> verdicts;
   };
 
-  void add_build(const Build& build, const std::string& target);
+  void add_build(const Build& build, const Case& planned);
   void add_comparison(const CaseFigures::Compared& compared, Json row);
-  void add_to_survey(const Case& planned, const Json& result);
+  void add_to_survey(const Case& planned, const std::vector<Build>& builds, const Json& result);
   Json counts() const;
   Json code_objects() const;
   Json candidates() const;

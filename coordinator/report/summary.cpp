@@ -173,6 +173,41 @@ std::string untimed(const Json& report) {
   return kernels.all().empty() ? "" : fmt::format("Not timed\n{}\n", table.text(kElsewhere));
 }
 
+// One row for each object that spills, with the first result that has it.
+std::string spills(const Json& report) {
+  std::map<std::string, const Json*> unlisted;
+  for (const auto& [hash, object] : report.at("code_objects").get_ref<const Json::object_t&>()) {
+    if (object.at("resources").value("spills", 0) > 0) unlisted[hash] = &object;
+  }
+  if (unlisted.empty()) return "";
+  Table table({"model", "kernel", "scenario", "target", "object", ">results", ">spills", ">registers", ">scratch"});
+  for (const Json& row : report.at("results")) {
+    if (row.at("code_object_sha256").is_null()) continue;
+    const auto found = unlisted.extract(text(row, "code_object_sha256"));
+    if (!found) continue;
+    const Json& resources = found.mapped()->at("resources");
+    table.add({text(row, "model"), text(row, "kernel"), text(row, "scenario"), text(row, "target"),
+               found.key().substr(0, 12), dump(found.mapped()->at("results")), dump(resources.at("spills")),
+               dump(resources.value("registers", 0)), format_bytes(resources.value("scratch_bytes", 0))});
+  }
+  return fmt::format("Objects that spill registers\n{}\n", table.text(kElsewhere));
+}
+
+std::string scans(const Json& report) {
+  Groups<std::pair<std::size_t, std::size_t>> tallies;
+  for (const Json& object : report.at("code_objects")) {
+    for (const Json& scan : object.at("scans")) {
+      auto& [passed, objects] = tallies.at(text(scan, "name"));
+      passed += scan.at("ok").get<bool>() ? 1 : 0;
+      ++objects;
+    }
+  }
+  std::string out;
+  for (const auto& [name, tally] : tallies.all())
+    out += fmt::format("Scan {}: {} of {} passed\n", name, tally.first, counted(tally.second, "code object"));
+  return out;
+}
+
 std::string totals(const Json& report) {
   const Json& counts = report.at("counts");
   const Json& work = report.at("work");
@@ -196,7 +231,8 @@ std::string totals(const Json& report) {
 }  // namespace
 
 std::string summarize(const Json& report, const fs::path& folder) {
-  return failures_and_warnings(report, folder) + times(report) + candidates(report) + untimed(report) + totals(report) +
+  return failures_and_warnings(report, folder) + times(report) + candidates(report) + untimed(report) + spills(report) +
+         totals(report) + scans(report) +
          (folder.empty() ? "" : fmt::format("Report: {}\n", (folder / "report.json").native()));
 }
 

@@ -4,6 +4,7 @@
 #include <set>
 
 #include "common/error.h"
+#include "common/input/limits.h"
 
 namespace ksweep {
 namespace {
@@ -60,6 +61,7 @@ bool answers(const Answer& answer, const Job& job, Ledger& ledger) {
                                           return static_cast<bool>(tensor.init.file);
                                         }));
           },
+          [&](const ScanJob&) { return std::get<Scanned>(answer).output.size() <= limits::kScanOutputBytes; },
           [&](const HeatJob& heat) {
             return std::ranges::equal(std::get<HeatEvidence>(answer).entrants, heat.entrants, {},
                                       &EntrantEvidence::entrant);

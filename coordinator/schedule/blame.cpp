@@ -36,7 +36,7 @@ std::optional<Failure> blame_abort(Task& task, Worker& worker, const Aborted& ab
     // It comes back to a worker only when there is no other.
     if (std::ranges::count(task.failed_on, worker.name()) > 0)
       return Failure{Status::not_run,
-                     fmt::format("no worker can build it: on {}, {}; run it again", worker.name(), aborted.reason)};
+                     fmt::format("no worker can do it: on {}, {}; run it again", worker.name(), aborted.reason)};
     task.failed_on.push_back(worker.name());
     return std::nullopt;
   }

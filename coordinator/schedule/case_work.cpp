@@ -68,8 +68,9 @@ BuildRequest build_request(const Program& program, const Launch& launch, const T
   return request;
 }
 
-Launch without_constexprs(Launch launch) {
-  std::erase_if(launch.args, [](const Arg& arg) { return arg.kind == ArgKind::constexpr_; });
+Launch described_launch(Launch launch, std::string_view target) {
+  if (!is_interpreter(target))
+    std::erase_if(launch.args, [](const Arg& arg) { return arg.kind == ArgKind::constexpr_; });
   return launch;
 }
 
@@ -80,7 +81,8 @@ void describe(Build& build, const Compiled& compiled, const Program& program, co
     return;
   }
   Descriptor descriptor{compiled.object, compiled.symbol.empty() ? program.entry : compiled.symbol,
-                        without_constexprs(launch), compiled.metadata, toolchain.instruction_set};
+                        described_launch(launch, toolchain.need.target), compiled.metadata, toolchain.instruction_set};
+  if (is_interpreter(toolchain.need.target)) descriptor.sources = program.manifest;
   for (const Tensor& scratch : compiled.scratch) {
     descriptor.launch.tensors.push_back(scratch);
     descriptor.launch.args.push_back({scratch.name, ArgKind::tensor, scratch.name});
@@ -88,6 +90,7 @@ void describe(Build& build, const Compiled& compiled, const Program& program, co
   build.descriptor = std::move(descriptor);
   build.extension = compiled.extension;
   build.bytes = compiled.bytes;
+  build.resources = compiled.resources;
 }
 
 HeatJob heat_of(const Case& planned, const std::vector<Build>& builds) {
@@ -125,13 +128,40 @@ std::uint32_t entrant_of(const Variant& variant, const Descriptor& descriptor, c
   throw Error("the heat did not run the object and launch of `{}`", variant.name);
 }
 
+std::optional<Failure> failure_of(const Scan& scan, const Scanned& scanned) {
+  if (scanned.failure) {
+    return Failure{Status::not_run, fmt::format("the scan `{}` did not run: {}", scan.name, scanned.failure->reason)};
+  }
+  if (scanned.timed_out) {
+    return Failure{Status::timed_out,
+                   fmt::format("the scan `{}` did not end within {:g} s", scan.name, scan.timeout_seconds),
+                   scanned.log};
+  }
+  if (scanned.returncode == 0) return std::nullopt;
+  const auto lines = split(trim(scanned.output), "\n");
+  return Failure{Status::compile_error,
+                 fmt::format("the scan `{}` refused the object with status {}{}", scan.name, scanned.returncode,
+                             lines.empty() ? "" : ": " + one_line(lines.back(), 300)),
+                 scanned.log};
+}
+
 std::optional<Failure> failure_of(const Case& planned, const CaseRecord& record, const HeatEvidence* evidence,
                                   std::size_t variant) {
   const Build& build = record.builds.at(variant);
   if (!build.descriptor) return build.failure.value_or(Failure{Status::not_run, "it was not built"});
-  if (planned.until == Stage::compile) return std::nullopt;
-  if (evidence == nullptr) return record.failure.value_or(Failure{Status::not_run, "it was built but not run"});
-  return evidence->entrants[entrant_of(planned.variants.at(variant), *build.descriptor, *evidence)].failure;
+  std::optional<Failure> failure;
+  if (evidence != nullptr) {
+    failure = evidence->entrants[entrant_of(planned.variants.at(variant), *build.descriptor, *evidence)].failure;
+  } else if (planned.until != Stage::compile) {
+    failure = record.failure.value_or(Failure{Status::not_run, "it was built but not run"});
+  }
+  // What was found comes before what was not done, and a run's finding before a scan's.
+  for (std::size_t i = 0; i < planned.scans.size(); ++i) {
+    const auto found = failure_of(planned.scans[i], build.scans.at(i));
+    if (found && (!failure || (failure->status == Status::not_run && found->status != Status::not_run)))
+      failure = found;
+  }
+  return failure;
 }
 
 }  // namespace ksweep

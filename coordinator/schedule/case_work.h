@@ -23,8 +23,8 @@ BuildRequest build_request(const Program& program, const Launch& launch, const T
 void describe(Build& build, const Compiled& compiled, const Program& program, const Launch& launch,
               const Capability& toolchain);
 
-// The launch as a descriptor holds it, before the compiler's scratch.
-Launch without_constexprs(Launch launch);
+// The launch as a descriptor holds it, before the compiler's scratch: without constexprs, unless it is interpreted.
+Launch described_launch(Launch launch, std::string_view target);
 
 // Without its device, judge and seed.
 HeatJob heat_of(const Case& planned, const std::vector<Build>& builds);
@@ -34,6 +34,8 @@ Digest heat_key(HeatJob job);
 // The position of a variant's entrant. Throws Error if the heat has none for it.
 std::uint32_t entrant_of(const Variant& variant, const Descriptor& descriptor, const HeatEvidence& evidence);
 
+// Nothing if the object passed the scan.
+std::optional<Failure> failure_of(const Scan& scan, const Scanned& scanned);
 // Nothing if the variant's result is ok. `evidence` is null where there was no heat.
 std::optional<Failure> failure_of(const Case& planned, const CaseRecord& record, const HeatEvidence* evidence,
                                   std::size_t variant);

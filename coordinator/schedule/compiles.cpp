@@ -6,7 +6,7 @@
 
 namespace ksweep {
 
-Digest Compiles::key_for(const CompileUnit& unit) { return key_of("compile 1", unit); }
+Digest Compiles::key_for(const CompileUnit& unit) { return key_of("compile 2", unit); }
 
 void Compiles::request(SweepId sweep, CompileJob job, const Digest& history, Once<Outcome>::Use use) {
   const Digest key = key_for(job.unit);

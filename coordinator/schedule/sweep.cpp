@@ -18,6 +18,7 @@ Sweep::Sweep(OpenSweep stored, Ledger& ledger, Dispatcher& dispatcher, Compiles&
       window_(id_, std::move(stored.plan), ledger),
       pinning_(id_, terms_.labels, ledger, dispatcher.roster(), dispatcher.closed()),
       builder_(id_, ledger, dispatcher, compiles),
+      scanner_(id_, ledger, dispatcher),
       resumed_(stored.done),
       done_(stored.done),
       failed_(stored.failed),
@@ -60,6 +61,9 @@ void Sweep::cut_short(const std::string& reason) {
   for (const auto& [position, open] : open_) {
     for (Build& build : open->record.builds) {
       if (!build.descriptor && !build.failure) build.failure = {Status::not_run, reason};
+      for (Scanned& scanned : build.scans) {
+        if (scanned.failure && scanned.failure->reason.empty()) scanned.failure->reason = reason;
+      }
     }
     if (!open->record.failure) open->record.failure = {Status::not_run, reason};
     open->record.heat = {};
@@ -102,6 +106,7 @@ void Sweep::start(const Open& open) {
     build(open, variant.program, variant.launch, toolchain_need(variant.program.language, planned.target), variant.name,
           [this, open, i](Build build) {
             open->record.builds[i] = std::move(build);
+            scan(open, i);
             arrive(open);
           });
   }
@@ -119,6 +124,20 @@ void Sweep::start(const Open& open) {
     });
   }
   arrive(open);
+}
+
+void Sweep::scan(const Open& open, std::size_t variant) {
+  Build& build = open->record.builds[variant];
+  if (!build.descriptor) return;
+  build.scans.assign(open->planned.scans.size(), {Failure{}});
+  for (std::size_t i = 0; i < build.scans.size(); ++i) {
+    ++open->pending;
+    scanner_.request({open->planned.scans[i], build.descriptor->object, build.extension},
+                     [this, open, &into = build.scans[i]](const Scanned& scanned) {
+                       into = scanned;
+                       arrive(open);
+                     });
+  }
 }
 
 void Sweep::prepare_judge(const Open& open) {

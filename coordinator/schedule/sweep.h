@@ -2,6 +2,7 @@
 
 #include "coordinator/schedule/builder.h"
 #include "coordinator/schedule/pinning.h"
+#include "coordinator/schedule/scanner.h"
 #include "coordinator/schedule/window.h"
 
 namespace ksweep {
@@ -47,6 +48,7 @@ class Sweep {
   void build(const Open& open, const Program& program, const Launch& launch, const Need& need, const std::string& name,
              const std::function<void(Build)>& use);
   void start(const Open& open);
+  void scan(const Open& open, std::size_t variant);
   void prepare_judge(const Open& open);
   void arrive(const Open& open, std::optional<Failure> obstacle = {});
   void run_heat(const Open& open);
@@ -62,6 +64,7 @@ class Sweep {
   Window window_;
   Pinning pinning_;
   Builder builder_;
+  Scanner scanner_;
   std::uint64_t resumed_;
   std::uint64_t done_;
   std::uint64_t failed_;

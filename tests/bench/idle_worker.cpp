@@ -36,7 +36,7 @@ Answer idle_answer(const Job& job) {
     for (const Entrant& entrant : asked.entrants) evidence.entrants.push_back({entrant});
     return evidence;
   };
-  return std::visit(Overloaded{probe, resolve, compile, heat}, job);
+  return std::visit(Overloaded{probe, resolve, compile, heat, [](const ScanJob&) { return Answer(Scanned{}); }}, job);
 }
 
 // The real side of the protocol, with neither a daemon nor a runner.

@@ -45,7 +45,10 @@ Answer SimulatedWorker::answer(const Job& job) const {
     for (const Entrant& entrant : asked.entrants) evidence.entrants.push_back({entrant});
     return evidence;
   };
-  return std::visit(Overloaded{probe, resolve, compile, heat}, job);
+  const auto scan = [](const ScanJob& asked) -> Answer {
+    return Scanned{.returncode = asked.object == sha256("suspect") ? 3 : 0};
+  };
+  return std::visit(Overloaded{probe, resolve, compile, heat, scan}, job);
 }
 
 void SimulatedWorker::receive(Message message) {

@@ -1,8 +1,6 @@
 #include "worker/compile/host_cxx.h"
 
-#include <fcntl.h>
 #include <fmt/format.h>
-#include <gelf.h>
 
 #include <algorithm>
 
@@ -11,6 +9,8 @@
 #include "common/process.h"
 #include "common/text.h"
 #include "common/wire.h"
+#include "worker/compile/elf_file.h"
+#include "worker/compile/resources.h"
 #include "worker/host/machine.h"
 
 namespace ksweep {
@@ -75,22 +75,11 @@ std::string native_cpu(std::string_view commands) {
   return "native";
 }
 
-std::vector<std::string> exported_functions(const fs::path& object) {
-  elf_version(EV_CURRENT);
-  const Fd fd = open_file(object, O_RDONLY);
-  const std::unique_ptr<Elf, int (*)(Elf*)> elf(elf_begin(fd.get(), ELF_C_READ, nullptr), elf_end);
+std::vector<std::string> exported_functions(std::string_view object) {
   std::vector<std::string> names;
-  for (Elf_Scn* section = nullptr; (section = elf_nextscn(elf.get(), section)) != nullptr;) {
-    GElf_Shdr header{};
-    if (gelf_getshdr(section, &header) == nullptr || header.sh_type != SHT_DYNSYM) continue;
-    Elf_Data* table = elf_getdata(section, nullptr);
-    GElf_Sym symbol{};
-    for (int i = 0; gelf_getsym(table, i, &symbol) != nullptr; ++i) {
-      const int type = GELF_ST_TYPE(symbol.st_info);
-      const char* name = elf_strptr(elf.get(), header.sh_link, symbol.st_name);
-      const bool callable = type == STT_FUNC || type == STT_GNU_IFUNC || type == STT_NOTYPE;
-      if (callable && symbol.st_shndx != SHN_UNDEF && name != nullptr) names.emplace_back(name);
-    }
+  for (const ElfFile elf(object); const ElfSymbol& symbol : elf.dynamic_symbols) {
+    const bool callable = symbol.type == STT_FUNC || symbol.type == STT_GNU_IFUNC || symbol.type == STT_NOTYPE;
+    if (callable && symbol.is_defined) names.push_back(symbol.name);
   }
   std::ranges::sort(names);
   return names;
@@ -199,10 +188,12 @@ Compiled build_shared_object(Workbench& bench, std::vector<std::string> argument
         fmt::format("the compiler wrote no shared object of at most {}; check `flags`", format_bytes(kMaxObjectBytes))};
     return compiled;
   }
-  compiled.object = bench.blobs().put(read_file(object));
+  const std::string bytes = read_file(object);
+  compiled.object = bench.blobs().put(bytes);
   compiled.extension = "so";
-  compiled.bytes = fs::file_size(object);
-  compiled.exports = exported_functions(object);
+  compiled.bytes = bytes.size();
+  compiled.exports = exported_functions(bytes);
+  compiled.resources = resources_of(bytes, "", 0);
   return compiled;
 }
 

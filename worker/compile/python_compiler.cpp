@@ -2,7 +2,7 @@
 
 #include "common/key.h"
 #include "common/wire.h"
-#include "worker/host/python_helper.h"
+#include "worker/host/python_tools.h"
 
 namespace ksweep {
 namespace {
@@ -24,6 +24,11 @@ Failure failure_of(Workbench& bench, const PythonHelper::Reply& reply) {
 
 }  // namespace
 
+std::string tool_for(const Need& toolchain) {
+  return is_interpreter(toolchain.target) || !toolchain.language ? "interpreter"
+                                                                 : std::string(name_of(*toolchain.language));
+}
+
 Toolchain probe_python_package(Workbench& bench, const std::string& package) {
   const std::string& python = bench.settings().python;
   const char* search_path = std::getenv("PYTHONPATH");
@@ -34,7 +39,7 @@ Toolchain probe_python_package(Workbench& bench, const std::string& package) {
     return {known.identity, known.description};
   }
   const auto reply =
-      PythonHelper("probe", bench.settings(), bench.scratch()).call("describe", {{"package", package}}, 60);
+      python_tool("probe", bench.settings(), bench.scratch()).call("describe", {{"package", package}}, 60);
   if (!reply.error.empty()) {
     throw Error("{} has no {}; run `ops/setup{}`, or name an interpreter that has it with --python", python, package,
                 package == "torch" ? " --full" : "");
@@ -49,7 +54,7 @@ Toolchain probe_python_package(Workbench& bench, const std::string& package) {
 
 Dependencies PythonCompiler::resolve(Workbench& bench, const ResolveJob& job, const BuildRequest& request,
                                      const SourceTree& sources) const {
-  const auto reply = bench.python(request.program.language)
+  const auto reply = bench.python(tool_for(job.toolchain.need))
                          .call("resolve", describe(request, job.toolchain, sources), job.timeout_seconds);
   if (!reply.error.empty()) return {.failure = failure_of(bench, reply)};
   return {.program = request.program,
@@ -62,11 +67,13 @@ Compiled PythonCompiler::compile(Workbench& bench, const CompileJob& job, const 
   const TempDir output(bench.scratch());
   Json arguments = describe(job.example, job.toolchain, sources);
   arguments["output"] = output.path().native();
-  const auto reply = bench.python(job.unit.program.language).call("build", arguments, job.timeout_seconds);
+  const auto reply = bench.python(tool_for(job.toolchain.need)).call("build", arguments, job.timeout_seconds);
   if (reply.error.empty()) return finish(bench, job, reply.value, output.path());
   if (reply.log.find("No space left on device") != std::string::npos) throw Error("{}", reply.error);
+  // A Triton kernel keeps its key when its lines move, so a stored message would point at the wrong one.
   return {.failure = failure_of(bench, reply),
-          .repeatable = !reply.died && reply.log.find("MemoryError") == std::string::npos};
+          .repeatable = job.unit.program.language != Language::triton && !reply.died &&
+                        reply.log.find("MemoryError") == std::string::npos};
 }
 
 }  // namespace ksweep

@@ -9,6 +9,9 @@ namespace ksweep {
 // worker's interpreter lacks it.
 Toolchain probe_python_package(Workbench& bench, const std::string& package);
 
+// The tool in worker/python that builds for it.
+std::string tool_for(const Need& toolchain);
+
 // The part that languages driven by a tool in worker/python have in common.
 class PythonCompiler : public Compiler {
  public:

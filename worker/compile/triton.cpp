@@ -1,6 +1,7 @@
 #include "common/key.h"
+#include "common/python_helper.h"
 #include "worker/compile/python_compiler.h"
-#include "worker/host/python_helper.h"
+#include "worker/compile/resources.h"
 
 namespace ksweep {
 namespace {
@@ -9,7 +10,6 @@ class TritonCompiler : public PythonCompiler {
  public:
   Toolchain probe(Workbench& bench, const std::string& target) const override {
     const std::string architecture(architecture_of(target));
-    if (architecture == "interpreter") throw Error("this release of ksweep cannot use Triton's interpreter");
     const Toolchain triton = probe_python_package(bench, "triton");
     return {key_of("triton 1", triton.identity, architecture), triton.description, architecture};
   }
@@ -17,7 +17,7 @@ class TritonCompiler : public PythonCompiler {
   void check(Workbench& bench, const std::string& target) const override {
     const TempDir output(bench.scratch());
     const auto reply =
-        bench.python(Language::triton)
+        bench.python(tool_for({Language::triton, target}))
             .call("check", {{"target", architecture_of(target)}, {"output", output.path().native()}}, 300);
     if (!reply.error.empty()) throw Error("Triton does not work for {}: {}", target, reply.error);
   }
@@ -30,7 +30,8 @@ class TritonCompiler : public PythonCompiler {
             .extension = built.at("extension"),
             .bytes = object.size(),
             .symbol = built.at("symbol"),
-            .metadata = dump(built.at("metadata"))};
+            .metadata = dump(built.at("metadata")),
+            .resources = resources_of(object, built.at("symbol"), built.at("metadata").value("shared", 0))};
   }
 };
 

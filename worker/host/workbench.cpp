@@ -6,7 +6,7 @@
 
 #include "common/state_dir.h"
 #include "worker/host/machine.h"
-#include "worker/host/python_helper.h"
+#include "worker/host/python_tools.h"
 
 namespace ksweep {
 namespace {
@@ -35,16 +35,16 @@ Workbench::Workbench(WorkerSettings settings)
 
 Workbench::~Workbench() = default;
 
-PythonHelper& Workbench::python(Language language) {
-  auto& helper = helpers_[language];
-  if (!helper) helper = std::make_unique<PythonHelper>(std::string(name_of(language)), settings_, scratch());
+PythonHelper& Workbench::python(const std::string& tool) {
+  auto& helper = helpers_[tool];
+  if (!helper) helper = std::make_unique<PythonHelper>(python_tool(tool, settings_, scratch()));
   return *helper;
 }
 
 std::vector<pid_t> Workbench::helper_pids() const {
   std::vector<pid_t> pids;
   pids.reserve(helpers_.size());
-  for (const auto& [language, helper] : helpers_) pids.push_back(helper->pid());
+  for (const auto& [tool, helper] : helpers_) pids.push_back(helper->pid());
   return pids;
 }
 

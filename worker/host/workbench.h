@@ -29,7 +29,7 @@ class Workbench {
   // The cores that the worker was given.
   const std::vector<std::uint32_t>& cores() const { return cores_; }
 
-  PythonHelper& python(Language language);
+  PythonHelper& python(const std::string& tool);
   std::vector<pid_t> helper_pids() const;
 
   // None for an empty log.
@@ -41,7 +41,7 @@ class Workbench {
   BlobStore blobs_;
   MemoCache memos_;
   std::vector<std::uint32_t> cores_;
-  std::map<Language, std::unique_ptr<PythonHelper>> helpers_;
+  std::map<std::string, std::unique_ptr<PythonHelper>> helpers_;
 };
 
 }  // namespace ksweep

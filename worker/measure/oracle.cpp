@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
+#include "common/python_helper.h"
 #include "common/text.h"
-#include "worker/host/python_helper.h"
 #include "worker/host/source_tree.h"
 #include "worker/measure/traces.h"
 
@@ -107,14 +107,13 @@ class JudgeRun {
       if (tensor.init.kind != InitKind::pointers) save(files / tensor.name, wide_input(tensor));
     }
     const SourceTree sources(judge_.program.manifest, bench_.blobs(), bench_.scratch());
-    const auto reply = bench_.python(Language::numpy)
-                           .call(function,
-                                 {{"directory", sources.directory().native()},
-                                  {"file", sources.main_file()},
-                                  {"entry", judge_.program.entry},
-                                  {"launch", to_json(wide_launch())},
-                                  {"arrays", files.native()}},
-                                 job_.timeout_seconds);
+    const auto reply = bench_.python("numpy").call(function,
+                                                   {{"directory", sources.directory().native()},
+                                                    {"file", sources.main_file()},
+                                                    {"entry", judge_.program.entry},
+                                                    {"launch", to_json(wide_launch())},
+                                                    {"arrays", files.native()}},
+                                                   job_.timeout_seconds);
     if (!reply.error.empty()) fail(reply.error, reply.log);
     return reply.value;
   }

@@ -1,5 +1,6 @@
 """Launches as common/json.h writes them."""
 
+import collections
 import inspect
 from collections.abc import Callable
 from typing import Any
@@ -23,18 +24,27 @@ TORCH_DTYPES = {
 }
 
 
-def arguments(launch: Json, tensors: dict[str, Any], dtype: Callable[[str], Any]) -> dict[str, Any]:
-    """The value of each argument, given those of the tensors and a way to spell a dtype."""
-
-    def value_of(arg: Json) -> Any:
+def arguments(
+    launch: Json,
+    tensors: dict[str, Any],
+    dtype: Callable[[str], Any],
+    refine: Callable[[Json, Any], Any] = lambda _arg, value: value,
+) -> dict[str, Any]:
+    """The value of each argument and each member of a tuple, given those of the tensors and a way to spell a dtype."""
+    values: dict[str, Any] = {}
+    members: dict[str, list[Any]] = collections.defaultdict(list)
+    for arg in reversed(launch["args"]):  # members follow their tuple
         value = arg["value"]
         if arg["kind"] == "tensor":
-            return tensors[arg["tensor"]]
-        if isinstance(value, dict):
-            return dtype(value["dtype"]) if "dtype" in value else float(value["float"])
-        return value
-
-    return {arg["name"]: value_of(arg) for arg in launch["args"]}
+            value = tensors[arg["tensor"]]
+        elif arg["kind"] == "tuple":
+            items = members[arg["name"]][::-1]
+            value = collections.namedtuple(arg["name"], value)(*items) if value else tuple(items)
+        elif isinstance(value, dict):
+            value = dtype(value["dtype"]) if "dtype" in value else float(value["float"])
+        values[arg["name"]] = refine(arg, value)
+        members[arg["parent"]].append(values[arg["name"]])
+    return dict(reversed(values.items()))
 
 
 def named_by(function: Callable[..., Any], available: dict[str, Any]) -> dict[str, Any]:

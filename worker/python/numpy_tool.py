@@ -61,3 +61,6 @@ def check(request: Json) -> str | None:
     if verdict is None or isinstance(verdict, bool | np.bool_):
         return None if verdict is None or verdict else refusal
     raise user_code.UserError(f"it returned a {type(verdict).__name__}; a check returns True, False, None or a message")
+
+
+failure = user_code.failure

@@ -5,6 +5,7 @@ import importlib.util
 import sys
 from pathlib import Path
 
+from . import user_code
 from .launch import Json
 
 # What shapes the code that a package generates. All of torch would be gigabytes.
@@ -28,3 +29,6 @@ def describe(request: Json) -> Json:
         ],
         "search_path": sys.path[1:],
     }
+
+
+failure = user_code.failure

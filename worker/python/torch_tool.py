@@ -175,3 +175,6 @@ def build(request: Json) -> Json:
     source, scratch = _generate(request["launch"], *_trace(request, tensors))
     Path(request["output"], "kernel.cpp").write_text(source)
     return {"symbol": _SYMBOL, "flags": _flags(), "scratch": scratch}
+
+
+failure = user_code.failure

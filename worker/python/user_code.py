@@ -2,14 +2,18 @@
 
 import difflib
 import importlib.util
+import operator
 import os
 import sys
 import traceback
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from importlib.machinery import SourceFileLoader
 from pathlib import Path
 from types import ModuleType
 from typing import Any
+
+from .unknown import Unknown
 
 # The runner lays sources out below the folder that it starts the tool in.
 _SCRATCH = f"{Path.cwd()}/"
@@ -44,7 +48,12 @@ def shipped_modules() -> dict[str, ModuleType]:
     return {name: module for name, module in list(sys.modules.items()) if _is_shipped(_location(module))}
 
 
-def _import(directory: str, file: str) -> ModuleType:
+def imported_modules() -> list[ModuleType]:
+    return [module for name, module in list(sys.modules.items()) if name not in _current.preloaded and module]
+
+
+def enter(directory: str) -> None:
+    """Forgets the last job's files."""
     _current.preloaded = _current.preloaded or frozenset(sys.modules)
     for name in shipped_modules():
         del sys.modules[name]
@@ -52,6 +61,9 @@ def _import(directory: str, file: str) -> ModuleType:
     os.chdir(directory)
     _current.directory, _current.module = directory, None
 
+
+def _import(directory: str, file: str) -> ModuleType:
+    enter(directory)
     # The folder is a package too, so that a file can import its neighbours either way.
     package = ModuleType("ksweep_sources")
     package.__path__, package.__file__ = [directory], f"{directory}/__init__.py"
@@ -65,17 +77,27 @@ def _import(directory: str, file: str) -> ModuleType:
     return module
 
 
-def load_entry(request: dict[str, Any]) -> Any:
-    """The function that a request names."""
+def load_module(request: dict[str, Any]) -> ModuleType:
     if _current.module is None or _current.directory != request["directory"]:
         _current.module = _import(request["directory"], request["file"])
-    entry = request["entry"]
-    if not hasattr(_current.module, entry):
-        near = difflib.get_close_matches(entry, dir(_current.module), n=1)
-        raise UserError(
-            f"{request['file']} has no function `{entry}`" + (f"; did you mean `{near[0]}`?" if near else "")
-        )
-    return getattr(_current.module, entry)
+    return _current.module
+
+
+def suggestion(word: str, known: Iterable[str], form: str = "; {}") -> str:
+    near = difflib.get_close_matches(word, sorted(known), n=1)
+    return form.format(f"did you mean `{near[0]}`?") if near else ""
+
+
+def find(module: ModuleType, name: str, file: str) -> Any:
+    try:
+        return operator.attrgetter(name)(module)
+    except AttributeError:
+        raise UserError(f"{file} has no function `{name}`{suggestion(name, dir(module))}") from None
+
+
+def load_entry(request: dict[str, Any]) -> Any:
+    """The function that a request names."""
+    return find(load_module(request), request["entry"], request["file"])
 
 
 def dependencies(toolchain: str) -> dict[str, list[str]]:
@@ -95,13 +117,21 @@ def relative(text: str) -> str:
     return text.replace(f"{_current.directory}/", "") if _current.directory else text
 
 
+def last_place(error: BaseException) -> str:
+    frames = [frame for frame in traceback.extract_tb(error.__traceback__) if _is_shipped(frame.filename)]
+    return f"{frames[-1].filename}:{frames[-1].lineno}: " if frames else ""
+
+
 def explain(error: BaseException) -> str:
     """One line, with the last place in users' code that the error passed."""
-    if isinstance(error, UserError):
+    if isinstance(error, UserError | Unknown):
         return str(error)
     if isinstance(error, SyntaxError):
         return f"{error.filename}:{error.lineno}: {error.msg}"
-    frames = [frame for frame in traceback.extract_tb(error.__traceback__) if _is_shipped(frame.filename)]
-    place = f"{frames[-1].filename}:{frames[-1].lineno}: " if frames else ""
     message = str(error).strip().partition("\n")[0]
-    return f"{place}{type(error).__name__}{': ' if message else ''}{message}"
+    return f"{last_place(error)}{type(error).__name__}{': ' if message else ''}{message}"
+
+
+def failure(error: BaseException, reason_for: Callable[[BaseException], str] = explain) -> dict[str, Any]:
+    log = f"{error}\n" if isinstance(error, UserError | Unknown) else traceback.format_exc()
+    return {"error": relative(reason_for(error)), "log": relative(log)}

@@ -11,6 +11,7 @@
 #include "worker/device/device.h"
 #include "worker/host/machine.h"
 #include "worker/measure/heat.h"
+#include "worker/runner/scan.h"
 
 namespace ksweep {
 namespace {
@@ -77,7 +78,7 @@ Resolved perform(Workbench& bench, const ResolveJob& job) {
 
 // Hosts with one compiler may still have different headers, and the key covers those of the one that resolved it.
 Answer perform(Workbench& bench, const CompileJob& job) {
-  const SourceTree sources(job.unit.program.manifest, bench.blobs(), bench.scratch());
+  const SourceTree sources(sources_of(job), bench.blobs(), bench.scratch());
   const Compiler& compiler = unchanged_compiler(bench, job.toolchain);
   if (!bench.memos().find(own_unit_key(job.unit))) {
     const Dependencies here = compiler.resolve(bench, {job.toolchain, {}, job.timeout_seconds}, job.example, sources);
@@ -92,6 +93,8 @@ Answer perform(Workbench& bench, const CompileJob& job) {
 
 HeatEvidence perform(Workbench& bench, const HeatJob& job) { return run_heat(bench, job); }
 
+Answer perform(Workbench& bench, const ScanJob& job) { return run_scan(bench, job); }
+
 }  // namespace
 
 Answer perform_job(Workbench& bench, const Job& job) {
@@ -104,8 +107,12 @@ void check_tools(Workbench& bench, const Job& job) {
   const QuietLock busy(QuietLock::For::compiling);
   std::visit(Overloaded{
                  [](const ProbeJob&) {},
+                 [](const ScanJob&) {},
                  [&](const HeatJob& heat) {
-                   check_cxx(bench);  // it builds the timing loops
+                   const std::string& target = heat.device.need.target;
+                   if (is_interpreter(target)) triton_compiler().check(bench, target);
+                   // It builds the timing loops.
+                   if (!is_interpreter(target) || (heat.judge && heat.judge->object)) check_cxx(bench);
                    if (heat.judge && heat.judge->program.language == Language::numpy)
                      probe_python_package(bench, "numpy");
                  },

@@ -4,11 +4,17 @@
 
 #include "common/json.h"
 #include "common/process.h"
-#include "worker/host/settings.h"
+#include "common/python_files.h"
 
 namespace ksweep {
 
-// A warm Python process that runs one of the tools in worker/python, started when it is first needed.
+// The environment that ops/setup makes beside the binaries, if it is there.
+std::string default_python();
+
+// Writes the files as the package `ksweep_tools` below `parent`, unless it is there, and returns its folder.
+fs::path unpack_python(PythonFiles files, const fs::path& parent);
+
+// A warm Python process that runs one tool of such a package, started when it is first needed.
 class PythonHelper {
  public:
   struct Reply {
@@ -19,7 +25,8 @@ class PythonHelper {
     bool timed_out = false;
   };
 
-  PythonHelper(std::string tool, WorkerSettings settings, fs::path scratch);
+  // `options.command` is the interpreter alone.
+  PythonHelper(std::string tool, const fs::path& package, ProcessOptions options);
 
   // A process that dies after it has served others is replaced, and the call is made again before it is blamed.
   // Throws Error if the tool cannot start.
@@ -32,12 +39,8 @@ class PythonHelper {
   void start();
 
   std::string tool_;
-  WorkerSettings settings_;
-  fs::path scratch_;
+  ProcessOptions options_;
   std::unique_ptr<Process> process_;
 };
-
-// Changes with the tools' code, which is therefore part of the toolchains that they drive.
-Digest python_tools_sha256();
 
 }  // namespace ksweep

@@ -1,0 +1,24 @@
+#pragma once
+
+#include "coordinator/schedule/dispatcher.h"
+#include "coordinator/schedule/once.h"
+
+namespace ksweep {
+
+// Runs each of one sweep's scans once on each code object. No verdict serves another sweep, as the program that a host
+// has may have changed.
+class Scanner {
+ public:
+  Scanner(SweepId sweep, Ledger& ledger, Dispatcher& dispatcher)
+      : sweep_(sweep), ledger_(ledger), dispatcher_(dispatcher) {}
+
+  void request(ScanJob job, Once<Scanned>::Use use);
+
+ private:
+  SweepId sweep_;
+  Ledger& ledger_;
+  Dispatcher& dispatcher_;
+  std::map<Digest, Once<Scanned>> flights_;
+};
+
+}  // namespace ksweep

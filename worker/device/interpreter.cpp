@@ -1,0 +1,125 @@
+#include "worker/device/interpreter.h"
+
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <deque>
+
+#include "common/key.h"
+#include "common/python_helper.h"
+#include "common/text.h"
+#include "worker/compile/python_compiler.h"
+
+namespace ksweep {
+namespace {
+
+// A buffer is a file in memory. The Python process maps it at an address that is known before that process is, so
+// that tables of pointers can be filled in. Nothing else is ever put in that range.
+constexpr std::uint64_t kFirstAddress = std::uint64_t{1} << 45;
+constexpr std::uint64_t kGap = std::uint64_t{1} << 36;
+
+class SharedBuffer {
+ public:
+  explicit SharedBuffer(BufferSpec spec) : spec_(std::move(spec)), fd_(memfd_create("tensor", MFD_CLOEXEC)) {
+    if (!fd_ || ftruncate(fd_.get(), static_cast<off_t>(spec_.bytes)) != 0) throw_errno("allocate", "the tensors");
+    void* start = mmap(nullptr, spec_.bytes, PROT_READ | PROT_WRITE, MAP_SHARED, fd_.get(), 0);
+    if (start == MAP_FAILED) throw_errno("allocate", "the tensors");
+    bytes_ = {static_cast<std::byte*>(start), spec_.bytes};
+  }
+  SharedBuffer(const SharedBuffer&) = delete;
+  SharedBuffer& operator=(const SharedBuffer&) = delete;
+  ~SharedBuffer() { munmap(bytes_.data(), bytes_.size()); }
+
+  const BufferSpec& spec() const { return spec_; }
+  std::span<std::byte> bytes() const { return bytes_; }
+  std::string path() const { return fmt::format("/proc/{}/fd/{}", getpid(), fd_.get()); }
+
+ private:
+  BufferSpec spec_;
+  Fd fd_;
+  std::span<std::byte> bytes_;
+};
+
+// Each call runs in a new fork of the warm Python process, so nothing survives from one to the next.
+class InterpretedKernel : public Kernel {
+ public:
+  InterpretedKernel(Workbench& bench, const Descriptor& descriptor, Json buffers)
+      : bench_(bench), sources_(descriptor.sources, bench.blobs(), bench.scratch()) {
+    request_ = Json::parse(descriptor.metadata);
+    request_.update({{"directory", sources_.directory().native()},
+                     {"file", sources_.main_file()},
+                     {"target", "interpreter"},
+                     {"launch", to_json(descriptor.launch)},
+                     {"buffers", std::move(buffers)}});
+  }
+
+  std::vector<double> run(const Batches& /*batches*/, double timeout_seconds) override {
+    const auto reply = bench_.python("interpreter").call("run", request_, timeout_seconds);
+    output_ = reply.log;
+    if (reply.timed_out)
+      throw KernelFailure(Status::timed_out, fmt::format("it did not return within {:.3g} s", timeout_seconds));
+    if (!reply.error.empty()) throw KernelFailure(reply.died ? Status::crashed : Status::launch_error, reply.error);
+    if (reply.value.is_null()) return {};
+    const auto failure = from_json<Failure>(reply.value);
+    throw KernelFailure(failure.status, one_line(failure.reason));
+  }
+
+  std::string take_output() override { return std::exchange(output_, {}); }
+
+ private:
+  Workbench& bench_;
+  SourceTree sources_;
+  Json request_;
+  std::string output_;
+};
+
+class Interpreter : public Device {
+ public:
+  Interpreter(Workbench& bench, std::vector<BufferSpec> specs) : bench_(bench) {
+    for (BufferSpec& spec : specs) buffers_.emplace_back(std::move(spec));
+  }
+
+  std::uint64_t data_address(std::size_t buffer) const override {
+    return kFirstAddress + buffer * kGap + buffers_.at(buffer).spec().data_offset;
+  }
+  void write(std::size_t buffer, std::span<const std::byte> bytes) override {
+    std::ranges::copy(bytes, buffers_.at(buffer).bytes().begin());
+  }
+  std::span<const std::byte> read(std::size_t buffer) override { return buffers_.at(buffer).bytes(); }
+
+  std::unique_ptr<Kernel> load(const Descriptor& descriptor, std::vector<std::size_t> buffers) override {
+    Json places = Json::object();
+    for (const std::size_t buffer : buffers) {
+      const BufferSpec& spec = buffers_.at(buffer).spec();
+      places[spec.name] = {{"path", buffers_[buffer].path()},
+                           {"start", data_address(buffer) - spec.data_offset},
+                           {"size", spec.bytes},
+                           {"address", data_address(buffer)},
+                           {"data_size", spec.data_bytes}};
+    }
+    return std::make_unique<InterpretedKernel>(bench_, descriptor, std::move(places));
+  }
+
+  void hold() override {}
+  std::vector<std::uint32_t> cores() const override { return {}; }
+
+ private:
+  Workbench& bench_;
+  std::deque<SharedBuffer> buffers_;
+};
+
+}  // namespace
+
+Capability probe_interpreter(Workbench& bench) {
+  const Toolchain triton = probe_python_package(bench, "triton");
+  const Toolchain numpy = probe_python_package(bench, "numpy");
+  return {.identity = key_of("interpreter 1", triton.identity, numpy.identity),
+          .description = fmt::format("the interpreter of {}, with {}", triton.description, numpy.description)};
+}
+
+std::unique_ptr<Device> open_interpreter(Workbench& bench, std::vector<BufferSpec> buffers) {
+  return std::make_unique<Interpreter>(bench, std::move(buffers));
+}
+
+}  // namespace ksweep

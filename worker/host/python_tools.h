@@ -1,0 +1,14 @@
+// The tools in worker/python.
+#pragma once
+
+#include "common/python_helper.h"
+#include "worker/host/settings.h"
+
+namespace ksweep {
+
+PythonHelper python_tool(const std::string& tool, const WorkerSettings& settings, const fs::path& scratch);
+
+// Changes with the tools' code, which is therefore part of the toolchains that they drive.
+Digest python_tools_sha256();
+
+}  // namespace ksweep

@@ -1,0 +1,214 @@
+"""Loads a Triton kernel and binds a launch to its parameters, for the compiler and the interpreter alike."""
+
+import ast
+import inspect
+import json
+import re
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import triton
+import triton.language as tl
+from triton.runtime.autotuner import Autotuner, Heuristics
+from triton.runtime.jit import KernelInterface
+from triton.tools.tensor_descriptor import TensorDescriptor
+
+from . import installed, user_code
+from .launch import TORCH_DTYPES, Json, arguments
+from .slices import Program, Undecided, why_missing
+from .stand_ins import Driver, Tensor, triton_dtype
+from .unknown import Unknown
+from .user_code import UserError
+
+# The main files of the manifests that coordinator/inventory/source_reader.cpp makes.
+_SLICE, _INSTALLED = "kernel.slice", "installed.module"
+
+
+@dataclass
+class _Loaded:
+    place: tuple[str, str] = ("", "")
+    program: Program | None = None
+
+
+_loaded = _Loaded()
+
+
+@dataclass
+class Bound:
+    kernel: Any  # without its decorators
+    values: dict[str, Any]  # of its parameters, and Triton's options
+
+
+def _program(request: Json) -> Program | None:
+    """Nothing for a kernel that is imported."""
+    place = (request["directory"], request["target"])
+    triton.runtime.driver.set_active(Driver(request["target"], is_read=request["file"] == _SLICE))
+    if _loaded.place != place:
+        if _loaded.program:
+            _loaded.program.close()
+        _loaded.place, _loaded.program = ("", ""), None
+        user_code.enter(request["directory"])
+        if request["file"] == _SLICE:
+            _loaded.program = Program(json.loads(Path("slice.json").read_text()), *place)
+        _loaded.place = place
+    return _loaded.program
+
+
+def _function(request: Json, name: str) -> Any:
+    """One that the launch passes; the kernel's name is empty."""
+    if program := _program(request):
+        return program.function(name)
+    if request["file"] == _INSTALLED:
+        module = installed.load(Path(_INSTALLED).read_text())
+    else:
+        module = user_code.load_module(request)
+    owner, _, last = name.rpartition(".")
+    if owner and not hasattr(module, owner.partition(".")[0]):
+        return user_code.find(__import__(owner, fromlist=["*"]), last, owner)
+    return user_code.find(module, name or request["entry"], module.__name__.rpartition(".")[2] + ".py")
+
+
+def dependencies(request: Json) -> tuple[str, Json]:
+    """What the key must cover beside the files that were shipped, and the files that matter."""
+    if request["file"] == _SLICE:
+        return "", {"sources": [], "host_files": []}
+    found = user_code.dependencies("triton")
+    if request["file"] != _INSTALLED:
+        return "", found
+    digest, files = installed.describe(Path(_INSTALLED).read_text())
+    return digest, found | {"host_files": [*found["host_files"], *files]}
+
+
+def is_read(request: Json) -> bool:
+    return bool(request["file"] == _SLICE)
+
+
+def _option(flag: str) -> tuple[str, Any]:
+    name, equals, text = flag.partition("=")
+    if not equals or not name.isidentifier():
+        raise UserError(f"`{flag}` is not a Triton option; write one as in `waves_per_eu=2`")
+    try:
+        return name, ast.literal_eval(text)
+    except (ValueError, SyntaxError):
+        return name, {"true": True, "false": False}.get(text, text)
+
+
+def _values(request: Json) -> dict[str, Any]:
+    def tensor_of(tensor: Json) -> Tensor:
+        # An imported module's heuristics compare with the real dtypes.
+        torch = None if is_read(request) else sys.modules.get("torch")
+        dtype = getattr(torch, TORCH_DTYPES[tensor["dtype"]]) if torch else triton_dtype(tensor["dtype"])
+        made = Tensor(dtype, tuple(tensor["shape"]), tuple(tensor["strides"]))
+        if "buffers" in request:
+            made.address = request["buffers"][tensor["name"]]["address"]
+        return made
+
+    def refine(arg: Json, value: Any) -> Any:
+        if arg["kind"] == "function":
+            return _function(request, value)
+        if arg["block_shape"]:
+            try:
+                shape, strides = list(value.shape), list(value.stride())
+                return TensorDescriptor(value, shape, strides, arg["block_shape"], arg["value"] or "zero")
+            except (AssertionError, ValueError) as error:
+                cause = str(error).partition(": TensorDescriptor")[0]
+                raise UserError(f"`{arg['name']}` cannot be a tensor descriptor: {cause}") from error
+        return tl.constexpr(value) if arg["kind"] == "constexpr" and arg["parent"] else value
+
+    launch = request["launch"]
+    values = arguments(launch, {tensor["name"]: tensor_of(tensor) for tensor in launch["tensors"]}, triton_dtype, refine)
+    return {arg["name"]: values[arg["name"]] for arg in launch["args"] if not arg["parent"]}
+
+
+def _configuration(tuner: Any, given: dict[str, Any]) -> dict[str, Any]:
+    """The first that agrees with the launch; failing that, the first."""
+    configs = tuner.configs
+    if tuner.early_config_prune and any(name not in given for config in configs for name in config.kwargs):
+        configs = tuner.early_config_prune(list(configs), dict(given), **given) or configs
+    stated = [config.all_kwargs() for config in configs]
+    return dict(next((c for c in stated if all(given.get(k, v) == v for k, v in c.items())), stated[0]))
+
+
+def bind(request: Json) -> Bound:
+    kernel, launch = _function(request, ""), request["launch"]
+    values = _values(request)
+    options = {name: launch[name] for name in ("num_warps", "num_stages") if launch[name] is not None}
+    options |= dict(map(_option, request["flags"]))
+    problems = [f"`{name}` is both {values[name]} and {options[name]}" for name in options if values.get(name, options[name]) != options[name]]
+    given = options | values
+
+    layers = []
+    while not isinstance(kernel, KernelInterface) or not inspect.isfunction(kernel.fn):
+        if not hasattr(kernel, "fn"):
+            raise UserError(f"`{request['entry']}` is not a @triton.jit function")
+        layers.append(kernel)
+        kernel = kernel.fn
+    parameters = inspect.signature(kernel.fn).parameters
+    for name in values.keys() - parameters.keys():
+        problems.append(f"`{name}` is not a parameter{user_code.suggestion(name, parameters.keys() - values.keys(), ' ({})')}")
+
+    undecided, underived = None, set()
+    for layer in layers:
+        if isinstance(layer, Undecided):
+            undecided = layer
+            if layer.decorator == "autotune" and "num_warps" not in given:
+                problems.append("`num_warps` is missing")
+        elif isinstance(layer, Autotuner):
+            given = _configuration(layer, given) | given
+        elif isinstance(layer, Heuristics):
+            for name, rule in layer.values.items():
+                try:
+                    given[name] = given[name] if name in given else rule(dict(given))
+                except KeyError as error:
+                    if error.args[0] not in parameters:
+                        raise
+                    underived.add(name)
+                    if parameters[error.args[0]].default is not inspect.Parameter.empty:
+                        problems.append(f"`{error.args[0]}` is missing, and the heuristic for `{name}` reads it")
+
+    program = _program(request)
+    unknown_defaults = program.unknown_defaults if program else {}
+    absent = [name for name in parameters if name not in given and name not in underived]
+    lost = [name for name in absent if name in unknown_defaults]
+    missing = [n for n in absent if parameters[n].default is inspect.Parameter.empty or n in lost]
+    problems += [f"`{name}` is missing" for name in missing]
+    if not problems:
+        return Bound(kernel, given)
+    why = ""
+    if lost:
+        why = f". {unknown_defaults[lost[0]].behind(f'The default of `{lost[0]}`')}"
+    elif undecided and any(problem.endswith("is missing") for problem in problems):
+        why = f". {undecided.cause.behind(f'What `{undecided.decorator}` gives')}"
+    # The signature comes last, as a long message is cut short.
+    raise UserError(
+        f"{place_of(kernel)}: the launch does not fit: {', '.join(sorted(problems))}{why}. "
+        f"The signature is {kernel.fn.__name__}({', '.join(parameters)})"
+    )
+
+
+def place_of(function: Any, line: int = 1) -> str:
+    """Triton counts lines from a function's `def`; users count them from the top of their file."""
+    lines, first = inspect.getsourcelines(function.fn)
+    above = next(i for i, text in enumerate(lines) if text.lstrip().startswith("def "))
+    return f"{function.fn.__code__.co_filename}:{first + above + line - 1}"
+
+
+def loaded_functions() -> list[Any]:
+    program = _loaded.program
+    modules = [scope.module for scope in program.scopes.values()] if program else user_code.imported_modules()
+    values = [value for module in modules for value in list(vars(module).values())]
+    found = []
+    for value in values:
+        while isinstance(value, Autotuner | Heuristics | Undecided | staticmethod):
+            value = value.__func__ if isinstance(value, staticmethod) else value.fn
+        if isinstance(value, KernelInterface):
+            found.append(value)
+    return found
+
+
+def unknown_behind(error: BaseException, namespace: dict[str, Any]) -> Unknown | None:
+    """Triton says of an unknown value only that it is not defined."""
+    undefined = re.search(r"(\w+) is not defined", str(getattr(error, "error_message", None) or error))
+    return why_missing(namespace, undefined[1]) if undefined else None

@@ -1,0 +1,49 @@
+#include "worker/runner/scan.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "common/input/limits.h"
+#include "common/process.h"
+#include "common/text.h"
+#include "worker/host/source_tree.h"
+
+namespace ksweep {
+
+Answer run_scan(Workbench& bench, const ScanJob& job) {
+  // A copy, so that the program cannot harm the cache.
+  const TempDir folder(bench.scratch());
+  const std::string name = fmt::format("{}.{}", job.object.hex(), job.extension);
+  write_file(folder.path() / name, bench.blobs().read(job.object));
+
+  ProcessOptions options{.directory = folder.path(), .memory_limit = bench.settings().memory_limit};
+  for (const std::string& word : job.scan.command)
+    options.command.push_back(replaced(word, "{object}", (folder.path() / name).native()));
+  std::optional<SourceTree> files;
+  if (job.scan.manifest) {
+    options.directory = files.emplace(job.scan.manifest, bench.blobs(), bench.scratch()).directory();
+    const fs::path program = options.command.at(0);
+    if (std::error_code ignored; program.is_relative() && fs::is_regular_file(options.directory / program, ignored)) {
+      options.command[0] = options.directory / program;
+      fs::permissions(options.command[0], fs::perms::owner_exec, fs::perm_options::add);
+    }
+  }
+  if (find_program(options.command.at(0)).empty())
+    return Aborted{fmt::format("there is no program `{}`", one_line(options.command[0])), Cause::host_differs};
+
+  Process program(options);
+  program.finish(job.scan.timeout_seconds);
+  const std::string printed = replaced(program.take_output(), (folder.path() / "").native(), "objects/");
+  std::string end = printable_lines(printed);
+  if (end.size() > limits::kScanOutputBytes) {
+    end.erase(0, end.size() - limits::kScanOutputBytes);
+    end.erase(0, std::ranges::find_if(end, [](char byte) { return (byte & 0xC0) != 0x80; }) - end.begin());
+  }
+  return Scanned{.returncode = program.timed_out() ? -1 : program.exit_status(),
+                 .timed_out = program.timed_out(),
+                 .output = std::move(end),
+                 .log = bench.store_log(printed)};
+}
+
+}  // namespace ksweep
