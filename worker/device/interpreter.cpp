@@ -14,8 +14,8 @@
 namespace ksweep {
 namespace {
 
-// A buffer is a file in memory. The Python process maps it at an address that is known before that process is, so
-// that tables of pointers can be filled in. Nothing else is ever put in that range.
+// A buffer is a file in memory. Its address is made up, so that tables of pointers can be filled in before there is a
+// Python process. worker/python/guarded_memory.py checks and translates each access.
 constexpr std::uint64_t kFirstAddress = std::uint64_t{1} << 45;
 constexpr std::uint64_t kGap = std::uint64_t{1} << 36;
 
@@ -41,7 +41,6 @@ class SharedBuffer {
   std::span<std::byte> bytes_;
 };
 
-// Each call runs in a new fork of the warm Python process, so nothing survives from one to the next.
 class InterpretedKernel : public Kernel {
  public:
   InterpretedKernel(Workbench& bench, const Descriptor& descriptor, Json buffers)

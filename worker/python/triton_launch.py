@@ -210,5 +210,5 @@ def loaded_functions() -> list[Any]:
 
 def unknown_behind(error: BaseException, namespace: dict[str, Any]) -> Unknown | None:
     """Triton says of an unknown value only that it is not defined."""
-    undefined = re.search(r"(\w+) is not defined", str(getattr(error, "error_message", None) or error))
+    undefined = re.search(r"(\w+)'? is not defined", str(getattr(error, "error_message", None) or error))
     return why_missing(namespace, undefined[1]) if undefined else None

@@ -1,0 +1,50 @@
+"""The tensors of an interpreted launch. They are files of the runner's, and pointers into them are only numbers."""
+
+from typing import Any
+
+import numpy as np
+
+from .launch import Json
+
+
+class FaultError(Exception):
+    """An access that a GPU would not survive, or that would damage another tensor."""
+
+
+class Memory:
+    def __init__(self, buffers: Json) -> None:
+        self._names = sorted(buffers, key=lambda name: buffers[name]["start"])
+        places = [buffers[name] for name in self._names]
+        self._mapped = [np.memmap(place["path"], mode="r+") for place in places]
+
+        def column(key: str) -> Any:
+            return np.array([place[key] for place in places], np.uint64)
+
+        start, address = column("start"), column("address")
+        # What a read finds in a guard band is judged by where it ends up, as on any device.
+        self._readable = start, start + column("size")
+        self._writable = address, address + column("data_size")
+        self._borders = (start[1:] + self._readable[1][:-1]) // 2
+        self._shifts = np.array([mapped.ctypes.data for mapped in self._mapped], np.uint64) - start
+
+    def translate(self, pointers: Any, mask: Any, width: int, verb: str) -> Any:
+        """This process's addresses for elements of `width` bytes, which the kernel `reads` or `writes`."""
+        if not np.any(mask):
+            return pointers
+        if not self._names:
+            raise FaultError(f"it {verb} memory, but the launch has no tensor")
+        nearest = np.searchsorted(self._borders, pointers)
+        first, end = self._readable if verb == "reads" else self._writable
+        stray = mask & ((pointers < first[nearest]) | (pointers > end[nearest] - width) | (pointers % width != 0))
+        if stray.any():
+            raise FaultError(f"it {verb} {self._describe(int(pointers[stray][0]), nearest[stray][0], width)}")
+        return pointers + self._shifts[nearest]
+
+    def _describe(self, pointer: int, nearest: int, width: int) -> str:
+        first, end = (int(bound[nearest]) for bound in self._writable)
+        name = self._names[nearest]
+        if pointer % width:
+            return f"{width} bytes at a misaligned address, byte {pointer - first} of `{name}`"
+        if not first - 2**35 < pointer < end + 2**35:
+            return f"address {pointer:#x}, which is near no tensor"
+        return f"element {(pointer - first) // width} of `{name}`, which has {(end - first) // width}"
