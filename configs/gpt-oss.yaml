@@ -25,7 +25,7 @@ params:
   max_tokens: 64 if small else 8192
   # `batch` sequences each add `step` tokens to at most `past` earlier ones.
   seqs: min(batch, 2) if small else batch
-  query: min(step, 20) if small else step
+  query: min(step, 24) if small else step
   context: past // 37 if small else past
   tokens: seqs * query
 

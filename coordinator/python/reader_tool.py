@@ -25,7 +25,7 @@ warnings.simplefilter("ignore")  # of the parser, about users' code
 sys.setrecursionlimit(10_000)
 
 
-class _NoFunction(Exception):
+class NoFunction(Exception):
     pass
 
 
@@ -46,14 +46,14 @@ def find_function(module: Scope, name: str) -> tuple[Scope, str]:
     paths = [full_name] if full_name in found else [path for path in found if path.endswith(f".{name}")]
     if len(paths) > 1:
         choices = " or ".join(f"`{path.removeprefix(module.name + '.')}`" for path in paths)
-        raise _NoFunction(f"{module.file} has several functions `{name}`; name {choices}")
+        raise NoFunction(f"{module.file} has several functions `{name}`; name {choices}")
     if paths:
         return found[paths[0]]
     if "." not in name and ("*" in module.block.binders or module.block.writers(name)):
         return module, name
     near = difflib.get_close_matches(name, module.block.binders, n=1)
     hint = f"; did you mean `{near[0]}`?" if near else "; if only running the file makes it, say `import: true`"
-    raise _NoFunction(f"{module.file} has no function `{name}`{hint}")
+    raise NoFunction(f"{module.file} has no function `{name}`{hint}")
 
 
 def _find_argument(module: Scope, name: str, folders: list[Path]) -> tuple[Scope, str]:
@@ -138,7 +138,9 @@ def _identity(scope: Scope, part: Part) -> list[str]:
     sections: list[list[str]] = [[]]
     bound = set(vars(builtins))
     for statement in _in_order(part):
-        changes_others = any(other != scope or name not in statement.bound for other, name in part.statements[statement])
+        changes_others = any(
+            other != scope or name not in statement.bound for other, name in part.statements[statement]
+        )
         tests = "".join(f"# if {'' if wanted else 'not '}({test.canonical})\n" for test, wanted in _tests(statement))
         if changes_others or bound.intersection(statement.bound) or "*" in statement.bound:
             sections += [[f"# then\n{tests}{statement.canonical}"], []]
@@ -146,6 +148,17 @@ def _identity(scope: Scope, part: Part) -> list[str]:
             sections[-1].append(tests + statement.canonical)
         bound.update(statement.bound)
     return [text for section in sections for text in sorted(section)]
+
+
+def take(
+    module: Scope, entry: str, functions: list[str], folders: list[Path], supplied: dict[str, str]
+) -> tuple[dict[str, tuple[Scope, str]], Slice]:
+    """Where the kernel and the functions that are passed to it are, and all that they need."""
+    roots = {"": find_function(module, entry)} | {name: _find_argument(module, name, folders) for name in functions}
+    taken = Slice(folders, supplied)
+    for root in roots.values():
+        taken.take(*root)
+    return roots, taken
 
 
 def read(request: Json) -> Json:
@@ -157,14 +170,9 @@ def read(request: Json) -> Json:
         except (SyntaxError, ValueError) as error:
             raise InputError(f"globals: the value of `{name}` is not a Python expression: {expression}") from error
     try:
-        roots = {"": find_function(module, request["entry"])}
-        roots |= {name: _find_argument(module, name, folders) for name in request["functions"]}
-    except _NoFunction as error:  # fails this kernel's results, and lets the others run
+        roots, taken = take(module, request["entry"], request["functions"], folders, request["globals"])
+    except NoFunction as error:  # fails this kernel's results, and lets the others run
         return {"identity": str(error), "layout": json.dumps({"error": str(error)})}
-
-    taken = Slice(folders, request["globals"])
-    for root in roots.values():
-        taken.take(*root)
     if taken.unused and not any(scope.error for scope in taken.parts):
         raise InputError(f"globals: nothing that `{request['entry']}` needs is named `{min(taken.unused)}`")
 

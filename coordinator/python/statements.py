@@ -179,7 +179,11 @@ class Block:
 def _binds_any(statement: Statement) -> bool:
     if not statement.names.uses_now & {("globals",), ("exec",)}:
         return False
-    reads = {node.value for node in ast.walk(statement.node) if isinstance(node, ast.Subscript) and isinstance(node.ctx, ast.Load)}
+    reads = {
+        node.value
+        for node in ast.walk(statement.node)
+        if isinstance(node, ast.Subscript) and isinstance(node.ctx, ast.Load)
+    }
     return any(
         isinstance(node, ast.Call) and chain_of(node.func) in (("globals",), ("exec",)) and node not in reads
         for node in ast.walk(statement.node)

@@ -30,7 +30,7 @@ def apply(function: Callable[..., Any], *handles: Any) -> Any:
 
 
 def _scaled(values: Any, scale: Any, form: Any, is_packed_along_k: bool) -> Any:
-    """An operand in a microscaling format, whose last axis is K. A byte of e2m1 has the earlier value in its low half."""
+    """An operand in a microscaling format, whose last axis is K. In e2m1 the low half of a byte comes first."""
     if form == ir.ScaleDotElemTypeTY.E2M1:
         axis = -1 if is_packed_along_k else -2
         shape = list(values.shape)
@@ -57,6 +57,7 @@ class Builder(interpreter.InterpreterBuilder):  # type: ignore[misc]
         super().__init__()
         self.options = _Options()
         self.memory = Memory({})
+        self.warps = 4
 
     def __getattr__(self, name: str) -> Any:
         if name.startswith("create_"):

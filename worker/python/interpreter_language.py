@@ -25,6 +25,14 @@ class _Syntax:
     """What a rewritten function calls."""
 
     @staticmethod
+    def assigned(value: Any) -> Any:
+        if isinstance(value, tl.tuple):
+            value = tuple(value)
+        if isinstance(value, tuple):
+            return interpreter._tuple_create(value, map(_Syntax.assigned, value))
+        return semantic.to_tensor(tl.core._unwrap_if_constexpr(value), False)
+
+    @staticmethod
     def junction(is_and: bool, *operands: Callable[[], Any]) -> Any:
         tensors = []
         for operand in operands:
@@ -52,8 +60,10 @@ class _Syntax:
         dtype = functools.reduce(semantic.integer_promote_impl, (bound.dtype for bound in bounds))
         return (semantic.scalar_constant(index, dtype) for index in builtins.range(*bounds))
 
-    min = staticmethod(functools.partial(tl.core.builtin_min, _semantic=semantic))
-    max = staticmethod(functools.partial(tl.core.builtin_max, _semantic=semantic))
+    @staticmethod
+    def builtin(function: Any) -> Any:
+        """Unless the module has its own of that name."""
+        return {builtins.min: tl.core.builtin_min, builtins.max: tl.core.builtin_max}.get(function, function)
 
 
 def _helper(name: str) -> ast.expr:
@@ -63,7 +73,8 @@ def _helper(name: str) -> ast.expr:
 class _Transformer(ast.NodeTransformer):
     def visit_Assign(self, node: ast.Assign) -> Any:
         self.generic_visit(node)
-        return interpreter.ASTTransformer().visit_Assign(node)
+        node.value = ast.Call(_helper("assigned"), [node.value], [])
+        return node
 
     def visit_BoolOp(self, node: ast.BoolOp) -> ast.expr:
         nothing = ast.arguments(posonlyargs=[], args=[], kwonlyargs=[], kw_defaults=[], defaults=[])
@@ -88,7 +99,7 @@ class _Transformer(ast.NodeTransformer):
 
     def visit_Call(self, node: ast.Call) -> ast.AST:
         if isinstance(node.func, ast.Name) and node.func.id in ("min", "max") and len(node.args) > 1:
-            node.func = _helper(node.func.id)
+            node.func = ast.Call(_helper("builtin"), [node.func], [])
         return self.generic_visit(node)
 
 
@@ -163,6 +174,11 @@ def _constexpr(kind: type, value: Any = None) -> Any:
     return value if isinstance(value, tl.tensor) else object.__new__(kind)
 
 
+def _reflected(name: str) -> Callable[[Any, Any], Any]:
+    """The compiler makes a constexpr of every literal, so it never needs `1 % CONSTANT`."""
+    return lambda right, left: getattr(tl.constexpr(left), f"__{name}__")(right)
+
+
 def install() -> None:
     """Before any user's module takes names from Triton."""
     vars(interpreter).update(interpreter_builder=builder, interpreter_semantic=semantic, _ksweep_syntax=_Syntax)
@@ -173,6 +189,7 @@ def install() -> None:
     interpreter._patch_lang(tl.standard._sum_combine.fn)  # which sees `core`, where this module sees `tl`
     for name, _ in inspect.getmembers(cuda, tl.core.is_builtin):
         setattr(cuda, name, _unsupported(f"tl.extra.cuda.{name}"))
+    cuda.num_warps, cuda.num_threads = lambda: builder.warps, lambda: 32 * builder.warps
     _patch_libdevice()
     for language in (tl, tl.core):
         language.range, language.dot_scaled = _Syntax.range, _with_constexprs(language.dot_scaled)
@@ -181,3 +198,5 @@ def install() -> None:
     tl.tensor.__index__ = lambda self: int(self.handle.data.item())
     tl.tensor.__bool__ = lambda self: self.handle.data.size > 1 or bool(numbers(self.handle).item())
     tl.constexpr.__new__ = staticmethod(_constexpr)
+    for name in ("mod", "and", "or", "xor", "lshift", "rshift", "pow"):
+        setattr(tl.constexpr, f"__r{name}__", _reflected(name))

@@ -57,10 +57,13 @@ def _launch(kernel: Any, values: dict[str, Any], grid: list[int]) -> None:
     arguments = {}
     for name, parameter in inspect.signature(kernel.fn).parameters.items():
         value, annotation = values.get(name, parameter.default), jit._normalize_ty(parameter.annotation)
-        arguments[name] = tl.core._unwrap_if_constexpr(value) if "constexpr" in annotation else _value(value, annotation)
+        arguments[name] = (
+            tl.core._unwrap_if_constexpr(value) if "constexpr" in annotation else _value(value, annotation)
+        )
     function = kernel.rewrite()
     sizes = [*grid, 1, 1, 1][:3]
     builder.set_grid_dim(*sizes)
+    builder.warps = values.get("num_warps", 4)
     for z, y, x in itertools.product(*map(range, reversed(sizes))):
         builder.set_grid_idx(x, y, z)
         function(**arguments)
@@ -74,7 +77,10 @@ def run(request: Json) -> Json | None:
         _launch(bound.kernel, bound.values, request["launch"]["grid"])
     except FaultError as error:
         program = f", in program {builder.grid_idx}"
-        return {"status": "out_of_bounds", "reason": user_code.relative(f"{user_code.last_place(error)}{error}{program}")}
+        return {
+            "status": "out_of_bounds",
+            "reason": user_code.relative(f"{user_code.last_place(error)}{error}{program}"),
+        }
     except NotImplementedError as error:
         reason = f"{user_code.last_place(error)}the interpreter lacks this: {str(error).partition(' not supported')[0]}"
         return {"status": "not_run", "reason": user_code.relative(reason)}

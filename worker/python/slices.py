@@ -89,7 +89,9 @@ def _with_none_for(node: ast.expr, text: str, first_line: int) -> str:
     """Everything else stays on its line."""
     lines = text.encode().split(b"\n")
     start, end = node.lineno - first_line, (node.end_lineno or node.lineno) - first_line
-    lines[start : end + 1] = [lines[start][: node.col_offset] + b"None" + b"\n" * (end - start) + lines[end][node.end_col_offset :]]
+    lines[start : end + 1] = [
+        lines[start][: node.col_offset] + b"None" + b"\n" * (end - start) + lines[end][node.end_col_offset :]
+    ]
     return b"\n".join(lines).decode()
 
 
@@ -117,7 +119,9 @@ class _Scope:
             raise AttributeError(f"{self.layout['file']} has no `{name}`")
         raise Unknown(f"`{self.layout['module']}.{name}`")
 
-    def import_module(self, name: str, _globals: Any = None, _locals: Any = None, fromlist: Any = (), level: int = 0) -> Any:
+    def import_module(
+        self, name: str, _globals: Any = None, _locals: Any = None, fromlist: Any = (), level: int = 0
+    ) -> Any:
         written = "." * level + (name if fromlist else name.partition(".")[0])
         if written not in self.layout["imports"]:
             return self.program.host.import_module(name, fromlist)
@@ -207,8 +211,9 @@ class _Scope:
             else:
                 outcome = _attempt(lambda statement=statement: self._execute(statement))  # type: ignore[misc]
             tests[statement["id"]] = outcome
-            for label, name in statement["decides"] if isinstance(outcome, Unknown) else ():
-                self._forget(label, name, outcome, statement["line"])
+            if isinstance(outcome, Unknown):
+                for label, name in statement["decides"]:
+                    self._forget(label, name, outcome, statement["line"])
         for name in self.unknown.keys() & vars(builtins) - self.namespace.keys():
             self.refuse(name)  # or the builtin would silently stand in
 

@@ -143,7 +143,9 @@ def _torch(target: str) -> ModuleType:
     versions = {name: _Present(f"torch.version.{name}") if name == kind else None for name in ("hip", "cuda")}
     cuda = _module("torch.cuda", is_available=lambda: bool(kind))
     version = _module("torch.version", **versions)
-    return _module("torch", **dtypes, Tensor=Tensor, dtype=tl.dtype, finfo=_finfo, iinfo=_iinfo, cuda=cuda, version=version)
+    return _module(
+        "torch", **dtypes, Tensor=Tensor, dtype=tl.dtype, finfo=_finfo, iinfo=_iinfo, cuda=cuda, version=version
+    )
 
 
 class Host:

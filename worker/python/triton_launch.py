@@ -118,7 +118,9 @@ def _values(request: Json) -> dict[str, Any]:
         return tl.constexpr(value) if arg["kind"] == "constexpr" and arg["parent"] else value
 
     launch = request["launch"]
-    values = arguments(launch, {tensor["name"]: tensor_of(tensor) for tensor in launch["tensors"]}, triton_dtype, refine)
+    values = arguments(
+        launch, {tensor["name"]: tensor_of(tensor) for tensor in launch["tensors"]}, triton_dtype, refine
+    )
     return {arg["name"]: values[arg["name"]] for arg in launch["args"] if not arg["parent"]}
 
 
@@ -136,7 +138,11 @@ def bind(request: Json) -> Bound:
     values = _values(request)
     options = {name: launch[name] for name in ("num_warps", "num_stages") if launch[name] is not None}
     options |= dict(map(_option, request["flags"]))
-    problems = [f"`{name}` is both {values[name]} and {options[name]}" for name in options if values.get(name, options[name]) != options[name]]
+    problems = [
+        f"`{name}` is both {values[name]} and {options[name]}"
+        for name in options
+        if values.get(name, options[name]) != options[name]
+    ]
     given = options | values
 
     layers = []
@@ -147,7 +153,9 @@ def bind(request: Json) -> Bound:
         kernel = kernel.fn
     parameters = inspect.signature(kernel.fn).parameters
     for name in values.keys() - parameters.keys():
-        problems.append(f"`{name}` is not a parameter{user_code.suggestion(name, parameters.keys() - values.keys(), ' ({})')}")
+        problems.append(
+            f"`{name}` is not a parameter{user_code.suggestion(name, parameters.keys() - values.keys(), ' ({})')}"
+        )
 
     undecided, underived = None, set()
     for layer in layers:
