@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from .modules import Scope, find_module, is_at_the_worker
-from .names import Chain, Import, callee_of, chain_of
+from .names import Chain, Import, chain_of
 from .statements import Statement
 
 _MOST_MODULES = 1000
@@ -137,7 +137,7 @@ class Slice:
             is_followed = not is_at_the_worker(origin.module) and find_module(origin.module, scope, self.folders)
             if is_followed and origin.path == (name,):
                 return False
-        is_constexpr = name in scope.parameters or any(callee_of(s.value) == "constexpr" for s in bindings)
+        is_constexpr = name in scope.parameters or any("constexpr(" in s.canonical for s in bindings)
         self.parts[scope].supplied[name] = (self._supplied[key], is_constexpr)
         self.unused.discard(key)
         return True

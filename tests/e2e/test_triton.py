@@ -1,8 +1,9 @@
 import hashlib
+import json
 import os
 import struct
 
-from harness import Project, kernel, scalar, tensor
+from harness import KERNELS, Project, kernel, load, scalar, tensor
 
 TARGETS = ["gfx942", "gfx950", "sm_80", "sm_90"]
 SOURCE = """
@@ -103,3 +104,53 @@ def test_what_needs_a_gpu_is_not_run_and_never_ok(project):
     assert result["status"] == "not_run"
     assert "no worker has a gfx950 device" in result["reason"]
     assert result["code_object_sha256"]
+
+
+X, Y, N = tensor("x"), tensor("y", access="out"), scalar("n")
+FEATURES = {
+    "with_options": [X, Y, N, {"name": "unused", "value": None}, {"name": "num_warps", "value": 2}],
+    "tuned": [X, Y, N],
+    "tuned@chosen": [X, Y, N, {"name": "BLOCK", "value": 128}],
+    "tuned_by_gpu": [X, Y, N, {"name": "BLOCK", "value": 64}],
+    "with_tuples": [
+        {"name": "pair", "tuple": [X, Y]},
+        {"name": "named", "tuple": {"block": {"kind": "constexpr", "expr": "n"}, "shift": 0.0}},
+        {"name": "FN", "function": "_twice"},
+        {"name": "KIND", "expr": "fp64"},
+    ],
+    "with_table": [X | {"pass": False}, Y | {"pass": False}, {"name": "table", "pointers": ["x", "y"]}, N],
+    "with_descriptors": [t | {"shape": [4, 16], "block_shape": [8, 16]} for t in (X, Y)],
+    "nested": [X, Y, N],
+}
+
+
+def with_feature(name, args, **launch):
+    oracle = {"source": "oracle.py", "entry": "twice"}
+    launch |= {"grid": [1], "args": args}
+    return {"kernel": name, "source": str(KERNELS / "real_features.py"), "oracle": oracle, "launch": launch}
+
+
+def test_what_real_kernels_use_compiles_and_runs(project):
+    project.write("oracle.py", "def twice(x, y):\n    y[...] = 2 * x\n")
+    warps = {"tuned_by_gpu": {"num_warps": 4}}
+    project.describe(*(with_feature(k, args, **warps.get(k, {})) for k, args in FEATURES.items()), params={"n": 64})
+    assert project.run("--target", "interpreter", "--until", "validate").failures() == []
+    sweep = project.run("--target", "gfx950", "--target", "sm_90", "--until", "compile")
+    assert sweep.failures() == []
+    assert sweep.by("kernel")["with_options"]["symbol"] == "renamed"
+    [cases] = [load(path)["cases"] for path in sweep.folder.glob("evidence/cases-*.json")]
+    metadata = {c["planned"]["kernel"]: json.loads(c["record"]["builds"][0]["descriptor"]["metadata"]) for c in cases}
+    assert [metadata[name]["num_warps"] for name in ("with_options", "tuned", "tuned@chosen")] == [2, 2, 8]
+
+
+def test_a_launch_that_does_not_fit_gets_the_cause_and_the_signature(project):
+    project.write("oracle.py", "")
+    kernels = [with_feature("nested", [X, Y, scalar("nn", value=1)]), with_feature("tuned_by_gpu", [X, Y, N])]
+    kernels.append(with_feature("tuned", [X, Y, N]) | {"flags": ["wave_per_eu=2"]})
+    results = project.sweep(*kernels, targets=["gfx950"], until="compile").by("kernel")
+    for name, parts in {
+        "nested": ["`n` is missing", "`nn` is not a parameter (did you mean `n`?)", "nested(x, y, n)"],
+        "tuned_by_gpu": ["`BLOCK` is missing", "`num_warps` is missing", "torch.cuda.get_device_properties"],
+        "tuned": ["did you mean `waves_per_eu`?"],
+    }.items():
+        assert [part for part in parts if part not in results[name]["reason"]] == [], results[name]["reason"]

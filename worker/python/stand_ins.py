@@ -5,7 +5,7 @@ import importlib.util
 import math
 import sys
 from dataclasses import dataclass
-from types import ModuleType, SimpleNamespace
+from types import ModuleType
 from typing import Any, NoReturn
 
 import triton.language as tl
@@ -26,6 +26,7 @@ _PURE = {"triton", "numpy", "__future__", "abc", "array", "ast", "bisect", "buil
 _PURE |= {"contextlib", "contextvars", "copy", "dataclasses", "decimal", "enum", "fractions", "functools", "heapq"}
 _PURE |= {"inspect", "itertools", "json", "logging", "math", "numbers", "operator", "re", "string", "struct"}
 _PURE |= {"textwrap", "threading", "types", "typing", "warnings", "weakref"}
+_OF_PYTHON = ("byteorder", "float_info", "hexversion", "implementation", "maxsize", "version_info")
 
 
 def triton_dtype(name: str) -> Any:
@@ -123,16 +124,20 @@ class _Present:
     __getattr__ = __str__ = __eq__ = __lt__ = __gt__ = __le__ = __ge__ = __getitem__ = __contains__ = _refuse
 
 
-def _finfo(dtype: Any) -> SimpleNamespace:
-    largest = {"fp8e4nv": 448.0, "fp8e4b8": 240.0, "fp8e5b16": 57344.0}.get(dtype.name)
-    eps, bias = 2.0**-dtype.fp_mantissa_width, dtype.exponent_bias
-    largest, tiny = largest or (2 - eps) * 2.0**bias, 2.0 ** (1 - bias)
-    bits = dtype.primitive_bitwidth
-    return SimpleNamespace(max=largest, min=-largest, eps=eps, tiny=tiny, smallest_normal=tiny, bits=bits)
+class _FloatInfo:
+    """A class, as torch's is: Triton lets a kernel's defaults name a class, but not a function."""
+
+    def __init__(self, dtype: Any) -> None:
+        self.bits, self.eps = dtype.primitive_bitwidth, 2.0**-dtype.fp_mantissa_width
+        largest = {"fp8e4nv": 448.0, "fp8e4b8": 240.0, "fp8e5b16": 57344.0}.get(dtype.name)
+        self.max = largest or (2 - self.eps) * 2.0**dtype.exponent_bias
+        self.min = -self.max
+        self.tiny = self.smallest_normal = 2.0 ** (1 - dtype.exponent_bias)
 
 
-def _iinfo(dtype: Any) -> SimpleNamespace:
-    return SimpleNamespace(max=dtype.get_int_max_value(), min=dtype.get_int_min_value(), bits=dtype.primitive_bitwidth)
+class _IntegerInfo:
+    def __init__(self, dtype: Any) -> None:
+        self.bits, self.min, self.max = dtype.primitive_bitwidth, dtype.get_int_min_value(), dtype.get_int_max_value()
 
 
 def _torch(target: str) -> ModuleType:
@@ -144,7 +149,14 @@ def _torch(target: str) -> ModuleType:
     cuda = _module("torch.cuda", is_available=lambda: bool(kind))
     version = _module("torch.version", **versions)
     return _module(
-        "torch", **dtypes, Tensor=Tensor, dtype=tl.dtype, finfo=_finfo, iinfo=_iinfo, cuda=cuda, version=version
+        "torch",
+        **dtypes,
+        Tensor=Tensor,
+        dtype=tl.dtype,
+        finfo=_FloatInfo,
+        iinfo=_IntegerInfo,
+        cuda=cuda,
+        version=version,
     )
 
 
@@ -157,7 +169,7 @@ class Host:
         self._modules = {
             "torch": _torch(target),
             "os": _module("os", environ=environment, getenv=environment.get),
-            "sys": _module("sys", version_info=sys.version_info, float_info=sys.float_info, maxsize=sys.maxsize),
+            "sys": _module("sys", **{name: getattr(sys, name) for name in _OF_PYTHON}),
             "importlib": _module(
                 "importlib",
                 import_module=lambda name: self.import_module(name, ("*",)),

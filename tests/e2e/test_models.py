@@ -1,0 +1,58 @@
+"""The kernels of real models, from the packages that `ops/setup --models` installs."""
+
+import json
+import subprocess
+import sys
+
+import pytest
+from harness import KERNELS, ROOT, SHARED, load
+from kernels.plain_triton import compile_in_a_new_process, jobs_of
+
+CONFIGS = ROOT / "configs"
+PAIRS = {"gpt-oss": 182, "qwen3": 7}
+BOTH = {"inventory": CONFIGS / "gpt-oss.yaml"}
+
+
+@pytest.fixture(scope="module")
+def compiled(module_project):
+    return module_project.run(CONFIGS / "qwen3.yaml", **BOTH)
+
+
+def test_every_pair_compiles_for_both_targets(compiled, module_project):
+    assert (compiled.failures(), compiled.counts["results"]) == ([], 2 * sum(PAIRS.values()))
+    again = module_project.run(CONFIGS / "qwen3.yaml", **BOTH, out="again")
+    assert (again.counts["compiles"], again.report["code_objects"]) == (0, compiled.report["code_objects"])
+
+
+@pytest.mark.skipif(not SHARED.exists(), reason="../shared is absent")
+@pytest.mark.parametrize("model", PAIRS)
+@pytest.mark.parametrize("target", ["gfx950", "sm_90"])
+def test_the_pairs_are_those_of_the_reference_surveys(compiled, model, target):
+    ours, theirs = (
+        load(compiled.folder / f"{model}.{target}.json"),
+        load(SHARED / f"reference-reports/survey-{model}.json"),
+    )
+    assert [(p["kernel"], p["scenario"]) for p in ours["pairs"]] == [
+        (p["kernel"], p["scenario"]) for p in theirs["pairs"]
+    ]
+
+
+def test_objects_are_byte_for_byte_those_of_a_normal_import(compiled, tmp_path):
+    jobs = {(job["kernel"], job["target"]): job for job in jobs_of(compiled.folder, CONFIGS)}
+    jobs = [job for job in jobs.values() if job["kernel"] != "_topk_topp_kernel"]  # it takes as long as all the rest
+    assert compile_in_a_new_process(jobs, tmp_path) == [job["object"] for job in jobs]
+    assert len(jobs) == 48
+
+
+def test_every_pair_can_be_launched_and_passes_its_oracle_at_a_small_size(project):
+    sweep = project.run(CONFIGS / "qwen3.yaml", "--target", "interpreter", "--until", "validate", **BOTH)
+    assert (sweep.failures(), sweep.counts["results"]) == ([], sum(PAIRS.values()))
+    words = ("attention", "segments", "_fwd_kernel", "norm", "rope", "swiglu", "matmul")
+    judged = [result["validation"] for result in sweep.report["results"] if any(w in result["kernel"] for w in words)]
+    assert len(judged) == 88
+    assert all(judged)
+
+
+def test_nearly_all_kernels_of_two_packages_load():
+    found = json.loads(subprocess.check_output([sys.executable, KERNELS / "load_packages.py", "liger_kernel", "vllm"]))
+    assert [(counts["loaded"], counts["kernels"]) for counts in found.values()] == [(205, 215), (229, 239)]
