@@ -2,7 +2,6 @@
 
 import ast
 import json
-import math
 import os
 import re
 import shutil
@@ -34,14 +33,10 @@ def _flow(value: Any) -> str:
         return f"{{{', '.join(items)}}}"
     if isinstance(value, list):
         return f"[{', '.join(map(_flow, value))}]"
-    if isinstance(value, float) and not math.isfinite(value):
-        return str(value).replace("inf", ".inf").replace("nan", ".nan")
+    if isinstance(value, float):  # as YAML 1.1 also reads it
+        return re.sub(r"^(-?\d)e", r"\1.0e", str(value)).replace("inf", ".inf").replace("nan", ".nan")
     if isinstance(value, str):
-        is_plain = re.fullmatch(r"[A-Za-z_/][\w./@-]*", value, re.ASCII) and value.lower() not in (
-            "true",
-            "false",
-            "null",
-        )
+        is_plain = re.fullmatch(r"(?i)(?!(true|false|null)$)[a-z_/][\w./@-]*", value, re.ASCII)
         return value if is_plain else _quoted(value)
     return json.dumps(value)
 

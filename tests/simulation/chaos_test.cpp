@@ -43,7 +43,7 @@ class Chaos {
 
   // Sweeps draw on the same few programs, so that they share compiles.
   void add_sweep() {
-    constexpr std::array kOdd = {"error", "lethal", "killer", "slow@70"};
+    constexpr std::array kOdd = {"error", "lethal", "killer", "slow@70", "suspect"};
     Rows rows(1 + below(12));
     for (auto& row : rows) {
       row = {{"baseline"}, {below(12) == 0 ? kOdd[below(kOdd.size())] : std::to_string(below(16))}};
@@ -51,6 +51,7 @@ class Chaos {
     }
     Order order{.terms = {.priority = static_cast<int>(below(2)), .budget_seconds = below(10) == 0 ? 20.0 : 0},
                 .until = static_cast<Stage>(below(3))};
+    order.has_scan = below(2) == 0;
     if (below(3) == 0) order.targets.emplace_back("sm_90");
     sweeps_ = simulation_.submit(rows, order);
   }
@@ -81,9 +82,9 @@ class Chaos {
     }
   }
 
-  static Status status_for(const std::string& flag) {
+  static Status status_for(const std::string& flag, bool is_scanned) {
     if (flag == "lethal" || flag == "killer") return Status::quarantined;
-    return flag == "error" ? Status::compile_error : Status::ok;
+    return flag == "error" || (is_scanned && flag == "suspect") ? Status::compile_error : Status::ok;
   }
 
   void check_results(const MemoryLedger::SweepRows& rows) {
@@ -100,9 +101,11 @@ class Chaos {
       for (std::size_t i = 0; i < planned.variants.size(); ++i) {
         const std::string& flag = planned.variants[i].program.flags[0];
         const Failure failure = failure_of(planned, row.record, heat, i).value_or(Failure{Status::ok});
-        if (failure.status == Status::not_run && failure.reason == rows.cut_short) continue;
-        if (failure.status == Status::quarantined && may_be_unlucky) continue;
-        EXPECT_EQ(failure.status, status_for(flag)) << flag << ": " << failure.reason;
+        const bool is_undone = failure.status == Status::not_run;
+        if (is_undone && !rows.cut_short.empty() && failure.reason.ends_with(rows.cut_short)) continue;
+        const bool is_unscanned = is_undone && failure.reason.starts_with("the scan");
+        if ((failure.status == Status::quarantined || is_unscanned) && may_be_unlucky) continue;
+        EXPECT_EQ(failure.status, status_for(flag, !planned.scans.empty())) << flag << ": " << failure.reason;
         if (failure.status != Status::ok) continue;
         const Build& build = row.record.builds[i];
         EXPECT_EQ(build.descriptor.value_or(Descriptor{}).object, sha256(flag));

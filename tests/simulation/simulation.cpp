@@ -38,6 +38,7 @@ SweepId Simulation::submit(const Rows& rows, const Order& order) {
            {.language = planned.target == "cpu" ? Language::cpp : Language::triton, .flags = flags}});
     }
     if (order.has_oracle) planned.judge = {.flags = {"oracle"}};
+    if (order.has_scan) planned.scans = {{.name = "scan"}};
     batcher.add(std::move(planned));
   }
   const SweepId id = ledger_.sweeps.size() + 1;

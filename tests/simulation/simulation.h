@@ -31,6 +31,7 @@ struct Order {
   Stage until = Stage::time;
   std::vector<std::string> targets = {"cpu"};  // that the rows take in turn
   bool has_oracle = false;
+  bool has_scan = false;  // which refuses the object of the flag `suspect`
 };
 
 class Simulation final : Outbox {

@@ -87,7 +87,7 @@ def value_of(arg, launch):
     return float(arg["value"]["float"]) if isinstance(arg["value"], dict) else arg["value"]
 
 
-def compile_job(job):
+def hash_of(job):
     import triton
     from triton.backends.compiler import GPUTarget
 
@@ -101,17 +101,21 @@ def compile_job(job):
     values = {arg["name"]: value_of(arg, launch) for arg in launch["args"] if not arg["parent"]}
     values |= {key: launch[key] for key in ("num_warps", "num_stages") if launch[key] is not None}
     values |= {key: int(value) for key, value in (flag.split("=") for flag in job["flags"])}
-    return load(job["module"], job["entry"]).warmup(grid=(1,), **values).kernel
+    return hashlib.sha256(load(job["module"], job["entry"]).warmup(grid=(1,), **values).kernel).hexdigest()
+
+
+def prepare(jobs):
+    sys.meta_path.insert(0, Mocks())
+    sys.path += [str(SITE / "vllm/third_party"), *{job["folder"] for job in jobs}]
 
 
 def main():
     jobs = json.load(sys.stdin)
     if "--torch" in sys.argv:
         importlib.import_module("torch")
-    sys.meta_path.insert(0, Mocks())
-    sys.path += [str(SITE / "vllm/third_party"), *{job["folder"] for job in jobs}]
+    prepare(jobs)
     for job in jobs:
-        print(hashlib.sha256(compile_job(job)).hexdigest())
+        print(hash_of(job))
 
 
 if __name__ == "__main__":
