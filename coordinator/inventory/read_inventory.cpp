@@ -57,7 +57,10 @@ void add_scan(const Node& node, InventoryDecl& inventory, Problems& problems) {
   fields.read("timeout_seconds",
               [&](const Node& value) { decl.scan.timeout_seconds = number_in(value, 0.001, limits::kSeconds); });
   fields.read("targets", [&](const Node& value) {
-    for (const Node* target : items_of(value)) decl.targets.push_back(name_in(*target));
+    for (const Node* target : items_of(value)) {
+      decl.targets.push_back(name_in(*target));
+      if (target->text.find_first_of("*?[") == std::string::npos) check_target(target->text);
+    }
   });
   if (fields.sound()) inventory.scans.push_back(std::move(decl));
 }

@@ -87,6 +87,7 @@ class Arguments:
             other_name, other = self._tensors[arg["twin"]]
             if all(other[key] == arg[key] for key in ("dtype", "shape", "strides")):
                 return {"alias": other_name}
+            self.doubts.append(f"`{name}` was another view of `{other_name}`, and will have memory of its own")
         if not arg["is_aligned"]:
             self.doubts.append(f"`{name}` was not aligned to 16 bytes, as it will be, so the object may differ")
         dtype, content = _dtype(arg["dtype"]), self._contents[arg["number"]]

@@ -93,6 +93,7 @@ def _scope_at(path: Path) -> Scope:
     return Scope(path)
 
 
+@cache
 def scope_at(path: Path) -> Scope:
     path = path.parent.resolve() / path.name
     return _scope_at(path.parent if path.name == "__init__.py" else path)

@@ -6,7 +6,12 @@ from dataclasses import dataclass, field
 Chain = tuple[str, ...]  # a name and its attributes: a.b.c
 Function = ast.FunctionDef | ast.AsyncFunctionDef
 
-_CHANGING_METHODS = {"pop", "popitem", "setdefault"}  # others are known by their result being dropped
+# Any other call may change what it is given, and the object whose method it is.
+_READING_MODULES = {"math", "tl", "torch", "triton"}
+_READING_FUNCTIONS = {"abs", "all", "any", "bool", "constexpr", "dict", "enumerate", "float", "frozenset", "getattr"}
+_READING_FUNCTIONS |= {"hasattr", "int", "isinstance", "len", "list", "max", "min", "range", "repr", "reversed"}
+_READING_FUNCTIONS |= {"round", "set", "sorted", "str", "sum", "tuple", "type", "zip"}
+_READING_METHODS = {"copy", "count", "endswith", "format", "get", "index", "items", "keys", "startswith", "values"}
 
 
 @dataclass(frozen=True, order=True)
@@ -42,9 +47,16 @@ def callee_of(node: ast.AST | None) -> str:
 
 
 def _container(node: ast.AST) -> Chain:
-    while not chain_of(node) and isinstance(node, ast.Attribute | ast.Subscript):
-        node = node.value
+    while not chain_of(node) and isinstance(node, ast.Attribute | ast.Subscript | ast.Starred | ast.Call):
+        node = node.func if isinstance(node, ast.Call) else node.value
     return chain_of(node)
+
+
+def _only_reads(call: ast.Call) -> bool:
+    chain = chain_of(call.func)
+    if isinstance(call.func, ast.Attribute):
+        return call.func.attr in _READING_METHODS or (bool(chain) and chain[0] in _READING_MODULES)
+    return isinstance(call.func, ast.Subscript) or callee_of(call) in _READING_FUNCTIONS  # the first is a launch
 
 
 @dataclass
@@ -84,7 +96,10 @@ class _Walker(ast.NodeVisitor):
             self.names.uses_now.add(chain)
 
     def _change(self, node: ast.AST, into: set[Chain]) -> None:
-        if (chain := _container(node)) and self._local(chain[0]) is None:
+        if isinstance(node, ast.List | ast.Tuple | ast.Dict):
+            for member in node.values if isinstance(node, ast.Dict) else node.elts:
+                self._change(member, into)
+        elif (chain := _container(node)) and self._local(chain[0]) is None:
             into.add(chain)
 
     def _visit_all(self, *nodes: ast.AST | None) -> None:
@@ -116,17 +131,14 @@ class _Walker(ast.NodeVisitor):
     def visit_Subscript(self, node: ast.Subscript) -> None:
         self.visit_Attribute(node)
 
-    def visit_Expr(self, node: ast.Expr) -> None:
-        for call in ast.walk(node) if not isinstance(node.value, ast.Call) else [node.value]:
-            if isinstance(call, ast.Call) and not isinstance(call.func, ast.Subscript):  # a launch changes nothing
-                owner = [call.func.value] if isinstance(call.func, ast.Attribute) else []
-                for changed in (*owner, *call.args, *(keyword.value for keyword in call.keywords)):
-                    self._change(changed, self.names.touches)
-        self.visit(node.value)
-
     def visit_Call(self, node: ast.Call) -> None:
-        if isinstance(node.func, ast.Attribute) and node.func.attr in _CHANGING_METHODS:
-            self._change(node.func.value, self.names.touches)
+        if chain_of(node.func) in (("setattr",), ("delattr",)) and len(node.args) > 1:
+            name = node.args[1].value if isinstance(node.args[1], ast.Constant) else "*"
+            self._change(ast.Attribute(node.args[0], str(name)), self.names.stores)
+        elif not _only_reads(node):
+            owner = [node.func.value] if isinstance(node.func, ast.Attribute) else []
+            for changed in (*owner, *node.args, *(keyword.value for keyword in node.keywords)):
+                self._change(changed, self.names.touches)
         self._visit_all(node.func, *node.args, *(k.value for k in node.keywords if k.arg != "launch_metadata"))
 
     def visit_Assign(self, node: ast.Assign) -> None:

@@ -7,6 +7,7 @@ comments, lines or any order that cannot matter, and is what a compile key cover
 import ast
 import builtins
 import difflib
+import gc
 import json
 import sys
 import traceback
@@ -23,6 +24,7 @@ Json = dict[str, Any]
 
 warnings.simplefilter("ignore")  # of the parser, about users' code
 sys.setrecursionlimit(10_000)
+gc.set_threshold(200_000)  # the syntax trees all stay alive, and searching them takes a third of the time
 
 
 class NoFunction(Exception):
@@ -97,6 +99,7 @@ def _links(scope: Scope, part: Part, labels: dict[Scope, str]) -> Json:
         "parent": scope.parent and labels[scope.parent],
         "imports": {name: target and labels[target] for name, target in part.imports.items()},
         "submodules": {name: labels[below] for name, below in part.submodules.items()},
+        "changes_path": None in part.imports.values() and bool(scope_at(scope.path).block.changing("sys", "path")),
         "supplied": part.supplied,
         "inherited": sorted(part.inherited),
         "parameters": sorted(scope.parameters & part.names - part.supplied.keys()),

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from .modules import Scope, find_module, is_at_the_worker
 from .names import Chain, Import, chain_of
-from .statements import Statement
+from .statements import Definition, Statement
 
 _MOST_MODULES = 1000
 
@@ -163,11 +163,15 @@ class Slice:
                 for function in scope.block.changers(name):
                     changed_by_call[scope, function].add((scope, name))
         for scope in [scope for scope, part in self.parts.items() if part.names]:
-            for statement in scope.block.actions:
+            for statement in scope.block.statements if changed_by_call else scope.block.actions:
+                if statement.is_for_scripts:
+                    continue
                 names, changed = statement.names, set()
-                for chain in names.stores | names.touches:
+                for chain in () if isinstance(statement.node, Definition) else names.stores | names.touches:
                     for other, name in self._origins(scope, chain)[1:]:
                         part = self.parts[other]
+                        if name == "*":
+                            changed |= {(other, any_name) for any_name in part.names - part.supplied.keys()}
                         counts = chain in names.stores or other.block.is_container(name)
                         if counts and name in part.names - part.supplied.keys() and not other.submodule(name):
                             changed.add((other, name))

@@ -142,7 +142,12 @@ class Block:
     def writers(self, name: str) -> list[Statement]:
         """All that has a say in what the name stands for once the block has run."""
         if name not in self._writers:
-            self._writers[name] = self._triton_import(name) or [*self.bindings(name), *self._changes(name)]
+            self._writers[name] = self._triton_import(name) or [
+                *self.bindings(name),
+                *self._changes(name),
+                *self._changes_to_aliases(name),
+                *self._changes_to_environment(name),
+            ]
         return self._writers[name]
 
     def _triton_import(self, name: str) -> list[Statement]:
@@ -165,6 +170,31 @@ class Block:
             used = {chain[0] for chain in names.uses_now}
             if any(chain[0] == name for chain in changed) or used & changers or (is_action and _binds_any(statement)):
                 yield statement
+
+    def _changes_to_aliases(self, name: str) -> Iterator[Statement]:
+        """Whatever is computed from a container may be a part of it, like `config` in `for config in CONFIGS`."""
+        reached = [name] if self.is_container(name) else []
+        for known in reached:
+            for statement in self.statements:
+                is_definition = isinstance(statement.node, Definition)
+                if statement.is_for_scripts or (is_definition and known not in self._texts[statement]):
+                    continue
+                if any(chain[0] == known for chain in statement.names.uses):
+                    reached += [alias for alias in statement.bound if alias not in reached]
+        for alias in reached[1:]:
+            yield from self._changes(alias)
+
+    def changing(self, *chain: str) -> list[Statement]:
+        """Those that change `os.environ`, say, also under its last name alone."""
+        return [
+            s
+            for s in self.actions
+            if any(found[: len(chain)] == chain or found[0] == chain[-1] for found in s.names.stores | s.names.touches)
+        ]
+
+    def _changes_to_environment(self, name: str) -> list[Statement]:
+        origins = [origin for statement in self.bindings(name) for origin in statement.names.binds.get(name, [])]
+        return self.changing("os", "environ") if any(origin.module == "os" for origin in origins) else []
 
     def exports(self, name: str) -> bool:
         """Whether `import *` takes the name."""

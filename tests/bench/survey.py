@@ -1,4 +1,4 @@
-"""configs/gpt-oss.yaml, beside the compiles alone and beside a process for each pair. Needs `ops/setup --tests --full`."""
+"""configs/gpt-oss.yaml, beside the compiles alone and a process for each pair. Needs `ops/setup --tests --full`."""
 
 import multiprocessing
 import os

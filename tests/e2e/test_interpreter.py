@@ -38,6 +38,16 @@ def test_each_fault_gets_its_status_and_nothing_is_timed(project):
     assert sweep.report["comparisons"] == []
 
 
+def test_assertions_hold_under_debug_as_on_a_gpu(project):
+    check = "@triton.jit\ndef k(y):\n tl.device_assert(tl.arange(0, 2) < 1, 'too far')\n tl.store(y, 1)"
+    project.write("k.py", "import triton\nimport triton.language as tl\n" + check)
+    variants = {"plain": {}, "debug": {"flags": ["debug=True"]}}
+    args = [tensor("y", "i32", [1], access="out")]
+    kernel = interpreted(project, "k", "def oracle(y):\n    y[...] = 1\n", args, source="k.py", variants=variants)
+    [(_, variant, reason)] = project.sweep(kernel, targets=["interpreter"]).failures()
+    assert (variant, "too far" in reason) == ("debug", True)
+
+
 def test_an_endless_kernel_fails_alone(project):
     kernel = twice(project, variants=entries("never_ends", "right"), timeout_seconds=5)
     assert project.sweep(kernel, targets=["interpreter"]).statuses() == {"never_ends": "timed_out", "right": "ok"}

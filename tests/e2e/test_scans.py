@@ -72,6 +72,15 @@ def test_a_scan_that_cannot_run_passes_nothing(project):
     assert sweep_fields(sweep)[0] == 127
 
 
+def test_a_script_without_its_first_line_and_a_mistyped_target_are_named(project):
+    describe(project, hazards(project))
+    project.write("scan.sh", "echo clean\n")
+    assert "does not start with a `#!` line" in project.run().report["results"][0]["reason"]
+    describe(project, hazards(project) | {"targets": ["sm90"]})
+    refusal = project.ksweep("plan", "inventory.json")
+    assert (refusal.returncode, "sm90" in refusal.stderr) == (2, True)
+
+
 def test_a_scan_cannot_harm_the_object_and_keeps_to_its_targets(project):
     spoil = {"name": "spoil", "command": ["sh", "-c", 'echo > "$0"', "{object}"]}
     describe(project, spoil, hazards(project) | {"targets": ["gfx*"]})

@@ -79,6 +79,16 @@ def test_an_edit_compiles_exactly_the_kernels_that_it_changes(project):
         before = objects(sweep)
 
 
+def test_an_order_that_matters_is_part_of_the_key(project):
+    project.describe(kernel("k", "k.py", [tensor("y", access="out")]), targets=["gfx950"], until="compile")
+    found = []
+    for first, second in ("AB", "BA"):
+        body = f"ids = iter([1, 2])\n{first} = next(ids)\n{second} = next(ids)\nVALUE = tl.constexpr(10 * A + B)\n"
+        project.write("k.py", HEAD + body + STORE)
+        found.append(objects(project.run()))
+    assert found[0] != found[1]
+
+
 def test_a_file_is_read_as_its_module_is_however_it_was_saved(project):
     describe_package(project)
     expected = objects(project.run())
@@ -117,6 +127,15 @@ WAYS = {
     "filled": "T = []\nfor i in range(7):\n    T.append(i)\nVALUE = tl.constexpr(len(T))\n",
     "set_by_call": "VALUE = None\ndef setup():\n    global VALUE\n    VALUE = tl.constexpr(7)\nsetup()\n",
     "patched": "import other\nother.N = 7\nVALUE = tl.constexpr(other.get())\n",
+    "aliased": "T = {'n': 1}\nt = T\nt['n'] = 7\nVALUE = tl.constexpr(T['n'])\n",
+    "looped": "T = [{'n': 1}]\nfor t in T:\n    t['n'] = 7\nVALUE = tl.constexpr(T[0]['n'])\n",
+    "returned": "T = [1]\ndef get():\n    return T\nget()[0] = 7\nVALUE = tl.constexpr(T[0])\n",
+    "passed": "T = [1]\ndef tune(t):\n    t[0] = 7\nok = tune(T)\nVALUE = tl.constexpr(T[0])\n",
+    "by_method": "class C:\n n = 1\n @classmethod\n def up(c): c.n = 7\nc = C.up()\nVALUE = tl.constexpr(C.n)\n",
+    "by_name": "import other\nfor n in 'N':\n    setattr(other, n, 7)\nVALUE = tl.constexpr(other.get())\n",
+    "registered": "from other import T, add\n@add\ndef f():\n    return 7\nVALUE = tl.constexpr(T[-1]())\n",
+    "environment": "import os\nfrom os import getenv\nos.environ.setdefault('N', '7')\n"
+    "VALUE = tl.constexpr(int(getenv('N', 1)))\n",
     "finfo": "import torch\nVALUE = tl.constexpr(int(torch.finfo(torch.float8_e4m3fn).max) // 64)\n",
     "enum": "import enum\nclass E(enum.IntEnum):\n    A = 7\nVALUE = tl.constexpr(E.A.value)\n",
     "script": "VALUE = tl.constexpr(7)\nif __name__ == '__main__':\n    VALUE = tl.constexpr(1)\n",
@@ -125,6 +144,7 @@ NESTED = "def make(VALUE):\n    @triton.jit\n    def k(y):\n        tl.store(y, 
 FROM_THE_HOST = {
     "gpu": "import torch\nVALUE = tl.constexpr(torch.cuda.get_device_properties(0).major)\n",
     "caught": "import torch\ntry:\n    VALUE = tl.constexpr(torch.cuda.device_count())\nexcept:\n    VALUE = 0\n",
+    "path": "import sys\nsys.path.append('lib')\ntry:\n from t import N\nexcept:\n N = 0\nVALUE = tl.constexpr(N)\n",
     "file": "VALUE = tl.constexpr(int(open('/etc/value').read()))\n",
 }
 
@@ -137,7 +157,7 @@ def storing(name, text, project, **keys):
 
 
 def test_a_constant_has_the_value_that_an_import_would_give_it(project):
-    project.write("other.py", "N = 1\ndef get():\n    return N\n")
+    project.write("other.py", "N = 1\ndef get():\n    return N\nT = [get]\ndef add(f):\n    T.append(f)\n")
     kernels = [storing(name, text + STORE, project) for name, text in WAYS.items()]
     assert project.sweep(*kernels, targets=["interpreter"], until="validate").failures() == []
 

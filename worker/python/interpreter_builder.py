@@ -106,6 +106,13 @@ class Builder(interpreter.InterpreterBuilder):  # type: ignore[misc]
         self._refuse_nan_padding(descriptor.base, descriptor.padding)
         return super().create_descriptor_load(descriptor, *rest)
 
+    def heed_assertions(self, is_debug: bool) -> None:
+        self.options = _Options(debug=is_debug)
+
+    def create_assert(self, condition: Any, message: str) -> None:
+        if not np.all(condition.data):
+            raise AssertionError(message)
+
     def cast_impl(self, source: Any, dtype: Any) -> Any:
         return handle_of(numbers(source), dtype.scalar)
 

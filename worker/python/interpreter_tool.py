@@ -64,6 +64,7 @@ def _launch(kernel: Any, values: dict[str, Any], grid: list[int]) -> None:
     sizes = [*grid, 1, 1, 1][:3]
     builder.set_grid_dim(*sizes)
     builder.warps = values.get("num_warps", 4)
+    builder.heed_assertions(bool(values.get("debug", kernel.kwargs.get("debug"))))
     for z, y, x in itertools.product(*map(range, reversed(sizes))):
         builder.set_grid_idx(x, y, z)
         function(**arguments)
@@ -96,7 +97,7 @@ def _sound() -> None:
 
 def check(_request: Json) -> Json:
     """Runs a kernel that is known to be right."""
-    _launch(triton.jit(_sound), {}, [1])
+    _launch(triton.jit(_sound), {"debug": True}, [1])
     return {}
 
 

@@ -126,6 +126,8 @@ class _Scope:
         if written not in self.layout["imports"]:
             return self.program.host.import_module(name, fromlist)
         if self.layout["imports"][written] is None:
+            if self.layout.get("changes_path"):
+                raise Unknown(f"the `sys.path` that has `{written}` (`python_path` can name its folder)")
             raise ModuleNotFoundError(f"No module named {written!r}", name=name)
         scope = self.program.load(self.layout["imports"][written])
         return scope.module

@@ -26,6 +26,8 @@ Answer run_scan(Workbench& bench, const ScanJob& job) {
     const fs::path program = options.command.at(0);
     if (std::error_code ignored; program.is_relative() && fs::is_regular_file(options.directory / program, ignored)) {
       options.command[0] = options.directory / program;
+      if (const std::string start = read_file(options.command[0], 2); start != "#!" && start != "\177E")
+        return Aborted{fmt::format("`{}` does not start with a `#!` line", program.native()), Cause::host_differs};
       fs::permissions(options.command[0], fs::perms::owner_exec, fs::perm_options::add);
     }
   }

@@ -1,7 +1,7 @@
 """Puts every @triton.jit function of the packages that it is given through the source reader. Prints JSON.
 
-A function loads if a worker can build it from what the reader took, for sm_90 and for gfx950, and every global name in it
-and in its helpers then has a value. No launch is compiled, as only a spec could give one.
+A function loads if a worker can build it from what the reader took, for sm_90 and for gfx950, and every global name
+in it and in its helpers then has a value. No launch is compiled, as only a spec could give one.
 """
 
 import ast

@@ -26,7 +26,7 @@ def with_options(x, y, n, unused, num_warps: tl.constexpr, TOP: tl.constexpr = t
 @triton.heuristics({"EVEN": lambda args: args["x"].numel() % args["BLOCK"] == 0})
 @triton.jit
 def tuned(x, y, n, BLOCK: tl.constexpr, EVEN: tl.constexpr):
-    tl.static_assert(EVEN == (BLOCK == 64))
+    tl.static_assert((BLOCK == 64) == EVEN)
     _double(x, y, n, BLOCK)
 
 
