@@ -6,7 +6,7 @@ import statistics
 import sys
 import tempfile
 import time
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 from pathlib import Path
 
 from bench import BIN, HERE, print_table, timed
@@ -36,11 +36,10 @@ def warm_up(jobs, folder, ready):
 
 def floor(jobs, folder):
     distinct = list({job["key"]: job for job in jobs}.values())
-    ready = multiprocessing.Barrier(CORES + 1)
-    with multiprocessing.Pool(CORES, warm_up, (distinct, folder, ready)) as pool:
-        ready.wait()
+    with ProcessPoolExecutor(CORES, None, warm_up, (distinct, folder, multiprocessing.Barrier(CORES))) as pool:
+        pool.submit(int).result()
         start = time.perf_counter()
-        assert pool.map(plain_triton.hash_of, distinct, chunksize=1) == [job["object"] for job in distinct]
+        assert list(pool.map(plain_triton.hash_of, distinct)) == [job["object"] for job in distinct]
         return time.perf_counter() - start
 
 
@@ -63,6 +62,7 @@ def main():
             reruns += [ksweep(folder) for _ in range(3)]
             jobs = plain_triton.jobs_of(Path(folder, "report"), CONFIGS)
             floors.append(floor(jobs, folder))
+        print(f"cold {cold[-1]:.1f} s, again {reruns[-1]:.2f} s, floor {floors[-1]:.1f} s", file=sys.stderr)
     print(len(jobs), "results,", *(f"{len({job[key] for job in jobs})} {key}s" for key in ("key", "object")))
     found = {"ksweep, cold": cold, "ksweep, unchanged": reruns, "The floor": floors}
     if "--quick" not in sys.argv:

@@ -105,6 +105,7 @@ def hash_of(job):
 
 
 def prepare(jobs):
+    importlib.import_module("triton.language")
     sys.meta_path.insert(0, Mocks())
     sys.path += [str(SITE / "vllm/third_party"), *{job["folder"] for job in jobs}]
 
