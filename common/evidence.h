@@ -76,6 +76,15 @@ struct EntrantEvidence {
   KSWEEP_FIELDS(EntrantEvidence, entrant, failure, warnings, log, seconds, outputs, screenings);
 };
 
+// A GPU's state at the end of a visit. A clock that cannot be read is 0.
+struct Conditions {
+  std::uint32_t core_mhz = 0;
+  std::uint32_t memory_mhz = 0;
+  std::vector<std::string> throttled;  // the causes
+  std::uint32_t foreign_processes = 0;
+  KSWEEP_FIELDS(Conditions, core_mhz, memory_mhz, throttled, foreign_processes);
+};
+
 struct Visit {
   std::uint32_t round = 0;
   std::uint32_t entrant = 0;
@@ -85,10 +94,19 @@ struct Visit {
   std::uint32_t threads = 0;
   Digest build_key;
   Check check;
-  KSWEEP_FIELDS(Visit, round, entrant, control, calls, samples_us, threads, build_key, check);
+  std::optional<Conditions> conditions;
+  KSWEEP_FIELDS(Visit, round, entrant, control, calls, samples_us, threads, build_key, check, conditions);
 };
 
 KSWEEP_ENUM(Stop, fixed_rounds, clear, round_cap, time_cap)
+
+// What a device's event timers cost.
+struct TimerControl {
+  std::vector<double> empty_us;        // between two events with no call
+  std::vector<double> with_events_us;  // the first entrant's batches by the host's clock
+  std::vector<double> without_events_us;
+  KSWEEP_FIELDS(TimerControl, empty_us, with_events_us, without_events_us);
+};
 
 // The rounds of one timing mode.
 struct Series {
@@ -103,8 +121,9 @@ struct Series {
   std::uint32_t rounds = 0;
   Stop stop = Stop::clear;
   std::vector<Visit> visits;  // in the order in which they ran
+  std::optional<TimerControl> timer;
   KSWEEP_FIELDS(Series, mode, cache, restored_before_each_batch, entrants, has_baseline, samples, confidence, cap,
-                rounds, stop, visits);
+                rounds, stop, visits, timer);
 };
 
 struct HeatEvidence {
@@ -117,8 +136,10 @@ struct HeatEvidence {
   std::uint32_t restarts = 0;  // of the rounds, after an entrant dropped out
   std::vector<EntrantEvidence> entrants;
   std::vector<Series> series;
+  std::string device_uuid;  // of a GPU, as is
+  std::string driver;
   KSWEEP_FIELDS(HeatEvidence, statistics_version, device, threads, cores, inputs_sha256, fresh_inputs_sha256, restarts,
-                entrants, series);
+                entrants, series, device_uuid, driver);
 };
 
 // The hash of all outputs: the SHA-256 of their own hashes, in the order of their names.

@@ -54,19 +54,35 @@ enum class Sharing : std::uint8_t { all, only_compiles, nothing };
 struct Footprint {
   Sharing sharing = Sharing::all;
   bool is_heat = false;
+  Digest gpu;              // the identity of the kind that it takes one of
+  std::uint32_t gpus = 0;  // how many of those the worker has
 
+  bool competes_with(const Footprint& other) const { return gpu && gpu == other.gpu; }
   bool tolerates(const Footprint& other) const {
-    return sharing == Sharing::all || (sharing == Sharing::only_compiles && !other.is_heat);
+    return sharing == Sharing::all || (sharing == Sharing::only_compiles && !other.is_heat) || competes_with(other);
   }
   bool fits_beside(const Footprint& other) const { return tolerates(other) && other.tolerates(*this); }
+
+  // Whether it can start now, beside the values of a map that each have a `footprint`.
+  template <class Leases>
+  bool fits_among(const Leases& leases) const {
+    std::uint32_t rivals = 0;
+    for (const auto& entry : leases) {
+      const Footprint& other = entry.second.footprint;
+      if (!fits_beside(other) || (competes_with(other) && ++rivals >= gpus)) return false;
+    }
+    return true;
+  }
 };
 
-// Timing has the host to itself, except that a worker may allow compiles beside a single thread, on its other cores.
-inline Footprint footprint_of(const Job& job, bool alone, bool compile_while_timing) {
+// Timing has the host to itself, except that equal GPUs work side by side, and that a worker may allow compiles beside
+// a single thread, on its other cores.
+inline Footprint footprint_of(const Job& job, bool alone, bool compile_while_timing, std::uint32_t gpus = 0) {
   const auto* heat = std::get_if<HeatJob>(&job);
   if (alone) return {Sharing::nothing, heat != nullptr};
-  if (heat == nullptr || heat->until != Stage::time) return {Sharing::all, heat != nullptr};
-  return {compile_while_timing && heat->timing.threads == 1 ? Sharing::only_compiles : Sharing::nothing, true};
+  if (heat == nullptr) return {};
+  const Sharing timed = compile_while_timing && heat->timing.threads == 1 ? Sharing::only_compiles : Sharing::nothing;
+  return {heat->until == Stage::time ? timed : Sharing::all, true, gpus > 0 ? heat->device.identity : Digest{}, gpus};
 }
 
 }  // namespace ksweep

@@ -19,8 +19,12 @@ struct Capability {
   Digest identity;          // none if the worker lacks it
   std::string description;  // a toolchain's version or a device's model; or why the worker lacks it
   std::string instruction_set;
-  KSWEEP_FIELDS(Capability, need, identity, description, instruction_set);
+  std::uint32_t gpus = 0;  // how many the worker has of such a device, unless it is its CPU
+  KSWEEP_FIELDS(Capability, need, identity, description, instruction_set, gpus);
 };
+
+// In place of a device's target: asks which GPUs a worker has.
+constexpr const char* kAnyGpu = "gpu";
 
 struct ProbeJob {
   std::vector<Need> needs;

@@ -16,6 +16,8 @@ KSWEEP_ENUM(ArgKind, tensor, scalar, constexpr_, tuple, function)
 KSWEEP_ENUM(Mode, e2e_throughput, e2e_latency, gpu_throughput, gpu_latency)
 KSWEEP_ENUM(Cache, warm, cold)
 
+constexpr bool is_by_events(Mode mode) { return mode >= Mode::gpu_throughput; }
+
 struct Binding {
   std::string name;
   Value value;
@@ -100,7 +102,9 @@ struct Variant {
   Program program;
   Launch launch;
   bool deterministic = true;
-  KSWEEP_FIELDS(Variant, name, program, launch, deterministic);
+  double bytes = 0;  // that a call moves, and
+  double flops = 0;  // that it computes, if the spec says
+  KSWEEP_FIELDS(Variant, name, program, launch, deterministic, bytes, flops);
 };
 
 struct Timing {
@@ -185,7 +189,17 @@ struct Plan {
 // The target without the device model that may follow a colon.
 inline std::string_view architecture_of(std::string_view target) { return target.substr(0, target.find(':')); }
 
+inline bool is_of_model(std::string_view target, std::string_view model) {
+  const std::size_t colon = target.find(':');
+  return colon == std::string_view::npos || model.find(target.substr(colon + 1)) != std::string_view::npos;
+}
+
 inline bool is_interpreter(std::string_view target) { return architecture_of(target) == "interpreter"; }
+
+// Code for these is built for the model of device that the compiler's host has.
+inline bool is_built_in_place(std::string_view target) {
+  return architecture_of(target) == "cpu" || architecture_of(target) == "opencl";
+}
 
 bool serves(Language language, std::string_view target);
 

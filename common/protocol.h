@@ -39,7 +39,8 @@ struct Assign {
   // The job was on a worker that was lost. It runs with no other, and only once the coordinator has heard that it
   // starts, so that the loss of this worker too would be known to be its doing.
   bool alone = false;
-  KSWEEP_FIELDS(Assign, lease, job, incarnation, alone);
+  std::uint32_t gpus = 0;  // of the worker, that could run it
+  KSWEEP_FIELDS(Assign, lease, job, incarnation, alone, gpus);
 };
 
 // From a worker, and again until it is released. The coordinator asks for those of the outcome's blobs that it lacks.

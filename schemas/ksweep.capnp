@@ -169,6 +169,8 @@ struct Variant {
   program @1 :Program;
   launch @2 :Launch;
   deterministic @3 :Bool;
+  bytes @4 :Float64;
+  flops @5 :Float64;
 }
 
 struct Timing {
@@ -316,6 +318,13 @@ struct EntrantEvidence {
   screenings @6 :List(Screening);
 }
 
+struct Conditions {
+  coreMhz @0 :UInt32;
+  memoryMhz @1 :UInt32;
+  throttled @2 :List(Text);
+  foreignProcesses @3 :UInt32;
+}
+
 struct Visit {
   round @0 :UInt32;
   entrant @1 :UInt32;
@@ -325,6 +334,7 @@ struct Visit {
   threads @5 :UInt32;
   buildKey @6 :Digest;
   check @7 :Check;
+  conditions @8 :Conditions;
 }
 
 enum Stop {
@@ -332,6 +342,12 @@ enum Stop {
   clear @1;
   roundCap @2;
   timeCap @3;
+}
+
+struct TimerControl {
+  emptyUs @0 :List(Float64);
+  withEventsUs @1 :List(Float64);
+  withoutEventsUs @2 :List(Float64);
 }
 
 struct Series {
@@ -346,6 +362,7 @@ struct Series {
   rounds @8 :UInt32;
   stop @9 :Stop;
   visits @10 :List(Visit);
+  timer @11 :TimerControl;
 }
 
 struct HeatEvidence {
@@ -358,6 +375,8 @@ struct HeatEvidence {
   restarts @6 :UInt32;
   entrants @7 :List(EntrantEvidence);
   series @8 :List(Series);
+  deviceUuid @9 :Text;
+  driver @10 :Text;
 }
 
 struct Need {
@@ -370,6 +389,7 @@ struct Capability {
   identity @1 :Digest;
   description @2 :Text;
   instructionSet @3 :Text;
+  gpus @4 :UInt32;
 }
 
 struct ProbeJob {
@@ -586,6 +606,7 @@ struct Assign {
   job @1 :Job;
   incarnation @2 :UInt64;
   alone @3 :Bool;
+  gpus @4 :UInt32;
 }
 
 struct Finished {

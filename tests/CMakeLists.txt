@@ -25,6 +25,18 @@ foreach(target expression inventory message token)
   target_link_libraries(fuzz-${target} PRIVATE ksweep_coordinator)
 endforeach()
 
+add_library(gpu-stand-in SHARED gpu/stand_in.cpp gpu/stand_in_kernels.cpp)
+set_target_properties(gpu-stand-in PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
+target_compile_options(gpu-stand-in PRIVATE -O0)
+
+# The vendors' headers come with the Python packages that ops/setup installs; NVRTC's only with a toolkit.
+file(GLOB packages ${PROJECT_SOURCE_DIR}/build/venv/lib/python*/site-packages)
+add_library(gpu-declarations OBJECT gpu/declarations.cpp)
+target_include_directories(gpu-declarations SYSTEM PRIVATE ${packages}/triton/backends/nvidia/include
+  ${packages}/triton/backends/amd/include ${packages}/nvidia/cu13/include /usr/local/cuda/include)
+target_compile_definitions(gpu-declarations PRIVATE __HIP_PLATFORM_AMD__ __HIP_DISABLE_CPP_FUNCTIONS__)
+target_compile_options(gpu-declarations PRIVATE -Wno-deprecated-declarations)
+
 add_executable(bench-checker bench/checker.cpp)
 target_link_libraries(bench-checker PRIVATE ksweep_worker benchmark::benchmark PkgConfig::libxxhash)
 

@@ -1,5 +1,6 @@
 #include "common/input/document.h"
 
+#include <algorithm>
 #include <unordered_map>
 
 #include "common/input/limits.h"
@@ -90,7 +91,10 @@ std::string read_input_file(const fs::path& path) {
 }
 
 void read_document(const fs::path& path, Document& document) {
-  (path.extension() == ".json" ? parse_json : parse_yaml)(read_input_file(path), document);
+  std::string bytes = read_input_file(path);
+  // YAML lets a carriage return alone end a line, and yaml-cpp does not.
+  if (bytes.find('\n') == std::string::npos) std::ranges::replace(bytes, '\r', '\n');
+  (path.extension() == ".json" ? parse_json : parse_yaml)(bytes, document);
   if (document.root() == nullptr) throw InputError(document.at(1), "the file is empty");
 }
 

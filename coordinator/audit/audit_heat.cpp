@@ -9,6 +9,10 @@
 namespace ksweep {
 namespace {
 
+bool are_times(const std::vector<double>& samples) {
+  return !samples.empty() && std::ranges::all_of(samples, [](double time) { return time > 0 && std::isfinite(time); });
+}
+
 class HeatAudit {
  public:
   HeatAudit(const HeatJob& job, const HeatEvidence& evidence, const Findings& findings)
@@ -155,11 +159,9 @@ class HeatAudit {
     if (!ran.failure) check_buffers(visit.entrant, visit.check, /*fresh=*/false, where);
     findings_.require(!series.restored_before_each_batch || visit.calls == series.visits[0].calls, Flaw::bad_samples,
                       "{} has batches of another length than its rivals, though the kernels have state", where);
-    const bool are_times =
-        std::ranges::all_of(visit.samples_us, [](double time) { return time > 0 && std::isfinite(time); });
     return findings_.require(
-        are_times && visit.calls > 0 && series.samples > 0 && visit.samples_us.size() == series.samples,
-        Flaw::bad_samples, "{} does not have {} positive samples", where, series.samples);
+        are_times(visit.samples_us) && visit.calls > 0 && visit.samples_us.size() == series.samples, Flaw::bad_samples,
+        "{} does not have {} positive samples", where, series.samples);
   }
 
   // Rounds that went on after a clear verdict, or ended before one, would void the stated error rate.
@@ -183,7 +185,13 @@ class HeatAudit {
                            "{} has another cache, confidence, cap or number of samples than the plan",
                            name_of(series.mode)))
       return false;
-    bool whole = check_rounds(series);
+    const auto& timer = series.timer;
+    const bool has_control =
+        timer && are_times(timer->empty_us) && are_times(timer->with_events_us) && are_times(timer->without_events_us);
+    bool whole =
+        findings_.require(is_by_events(series.mode) ? has_control : !timer, Flaw::bad_samples,
+                          "{} must have samples of the timers' cost exactly if it uses them", name_of(series.mode)) &&
+        check_rounds(series);
     if (!whole) return false;
     for (const Visit& visit : series.visits) whole &= check_visit(series, visit);
     if (whole) check_stop(series);

@@ -5,9 +5,9 @@
 
 #include "common/input/document.h"
 #include "common/input/limits.h"
+#include "common/mentions.h"
 #include "common/text.h"
 #include "common/wire.h"
-#include "coordinator/inventory/mentions.h"
 
 namespace ksweep {
 namespace {

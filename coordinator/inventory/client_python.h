@@ -12,7 +12,7 @@ class ClientPython {
   ClientPython(const std::string& tool, const std::string& python)
       : scratch_(fs::temp_directory_path()),
         package_(unpack_python(coordinator_python(), scratch_.path())),
-        helper_(tool, package_, {.command = {python.empty() ? default_python() : python}}) {}
+        helper_(python_helper(tool, package_, {.command = {python.empty() ? default_python() : python}})) {}
 
   const fs::path& scratch() const { return scratch_.path(); }
   const fs::path& package() const { return package_; }
@@ -20,7 +20,7 @@ class ClientPython {
   // Throws Error with what the tool raises.
   Json call(const std::string& function, const Json& arguments) {
     constexpr double kSeconds = 300;
-    PythonHelper::Reply reply = helper_.call(function, arguments, kSeconds);
+    Helper::Reply reply = helper_.call(function, arguments, kSeconds);
     if (!reply.error.empty()) throw Error("{}", reply.error);
     return std::move(reply.value);
   }
@@ -28,7 +28,7 @@ class ClientPython {
  private:
   TempDir scratch_;
   fs::path package_;
-  PythonHelper helper_;
+  Helper helper_;
 };
 
 }  // namespace ksweep

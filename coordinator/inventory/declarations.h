@@ -6,6 +6,9 @@
 
 namespace ksweep {
 
+// For a setting whose default depends on the target.
+constexpr double kUnstated = -1;
+
 struct FileName {
   Place place;
   fs::path path;
@@ -77,6 +80,8 @@ struct VariantDecl {
   ProgramDecl program;  // complete, with what it inherits
   bool deterministic = true;
   std::optional<Formula> when;
+  std::optional<Formula> bytes;
+  std::optional<Formula> flops;
 };
 
 struct KernelDecl {
@@ -107,7 +112,7 @@ struct InventoryDecl {
   Model model;
   std::vector<std::string> targets = {"cpu"};
   Stage until = Stage::time;
-  Timing timing;
+  Timing timing = {.warmup_ms = kUnstated, .batch_ms = kUnstated};
   std::vector<Level> scenarios;
   std::map<std::string, std::size_t, std::less<>> scenario_positions;
   std::vector<ScanDecl> scans;

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cmath>
 
 #include "common/input/limits.h"
 #include "common/text.h"
@@ -35,9 +36,20 @@ void check_same_tensors(const Variant& variant, const Variant& baseline) {
 Timing timing_on(Timing timing, const std::string& target) {
   const bool on_cpu = architecture_of(target) == "cpu";
   if (timing.modes.empty()) timing.modes = {on_cpu ? Mode::e2e_throughput : Mode::gpu_throughput};
-  if (on_cpu) std::erase_if(timing.modes, [](Mode mode) { return mode >= Mode::gpu_throughput; });
+  if (on_cpu) std::erase_if(timing.modes, is_by_events);
+  // A pair of events takes microseconds, which only a longer batch hides.
+  if (timing.batch_ms == kUnstated) timing.batch_ms = on_cpu ? Timing{}.batch_ms : 1;
+  if (timing.warmup_ms == kUnstated) timing.warmup_ms = on_cpu ? Timing{}.warmup_ms : 1;
   if (timing.modes.empty()) throw Error("`timing` has only gpu modes, which a CPU lacks");
   return timing;
+}
+
+double amount_of(const std::optional<Formula>& formula, Scope& scope, std::string_view what) {
+  if (!formula) return 0;
+  const Value value = scope.evaluate(*formula);
+  const bool is_number = std::holds_alternative<std::int64_t>(value) || std::holds_alternative<double>(value);
+  if (is_number && as_number(value) >= 0 && std::isfinite(as_number(value))) return as_number(value);
+  throw InputError(formula->place, "{}: {} is not a count", what, to_text(value));
 }
 
 // The interpreter runs sources, and has no code objects to scan.
@@ -194,6 +206,8 @@ class Planner {
             complete(decl, programs.variants[i],
                      evaluate_launch(levels, kernel, programs.variants[i].language, scope, bundle_, problems_)));
         places.push_back(decl.level.place);
+        planned.variants.back().bytes = amount_of(decl.bytes, scope, "bytes");
+        planned.variants.back().flops = amount_of(decl.flops, scope, "flops");
       });
       scope.try_unused(unused_failures_);
     }

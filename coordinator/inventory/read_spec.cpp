@@ -81,6 +81,8 @@ void read_overrides(Fields& fields, VariantDecl& variant, Problems& problems) {
   fields.read("entry", [&](const Node& node) { program.entry = name_in(node); });
   fields.read("flags", [&](const Node& node) { append_flags(node, program.flags); });
   fields.read("deterministic", [&](const Node& node) { variant.deterministic = flag_in(node); });
+  fields.read("bytes", [&](const Node& node) { variant.bytes = formula_in(node); });
+  fields.read("flops", [&](const Node& node) { variant.flops = formula_in(node); });
   fields.read("launch", [&](const Node& node) { variant.level.launch = read_launch(node, problems); });
   fields.read("params", [&](const Node& node) {
     for (const Node::Child& entry : entries_of(node)) read_params(entry, variant.level.params, problems);
@@ -102,7 +104,9 @@ void settle_language(VariantDecl& variant) {
 }
 
 VariantDecl inherit(const VariantDecl& kernel, const std::string& name, Place place) {
-  return {.level = {.name = name, .place = place}, .program = kernel.program, .deterministic = kernel.deterministic};
+  VariantDecl variant = kernel;
+  variant.level = {.name = name, .place = place};
+  return variant;
 }
 
 void read_variants(const Node& node, const VariantDecl& shared, KernelDecl& kernel, Problems& problems) {
@@ -115,7 +119,7 @@ void read_variants(const Node& node, const VariantDecl& shared, KernelDecl& kern
         throw Error("the name `previous` is reserved for an earlier report's object");
       Fields fields(*entry.value, "a variant",
                     {"language", "source", "module", "import", "python_path", "globals", "entry", "flags", "params",
-                     "launch", "deterministic", "when"},
+                     "launch", "deterministic", "when", "bytes", "flops"},
                     problems);
       read_overrides(fields, variant, problems);
       fields.read("when", [&](const Node& value) { variant.when = formula_in(value); });
@@ -170,7 +174,7 @@ KernelDecl read_kernel(const Node& root, const InventoryDecl& inventory, const S
                 {"kernel", "source",    "flat_file",     "module",    "language",        "entry",    "role",
                  "origin", "scenarios", "params",        "flags",     "timeout_seconds", "launch",   "oracle",
                  "check",  "tolerance", "deterministic", "same_bits", "variants",        "baseline", "timing",
-                 "tune",   "import",    "python_path",   "globals"},
+                 "tune",   "import",    "python_path",   "globals",   "bytes",           "flops"},
                 problems);
   KernelDecl kernel{.timing = inventory.timing};
   VariantDecl shared{.level = {.place = root.place}};

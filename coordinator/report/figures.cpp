@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "coordinator/report/device_figures.h"
 #include "coordinator/schedule/case_work.h"
 
 namespace ksweep {
@@ -86,10 +87,19 @@ Json CaseFigures::result(std::size_t variant) const {
     row["validation"] = has_outputs ? validation(variant, *run) : Json();
     row["output_sha256"] = to_json(has_outputs ? run->screenings[0].check.output_sha256 : Digest{});
   }
-  if (const auto entrant = timed_entrant(variant)) row["timing"] = timing(*entrant);
+  if (const auto entrant = timed_entrant(variant)) row["timing"] = timing(planned_.variants[variant], *entrant);
   row["language"] = name_of(planned_.variants[variant].program.language);
   row["toolchain"] = to_json(built.toolchain);
   row["warnings"] = run != nullptr ? Json(run->warnings) : Json::array();
+  if (const auto entrant = timed_entrant(variant)) {
+    for (const std::string& warning : device_warnings(heat_->evidence, *entrant, planned_.timing))
+      row["warnings"].push_back(warning);
+  }
+  if (run != nullptr && !heat_->evidence.device_uuid.empty()) row["device_uuid"] = heat_->evidence.device_uuid;
+  // Only in these languages may one object have several kernels, each with resources of its own.
+  if (const Language language = planned_.variants[variant].program.language; language > Language::triton) {
+    for (const auto& [name, amount] : built.resources) row["resources"][name] = amount;
+  }
   if (log(variant)) row["log"] = log_path(log(variant));
   if (run != nullptr) row["evidence"] = heat_path(record_.heat);
   for (std::size_t i = 0; i < built.scans.size(); ++i)
@@ -125,16 +135,20 @@ Json CaseFigures::validation(std::size_t variant, const EntrantEvidence& run) co
           {"outputs", std::move(outputs)}};
 }
 
-Json CaseFigures::timing(std::uint32_t entrant) const {
+Json CaseFigures::timing(const Variant& variant, std::uint32_t entrant) const {
   Json modes = Json::object();
   for (std::size_t i = 0; i < tables_.size(); ++i) {
     const Series& series = heat_->evidence.series[i];
     const std::vector<double> rounds(tables_[i].of(entrant).begin(), tables_[i].of(entrant).end());
-    modes[std::string(name_of(series.mode))] = {{"median_us", median(rounds)},
-                                                {"rounds_us", rounds},
-                                                {"noise_floor", to_json(tables_[i].noise_floor(planned_.timing))},
-                                                {"cache", name_of(series.cache)},
-                                                {"threads", heat_->evidence.threads}};
+    Json& entry =
+        modes[std::string(name_of(series.mode))] = {{"median_us", median(rounds)},
+                                                    {"rounds_us", rounds},
+                                                    {"noise_floor", to_json(tables_[i].noise_floor(planned_.timing))},
+                                                    {"cache", name_of(series.cache)},
+                                                    {"threads", heat_->evidence.threads}};
+    if (variant.bytes > 0) entry["gb_per_s"] = variant.bytes / median(rounds) / 1e3;
+    if (variant.flops > 0) entry["flop_per_s"] = variant.flops / median(rounds) * 1e6;
+    add_device_figures(entry, series, entrant);
   }
   return modes;
 }

@@ -39,7 +39,7 @@ class CaseFigures {
   const EntrantEvidence* run_of(std::size_t variant) const;
   Json identity() const;
   Json validation(std::size_t variant, const EntrantEvidence& run) const;
-  Json timing(std::uint32_t entrant) const;
+  Json timing(const Variant& variant, std::uint32_t entrant) const;
 
   const Case& planned_;
   CaseRecord record_;

@@ -21,7 +21,9 @@ void ReportBuilder::add(const CaseEvidence& evidence, const HeatFile* heat) {
   const CaseFigures figures(sweep_, evidence, heat);
   if (heat != nullptr && heats_.insert(evidence.heat()).second) {
     heat_seconds_ += heat->seconds;
-    threads_.insert(heat->evidence.threads);
+    const HeatEvidence& seen = heat->evidence;
+    threads_.insert(seen.threads);
+    if (!seen.driver.empty()) drivers_.insert({heat->worker, seen.device, seen.device_uuid, seen.driver});
   }
   for (std::size_t i = 0; i < planned.variants.size(); ++i) {
     results_.push_back(figures.result(i));
@@ -52,6 +54,8 @@ void ReportBuilder::add_build(const Build& build, const Case& planned) {
                            .first->second;
   blobs_[object.path] = hash;
   ++object.results;
+  for (std::size_t i = 0; i < std::min(object.resources.size(), build.resources.size()); ++i)
+    object.resources[i].amount = std::max(object.resources[i].amount, build.resources[i].amount);
   if (std::ranges::count(object.symbols, build.descriptor->symbol) == 0)
     object.symbols.push_back(build.descriptor->symbol);
   for (std::size_t i = 0; i < build.scans.size(); ++i) {
@@ -140,7 +144,7 @@ Json ReportBuilder::environments() const {
   Json toolchains = Json::array();
   std::vector<Capability> pins = sweep_.pins;
   std::ranges::sort(pins, std::less{}, &Capability::need);
-  for (const auto& [need, identity, description, instruction_set] : pins) {
+  for (const auto& [need, identity, description, instruction_set, gpus] : pins) {
     Json& entry = (need.language ? toolchains : devices).emplace_back();
     if (need.language) entry["language"] = name_of(*need.language);
     entry["target"] = need.target;
@@ -148,9 +152,12 @@ Json ReportBuilder::environments() const {
     entry["instruction_set"] = instruction_set;
     entry["sha256"] = identity.hex();
   }
+  Json drivers = Json::array();
+  for (const auto& [worker, device, uuid, version] : drivers_)
+    drivers.push_back({{"worker", worker}, {"device", device}, {"device_uuid", uuid}, {"version", version}});
   return {{"hosts", to_json(sweep_.hosts)},
           {"devices", devices},
-          {"drivers", Json::array()},
+          {"drivers", drivers},
           {"toolchains", toolchains},
           {"threads", threads_}};
 }

@@ -56,6 +56,7 @@ class ReportBuilder {
   std::set<Digest> heats_;
   std::set<std::pair<Digest, std::uint32_t>> measurements_;
   std::set<std::uint32_t> threads_;
+  std::set<std::array<std::string, 4>> drivers_;  // worker, device, UUID and version
   std::uint64_t failed_ = 0;
   std::uint64_t builds_ = 0;
   std::uint64_t compiles_ = 0;

@@ -40,6 +40,12 @@ std::string format_time(double microseconds) {
   return fmt::format("{:.{}f} {}", value, value >= 99.95 ? 0 : value >= 9.995 ? 1 : 2, kUnits[unit]);
 }
 
+std::string format_rate(const Json& timing, const char* key, double unit) {
+  if (!timing.contains(key)) return "";
+  const double rate = timing[key].get<double>() / unit;
+  return fmt::format("{:.{}f}", rate, rate >= 99.95 ? 0 : rate >= 0.995 ? 1 : 3);
+}
+
 std::string name_of_result(const Json& row) {
   const std::string& variant = text(row, "variant");
   return fmt::format("{} / {}{} on {}", text(row, "kernel"), text(row, "scenario"),
@@ -110,18 +116,24 @@ std::string times(const Json& report) {
   for (const Json& row : report.at("results")) {
     if (!row.contains("timing")) continue;
     for (const auto& [mode, timing] : row.at("timing").get_ref<const Json::object_t&>()) {
-      const std::string title =
-          fmt::format("{} on {} ({}): {}, {} cache, {}", text(row, "model"), text(row, "target"), text(row, "device"),
-                      mode, text(timing, "cache"), counted(timing.at("threads"), "thread"));
+      const std::string title = fmt::format(
+          "{} on {} ({}): {}, {} cache{}", text(row, "model"), text(row, "target"), text(row, "device"), mode,
+          text(timing, "cache"), row.contains("device_uuid") ? "" : ", " + counted(timing.at("threads"), "thread"));
       const std::string this_case = comparison_key(row, "spec", mode);
       const bool repeats = std::exchange(last_case[title], this_case) == this_case;
-      std::vector<std::string> cells = {repeats ? "" : text(row, "kernel"), repeats ? "" : text(row, "scenario"),
-                                        text(row, "variant"), format_time(timing.at("median_us"))};
+      std::vector<std::string> cells = {
+          repeats ? "" : text(row, "kernel"),
+          repeats ? "" : text(row, "scenario"),
+          text(row, "variant"),
+          format_time(timing.at("median_us")),
+          format_rate(timing, "gb_per_s", 1),
+          format_rate(timing, "flop_per_s", 1e9),
+          timing.contains("timer") ? fmt::format("{:.1f}%", 100 * timing["timer"].value("share", 0.0)) : ""};
       if (const auto found = comparisons.find(comparison_key(row, "variant", mode)); found != comparisons.end())
         append_comparison(cells, *found->second);
       tables
-          .at(title,
-              std::vector<std::string>{"kernel", "scenario", "variant", ">time", ">ratio", "interval", "verdict"})
+          .at(title, std::vector<std::string>{"kernel", "scenario", "variant", ">time", ">GB/s?", ">GFLOP/s?",
+                                              ">timers?", ">ratio", "interval", "verdict"})
           .add(std::move(cells));
     }
   }
@@ -183,6 +195,7 @@ std::string spills(const Json& report) {
   Table table({"model", "kernel", "scenario", "target", "object", ">results", ">spills", ">registers", ">scratch"});
   for (const Json& row : report.at("results")) {
     if (row.at("code_object_sha256").is_null()) continue;
+    if (row.contains("resources") && row["resources"].value("spills", 0) == 0) continue;
     const auto found = unlisted.extract(text(row, "code_object_sha256"));
     if (!found) continue;
     const Json& resources = found.mapped()->at("resources");

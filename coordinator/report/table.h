@@ -5,7 +5,8 @@
 
 namespace ksweep {
 
-// Text in aligned columns. A column whose heading starts with `>` is aligned to the right.
+// Text in aligned columns. A column whose heading starts with `>` is aligned to the right. One whose heading
+// ends in `?` is left out if it is empty.
 class Table {
  public:
   static constexpr std::size_t kMostRows = 200;

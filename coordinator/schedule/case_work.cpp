@@ -38,24 +38,23 @@ Digest strand_of(const Case& planned) {
 }
 
 Need toolchain_need(Language language, const std::string& target) {
-  const std::string_view architecture = architecture_of(target);
-  return {language, architecture == "cpu" ? target : std::string(architecture)};
+  return {language, is_built_in_place(target) ? target : std::string(architecture_of(target))};
 }
 
 Need judge_need(Language language, const std::string& target) {
   return {language, architecture_of(target) == "cpu" ? target : std::string(kHostOf) + target};
 }
 
-// Code for a CPU relies on the instructions and libraries of the kind of host that built it.
+// Code for a CPU or an OpenCL platform relies on the instructions and libraries of the kind of host that built it.
 Need host_of(const Need& need) {
   if (need.target.starts_with(kHostOf)) return {std::nullopt, need.target.substr(kHostOf.size())};
-  return architecture_of(need.target) == "cpu" ? Need{std::nullopt, need.target} : need;
+  return is_built_in_place(need.target) ? Need{std::nullopt, need.target} : need;
 }
 
 BuildRequest build_request(const Program& program, const Launch& launch, const Timing& timing) {
   BuildRequest request{program, launch, program.language == Language::torch ? timing.threads : 1};
-  if (program.language == Language::cpp) {
-    request.program.entry.clear();
+  if (program.language == Language::cpp) request.program.entry.clear();
+  if (program.language != Language::triton && program.language != Language::torch) {
     request.launch = {};
     std::ranges::copy_if(launch.args, std::back_inserter(request.launch.args),
                          [](const Arg& arg) { return arg.kind == ArgKind::constexpr_; });

@@ -20,8 +20,9 @@ constexpr int kEpochShift = 40;
 constexpr double kNotableSeconds = 0.1;
 
 // What a new worker is asked while it has nothing else to do, so that `ksweep workers` can list it.
-const std::vector<Need> kSurvey = {{std::nullopt, "cpu"},    {Language::cpp, "cpu"},      {Language::numpy, "cpu"},
-                                   {Language::torch, "cpu"}, {Language::triton, "sm_90"}, {Language::triton, "gfx942"}};
+const std::vector<Need> kSurvey = {{std::nullopt, "cpu"},     {Language::cpp, "cpu"},      {Language::numpy, "cpu"},
+                                   {Language::torch, "cpu"},  {Language::triton, "sm_90"}, {Language::triton, "gfx942"},
+                                   {Language::cuda, "sm_90"}, {Language::hip, "gfx942"},   {std::nullopt, kAnyGpu}};
 
 }  // namespace
 
@@ -298,12 +299,13 @@ void Dispatcher::assign() {
 
 void Dispatcher::hold(Worker& worker, Held& held, TaskPtr task, bool ahead) {
   const Host& host = worker.profile.host;
-  held.footprint = footprint_of(task->job, task->alone, host.compile_while_timing);
+  held.footprint = worker.footprint(*task);
   held.ahead = ahead;
   held.task = std::move(task);
   worker.sharing = std::max(worker.sharing, held.footprint.sharing);
   if (held.task->sweep == 0) return;
-  held.share = held.footprint.sharing == Sharing::nothing ? host.slots : ahead ? 0 : 1;
+  const std::uint32_t whole = std::max(1U, host.slots / std::max(1U, held.footprint.gpus));
+  held.share = held.footprint.sharing == Sharing::nothing ? whole : ahead ? 0 : 1;
   Account& account = *held.task->queue->account;
   ++account.jobs;
   account.slots += held.share;
@@ -324,7 +326,8 @@ void Dispatcher::grant(Worker& worker, TaskPtr task, bool ahead) {
 
 void Dispatcher::send_assignment(const Worker& worker, Lease lease, Held& held) {
   held.sent_after = worker.heartbeat;
-  outbox_.send(worker.route, Assign{lease, held.task->job, worker.profile.incarnation, held.task->alone});
+  outbox_.send(worker.route,
+               Assign{lease, held.task->job, worker.profile.incarnation, held.task->alone, held.footprint.gpus});
 }
 
 Held Dispatcher::end_lease(Worker& worker, Lease lease) {

@@ -9,8 +9,6 @@ namespace {
 
 using Grant = std::function<void(Worker&, TaskPtr, bool ahead)>;
 
-const std::size_t kHeatKind = Job(HeatJob{}).index();
-
 // A queue, and the workers that have room for its tasks, the least loaded first.
 struct Offer {
   Queue* queue;
@@ -18,9 +16,12 @@ struct Offer {
   std::list<Worker*> workers;
 
   bool has_room(const Worker& worker) const {
-    const Footprint wanted{Sharing::all, queue->exclusive || queue->kind == kHeatKind};
-    return worker.leases.size() < worker.profile.host.slots * (1 + depth) && worker.takes_jobs() &&
-           Footprint{worker.sharing}.tolerates(wanted);
+    if (worker.leases.size() >= worker.profile.host.slots * (1 + depth) || !worker.takes_jobs()) return false;
+    Footprint wanted = worker.footprint(**queue->tasks.begin());
+    wanted.sharing = Sharing::all;
+    wanted.is_heat |= queue->exclusive;
+    wanted.gpus *= 1 + depth;
+    return wanted.gpu ? wanted.fits_among(worker.leases) : Footprint{worker.sharing}.tolerates(wanted);
   }
 
   // Within a sweep, what few workers can do goes first, so that hosts with devices leave compiles to those without.
@@ -43,10 +44,8 @@ bool shuns(const Task& task, const Worker& worker) {
 
 bool must_wait(const Worker& worker, const Task& task) {
   if (worker.leases.size() >= worker.profile.host.slots) return true;
-  const Footprint footprint = footprint_of(task.job, task.alone, worker.profile.host.compile_while_timing);
-  return footprint.sharing != Sharing::all && std::ranges::any_of(worker.leases, [&](const auto& entry) {
-           return !footprint.fits_beside(entry.second.footprint);
-         });
+  const Footprint footprint = worker.footprint(task);
+  return (footprint.sharing != Sharing::all || footprint.gpu) && !footprint.fits_among(worker.leases);
 }
 
 // One that can start it now and has its blobs, as far as there is one.

@@ -27,6 +27,12 @@ bool Worker::matches(const Capability& pin) const {
   return own != nullptr && own->identity == pin.identity;
 }
 
+Footprint Worker::footprint(const Task& task) const {
+  const auto* heat = std::get_if<HeatJob>(&task.job);
+  const Capability* device = heat != nullptr && heat->device.gpus > 0 ? capability(heat->device.need) : nullptr;
+  return footprint_of(task.job, task.alone, profile.host.compile_while_timing, device != nullptr ? device->gpus : 0);
+}
+
 bool Worker::has_labels(const std::vector<std::string>& labels) const {
   return std::ranges::all_of(labels,
                              [&](const std::string& label) { return std::ranges::count(profile.labels, label) > 0; });

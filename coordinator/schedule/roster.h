@@ -59,6 +59,7 @@ struct Worker {
   // Null if it has not said.
   const Capability* capability(const Need& need) const;
   bool matches(const Capability& pin) const;
+  Footprint footprint(const Task& task) const;
   bool has_labels(const std::vector<std::string>& labels) const;
   void remember(const std::vector<Digest>& had);
   WorkerStatus status() const;

@@ -55,6 +55,8 @@ class Fleet:
     def __init__(self, project, enter=lambda host: []):
         self.project, self.folder, self.enter = project, project.folder, enter
         self.spawned = []
+        # Each new worker would spend seconds on getting to know these toolchains.
+        project.environment |= dict.fromkeys(("CUDA_HOME", "ROCM_PATH"), str(self.folder / "absent"))
 
     def spawn(self, host, command, environment=None, **options):
         environment = self.project.environment | {"KSWEEP_STATE": str(self.state(host))} | (environment or {})

@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import subprocess
 import textwrap
 import time
@@ -16,6 +17,7 @@ KSWEEP = ROOT / "build/bin/ksweep"
 KERNELS = Path(__file__).resolve().parent / "kernels"
 SHARED = ROOT.parent / "shared"
 PATIENCE = 900
+HAS_CUDA = bool(os.environ.get("CUDA_HOME") or shutil.which("nvcc") or Path("/usr/local/cuda").exists())
 
 SCHEMAS = referencing.Registry().with_resources(
     (path.name, referencing.Resource.from_contents(json.loads(path.read_text())))
@@ -47,6 +49,13 @@ def scalar(name, dtype="i32", **keys):
 def kernel(name="twice", source="twice.cpp", args=None, **keys):
     args = [tensor("x"), tensor("y", access="out"), scalar("n")] if args is None else args
     return {"kernel": name, "source": str(source), "launch": {"args": args}, **keys}
+
+
+def device_kernel(language, name="right", source=KERNELS / "device_faults.h", args=None, **keys):
+    """One that doubles `x` on a device."""
+    launch = {"grid": ["cdiv(n, 64)"], "block": [64], **kernel(args=args)["launch"]}
+    oracle = {"source": str(KERNELS / "device_faults.py"), "entry": "twice"}
+    return kernel(name, source, language=language, launch=launch, oracle=oracle) | keys
 
 
 def entries(*names):

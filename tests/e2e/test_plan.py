@@ -123,6 +123,7 @@ def test_bad_usage_names_its_cause(project, arguments):
 
 SAVED_AS = {
     "bom_and_crlf": lambda text: text.replace("\n", "\r\n").encode("utf-8-sig"),
+    "lone_cr": lambda text: text.replace("\n", "\r").encode(),
     "utf16": lambda text: text.encode("utf-16"),
     "comments": lambda text: ("---\n# café\n" + text.replace("\n", "  # note\n\n") + "...\n").encode(),
     "no_last_newline": lambda text: text.rstrip().encode(),

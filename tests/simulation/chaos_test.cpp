@@ -38,6 +38,7 @@ class Chaos {
     SimulatedWorker& added = simulation_.join(std::to_string(workers_++), 1 + below(4));
     if (workers_ > 1 && below(4) == 0) added.toolchain = "c++ 2";
     if (below(4) == 0) added.gpu = "another gpu";
+    added.gpus = 1 + below(3);
     return added;
   }
 

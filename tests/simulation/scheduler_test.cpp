@@ -184,6 +184,19 @@ TEST(Scheduler, StartsWhatTookLongestBeforeFirst) {
   EXPECT_EQ(compiles.at(4).subject, "edited b@10");
 }
 
+TEST(Scheduler, KeepsEachGpuOfAWorkerBusy) {
+  for (const Stage until : {Stage::validate, Stage::time}) {
+    Simulation simulation(1);
+    SimulatedWorker& worker = simulation.join("a", 8);
+    worker.gpu = "a gpu";
+    worker.gpus = 3;
+    simulation.submit(distinct_rows(40), {.until = until, .targets = {"sm_90"}});
+    const auto is_heat = [](const auto& entry) { return std::holds_alternative<HeatJob>(entry.second.job); };
+    simulation.run_until([&] { return std::ranges::count_if(worker.running, is_heat) == 3; });
+    EXPECT_TRUE(simulation.run());
+  }
+}
+
 TEST(Scheduler, RunsAHeatWhereItsObjectIs) {
   Simulation simulation(1);
   for (const char* name : {"a", "b", "c", "d"}) simulation.join(name, 1);

@@ -14,7 +14,8 @@ std::string subject_of(const Job& job) {
 
 Capability SimulatedWorker::capability(const Need& need) const {
   const std::string has = need.language ? toolchain : need.target == "cpu" ? "a cpu" : gpu;
-  return {need, has.empty() ? Digest{} : sha256(has), has.empty() ? "none is there" : has};
+  return {need, has.empty() ? Digest{} : sha256(has), has.empty() ? "none is there" : has, "",
+          need.language || need.target == "cpu" ? 0 : gpus};
 }
 
 Answer SimulatedWorker::answer(const Job& job) const {
@@ -40,7 +41,7 @@ Answer SimulatedWorker::answer(const Job& job) const {
     return Compiled{.object = sha256(flag), .symbol = flag};
   };
   const auto heat = [&](const HeatJob& asked) -> Answer {
-    EXPECT_EQ(asked.device, capability(asked.device.need)) << "a heat went to another device";
+    EXPECT_EQ(asked.device.identity, capability(asked.device.need).identity) << "a heat went to another device";
     HeatEvidence evidence{.device = asked.device.description};
     for (const Entrant& entrant : asked.entrants) evidence.entrants.push_back({entrant});
     return evidence;
@@ -63,7 +64,17 @@ void SimulatedWorker::start(Lease lease, const Job& job) {
   EXPECT_TRUE(started_.insert(lease).second) << "a lease started twice";
   EXPECT_LT(running.size(), profile.host.slots);
   const auto is_timed = [](const Job& one) { return footprint_of(one, false, false).sharing != Sharing::all; };
-  for (const auto& [other, work] : running) EXPECT_FALSE(is_timed(job) || is_timed(work.job)) << "timing had company";
+  const auto is_on_gpu = [](const Job& one) {
+    return std::holds_alternative<HeatJob>(one) && std::get<HeatJob>(one).device.gpus > 0;
+  };
+  std::uint32_t rivals = 0;
+  for (const auto& [other, work] : running) {
+    if (is_on_gpu(job) && is_on_gpu(work.job)) {
+      EXPECT_LT(++rivals, gpus) << "two heats had one GPU";
+    } else {
+      EXPECT_FALSE(is_timed(job) || is_timed(work.job)) << "timing had company";
+    }
+  }
   const int usual = on_start(job);
   const std::string subject = std::holds_alternative<CompileJob>(job) ? subject_of(job) : "";
   const std::size_t at = subject.find('@');

@@ -26,6 +26,7 @@ class SimulatedWorker final : LeaseBook::Hands {
   Profile profile;
   std::string toolchain = "c++ 1";  // each is empty if it has none
   std::string gpu;
+  std::uint32_t gpus = 1;
   bool disk_is_full = false;
   bool has_other_headers = false;
   bool runners_die = false;  // in each compile

@@ -9,7 +9,10 @@ const Compiler& compiler_for(Language language) {
     case Language::cpp: return cpp_compiler();
     case Language::triton: return triton_compiler();
     case Language::torch: return torch_compiler();
-    default: throw Error("this release of ksweep cannot build {} kernels", name_of(language));
+    case Language::cuda: return cuda_compiler();
+    case Language::hip: return hip_compiler();
+    case Language::opencl: return opencl_compiler();
+    default: throw Error("{} is not compiled", name_of(language));
   }
 }
 

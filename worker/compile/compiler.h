@@ -34,11 +34,14 @@ class Compiler {
   virtual void check(Workbench& bench, const std::string& target) const = 0;
 };
 
-// Throws Error for a language that this release cannot build.
+// Throws Error for a language that is not compiled.
 const Compiler& compiler_for(Language language);
 
 const Compiler& cpp_compiler();
 const Compiler& triton_compiler();
 const Compiler& torch_compiler();
+const Compiler& cuda_compiler();
+const Compiler& hip_compiler();
+const Compiler& opencl_compiler();
 
 }  // namespace ksweep

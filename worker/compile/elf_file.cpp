@@ -29,8 +29,8 @@ ElfFile::ElfFile(std::string_view object) {
       GElf_Sym symbol{};
       for (int i = 0; gelf_getsym(data, i, &symbol) != nullptr; ++i) {
         (header.sh_type == SHT_SYMTAB ? symbols : dynamic_symbols)
-            .push_back(
-                {text(header.sh_link, symbol.st_name), GELF_ST_TYPE(symbol.st_info), symbol.st_shndx != SHN_UNDEF});
+            .push_back({text(header.sh_link, symbol.st_name), GELF_ST_TYPE(symbol.st_info),
+                        symbol.st_shndx != SHN_UNDEF, symbol.st_other});
       }
     } else if (header.sh_type == SHT_NOTE) {
       GElf_Nhdr note{};

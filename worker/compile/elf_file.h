@@ -17,6 +17,7 @@ struct ElfSymbol {
   std::string name;
   int type = 0;
   bool is_defined = false;
+  int other = 0;
 };
 
 // What a code object says of itself. One that is no ELF file has nothing.

@@ -16,31 +16,13 @@
 namespace ksweep {
 namespace {
 
-constexpr double kProbeSeconds = 60;
-constexpr std::uint64_t kMaxObjectBytes = std::uint64_t{1} << 30;
-
-bool mentions(std::string_view text, std::initializer_list<std::string_view> phrases) {
-  return std::ranges::any_of(phrases,
-                             [&](std::string_view phrase) { return text.find(phrase) != std::string_view::npos; });
-}
-
-std::string first_error(std::string_view output) {
-  const auto lines = split(output, "\n");
-  for (const std::string_view line : lines) {
-    if (const std::size_t at = line.find("undefined reference"); at != std::string_view::npos)
-      return one_line(line.substr(at));
-    if (mentions(line, {"error:", "Error:", "cannot find"})) return one_line(line);
-  }
-  return lines.empty() ? "" : one_line(lines.back());
-}
-
 std::vector<std::string> cxx_command(const Workbench& bench) {
   const auto words = split(bench.settings().cxx, " ");
   return {words.begin(), words.end()};
 }
 
 std::string ask(Workbench& bench, const std::vector<std::string>& arguments) {
-  CxxRun run = run_cxx(bench, arguments, bench.scratch(), kProbeSeconds);
+  CompilerRun run = run_cxx(bench, arguments, bench.scratch(), kProbeSeconds);
   if (run.failure) throw Error("the C++ compiler `{}` does not work: {}", bench.settings().cxx, run.failure->reason);
   return std::move(run.output);
 }
@@ -54,14 +36,7 @@ std::vector<std::string> programs_of(Workbench& bench) {
   for (const std::string& name : names) {
     if (const fs::path path = find_program(name); !path.empty()) programs.push_back(path);
   }
-  if (find_program("ldd").empty()) return programs;
-  Process ldd({.command = {"ldd", programs.at(0)}});
-  ldd.finish(kProbeSeconds);
-  const std::string libraries = ldd.take_output();
-  for (const std::string_view word : split(libraries, " \t\n")) {
-    if (word.starts_with('/') && mentions(word, {"libclang", "libLLVM"}) && fs::exists(word))
-      programs.emplace_back(word);
-  }
+  std::ranges::copy(llvm_libraries(programs.at(0)), std::back_inserter(programs));
   return programs;
 }
 
@@ -123,42 +98,11 @@ void check_cxx(Workbench& bench) {
     throw Error("the C++ compiler `{}` does not work: {}", bench.settings().cxx, failure->reason);
 }
 
-CxxRun run_cxx(Workbench& bench, const std::vector<std::string>& arguments, const fs::path& directory,
-               double timeout_seconds) {
-  ProcessOptions options{.command = cxx_command(bench),
-                         .directory = directory,
-                         .environment = current_environment(),
-                         .memory_limit = bench.settings().memory_limit};
-  options.command.insert(options.command.end(), arguments.begin(), arguments.end());
-  const std::vector<std::string> fixed = {"LC_ALL=C", "SOURCE_DATE_EPOCH=0", "TMPDIR=" + bench.scratch().native(),
-                                          "PWD=" + directory.native()};
-  for (const std::string& setting : fixed) {
-    std::erase_if(*options.environment, [&](const std::string& variable) {
-      return variable.starts_with(setting.substr(0, setting.find('=') + 1));
-    });
-    options.environment->push_back(setting);
-  }
-  Process compiler(options);
-  const bool succeeded = compiler.finish(timeout_seconds);
-  CxxRun run{.output = compiler.take_output()};
-  if (succeeded) return run;
-
-  if (mentions(run.output, {"No space left on device", "Disk quota exceeded"}))
-    throw Error("{}", first_error(run.output));
-  Failure failure{Status::compile_error, first_error(run.output),
-                  bench.store_log(fmt::format("$ {}\n{}", fmt::join(options.command, " "), run.output))};
-  if (compiler.timed_out()) {
-    failure.status = Status::timed_out;
-    failure.reason = fmt::format("the compiler did not finish within {} s", timeout_seconds);
-  } else if (failure.reason.empty() || compiler.signalled()) {
-    failure.reason = "the compiler " + compiler.ending();
-  }
-  // No key covers memory or libraries, and the user may be about to provide them.
-  run.repeatable =
-      !compiler.signalled() && mentions(run.output, {"error"}) &&
-      !mentions(run.output, {"signal", "out of memory", "memory exhausted", "ld returned", "linker command"});
-  run.failure = std::move(failure);
-  return run;
+CompilerRun run_cxx(Workbench& bench, const std::vector<std::string>& arguments, const fs::path& directory,
+                    double timeout_seconds) {
+  std::vector<std::string> command = cxx_command(bench);
+  command.insert(command.end(), arguments.begin(), arguments.end());
+  return run_compiler(bench, std::move(command), directory, timeout_seconds);
 }
 
 std::vector<std::string> default_cxx_flags(const std::string& main_file) {
@@ -179,16 +123,11 @@ Compiled build_shared_object(Workbench& bench, std::vector<std::string> argument
   arguments.insert(arguments.begin(), {"-shared", "-Wl,--no-undefined,--discard-all,--as-needed", "-frandom-seed=0",
                                        "-ffile-prefix-map=" + directory.native() + "=."});
   arguments.insert(arguments.end(), {"-o", object});
-  CxxRun run = run_cxx(bench, arguments, directory, timeout_seconds);
+  CompilerRun run = run_cxx(bench, arguments, directory, timeout_seconds);
   Compiled compiled{.failure = std::move(run.failure), .repeatable = run.repeatable};
-  if (compiled.failure) return compiled;
-  if (!fs::exists(object) || fs::file_size(object) > kMaxObjectBytes) {
-    compiled.failure = {
-        Status::compile_error,
-        fmt::format("the compiler wrote no shared object of at most {}; check `flags`", format_bytes(kMaxObjectBytes))};
-    return compiled;
-  }
-  const std::string bytes = read_file(object);
+  const auto written = compiled.failure ? std::nullopt : read_object(object, compiled);
+  if (!written) return compiled;
+  const std::string& bytes = *written;
   compiled.object = bench.blobs().put(bytes);
   compiled.extension = "so";
   compiled.bytes = bytes.size();

@@ -1,7 +1,7 @@
 // The host's C++ compiler, g++ or clang++.
 #pragma once
 
-#include "worker/compile/compiler.h"
+#include "worker/compile/run_compiler.h"
 
 namespace ksweep {
 
@@ -9,15 +9,8 @@ Toolchain probe_cxx(Workbench& bench);
 // As Compiler::check().
 void check_cxx(Workbench& bench);
 
-struct CxxRun {
-  std::optional<Failure> failure;
-  bool repeatable = true;
-  std::string output;
-};
-
-// Runs the compiler in a folder. A failure carries the first error as its reason, and the whole output as its log.
-CxxRun run_cxx(Workbench& bench, const std::vector<std::string>& arguments, const fs::path& directory,
-               double timeout_seconds);
+CompilerRun run_cxx(Workbench& bench, const std::vector<std::string>& arguments, const fs::path& directory,
+                    double timeout_seconds);
 
 // The flags that every kernel is built with, before its own.
 std::vector<std::string> default_cxx_flags(const std::string& main_file);

@@ -17,7 +17,7 @@ Json describe(const BuildRequest& request, const Capability& toolchain, const So
           {"target", architecture_of(toolchain.need.target)}};
 }
 
-Failure failure_of(Workbench& bench, const PythonHelper::Reply& reply) {
+Failure failure_of(Workbench& bench, const Helper::Reply& reply) {
   return {reply.timed_out ? Status::timed_out : Status::compile_error,
           reply.died ? "while compiling: " + reply.error : reply.error, bench.store_log(reply.log)};
 }

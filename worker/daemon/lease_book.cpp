@@ -11,7 +11,7 @@ void LeaseBook::handle(Assign assign) {
   if (assign.incarnation != profile_.incarnation || running_.contains(lease) || unreleased_.contains(lease) ||
       released_.contains(lease))
     return;
-  const Footprint footprint = footprint_of(assign.job, assign.alone, profile_.host.compile_while_timing);
+  const Footprint footprint = footprint_of(assign.job, assign.alone, profile_.host.compile_while_timing, assign.gpus);
   waiting_.try_emplace(lease, Entry{std::move(assign.job), footprint, assign.alone});
 }
 
@@ -77,8 +77,7 @@ void LeaseBook::advance() {
       continue;
     }
     if (!entry.has_inputs) continue;
-    const auto fits = [&](const auto& other) { return entry.footprint.fits_beside(other.second.footprint); };
-    if (!std::ranges::all_of(running_, fits)) return;
+    if (!entry.footprint.fits_among(running_)) return;
     running_.insert(waiting_.extract(current));
     if (entry.alone) {
       entry.announced = beats_ + 1;

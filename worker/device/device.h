@@ -25,6 +25,8 @@ struct BufferSpec {
   std::size_t data_offset = 0;  // where the pointer that kernels get points
   std::size_t data_bytes = 0;
   bool restored = false;  // before each batch, to what was last written
+  bool is_table = false;  // of other buffers' data_address()
+  KSWEEP_FIELDS(BufferSpec, name, bytes, data_offset, data_bytes, restored, is_table);
 };
 
 struct Batches {
@@ -33,9 +35,11 @@ struct Batches {
   double warmup_ms = 0;  // batches run untimed for this long first
   Mode mode = Mode::e2e_throughput;
   Cache cache = Cache::warm;
+  bool idle_events = false;  // records events, though the mode does not read them
+  KSWEEP_FIELDS(Batches, calls, samples, warmup_ms, mode, cache, idle_events);
 };
 
-// One loaded instance of a variant. Nothing that it does can reach another instance, but through the buffers.
+// One loaded instance of a variant. Its failure leaves the others usable.
 class Kernel {
  public:
   virtual ~Kernel() = default;
@@ -43,6 +47,8 @@ class Kernel {
   virtual std::vector<double> run(const Batches& batches, double timeout_seconds) = 0;
   // What it has printed.
   virtual std::string take_output() = 0;
+  // Whether another's failure has cost it what it kept from its earlier calls.
+  virtual bool has_forgotten() const { return false; }
 };
 
 class Device {
@@ -61,6 +67,13 @@ class Device {
   virtual void hold() = 0;
   // The host cores that kernels are pinned to.
   virtual std::vector<std::uint32_t> cores() const = 0;
+
+  // A kernel wrote out of bounds, perhaps also where no check looks.
+  virtual void note_stray_writes() {}
+  // Its state at the end of the last run, if that can be read.
+  virtual std::optional<Conditions> conditions() const { return std::nullopt; }
+  // Adds what tells it from others of its model.
+  virtual void identify(HeatEvidence& /*evidence*/) const {}
 };
 
 struct DeviceOptions {

@@ -1,45 +1,20 @@
 #include "worker/device/interpreter.h"
 
-#include <sys/mman.h>
-#include <unistd.h>
-
 #include <algorithm>
-#include <deque>
 
 #include "common/key.h"
 #include "common/python_helper.h"
 #include "common/text.h"
 #include "worker/compile/python_compiler.h"
+#include "worker/device/shared_buffer.h"
 
 namespace ksweep {
 namespace {
 
-// A buffer is a file in memory. Its address is made up, so that tables of pointers can be filled in before there is a
+// A buffer's address is made up, so that tables of pointers can be filled in before there is a
 // Python process. worker/python/guarded_memory.py checks and translates each access.
 constexpr std::uint64_t kFirstAddress = std::uint64_t{1} << 45;
 constexpr std::uint64_t kGap = std::uint64_t{1} << 36;
-
-class SharedBuffer {
- public:
-  explicit SharedBuffer(BufferSpec spec) : spec_(std::move(spec)), fd_(memfd_create("tensor", MFD_CLOEXEC)) {
-    if (!fd_ || ftruncate(fd_.get(), static_cast<off_t>(spec_.bytes)) != 0) throw_errno("allocate", "the tensors");
-    void* start = mmap(nullptr, spec_.bytes, PROT_READ | PROT_WRITE, MAP_SHARED, fd_.get(), 0);
-    if (start == MAP_FAILED) throw_errno("allocate", "the tensors");
-    bytes_ = {static_cast<std::byte*>(start), spec_.bytes};
-  }
-  SharedBuffer(const SharedBuffer&) = delete;
-  SharedBuffer& operator=(const SharedBuffer&) = delete;
-  ~SharedBuffer() { munmap(bytes_.data(), bytes_.size()); }
-
-  const BufferSpec& spec() const { return spec_; }
-  std::span<std::byte> bytes() const { return bytes_; }
-  std::string path() const { return fmt::format("/proc/{}/fd/{}", getpid(), fd_.get()); }
-
- private:
-  BufferSpec spec_;
-  Fd fd_;
-  std::span<std::byte> bytes_;
-};
 
 class InterpretedKernel : public Kernel {
  public:
@@ -105,7 +80,7 @@ class Interpreter : public Device {
 
  private:
   Workbench& bench_;
-  std::deque<SharedBuffer> buffers_;
+  std::vector<SharedBuffer> buffers_;
 };
 
 }  // namespace

@@ -25,16 +25,15 @@ Digest python_tools_sha256() {
   return hasher.finish();
 }
 
-PythonHelper python_tool(const std::string& tool, const WorkerSettings& settings, const fs::path& scratch) {
+Helper python_tool(const std::string& tool, const WorkerSettings& settings, const fs::path& scratch) {
   std::vector<std::string> environment = tool == "numpy" ? current_environment() : compiler_environment();
   environment.insert(environment.begin(), {"PYTHONHASHSEED=0", "PYTHONUTF8=1", "TMPDIR=" + scratch.native(),
                                            "CXX=" + std::string(split(settings.cxx, " ").back())});
-  return {tool,
-          unpack_python(worker_python(), scratch),
-          {.command = {settings.python},
-           .directory = scratch,
-           .environment = environment,
-           .memory_limit = settings.memory_limit}};
+  return python_helper(tool, unpack_python(worker_python(), scratch),
+                       {.command = {settings.python},
+                        .directory = scratch,
+                        .environment = environment,
+                        .memory_limit = settings.memory_limit});
 }
 
 }  // namespace ksweep

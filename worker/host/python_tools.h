@@ -6,7 +6,7 @@
 
 namespace ksweep {
 
-PythonHelper python_tool(const std::string& tool, const WorkerSettings& settings, const fs::path& scratch);
+Helper python_tool(const std::string& tool, const WorkerSettings& settings, const fs::path& scratch);
 
 // Changes with the tools' code, which is therefore part of the toolchains that they drive.
 Digest python_tools_sha256();

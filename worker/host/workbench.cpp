@@ -35,9 +35,17 @@ Workbench::Workbench(WorkerSettings settings)
 
 Workbench::~Workbench() = default;
 
-PythonHelper& Workbench::python(const std::string& tool) {
+Helper& Workbench::python(const std::string& tool) {
   auto& helper = helpers_[tool];
-  if (!helper) helper = std::make_unique<PythonHelper>(python_tool(tool, settings_, scratch()));
+  if (!helper) helper = std::make_unique<Helper>(python_tool(tool, settings_, scratch()));
+  return *helper;
+}
+
+Helper& Workbench::helper(const std::string& name, const std::function<void()>& body, std::uint64_t memory_limit) {
+  auto& helper = helpers_[name];
+  if (!helper)
+    helper = std::make_unique<Helper>(
+        name, ProcessOptions{.body = body, .directory = scratch(), .memory_limit = memory_limit});
   return *helper;
 }
 

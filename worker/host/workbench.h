@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <map>
 #include <memory>
 
@@ -9,7 +10,7 @@
 
 namespace ksweep {
 
-class PythonHelper;
+class Helper;
 
 fs::path worker_blob_dir(const WorkerSettings& settings);
 fs::path worker_memo_dir(const WorkerSettings& settings);
@@ -29,7 +30,9 @@ class Workbench {
   // The cores that the worker was given.
   const std::vector<std::uint32_t>& cores() const { return cores_; }
 
-  PythonHelper& python(const std::string& tool);
+  Helper& python(const std::string& tool);
+  // One that is a fork of the runner, and runs `body`.
+  Helper& helper(const std::string& name, const std::function<void()>& body, std::uint64_t memory_limit = 0);
   std::vector<pid_t> helper_pids() const;
 
   // None for an empty log.
@@ -41,7 +44,7 @@ class Workbench {
   BlobStore blobs_;
   MemoCache memos_;
   std::vector<std::uint32_t> cores_;
-  std::map<std::string, std::unique_ptr<PythonHelper>> helpers_;
+  std::map<std::string, std::unique_ptr<Helper>> helpers_;
 };
 
 }  // namespace ksweep

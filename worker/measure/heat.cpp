@@ -36,6 +36,7 @@ class Heat {
   }
 
   void run() {
+    workspace_.device().identify(evidence_);
     try {
       evidence_.inputs_sha256 = examine(Draw::first, {Phase::first, Phase::repainted});
       warnings_ = referee_.warnings();
@@ -68,6 +69,7 @@ class Heat {
     const bool baseline_is_reference = job_.reference == Reference::baseline;
     if (Trial* baseline = live_baseline(); baseline != nullptr && baseline_is_reference) baseline->serve_as_reference();
     const auto screen = [&](Trial& trial) {
+      if (draw == Draw::fresh && trial.has_forgotten()) remind(trial);
       for (const Phase phase : phases) trial.screen(phase);
       if (draw == Draw::first) trial.repeat();
     };
@@ -79,6 +81,13 @@ class Heat {
     }
     if (baseline_is_reference || job_.same_bits) hold_against_baseline();
     return referee_.inputs_sha256();
+  }
+
+  // Fresh inputs show a remembered answer only in an instance that has seen the first.
+  void remind(Trial& trial) {
+    referee_.fill_inputs(Draw::first);
+    trial.rehearse({});
+    referee_.fill_inputs(Draw::fresh);
   }
 
   void hold_against_baseline() {
@@ -100,7 +109,7 @@ class Heat {
 
   void time() {
     evidence_.cores = workspace_.device().cores();
-    if (evidence_.cores.size() < job_.timing.threads) {
+    if (!evidence_.cores.empty() && evidence_.cores.size() < job_.timing.threads) {
       warnings_.push_back(
           fmt::format("{} threads were timed on {}", job_.timing.threads, counted(evidence_.cores.size(), "core")));
     }

@@ -13,7 +13,8 @@ BufferSpec Image::spec_for(const Tensor& tensor) {
           .bytes = (data_bytes + 3 * kGuardBytes - 1) / kGuardBytes * kGuardBytes,
           .data_offset = kGuardBytes,
           .data_bytes = data_bytes,
-          .restored = tensor.access != Access::in && tensor.init.kind != InitKind::poison};
+          .restored = tensor.access != Access::in && tensor.init.kind != InitKind::poison,
+          .is_table = tensor.init.kind == InitKind::pointers};
 }
 
 Image::Image(Tensor tensor, std::size_t buffer)

@@ -55,19 +55,33 @@ std::optional<Pace> calibrate(Trial& trial, const Timing& timing, Mode mode) {
 // speed in a batch than alone. False if a trial dropped out.
 bool level_batches(std::vector<Trial>& trials, const Series& series, std::vector<Pace>& paces) {
   constexpr double kSameSpeed = 1.2;
-  constexpr double kClockUs = 0.1;
+  const double clock_us = 0.1 + (series.timer ? 2 * median(series.timer->empty_us) : 0);
   std::uint64_t calls = UINT64_MAX;
   for (const std::uint32_t entrant : series.entrants) {
     Pace& pace = paces[entrant];
     calls = std::min(calls, pace.batches.calls);
     if (calls == 1) break;
-    const auto alone = trials[entrant].visit({.samples = 5, .warmup_ms = pace.batches.warmup_ms}, Twin::first,
-                                             pace.expected_seconds());
+    const auto alone = trials[entrant].visit({.samples = 5, .warmup_ms = pace.batches.warmup_ms, .mode = series.mode},
+                                             Twin::first, pace.expected_seconds());
     if (!alone) return false;
     const auto [least, most] = std::minmax({pace.call_us, std::ranges::min(alone->samples_us)});
-    if (most > kSameSpeed * least + kClockUs) calls = 1;
+    if (most > kSameSpeed * least + clock_us) calls = 1;
   }
   for (Pace& pace : paces) pace.batches.calls = calls;
+  return true;
+}
+
+// Times a batch by the host's clock, with and without events around it, in a balanced order. False if the trial dropped
+// out.
+bool measure_disturbance(Trial& trial, const Pace& pace, TimerControl& timer) {
+  Batches batches = pace.batches;
+  batches.mode = Mode::e2e_throughput;
+  for (const bool with_events : {true, false, false, true}) {
+    batches.idle_events = with_events;
+    const auto samples = trial.rehearse(batches, pace.expected_seconds());
+    if (!samples) return false;
+    std::ranges::copy(*samples, std::back_inserter(with_events ? timer.with_events_us : timer.without_events_us));
+  }
   return true;
 }
 
@@ -92,13 +106,19 @@ std::optional<Series> run_series(const HeatJob& job, std::vector<Trial>& trials,
     series.has_baseline |= is_baseline;
     series.restored_before_each_batch |= trial.has_state();
   }
-  if (series.restored_before_each_batch && !level_batches(trials, series, paces)) return std::nullopt;
   const std::uint32_t controlled = series.entrants.front();
+  if (is_by_events(mode)) {
+    auto empty = trials[controlled].rehearse({.calls = 0, .samples = 9, .mode = mode});
+    if (!empty) return std::nullopt;
+    series.timer = TimerControl{std::move(*empty)};
+  }
+  if (series.restored_before_each_batch && !level_batches(trials, series, paces)) return std::nullopt;
   for (const Twin twin : {Twin::first, Twin::second}) {
     if (!catch_up(trials[controlled], paces[controlled], twin, /*control=*/true)) return std::nullopt;
   }
   series.samples = samples_for(timing, std::ranges::max(paces, {}, &Pace::call_us).call_us);
   for (Pace& pace : paces) pace.batches.samples = series.samples;
+  if (series.timer && !measure_disturbance(trials[controlled], paces[controlled], *series.timer)) return std::nullopt;
   series.cap = round_cap(timing, series.entrants.size());
 
   for (const auto start = Clock::now();;) {

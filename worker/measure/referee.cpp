@@ -9,10 +9,14 @@
 
 namespace ksweep {
 
+void Referee::fill_inputs(Draw draw) {
+  workspace_.fill([&](const Tensor& tensor) { return generate(tensor, job_.seed, draw, bench_.blobs()); });
+}
+
 void Referee::draw_inputs(Draw draw) {
   draw_ = draw;
   forget_outputs();
-  workspace_.fill([&](const Tensor& tensor) { return generate(tensor, job_.seed, draw, bench_.blobs()); });
+  fill_inputs(draw);
   inputs_sha256_ = workspace_.inputs_sha256(/*on_device=*/false);
   if (job_.reference != Reference::oracle || !job_.judge) return;
   auto values = run_oracle(bench_, job_, *job_.judge, workspace_, draw);

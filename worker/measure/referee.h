@@ -20,6 +20,8 @@ class Referee {
 
   // Fills the workspace with inputs and runs the oracle, if there is one. Throws InitError or JudgeFailure.
   void draw_inputs(Draw draw);
+  // Changes the inputs, and not what the outputs are held against.
+  void fill_inputs(Draw draw);
   const Digest& inputs_sha256() const { return inputs_sha256_; }
 
   // Where there is no oracle: takes the outputs on the device as the right ones.

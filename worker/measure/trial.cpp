@@ -142,6 +142,7 @@ std::optional<Visit> Trial::visit(const Batches& batches, Twin twin, double expe
   const Instance instance = instance_for(twin, control);
   auto samples = run(instance, Paint::nan, batches, job_.timeout_seconds + expected_seconds);
   if (!samples) return std::nullopt;
+  std::optional<Conditions> conditions = workspace_.device().conditions();
   // The outputs of a kernel without state are checked as the timed calls left them.
   if (has_state_ && batches.calls > 1) {
     inspect_memory();
@@ -156,7 +157,20 @@ std::optional<Visit> Trial::visit(const Batches& batches, Twin twin, double expe
                .samples_us = std::move(*samples),
                .threads = job_.timing.threads,
                .build_key = evidence_.entrant.build_key,
-               .check = check};
+               .check = check,
+               .conditions = std::move(conditions)};
+}
+
+std::optional<std::vector<double>> Trial::rehearse(const Batches& batches, double expected_seconds) {
+  occasion_ = "on a later call, ";
+  auto samples = run(Instance::main, Paint::nan, batches, job_.timeout_seconds + expected_seconds);
+  if (samples) inspect_memory();
+  return alive() ? samples : std::nullopt;
+}
+
+bool Trial::has_forgotten() const {
+  const auto main = instances_.find(Instance::main);
+  return alive() && main != instances_.end() && main->second->has_forgotten();
 }
 
 void Trial::discard(Instance instance) {

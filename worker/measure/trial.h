@@ -31,6 +31,9 @@ class Trial {
   void repeat();
   // Timed batches and their check. Nothing if it failed.
   std::optional<Visit> visit(const Batches& batches, Twin twin, double expected_seconds, bool control = false);
+  // Batches whose outputs do not count. Nothing if it failed.
+  std::optional<std::vector<double>> rehearse(const Batches& batches, double expected_seconds = 0);
+  bool has_forgotten() const;
   // Keeps the failure that takes precedence.
   void fail(Status status, std::string reason, Digest log = {});
 

@@ -96,6 +96,7 @@ Damage Workspace::inspect(Buffers buffers) {
     if (!damage.guards) damage.guards = image.damage_to_guards(bytes);
     if (!damage.inputs && image.tensor().access == Access::in) damage.inputs = image.damage_to_elements(bytes);
   }
+  if (damage.guards) device_->note_stray_writes();
   if (damage.guards || damage.inputs) distrust();
   return damage;
 }

@@ -1,6 +1,7 @@
 """Compiles Triton kernels without a GPU. Triton's own binder specializes each launch, on stand-ins for its tensors."""
 
 import os
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -34,18 +35,44 @@ class _Compiling:
 _compiling = _Compiling()
 
 
+def _parameters(name: str, kind: Any, value: Any, args: list[Json]) -> Iterator[Json]:
+    """Those that specializing leaves, with the values that a descriptor lacks. worker/gpu/call.cpp reads them."""
+    if isinstance(kind, tuple):
+        members = [arg["name"] for arg in args if arg["parent"] == name] or [f"{name}[{i}]" for i in range(len(kind))]
+        for member in zip(members, kind, value, strict=True):
+            yield from _parameters(*member, args)
+    elif kind != "constexpr":
+        is_stated = any(arg["name"] == name and arg["kind"] != "constexpr" for arg in args)
+        stored = {"float": repr(value)} if isinstance(value, float) else value
+        yield {"name": name, "type": kind} | (
+            {"value": stored} if not is_stated and isinstance(value, int | float) else {}
+        )
+
+
+def _specialize(request: Json, bound: triton_launch.Bound) -> tuple[Any, Json, list[Json]]:
+    """What Triton's binder makes of the arguments, the options, and the object's parameters."""
+    values, specialization, options = bound.kernel.device_caches[request["target"]][-1](**bound.values)
+    each = zip(values.items(), specialization, strict=True)
+    args = request["launch"]["args"]
+    return (
+        specialization,
+        options,
+        [p for (name, value), (kind, _) in each for p in _parameters(name, kind, value, args)],
+    )
+
+
 def resolve(request: Json) -> Json:
     _compiling.kernel = None
     bound = triton_launch.bind(request)
     kernel = bound.kernel
-    *_, backend, binder = kernel.device_caches[request["target"]]
-    _, specialization, options = binder(**bound.values)
+    backend = kernel.device_caches[request["target"]][-2]
+    specialization, options, parameters = _specialize(request, bound)
     known = vars(backend.parse_options(bound.values))
     if strange := sorted(options.keys() - known.keys()):
         hint = user_code.suggestion(strange[0], known)
         raise user_code.UserError(f"Triton has no option `{strange[0]}` for {request['target']}{hint}")
     package, files = triton_launch.dependencies(request)
-    key = f"{specialization} {sorted(options.items())} {package}"
+    key = f"{specialization} {sorted(options.items())} {parameters} {package}"
     # Triton's hash covers helpers from installed packages, and the lines that debug code prints. It also covers
     # comments, which is why it is not always there.
     if not triton_launch.is_read(request) or kernel.debug or options.get("debug"):
@@ -66,7 +93,7 @@ def build(request: Json) -> Json:
     return {
         "symbol": compiled.name,
         "extension": "cubin" if "cubin" in compiled.asm else "hsaco",
-        "metadata": {"signature": compiled.src.signature}
+        "metadata": {"signature": compiled.src.signature, "parameters": _specialize(request, bound)[-1]}
         | {name: known[name] for name in _LAUNCH_METADATA if name in known},
     }
 

@@ -112,7 +112,7 @@ void check_tools(Workbench& bench, const Job& job) {
                    const std::string& target = heat.device.need.target;
                    if (is_interpreter(target)) triton_compiler().check(bench, target);
                    // It builds the timing loops.
-                   if (!is_interpreter(target) || (heat.judge && heat.judge->object)) check_cxx(bench);
+                   if (architecture_of(target) == "cpu" || (heat.judge && heat.judge->object)) check_cxx(bench);
                    if (heat.judge && heat.judge->program.language == Language::numpy)
                      probe_python_package(bench, "numpy");
                  },

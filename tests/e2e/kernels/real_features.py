@@ -63,3 +63,10 @@ class Namespace:
             _double(x, y, n, block)
 
         return nested
+
+
+@triton.jit
+def with_hidden_needs(x, y, one, n, factor=2.0):
+    """Its descriptor needs scratch memory on NVIDIA's GPUs, and its product much shared memory."""
+    block = tl.make_tensor_descriptor(x, [n, 128], [128, 1], [128, 128]).load([0, 0])
+    tl.store(y + tl.arange(0, 128) * one, factor * tl.sum(tl.dot(block, block + 1), 0))

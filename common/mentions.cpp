@@ -1,4 +1,4 @@
-#include "coordinator/inventory/mentions.h"
+#include "common/mentions.h"
 
 #include "common/text.h"
 

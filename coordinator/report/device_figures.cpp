@@ -1,0 +1,48 @@
+#include "coordinator/report/device_figures.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <set>
+
+#include "common/statistics.h"
+
+namespace ksweep {
+
+void add_device_figures(Json& timing, const Series& series, std::uint32_t entrant) {
+  std::vector<double> batches;
+  for (const Visit& visit : series.visits) {
+    if (visit.entrant != entrant || visit.control) continue;
+    batches.push_back(median(visit.samples_us) * static_cast<double>(visit.calls));
+    if (visit.conditions) timing["conditions"].push_back(to_json(*visit.conditions));
+  }
+  if (!series.timer) return;
+  const double empty = median(series.timer->empty_us);
+  timing["timer"] = {{"empty_us", empty},
+                     {"share", empty / median(batches)},
+                     {"ratio", median(series.timer->with_events_us) / median(series.timer->without_events_us)}};
+}
+
+// A sweep's results then share a few messages, so these have no counts; `conditions` has each round.
+std::vector<std::string> device_warnings(const HeatEvidence& heat, std::uint32_t entrant, const Timing& timing) {
+  std::set<std::string> causes;
+  std::set<std::uint32_t> clocks;
+  bool had_company = false;
+  for (const Series& series : heat.series) {
+    for (const Visit& visit : series.visits) {
+      if (visit.entrant != entrant || visit.control || !visit.conditions) continue;
+      causes.insert(visit.conditions->throttled.begin(), visit.conditions->throttled.end());
+      if (visit.conditions->core_mhz > 0) clocks.insert(visit.conditions->core_mhz);
+      had_company |= visit.conditions->foreign_processes > 0;
+    }
+  }
+  std::vector<std::string> warnings;
+  if (!causes.empty())
+    warnings.push_back(fmt::format("the device was throttled while it was timed: {}", fmt::join(causes, ", ")));
+  if (!clocks.empty() && *clocks.rbegin() > *clocks.begin() * (1 + timing.min_effect))
+    warnings.emplace_back("the device's clock moved by more than `min_effect` between the rounds");
+  if (had_company) warnings.emplace_back("another process was on the device while it was timed");
+  return warnings;
+}
+
+}  // namespace ksweep

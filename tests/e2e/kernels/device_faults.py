@@ -1,0 +1,2 @@
+def twice(x, y):
+    y[...] = 2 * x

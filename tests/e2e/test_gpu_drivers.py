@@ -1,0 +1,187 @@
+"""CUDA's and HIP's calls, against the stand-in of tests/gpu. The objects are real, and nothing here runs them."""
+
+import subprocess
+from dataclasses import dataclass
+from pathlib import Path
+
+import pytest
+import triton
+from harness import HAS_CUDA, KERNELS, ROOT, device_kernel, entries, scalar, tensor, wait_until
+from test_triton import FEATURES, N, X, Y, with_feature
+
+NVIDIA = pytest.param("nvidia", marks=pytest.mark.skipif(not HAS_CUDA, reason="there is no CUDA toolkit"))
+both = pytest.mark.parametrize("gpu", [NVIDIA, "amd"], indirect=True)
+nvidia = pytest.mark.parametrize("gpu", [NVIDIA], indirect=True)
+amd = pytest.mark.parametrize("gpu", ["amd"], indirect=True)
+MORE_KERNELS = f'#include "{KERNELS}/device_faults.h"\n' + "".join(
+    f"KERNEL({name}) {{}}\n" for name in ("traps", "meets", "adds", "remembers", "wrecks")
+)
+TWO_CASES = {"a": {"n": 100}, "b": {"n": 101}}
+
+
+@dataclass
+class Gpu:
+    folder: Path
+    language: str
+    target: str
+
+    def kernel(self, *variants, **keys):
+        return device_kernel(self.language, source="k.h", variants=entries(*variants)) | keys
+
+    def launches(self):
+        """By symbol: the device, the blocks, their threads, the shared bytes, and any attributes."""
+        lines = map(str.split, (self.folder / "launches").read_text().splitlines())
+        return {symbol: rest for symbol, *rest in lines}
+
+
+@pytest.fixture
+def gpu(request, project):
+    folder = project.folder / "stand-in"
+    folder.mkdir()
+    is_amd = request.param == "amd"
+    for name in ["libamdhip64.so"] if is_amd else ["libcuda.so.1", "libnvidia-ml.so.1"]:
+        (folder / name).symlink_to(ROOT / "build/lib/libgpu-stand-in.so")
+    project.environment |= {"LD_LIBRARY_PATH": str(folder), "STAND_IN": str(folder), "STAND_IN_VENDOR": request.param}
+    for name in ("CUDA_VISIBLE_DEVICES", "ROCR_VISIBLE_DEVICES"):
+        project.environment.pop(name, None)
+    project.write("k.h", MORE_KERNELS)
+    yield Gpu(folder, *(("hip", "gfx942") if is_amd else ("cuda", "sm_90")))
+    assert not (folder / "violations").exists(), (folder / "violations").read_text()
+
+
+@both
+def test_event_times_leave_launches_restores_and_flushes_out(project, gpu):
+    project.write("oracle.py", "def adds(y):\n    y += 1\n")
+    modes = ["gpu_throughput", "gpu_latency", "e2e_throughput", "e2e_latency"]
+    kernels = [
+        gpu.kernel("right", "right_too", kernel="warm"),
+        gpu.kernel("right", kernel="cold", timing={"cache": "cold"}),
+        gpu.kernel("adds", kernel="adds", oracle="oracle.py"),
+    ]
+    kernels[-1]["launch"]["args"][1]["access"] = "inout"
+    sweep = project.sweep(*kernels, targets=[f"{gpu.target}:Stand-in"], timing={"modes": modes, "rounds": 8})
+    assert sweep.failures() == []
+    times = {name: [r["timing"][mode]["median_us"] for mode in modes[:2]] for name, r in sweep.by("kernel").items()}
+    warm = pytest.approx([25, 26], abs=0.05)
+    assert times == {"warm": warm, "adds": warm, "cold": pytest.approx([41, 41])}
+    timer = sweep.by("kernel")["warm"]["timing"]["gpu_latency"]["timer"]
+    assert [timer["empty_us"], timer["share"]] == pytest.approx([1, 1 / 26])
+    assert [c["verdict"] for c in sweep.report["comparisons"][:2]] == ["same", "same"]
+    assert [result["warnings"] for result in sweep.report["results"]] == [[]] * 4
+    assert gpu.launches()["right"] == ["0", "2", "64", "0"]
+
+
+@both
+def test_each_fault_fails_its_variant_alone(project, gpu):
+    expected = {"right": "ok", "remembers": "wrong_output", "writes_far_away": "out_of_bounds", "traps": "crashed"}
+    expected |= {"never_ends": "timed_out", "writes_past_the_end": "out_of_bounds", "right_too": "ok"}
+    kernel = gpu.kernel(*expected, timeout_seconds=5)
+    args = kernel["launch"]["args"]
+    launches = {
+        "block": ({"block": [2048]}, "the launch failed with ERROR_1"),
+        "shared": ({"shared_bytes": 1 << 20}, "ERROR_1"),
+        "count": ({"args": args[:2]}, "the kernel has 3 parameters, and the launch gives 2"),
+        "size": ({"args": [*args[:2], scalar("n", "i64")]}, "parameter 3 has 4 bytes, and `n` has 8"),
+        "memory": (
+            {"args": [*args, tensor("huge", shape=[150 << 20], access="scratch", **{"pass": False})]},
+            "out of memory",
+        ),
+    }
+    kernel["variants"] |= {name: {"launch": launch} for name, (launch, _) in launches.items()}
+    sweep = project.sweep(kernel, targets=[gpu.target], until="validate")
+    assert sweep.statuses() == expected | dict.fromkeys(launches, "launch_error")
+    for name, (_, words) in launches.items():
+        assert words in sweep.by("variant")[name]["reason"]
+    if gpu.language == "cuda":
+        ptxas = Path(triton.__file__).parent / "backends/nvidia/bin/ptxas"
+        subprocess.run([ptxas, "-arch=sm_90", "probe.ptx"], cwd=gpu.folder, check=True)
+
+
+@both
+def test_triton_objects_launch_from_their_metadata(project, gpu):
+    project.write("oracle.py", "def twice(x, y):\n    y[...] = 2 * x\n")
+    kernels = [with_feature(k, args, **{"num_warps": 4} if "gpu" in k else {}) for k, args in FEATURES.items()]
+    hidden = with_feature("with_hidden_needs", [N, scalar("one", value=1), Y, X], num_warps=8)
+    hidden["flags"] = ["launch_cooperative_grid=True"]
+    sweep = project.sweep(*kernels, hidden, targets=[gpu.target], params={"n": 64}, timing={"rounds": 2})
+    assert sweep.failures() == []
+    _, blocks, threads, shared, cooperative = gpu.launches()["with_hidden_needs"]
+    assert (blocks, int(threads), cooperative) == ("1", 8 * (64 if gpu.language == "hip" else 32), "2=1")
+    assert int(shared) > 48 << 10
+
+
+@nvidia
+def test_clocks_throttling_and_company_are_recorded_for_each_round(project, gpu):
+    project.environment |= {"STAND_IN_TROUBLE": "1", "STAND_IN_GPUS": "2", "CUDA_VISIBLE_DEVICES": "1"}
+    sweep = project.sweep(gpu.kernel("right"), targets=[gpu.target], timing={"rounds": 14})
+    [result] = sweep.report["results"]
+    rounds = result["timing"]["gpu_throughput"]["conditions"]
+    assert (len(rounds), {r["core_mhz"] for r in rounds}) == (14, {1400, 1980})
+    assert rounds[0].items() >= {"memory_mhz": 2619, "throttled": ["power cap"], "foreign_processes": 1}.items()
+    assert all(words in sweep.process.stdout for words in ("throttled", "clock moved", "another process"))
+    assert (gpu.launches()["right"][0], result["device_uuid"][-1]) == ("1", "1")
+    assert sweep.report["environments"]["drivers"][0]["version"] == "CUDA 12.8, driver 570.1"
+
+
+@amd
+def test_only_visible_devices_of_the_targets_kind_are_used(project, gpu):
+    project.environment |= {"STAND_IN_GPUS": "2", "ROCR_VISIBLE_DEVICES": "1"}
+    sweep = project.sweep(gpu.kernel("right"), targets=["gfx942", "gfx90a"], until="validate")
+    assert (gpu.launches()["right"][0], sweep.statuses("target")) == ("1", {"gfx942": "ok", "gfx90a": "not_run"})
+    assert "it has Stand-in GPU (gfx942)" in sweep.by("target")["gfx90a"]["reason"]
+    project.environment["ROCR_VISIBLE_DEVICES"] = ""
+    assert "its driver sees no device" in project.run().failures()[0][2]
+
+
+@amd
+def test_two_gpus_are_timed_side_by_side(project, gpu):
+    project.environment["STAND_IN_GPUS"] = "2"
+    project.describe(gpu.kernel("meets", timeout_seconds=60), targets=[gpu.target], scenarios=TWO_CASES)
+    sweep = project.run("-j", "2")
+    assert (sweep.failures(), len(sweep.by("device_uuid"))) == ([], 2)
+
+
+@amd
+def test_two_workers_take_turns_on_one_gpu(project, gpu, fleet):
+    scenarios = {str(n): {"n": n} for n in range(1, 13)}
+    project.describe(gpu.kernel("right", "right_too"), targets=[gpu.target], scenarios=scenarios)
+    fleet.serve()
+    for name in "ab":
+        fleet.join(name)
+
+    def listed():
+        return [d["description"] for w in fleet.workers().values() for d in w["devices"]]
+
+    wait_until(lambda: sum("Stand-in GPU (gfx942)" in description for description in listed()) == 2)
+    sweep = fleet.report(int(fleet.ksweep("submit", "inventory.json").stdout))
+    assert (sweep.failures(), sorted(sweep.by("worker")), len(sweep.by("device_uuid"))) == ([], ["a", "b"], 1)
+
+
+@both
+def test_a_device_that_fails_its_probe_is_benched(project, gpu):
+    project.environment["STAND_IN_GPUS"] = "2"
+    sweep = project.sweep(gpu.kernel("right", "wrecks"), targets=[gpu.target], until="validate")
+    assert sweep.statuses() == {"right": "ok", "wrecks": "crashed"}
+    assert sweep.report["results"][0]["device_uuid"].endswith("1")
+
+    project.environment["STAND_IN_GPUS"] = "1"
+    assert "is benched, as it failed its probe after `wrecks` failed on it" in project.run().failures()[0][2]
+    [note] = project.state.glob("worker/benched/*")
+    project.describe(gpu.kernel("right"), targets=[gpu.target], until="validate")
+    for is_mended in (False, True):
+        subprocess.run(["touch", "-d", "1 hour ago", note], check=True)
+        if is_mended:
+            (gpu.folder / "broken-0").unlink()
+        assert (project.run().statuses()["right"], note.exists()) == (("ok", False) if is_mended else ("not_run", True))
+
+
+@amd
+def test_no_failing_call_passes_for_a_result(project, gpu):
+    project.describe(gpu.kernel("right"), targets=[gpu.target], timing={"rounds": 2})
+    functions = "init create_stream allocate upload download load_module call_host end_capture elapsed_ms"
+    for function in functions.split():
+        project.environment["STAND_IN_FAILS"] = function
+        [(_, _, reason)] = project.run().failures()
+        assert "ERROR_999" in reason
+        for note in project.state.glob("worker/benched/*"):
+            note.unlink()

@@ -1,0 +1,477 @@
+#include "tests/gpu/stand_in.h"
+
+#include <elf.h>
+#include <fcntl.h>
+#include <sys/file.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <fstream>
+#include <future>
+#include <list>
+#include <map>
+#include <sstream>
+#include <utility>
+
+namespace stand_in {
+namespace {
+
+namespace vendor = ksweep::vendor;
+using vendor::Handle;
+using vendor::HostFunction;
+
+constexpr Address kNotTheHosts = Address{1} << 62;
+constexpr int kInvalidValue = 1;
+
+struct Module {
+  std::string symbol;
+  unsigned shared_limit = 48 << 10;
+  int calls = 0;
+  bool was_launched = false;
+};
+
+struct Event {
+  double time = 0;
+  bool is_done = false;
+};
+
+struct Graph {
+  std::vector<Work> works;
+  bool is_instantiated = false;
+  bool is_uploaded = false;
+};
+
+struct State {
+  std::vector<int> visible;
+  bool is_started = false;
+  bool is_hip = false;
+  int retained = -1;
+  int device = -1;
+  int fault = 0;
+  std::map<Address, std::size_t> memory;
+  std::list<Module> modules;
+  std::list<Event> events;
+  std::list<Graph> graphs;
+  std::vector<Work> stream;
+  std::shared_future<void> gate;
+  Graph* capturing = nullptr;
+  double clock = 0;
+  bool is_cold = false;
+  unsigned readings = 0;
+} state;
+
+std::string setting(const char* name) {
+  const char* value = std::getenv(name);
+  return value != nullptr ? value : "";
+}
+
+std::string uuid_of(int device) {
+  std::array<char, 17> digits{};
+  std::snprintf(digits.data(), digits.size(), "%012zx%04x", std::hash<std::string>{}(setting("STAND_IN")) >> 16,
+                device);
+  return digits.data();
+}
+
+bool is_gated() {
+  return state.gate.valid() && state.gate.wait_for(std::chrono::seconds(0)) != std::future_status::ready;
+}
+
+enum class Needs : std::uint8_t { nothing, start, context };
+
+// Whether the call is to fail.
+bool enter(const std::string& function, Needs needs = Needs::context) {
+  require(state.fault == 0, function + " follows a fault");
+  require(needs == Needs::nothing || state.is_started, function + " follows init");
+  require(needs != Needs::context || state.device >= 0, function + " has a context");
+  return function == "stand_in_" + setting("STAND_IN_FAILS");
+}
+#define ENTER(...) \
+  if (enter(__func__ __VA_OPT__(, ) __VA_ARGS__)) return 999
+
+template <class T>
+T& known(std::list<T>& all, const void* handle) {
+  const auto found = std::ranges::find_if(all, [&](const T& one) { return &one == handle; });
+  require(found != all.end(), "a live handle");
+  return *found;
+}
+
+template <class T>
+int destroy(std::list<T>& all, Handle handle) {
+  require(state.stream.empty(), "nothing is freed while work is queued");
+  known(all, handle);
+  all.remove_if([&](const T& one) { return &one == handle; });
+  return 0;
+}
+
+int enqueue(Handle stream, const Work& work) {
+  require(stream == &state.stream, "work goes to the stream that was made");
+  if (state.capturing != nullptr) {
+    state.capturing->works.push_back(work);
+  } else {
+    state.stream.emplace_back([work, delay = is_gated() ? 0 : 7] {
+      state.clock += delay;
+      return work();
+    });
+  }
+  return 0;
+}
+
+int take_device(int ordinal) {
+  state.device = state.visible.at(ordinal);
+  const int lock = open(file("context-" + std::to_string(state.device)).c_str(), O_RDWR | O_CREAT, 0600);
+  // An ending process may close its two locks in either order.
+  for (int tries = 0; flock(lock, LOCK_EX | LOCK_NB) != 0; usleep(1000))
+    require(++tries < 200, "a device has one context");
+  return 0;
+}
+
+int launch(Handle function, std::array<unsigned, 3> grid, std::array<unsigned, 3> block, unsigned shared, Handle stream,
+           void** parameters, const std::string& extras) {
+  Module& module = known(state.modules, function);
+  if (block[0] * block[1] * block[2] > 1024 || grid[0] == 0 || shared > module.shared_limit) return kInvalidValue;
+  if (!std::exchange(module.was_launched, true)) {
+    std::ofstream(file("launches"), std::ios::app)
+        << module.symbol << ' ' << state.device << ' ' << grid[0] << ' ' << block[0] << ' ' << shared << extras << '\n';
+  }
+  return enqueue(stream, [work = bind_kernel(module.symbol, {parameters}, module.calls)] {
+    state.clock += std::exchange(state.is_cold, false) ? 40 : 25;
+    return work();
+  });
+}
+
+int write_text(char* place, std::size_t size, const std::string& text) {
+  std::snprintf(place, size, "%s", text.c_str());
+  return 0;
+}
+
+}  // namespace
+
+void require(bool holds, const std::string& what) {
+  if (holds) return;
+  std::ofstream(file("violations"), std::ios::app) << "it must hold that: " << what << '\n';
+  std::abort();
+}
+
+std::filesystem::path file(const std::string& name) { return std::filesystem::path(setting("STAND_IN")) / name; }
+bool is_hip() { return state.is_hip; }
+int current_device() { return state.device; }
+
+void* reach(Address address, std::size_t bytes) {
+  auto next = state.memory.upper_bound(address);
+  require(next != state.memory.begin() && address + bytes <= std::prev(next)->first + std::prev(next)->second,
+          "memory is allocated");
+  return reinterpret_cast<void*>(address ^ kNotTheHosts);  // NOLINT(performance-no-int-to-ptr)
+}
+
+extern "C" {
+
+int stand_in_init(unsigned flags) {
+  ENTER(Needs::nothing);
+  std::ostringstream parent;
+  parent << std::ifstream("/proc/" + std::to_string(getppid()) + "/cmdline").rdbuf();
+  require(flags == 0 && parent.str().find("--runner") != std::string::npos, "only a runner's child starts the driver");
+  state.is_hip = setting("STAND_IN_VENDOR") == "amd";
+  const char* chosen = std::getenv(state.is_hip ? "ROCR_VISIBLE_DEVICES" : "CUDA_VISIBLE_DEVICES");
+  for (int device = 0; device < (setting("STAND_IN_GPUS") == "2" ? 2 : 1); ++device) {
+    if (chosen == nullptr || std::strchr(chosen, '0' + device) != nullptr) state.visible.push_back(device);
+  }
+  state.is_started = true;
+  return state.visible.empty() ? vendor::kNoDevice : 0;
+}
+
+int stand_in_version(int* version) {
+  *version = state.is_hip ? 60443482 : 12080;
+  return 0;
+}
+
+int stand_in_error_name(int code, const char** name) {
+  static std::string text;
+  *name = (text = "ERROR_" + std::to_string(code)).c_str();
+  return 0;
+}
+
+int stand_in_device_count(int* count) {
+  ENTER(Needs::start);
+  *count = static_cast<int>(state.visible.size());
+  return 0;
+}
+
+int stand_in_get_device(int* device, int ordinal) {
+  ENTER(Needs::start);
+  *device = ordinal;
+  return 0;
+}
+
+int stand_in_device_name(char* name, int size, int /*device*/) { return write_text(name, size, "Stand-in GPU"); }
+
+int stand_in_device_uuid(void* uuid, int device) {
+  std::memcpy(uuid, uuid_of(state.visible.at(device)).data(), 16);
+  return 0;
+}
+
+int stand_in_allocate(Address* address, std::size_t bytes) {
+  ENTER();
+  require(bytes > 0 && !is_gated(), "an allocation has a size, and does not wait behind the gate");
+  std::size_t used = bytes;
+  for (const auto& entry : state.memory) used += entry.second;
+  if (used > (std::size_t{state.is_hip ? 576U : 320U} << 20)) return vendor::kOutOfMemory;
+  *address =
+      reinterpret_cast<Address>(mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0)) ^
+      kNotTheHosts;
+  state.memory[*address] = bytes;
+  return 0;
+}
+
+int stand_in_release(Address address) {
+  ENTER();
+  require(state.stream.empty() && state.memory.contains(address), "what is freed is allocated and idle");
+  munmap(reach(address, 1), state.memory[address]);
+  state.memory.erase(address);
+  return 0;
+}
+
+int stand_in_upload(Address to, const void* from, std::size_t bytes, Handle stream) {
+  ENTER();
+  return enqueue(stream, [=] { return std::memcpy(reach(to, bytes), from, bytes), 0; });
+}
+
+int stand_in_download(void* to, Address from, std::size_t bytes, Handle stream) {
+  ENTER();
+  return enqueue(stream, [=] { return std::memcpy(to, reach(from, bytes), bytes), 0; });
+}
+
+int stand_in_copy(Address to, Address from, std::size_t bytes, Handle stream) {
+  ENTER();
+  return enqueue(stream, [=] {
+    state.clock += 100;
+    std::memcpy(reach(to, bytes), reach(from, bytes), bytes);
+    return 0;
+  });
+}
+
+int stand_in_fill(Address to, unsigned word, std::size_t words, Handle stream) {
+  ENTER();
+  return enqueue(stream, [=] {
+    auto* start = static_cast<unsigned*>(reach(to, 4 * words));
+    state.clock += 100;
+    state.is_cold = words >= 64 << 20;
+    if (!state.is_cold && !std::filesystem::exists(file("broken-" + std::to_string(state.device))))
+      std::fill_n(start, words, word);
+    return 0;
+  });
+}
+
+int stand_in_create_stream(Handle* stream, unsigned flags) {
+  ENTER();
+  require(flags == vendor::kNonBlocking, "the stream is its own");
+  *stream = &state.stream;
+  return 0;
+}
+
+int stand_in_synchronize(Handle stream) {
+  ENTER();
+  require(stream == &state.stream && state.capturing == nullptr, "a capture is not waited for");
+  for (const Work& work : std::exchange(state.stream, {})) {
+    if ((state.fault = work()) != 0) break;
+  }
+  return state.fault;
+}
+
+int stand_in_call_host(Handle stream, HostFunction function, void* data) {
+  ENTER();
+  state.gate = std::async(std::launch::async, function, data);
+  return enqueue(stream, [gate = state.gate] { return gate.wait(), 0; });
+}
+
+int stand_in_create_event(Handle* event, unsigned /*flags*/) {
+  ENTER();
+  *event = &state.events.emplace_back();
+  return 0;
+}
+
+int stand_in_record(Handle handle, Handle stream) {
+  ENTER();
+  Event& event = known(state.events, handle) = {};
+  return enqueue(stream, [&event] { return event = {++state.clock, true}, 0; });
+}
+
+int stand_in_elapsed_ms(float* milliseconds, Handle start, Handle end) {
+  ENTER();
+  require(known(state.events, start).is_done && known(state.events, end).is_done, "events are read once they are done");
+  *milliseconds = static_cast<float>((known(state.events, end).time - known(state.events, start).time) / 1e3);
+  return 0;
+}
+
+int stand_in_load_module(Handle* module, const void* image) {
+  ENTER();
+  if (const auto* text = static_cast<const char*>(image); std::strncmp(text, ".version", 8) == 0 && !state.is_hip) {
+    std::ofstream(file("probe.ptx")) << text;
+  } else {
+    require(static_cast<const Elf64_Ehdr*>(image)->e_machine == (state.is_hip ? EM_AMDGPU : EM_CUDA),
+            "an object is the vendor's");
+  }
+  *module = &state.modules.emplace_back(Module{.shared_limit = state.is_hip ? 160U << 10 : 48U << 10});
+  return 0;
+}
+
+int stand_in_unload_module(Handle module) {
+  ENTER();
+  return destroy(state.modules, module);
+}
+
+int stand_in_get_function(Handle* function, Handle module, const char* symbol) {
+  ENTER();
+  known(state.modules, module).symbol = symbol;
+  *function = module;
+  return 0;
+}
+
+int stand_in_begin_capture(Handle /*stream*/, int /*mode*/) {
+  ENTER();
+  require(state.capturing == nullptr && !is_gated(), "a capture begins outside another, and outside the gate");
+  state.capturing = &state.graphs.emplace_back();
+  return 0;
+}
+
+int stand_in_end_capture(Handle /*stream*/, Handle* graph) {
+  ENTER();
+  *graph = &known(state.graphs, std::exchange(state.capturing, nullptr));
+  return 0;
+}
+
+int stand_in_instantiate(Handle* replay, Handle graph, std::uint64_t /*flags*/) {
+  ENTER();
+  *replay = &state.graphs.emplace_back(Graph{known(state.graphs, graph).works, true});
+  return 0;
+}
+
+int stand_in_destroy_graph(Handle graph) {
+  ENTER();
+  require(!known(state.graphs, graph).is_instantiated, "a graph is destroyed as what it is");
+  state.graphs.remove_if([&](const Graph& one) { return &one == graph; });
+  return 0;
+}
+
+int stand_in_replay(Handle handle, Handle stream) {
+  ENTER();
+  Graph& graph = known(state.graphs, handle);
+  require(graph.is_instantiated && (std::exchange(graph.is_uploaded, true) || !is_gated()),
+          "a graph first runs outside the gate");
+  for (const Work& work : graph.works) enqueue(stream, work);
+  return 0;
+}
+
+int stand_in_destroy_replay(Handle replay) {
+  ENTER();
+  return destroy(state.graphs, replay);
+}
+
+#define EXPORT(name, cuda, hip, ...)                               \
+  int cuda(__VA_ARGS__) __attribute__((alias("stand_in_" #name))); \
+  int hip(__VA_ARGS__) __attribute__((alias("stand_in_" #name)));
+KSWEEP_DRIVER_FUNCTIONS(EXPORT)
+#define DECLARE(symbol, ...) int symbol(__VA_ARGS__);
+KSWEEP_CUDA_FUNCTIONS(DECLARE)
+KSWEEP_HIP_FUNCTIONS(DECLARE)
+KSWEEP_NVML_FUNCTIONS(DECLARE)
+
+int cuDeviceGetAttribute(int* value, int attribute, int /*device*/) {
+  *value = attribute == vendor::kCapabilityMajor ? 9 : 0;
+  return 0;
+}
+
+int cuDevicePrimaryCtxRetain(Handle* context, int device) {
+  ENTER(Needs::start);
+  *context = &(state.retained = device);
+  return 0;
+}
+
+int cuCtxSetCurrent(Handle context) {
+  require(context == &state.retained, "the context was retained");
+  return take_device(state.retained);
+}
+
+int cuFuncSetAttribute(Handle function, int attribute, int value) {
+  ENTER();
+  if (attribute != vendor::kMostDynamicShared) return 0;
+  known(state.modules, function).shared_limit = value;
+  return value <= 227 << 10 ? 0 : kInvalidValue;
+}
+
+int cuFuncSetCacheConfig(Handle function, int /*config*/) { return known(state.modules, function), 0; }
+
+int cuLaunchKernelEx(const vendor::LaunchConfig* config, Handle function, void** parameters, void** extra) {
+  ENTER();
+  require(extra == nullptr, "arguments are given in one way");
+  std::string extras;
+  for (unsigned i = 0; i < config->attribute_count; ++i)
+    extras += ' ' + std::to_string(config->attributes[i].id) + '=' + std::to_string(config->attributes[i].value[0]);
+  return launch(function, config->grid, config->block, config->shared_bytes, config->stream, parameters, extras);
+}
+
+int cuTensorMapEncodeTiled(void* map, int type, unsigned rank, Address address, const std::uint64_t* shape,
+                           const std::uint64_t* strides, const std::uint32_t* box, const std::uint32_t* steps,
+                           int /*interleave*/, int /*swizzle*/, int /*promotion*/, int /*padding*/) {
+  ENTER();
+  require(reinterpret_cast<Address>(map) % 64 == 0 && address % 16 == 0 && rank == 2 && steps[1] == 1,
+          "a tensor map is aligned");
+  new (map) TensorMap{address, type, {shape[0], shape[1]}, strides[0], {box[0], box[1]}};
+  return 0;
+}
+
+int hipGetDevicePropertiesR0600(vendor::HipProperties* properties, int /*device*/) {
+  return write_text(properties->architecture.data(), properties->architecture.size(), "gfx942:sramecc+:xnack-");
+}
+
+int hipSetDevice(int device) {
+  ENTER(Needs::start);
+  return take_device(device);
+}
+
+int hipModuleLaunchKernel(Handle function, unsigned x, unsigned y, unsigned z, unsigned width, unsigned height,
+                          unsigned depth, unsigned shared, Handle stream, void** parameters, void** extra) {
+  ENTER();
+  require(extra == nullptr, "arguments are given in one way");
+  return launch(function, {x, y, z}, {width, height, depth}, shared, stream, parameters, "");
+}
+
+int hipModuleLaunchCooperativeKernel(Handle function, unsigned x, unsigned y, unsigned z, unsigned width,
+                                     unsigned height, unsigned depth, unsigned shared, Handle stream,
+                                     void** parameters) {
+  ENTER();
+  return launch(function, {x, y, z}, {width, height, depth}, shared, stream, parameters, " 2=1");
+}
+
+int nvmlInit_v2() { return state.is_hip ? 9 : 0; }
+int nvmlSystemGetDriverVersion(char* version, unsigned size) { return write_text(version, size, "570.1"); }
+
+int nvmlDeviceGetHandleByUUID(const char* uuid, Handle* device) {
+  require(std::strlen(uuid) == 40 && uuid[39] - '0' == state.device, "NVML is asked about the context's own device");
+  *device = &state;
+  return 0;
+}
+
+int nvmlDeviceGetClockInfo(Handle /*device*/, int clock, unsigned* megahertz) {
+  const bool sags = !setting("STAND_IN_TROUBLE").empty() && ++state.readings % 7 == 0;
+  *megahertz = clock == vendor::kMemoryClock ? 2619 : sags ? 1400 : 1980;
+  return 0;
+}
+
+int nvmlDeviceGetCurrentClocksThrottleReasons(Handle /*device*/, std::uint64_t* reasons) {
+  *reasons = 1 | (setting("STAND_IN_TROUBLE").empty() ? 0 : vendor::kPowerCap);
+  return 0;
+}
+
+int nvmlDeviceGetComputeRunningProcesses_v3(Handle /*device*/, unsigned* count, vendor::NvmlProcess* /*processes*/) {
+  *count = setting("STAND_IN_TROUBLE").empty() ? 1 : 2;
+  return 0;
+}
+
+int nvmlDeviceGetGraphicsRunningProcesses_v3(Handle /*device*/, unsigned* count, vendor::NvmlProcess* /*processes*/) {
+  *count = 0;
+  return 0;
+}
+
+}  // extern "C"
+}  // namespace stand_in

@@ -1,0 +1,138 @@
+#include <unistd.h>
+
+#include <algorithm>
+#include <cstdio>
+#include <fstream>
+#include <map>
+#include <vector>
+
+#include "tests/gpu/stand_in.h"
+
+namespace stand_in {
+namespace {
+
+namespace vendor = ksweep::vendor;
+
+float* floats(Address address, std::size_t count) { return static_cast<float*>(reach(address, count * sizeof(float))); }
+
+Work scale(Address x, Address y, int n, float factor = 2) {
+  return [=] {
+    for (int i = 0; i < n; ++i) floats(y, n)[i] = factor * floats(x, n)[i];
+    return 0;
+  };
+}
+
+Work twice(Arguments arguments) {
+  return scale(arguments.at<Address>(0), arguments.at<Address>(1), arguments.at<int>(2));
+}
+
+// Triton's launcher ends the arguments with two pointers to scratch memory.
+void require_no_scratch(Arguments arguments, int position) {
+  require(arguments.at<Address>(position) == 0 && arguments.at<Address>(position + 1) == 0, "Triton's scratch is null");
+}
+
+// Of a tensor [4, 16] in blocks of [8, 16].
+Address described(Arguments arguments, int& position) {
+  const auto layout = [&]<class Length>(Length /*type*/) {
+    require(arguments.at<Length>(position) == 4 && arguments.at<Length>(position + 1) == 16, "a descriptor's shape");
+    require(arguments.at<std::int64_t>(position + 2) == 16 && arguments.at<std::int64_t>(position + 3) == 1,
+            "a descriptor's strides");
+    position += 4;
+  };
+  const auto address = arguments.at<Address>(position++);
+  if (is_hip()) {
+    layout(std::int64_t{});
+    require(!arguments.at<bool>(position++), "a descriptor's padding");
+  } else {
+    const auto map = arguments.at<TensorMap>(position - 1);
+    require(map.type == 7 && map.shape[0] == 16 && map.shape[1] == 4 && map.stride == 64 && map.box[0] == 16 &&
+                map.box[1] == 8,
+            "a tensor map");
+  }
+  layout(std::int32_t{});
+  return address;
+}
+
+Work triton_kernel(const std::string& symbol, Arguments arguments) {
+  const auto address = [&](int position) { return arguments.at<Address>(position); };
+  if (symbol == "with_descriptors") {
+    int position = 0;
+    const Address x = described(arguments, position);
+    const Address y = described(arguments, position);
+    require_no_scratch(arguments, position);
+    return scale(x, y, 64);
+  }
+  if (symbol == "with_table") {
+    require_no_scratch(arguments, 2);
+    return [table = address(0), n = arguments.at<int>(1)] {
+      const auto* entries = static_cast<const Address*>(reach(table, 2 * sizeof(Address)));
+      return scale(entries[0], entries[1], n)();
+    };
+  }
+  if (symbol == "with_hidden_needs") {  // x, y, n, factor, scratch; `one` is specialized away
+    if (!is_hip()) reach(address(4), 128);
+    return scale(address(0), address(1), arguments.at<int>(2), arguments.at<float>(3));
+  }
+  require_no_scratch(arguments, 3);
+  if (symbol != "with_tuples") return twice(arguments);
+  require(arguments.at<float>(2) == 0, "a tuple's member");
+  return scale(address(0), address(1), 64);
+}
+
+int fault_on_memory() {
+  if (!is_hip()) return vendor::kIllegalAddress;
+  std::fputs("Memory access fault by GPU node-1\n", stderr);
+  std::abort();
+}
+
+// Returns only once it has run on two devices at one time.
+int meet() {
+  std::ofstream(file("met-" + std::to_string(current_device()))).put('.');
+  while (!std::filesystem::exists(file("met-0")) || !std::filesystem::exists(file("met-1"))) usleep(1000);
+  return 0;
+}
+
+}  // namespace
+
+Work bind_kernel(const std::string& symbol, Arguments arguments, int& calls) {
+  if (symbol == "probe") {
+    return [address = arguments.at<Address>(0)] {
+      for (unsigned i = 0; i < 64; ++i) static_cast<unsigned*>(reach(address, 256))[i] += i;
+      return 0;
+    };
+  }
+  if (symbol.starts_with("with_") || symbol == "renamed" || symbol == "tuned" || symbol == "tuned_by_gpu" ||
+      symbol == "nested")
+    return triton_kernel(symbol, arguments);
+  const auto y = arguments.at<Address>(1);
+  const int n = arguments.at<int>(2);
+  const Work right = twice(arguments);
+  static std::map<const int*, std::vector<float>> answers;
+  const std::map<std::string, Work> kernels = {{"right", right},
+                                               {"right_too", right},
+                                               {"writes_past_the_end", scale(arguments.at<Address>(0), y, n + 1, 0)},
+                                               {"writes_far_away", fault_on_memory},
+                                               {"traps", [] { return vendor::kLaunchFailed; }},
+                                               {"never_ends", [] { return pause(); }},
+                                               {"meets", [right] { return meet() + right(); }},
+                                               {"adds",
+                                                [=] {
+                                                  for (int i = 0; i < n; ++i) floats(y, n)[i] += 1;
+                                                  return 0;
+                                                }},
+                                               {"remembers",
+                                                [=, &calls] {
+                                                  if (calls++ == 0 && right() == 0)
+                                                    answers[&calls].assign(floats(y, n), floats(y, n) + n);
+                                                  std::ranges::copy(answers[&calls], floats(y, n));
+                                                  return 0;
+                                                }},
+                                               {"wrecks", [] {
+                                                  if (current_device() == 0) std::ofstream(file("broken-0")).put('.');
+                                                  return vendor::kLaunchFailed;
+                                                }}};
+  require(kernels.contains(symbol), "a known kernel: " + symbol);
+  return kernels.at(symbol);
+}
+
+}  // namespace stand_in

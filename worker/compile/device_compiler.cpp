@@ -1,0 +1,204 @@
+#include "worker/compile/device_compiler.h"
+
+#include <cxxabi.h>
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+#include <set>
+
+#include "common/error.h"
+#include "common/key.h"
+#include "common/mentions.h"
+#include "common/text.h"
+#include "common/wire.h"
+#include "worker/compile/gpu_object.h"
+#include "worker/compile/resources.h"
+#include "worker/compile/run_compiler.h"
+
+namespace ksweep {
+namespace {
+
+// A format that the language lacks is its bits.
+std::string type_name(DType dtype, Language language) {
+  if (dtype == DType::fp64 || dtype == DType::fp32 || dtype == DType::bool_) return std::string(c_type(dtype));
+  if (dtype == DType::fp16)
+    return language == Language::cuda ? "__half" : language == Language::hip ? "_Float16" : "half";
+  if (dtype == DType::bf16 && language != Language::opencl)
+    return language == Language::cuda ? "__nv_bfloat16" : "__bf16";
+  const bool is_signed = dtype >= DType::i64 && dtype < DType::u64;
+  const std::map<std::size_t, const char*> by_size = {{1, "char"}, {2, "short"}, {4, "int"}, {8, "long"}};
+  return fmt::format("{}{}", is_signed ? "" : "unsigned ", by_size.at(size_of(dtype)));
+}
+
+std::string macro_text(const Value& value, Language language) {
+  if (const auto* text = std::get_if<std::string>(&value)) return *text;
+  if (const auto* flag = std::get_if<bool>(&value)) return *flag ? "1" : "0";
+  if (const auto* dtype = std::get_if<DType>(&value)) return type_name(*dtype, language);
+  if (const auto* real = std::get_if<double>(&value); real != nullptr && !std::isfinite(*real))
+    return std::isnan(*real) ? "(0.0f/0.0f)" : *real < 0 ? "(-1.0f/0.0f)" : "(1.0f/0.0f)";
+  return to_text(value);
+}
+
+// `scale<T, N>` with the macros' values.
+std::string expanded(std::string_view entry, const std::map<std::string, std::string>& macros) {
+  std::string text;
+  while (!entry.empty()) {
+    const auto is_in_word = [](unsigned char letter) { return std::isalnum(letter) != 0 || letter == '_'; };
+    const std::string word(
+        entry.substr(0, std::max<std::size_t>(1, std::ranges::find_if_not(entry, is_in_word) - entry.begin())));
+    text += macros.contains(word) ? macros.at(word) : word;
+    entry.remove_prefix(word.size());
+  }
+  return text;
+}
+
+// The files of this host that the sources reach by absolute paths.
+std::vector<std::string> host_headers(const SourceTree& sources, const std::vector<std::string>& flags) {
+  std::vector<fs::path> folders;
+  std::vector<fs::path> pending;
+  std::set<std::string> found;
+  const auto add = [&](const fs::path& path) {
+    std::error_code ignored;
+    if (path.is_absolute() && fs::is_regular_file(path, ignored) && found.insert(fs::weakly_canonical(path)).second)
+      pending.push_back(path);
+  };
+  for (const std::string& flag : flags) {
+    const fs::path path = flag.starts_with("-I")  ? flag.substr(2)
+                          : flag.starts_with('-') ? flag.substr(flag.find('=') + 1)
+                                                  : flag;
+    if (path.is_absolute()) folders.push_back(path);
+    add(path);
+  }
+  const auto follow = [&](const fs::path& file, const fs::path& beside) {
+    for (const std::string& name : included_names(read_file(file))) {
+      add(beside / name);
+      for (const fs::path& folder : folders) add(folder / name);
+    }
+  };
+  for (const SourceFile& file : sources.manifest().files) follow(sources.directory() / file.path, "");
+  while (!pending.empty()) {
+    const fs::path file = std::move(pending.back());
+    pending.pop_back();
+    follow(file, file.parent_path());
+  }
+  return {found.begin(), found.end()};
+}
+
+// `ns::scale<float, 4>`, without the result, the parameters and unnamed namespaces.
+std::string source_name(const std::string& symbol) {
+  if (!symbol.starts_with("_Z")) return symbol;
+  const std::unique_ptr<char, void (*)(void*)> text(abi::__cxa_demangle(symbol.c_str(), nullptr, nullptr, nullptr),
+                                                    std::free);
+  if (!text) return symbol;
+  std::string name = replaced(text.get(), "(anonymous namespace)::", "");
+  for (int depth = 0; !name.empty();) {
+    depth += name.back() == ')' ? 1 : name.back() == '(' ? -1 : 0;
+    name.pop_back();
+    if (depth == 0) break;
+  }
+  return name.starts_with("void ") ? name.substr(5) : name;
+}
+
+}  // namespace
+
+Dependencies DeviceCompiler::resolve(Workbench& /*bench*/, const ResolveJob& /*job*/, const BuildRequest& request,
+                                     const SourceTree& sources) const {
+  Dependencies found{.program = request.program};
+  std::map<std::string, std::string> macros;
+  for (const Arg& arg : request.launch.args) {
+    if (arg.kind != ArgKind::constexpr_ || arg.value == Value{}) continue;
+    macros[arg.name] = macro_text(arg.value, request.program.language);
+    found.program.flags.push_back(fmt::format("-D{}={}", arg.name, macros[arg.name]));
+  }
+  found.program.entry = expanded(request.program.entry, macros);
+  for (const SourceFile& file : sources.manifest().files) found.sources.push_back(file.path);
+  found.host_files = host_headers(sources, request.program.flags);
+  found.specialization = sha256_of_files(found.host_files).hex();
+  return found;
+}
+
+Compiled DeviceCompiler::compile(Workbench& bench, const CompileJob& job, const SourceTree& sources) const {
+  for (const std::string& flag : job.unit.program.flags) {
+    if (flag.starts_with("-I")) sources.make_directory(flag.substr(2));
+  }
+  return build(bench, {sources.directory(), sources.main_file(), job.unit.program, job.toolchain.need.target,
+                       job.timeout_seconds, job.unit.specialization});
+}
+
+void DeviceCompiler::check(Workbench& bench, const std::string& target) const {
+  const TempDir directory(bench.scratch());
+  write_file(directory.path() / "sound", sound_source());
+  if (const auto failure = build(bench, {directory.path(), "sound", {.entry = "sound"}, target, kProbeSeconds}).failure)
+    throw Error("its compiler cannot build for {}: {}", target, failure->reason);
+}
+
+Toolchain DeviceCompiler::remembered(Workbench& bench, const Digest& key, const std::string& target,
+                                     const std::function<std::string(std::vector<std::string>&)>& learn) const {
+  const std::string architecture(architecture_of(target));
+  const Digest memo_key = key_of("device compiler probe 1", key, architecture, KSWEEP_VERSION);
+  Capability found;
+  if (const auto memo = bench.memos().find(memo_key)) {
+    found = decode<Capability>(*memo);
+  } else {
+    std::vector<std::string> files;
+    found.description = learn(files);
+    check(bench, target);
+    found.identity = key_of("device compiler 1", found.description, architecture, sha256_of_files(files));
+    bench.memos().put(memo_key, encode(found), files);
+  }
+  return {found.identity, found.description, architecture};
+}
+
+void DeviceCompiler::instantiate(const Source& source) {
+  const fs::path file = source.directory / source.main_file;
+  if (source.is_template())
+    write_file(file, fmt::format("{}\n\nauto* ksweep_entry = &{};\n", read_file(file), source.program.entry));
+}
+
+Failure DeviceCompiler::missing_kernel(const std::string& entry, const std::vector<std::string>& names) {
+  return {Status::compile_error,
+          one_line(names.empty()
+                       ? fmt::format(
+                             "there is no kernel `{0}`; a template needs its arguments in `entry`, as in `{0}<float>`",
+                             entry)
+                       : fmt::format("no single kernel is named `{}`; name one of these with `entry`: {}", entry,
+                                     fmt::join(names, "; ")))};
+}
+
+Compiled DeviceCompiler::store(Workbench& bench, const Source& source, const std::string& object,
+                               const std::string& extension, std::string symbol) {
+  if (symbol.empty()) {
+    const std::string& entry = source.program.entry;
+    const auto stem = [](const std::string& name) { return name.substr(0, name.find('<')); };
+    std::vector<std::string> names;
+    std::vector<std::string> exact;
+    std::vector<std::string> of_template;  // whose arguments may be spelt in another way
+    for (const GpuKernel& kernel : gpu_kernels(ElfFile(object))) {
+      const std::string& name = names.emplace_back(source_name(kernel.symbol));
+      if (kernel.symbol == entry || replaced(name, " ", "") == replaced(entry, " ", "")) exact.push_back(kernel.symbol);
+      if (source.is_template() && name != stem(name) && stem(name) == stem(entry)) of_template.push_back(kernel.symbol);
+    }
+    const std::vector<std::string>& matching = exact.empty() ? of_template : exact;
+    if (matching.size() != 1) return {.failure = missing_kernel(entry, names)};
+    symbol = matching[0];
+  }
+  return {.object = bench.blobs().put(object),
+          .extension = extension,
+          .bytes = object.size(),
+          .symbol = symbol,
+          .resources = resources_of(object, symbol, 0)};
+}
+
+Compiled DeviceCompiler::run(Workbench& bench, const Source& source, std::vector<std::string> command,
+                             const std::string& extension) {
+  const TempDir output(bench.scratch());
+  const fs::path file = output.path() / ("kernel." + extension);
+  command.insert(command.end(), {"-o", file});
+  CompilerRun ran = run_compiler(bench, std::move(command), source.directory, source.timeout_seconds);
+  Compiled failed{.failure = std::move(ran.failure), .repeatable = ran.repeatable};
+  const auto object = failed.failure ? std::nullopt : read_object(file, failed);
+  return object ? store(bench, source, *object, extension) : failed;
+}
+
+}  // namespace ksweep

@@ -1,0 +1,160 @@
+// The device's own platform builds the kernel, in a helper that holds a context only while it does so.
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "common/helper.h"
+#include "common/key.h"
+#include "common/text.h"
+#include "worker/compile/device_compiler.h"
+#include "worker/compile/run_compiler.h"
+#include "worker/gpu/opencl_api.h"
+#include "worker/gpu/survey.h"
+
+namespace ksweep {
+namespace {
+
+// PoCL's binary names a folder of its cache after a temporary file. It gets a name that depends on the code alone.
+void settle_pocl_name(std::string& binary) {
+  constexpr std::size_t kStart = 36;
+  constexpr std::size_t kLength = 40;
+  if (!binary.starts_with("poclbin") || binary.size() <= kStart + kLength || binary[kStart + 2] != '/') return;
+  std::string name = sha256(std::string_view(binary).substr(kStart + kLength)).hex().substr(0, kLength);
+  name[2] = '/';
+  binary.replace(kStart, kLength, name);
+}
+
+class Builder : private OpenCl {
+ public:
+  // Returns {log} and, if it wrote the binary, the names of its {kernels} and the entry's {resources}.
+  Json build(const Json& request) {
+    fs::current_path(request.at("directory").get<std::string>());
+    device_ = devices().at(request.at("ordinal"));
+    const Owned<cl_context> context(make("making a context", clCreateContext, nullptr, 1, &device_, nullptr, nullptr),
+                                    clReleaseContext);
+    const char* text = request.at("text").get_ref<const std::string&>().c_str();
+    const Owned<cl_program> part(
+        make("reading the source", clCreateProgramWithSource, context.get(), 1, &text, nullptr), clReleaseProgram);
+    const std::string options = request.at("options");
+    // In two steps, as PoCL otherwise leaves a temporary file's path in the code.
+    cl_int code = clCompileProgram(part.get(), 1, &device_, options.c_str(), 0, nullptr, nullptr, nullptr, nullptr);
+    if (code != CL_SUCCESS) return {{"log", log_of(part.get(), code)}};
+    cl_program parts = part.get();
+    const Owned<cl_program> whole(
+        clLinkProgram(context.get(), 1, &device_, nullptr, 1, &parts, nullptr, nullptr, &code), clReleaseProgram);
+    if (code != CL_SUCCESS) return {{"log", log_of(whole.get(), code)}};
+    std::string binary = binary_of(whole.get());
+    settle_pocl_name(binary);
+    write_file(request.at("output").get<std::string>(), binary);
+    return {{"kernels", OpenCl::text(clGetProgramInfo, whole.get(), CL_PROGRAM_KERNEL_NAMES)},
+            {"resources", to_json(resources_of(whole.get(), request.at("entry"), binary.size()))}};
+  }
+
+ private:
+  template <class Handle>
+  using Owned = std::unique_ptr<std::remove_pointer_t<Handle>, cl_int (*)(Handle)>;
+
+  std::string log_of(cl_program program, cl_int code) const {
+    const std::string log =
+        program != nullptr ? text(clGetProgramBuildInfo, program, device_, CL_PROGRAM_BUILD_LOG) : "";
+    if (trim(log).empty()) check(code, "the build");
+    return log;
+  }
+
+  std::vector<Resource> resources_of(cl_program program, const std::string& entry, std::size_t bytes) const {
+    const Owned<cl_kernel> kernel(clCreateKernel(program, entry.c_str(), nullptr), clReleaseKernel);
+    if (!kernel) return {};
+    const auto amount = [&](cl_kernel_work_group_info what) {
+      return value<cl_ulong>(clGetKernelWorkGroupInfo, kernel.get(), device_, what);
+    };
+    return {{"scratch_bytes", amount(CL_KERNEL_PRIVATE_MEM_SIZE)},
+            {"shared_bytes", amount(CL_KERNEL_LOCAL_MEM_SIZE)},
+            {"max_threads", amount(CL_KERNEL_WORK_GROUP_SIZE)},
+            {"code_bytes", bytes}};
+  }
+
+  cl_device_id device_ = nullptr;
+};
+
+void serve() {
+  const fs::path cache = fs::current_path() / "pocl-build";
+  setenv("POCL_CACHE_DIR", cache.c_str(), 1);
+  unsetenv("POCL_EXTRA_BUILD_FLAGS");  // which no key covers
+  std::optional<Builder> builder;
+  serve_calls([&](const std::string& /*function*/, const Json& arguments) {
+    if (!builder) builder.emplace();
+    fs::remove_all(cache);
+    fs::create_directory(cache);
+    return builder->build(arguments);
+  });
+}
+
+class OpenClCompiler : public DeviceCompiler {
+ public:
+  Toolchain probe(Workbench& bench, const std::string& target) const override {
+    const std::vector<GpuInfo> gpus = usable_gpus(bench, target);
+    return {key_of("opencl 1", describe_gpus(gpus).identity), gpus[0].driver, gpus[0].model};
+  }
+
+ private:
+  std::string_view sound_source() const override { return "kernel void sound(global float* y) { y[0] = 1; }\n"; }
+
+  // A platform splits its options at spaces, so macros are defined in the text. A driver's own cache may not look into
+  // headers, so the text has their hash.
+  static std::pair<std::string, std::string> text_and_options(const Source& source) {
+    std::string text = fmt::format("// {}\n", key_of("opencl source 1", source.program, source.host_headers).hex());
+    std::string options = "-I .";
+    for (const std::string& flag : source.program.flags) {
+      const std::size_t equals = flag.find('=');
+      if (!flag.starts_with("-D")) {
+        options += " " + flag;
+      } else if (equals == std::string::npos) {
+        text += fmt::format("#define {} 1\n", flag.substr(2));
+      } else {
+        text += fmt::format("#define {} {}\n", flag.substr(2, equals - 2), flag.substr(equals + 1));
+      }
+    }
+    return {text + fmt::format("#include \"{}\"\n", source.main_file), options};
+  }
+
+  Compiled build(Workbench& bench, const Source& source) const override {
+    const TempDir output(bench.scratch());
+    const fs::path file = output.path() / "kernel.bin";
+    const auto [text, options] = text_and_options(source);
+    const auto reply = bench.helper("the OpenCL compiler", serve)
+                           .call("build",
+                                 {{"directory", source.directory.native()},
+                                  {"ordinal", usable_gpus(bench, source.target).at(0).ordinal},
+                                  {"text", text},
+                                  {"options", options},
+                                  {"entry", source.program.entry},
+                                  {"output", file.native()}},
+                                 source.timeout_seconds);
+    Compiled compiled{.repeatable = reply.error.empty()};
+    if (!reply.error.empty() || reply.value.contains("log")) {
+      const std::string log = reply.error.empty() ? reply.value["log"].get<std::string>() : reply.log;
+      compiled.failure = {reply.timed_out ? Status::timed_out : Status::compile_error,
+                          reply.error.empty() ? first_error(log) : "while compiling: " + reply.error,
+                          bench.store_log(log)};
+    } else if (reply.value.at("resources").empty()) {
+      const auto names = split(reply.value.at("kernels").get_ref<const std::string&>(), ";");
+      compiled.failure = missing_kernel(source.program.entry, {names.begin(), names.end()});
+    } else if (const auto object = read_object(file, compiled)) {
+      compiled = {.object = bench.blobs().put(*object),
+                  .extension = "clbin",
+                  .bytes = object->size(),
+                  .symbol = source.program.entry,
+                  .resources = from_json<std::vector<Resource>>(reply.value["resources"])};
+    }
+    return compiled;
+  }
+};
+
+}  // namespace
+
+const Compiler& opencl_compiler() {
+  static const OpenClCompiler compiler;
+  return compiler;
+}
+
+}  // namespace ksweep

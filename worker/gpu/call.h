@@ -1,0 +1,48 @@
+// A launch descriptor in a driver's terms.
+#pragma once
+
+#include <array>
+
+#include "common/evidence.h"
+
+namespace ksweep {
+
+// The arguments of cuTensorMapEncodeTiled, with the innermost axis first.
+struct TensorMap {
+  int element_type = 0;
+  int swizzle = 0;
+  bool pads_with_nan = false;
+  std::vector<std::uint64_t> shape;
+  std::vector<std::uint64_t> byte_strides;  // of all axes but the innermost
+  std::vector<std::uint32_t> box;
+};
+
+struct Parameter {
+  enum class Kind : std::uint8_t { value, tensor, tensor_map, scratch };
+
+  std::string name;
+  Kind kind = Kind::value;
+  std::string bytes;       // as many as it takes; only a value's are filled in
+  std::size_t tensor = 0;  // among the launch's
+  TensorMap map;
+};
+
+struct Call {
+  std::string symbol;
+  std::array<std::uint32_t, 3> grid{};
+  std::array<std::uint32_t, 3> block{};
+  std::uint32_t shared_bytes = 0;
+  std::vector<Parameter> parameters;
+  // The rest is Triton's.
+  std::uint32_t cluster = 1;  // blocks along the grid's first axis
+  bool is_cooperative = false;
+  bool starts_early = false;  // a programmatic dependent launch
+  std::uint64_t scratch_bytes = 0;
+
+  bool is_empty() const { return grid[0] == 0 || grid[1] == 0 || grid[2] == 0; }
+};
+
+// Throws Error if the launch cannot be made, or does not fit the parameters that a cubin or hsaco declares.
+Call call_of(const Descriptor& descriptor, std::string_view object);
+
+}  // namespace ksweep

@@ -1,0 +1,106 @@
+#include "worker/gpu/driver.h"
+
+namespace ksweep {
+namespace {
+
+constexpr const char* kProbe = R"(.version 6.0
+.target sm_50
+.address_size 64
+.visible .entry probe(.param .u64 words) {
+  .reg .b32 %index, %word;
+  .reg .b64 %place, %offset;
+  ld.param.u64 %place, [words];
+  cvta.to.global.u64 %place, %place;
+  mov.u32 %index, %tid.x;
+  mul.wide.u32 %offset, %index, 4;
+  add.u64 %place, %place, %offset;
+  ld.global.u32 %word, [%place];
+  add.u32 %word, %word, %index;
+  st.global.u32 [%place], %word;
+  ret;
+}
+)";
+
+class Cuda : public Driver {
+ public:
+  explicit Cuda(const Library& library) : Driver(library, Vendor::nvidia) { KSWEEP_CUDA_FUNCTIONS(KSWEEP_BIND) }
+
+  void describe(int device, GpuInfo& info) const override {
+    int major = 0;
+    int minor = 0;
+    int number = 0;
+    check(cuDeviceGetAttribute(&major, vendor::kCapabilityMajor, device), "reading a device's capability");
+    check(cuDeviceGetAttribute(&minor, vendor::kCapabilityMinor, device), "reading a device's capability");
+    check(version(&number), "reading the driver's version");
+    info.uuid = format_uuid(info.uuid);
+    info.architecture = fmt::format("sm_{}{}", major, minor);
+    info.driver = fmt::format("CUDA {}.{}", number / 1000, number % 1000 / 10);
+  }
+
+  void make_current(int device) const override {
+    Handle context = nullptr;
+    check(cuDevicePrimaryCtxRetain(&context, device), "making a context");
+    check(cuCtxSetCurrent(context), "making a context");
+  }
+
+  void configure(Handle function, const Call& call) const override {
+    constexpr std::uint32_t kSharedWithoutAsking = 48 << 10;
+    constexpr std::uint32_t kPortableCluster = 8;
+    if (call.shared_bytes > 0) {
+      check(cuFuncSetAttribute(function, vendor::kMostDynamicShared, static_cast<int>(call.shared_bytes)),
+            fmt::format("asking for {} bytes of shared memory", call.shared_bytes));
+    }
+    if (call.shared_bytes > kSharedWithoutAsking)
+      check(cuFuncSetCacheConfig(function, vendor::kPreferShared), "preferring shared memory");
+    if (call.cluster > kPortableCluster)
+      check(cuFuncSetAttribute(function, vendor::kAllowLargeClusters, 1), "asking for a large cluster");
+  }
+
+  void encode(const TensorMap& map, Address address, std::string& bytes) const override {
+    alignas(128) std::array<char, 128> encoded{};
+    const std::vector<std::uint32_t> steps(map.shape.size(), 1);
+    std::vector<std::uint64_t> strides = map.byte_strides;
+    strides.push_back(0);  // so that one axis has an array too
+    check(cuTensorMapEncodeTiled(encoded.data(), map.element_type, map.shape.size(), address, map.shape.data(),
+                                 strides.data(), map.box.data(), steps.data(), vendor::kNotInterleaved, map.swizzle,
+                                 vendor::kPromote128Bytes,
+                                 map.pads_with_nan ? vendor::kPadWithNan : vendor::kPadWithZero),
+          "making a tensor descriptor");
+    bytes.assign(encoded.data(), encoded.size());
+  }
+
+  void launch(Handle function, const Call& call, Handle stream, void** parameters) const override {
+    std::array<vendor::LaunchAttribute, 4> attributes;
+    vendor::LaunchConfig config{call.grid, call.block, call.shared_bytes, stream, attributes.data(), 0};
+    if (call.starts_early) attributes[config.attribute_count++] = {vendor::kStartEarly, {1}};
+    if (call.is_cooperative) attributes[config.attribute_count++] = {vendor::kCooperative, {1}};
+    if (call.cluster > 1) {
+      attributes[config.attribute_count++] = {vendor::kClusterSize, {call.cluster, 1, 1}};
+      attributes[config.attribute_count++] = {vendor::kClusterPolicy, {vendor::kSpreadClusters}};
+    }
+    check(cuLaunchKernelEx(&config, function, parameters, nullptr), "the launch");
+  }
+
+  // A container may have the driver without its PTX compiler.
+  std::string probe_object() const override {
+    Handle module = nullptr;
+    const int code = load_module(&module, kProbe);
+    if (code == 0) check(unload_module(module), "unloading an object");
+    return code == vendor::kNoPtxCompiler ? "" : kProbe;
+  }
+
+  // As Triton's do_bench has it; the largest L2 is half of that.
+  std::size_t flush_bytes() const override { return std::size_t{256} << 20; }
+
+ private:
+  KSWEEP_CUDA_FUNCTIONS(KSWEEP_POINTER)
+};
+
+}  // namespace
+
+std::unique_ptr<GpuPlatform> cuda_platform() {
+  unsetenv("CUDA_LAUNCH_BLOCKING");
+  return std::make_unique<Cuda>(Library({"libcuda.so.1"}, "it takes NVIDIA's driver 525 or newer"));
+}
+
+}  // namespace ksweep

@@ -1,0 +1,225 @@
+#include "worker/gpu/driver.h"
+
+#include <atomic>
+#include <cstring>
+#include <deque>
+#include <thread>
+
+#include "common/process.h"
+
+namespace ksweep {
+namespace {
+
+using vendor::Address;
+using vendor::Handle;
+
+// A host function that holds the stream up. It gives way at last, so that a driver that waits for the stream while work
+// is being queued cannot hang.
+struct Gate {
+  static constexpr double kMostSeconds = 10;
+
+  std::atomic<bool> is_open = true;
+  std::atomic<bool> gave_way = false;
+
+  static void wait(void* gate) {
+    Gate& self = *static_cast<Gate*>(gate);
+    for (const auto start = Clock::now(); !self.is_open && !self.gave_way; std::this_thread::yield())
+      self.gave_way = seconds_since(start) > kMostSeconds;
+  }
+};
+
+class DriverContext : public GpuContext {
+ public:
+  explicit DriverContext(const Driver& api) : api_(api) {
+    api_.check(api_.create_stream(&stream_, vendor::kNonBlocking), "making a stream");
+    for (Handle& event : events_) api_.check(api_.create_event(&event, 0), "making an event");
+  }
+
+  Memory allocate(std::size_t bytes, std::size_t data_offset) override {
+    Address start = 0;
+    api_.check(api_.allocate(&start, bytes), "allocating");
+    memories_.push_back({start, start + data_offset});
+    return memories_.size() - 1;
+  }
+
+  std::uint64_t data_address(Memory memory) const override { return memories_.at(memory).data; }
+
+  void upload(Memory memory, std::span<const std::byte> bytes) override {
+    api_.check(api_.upload(start(memory), bytes.data(), bytes.size(), stream_), "uploading");
+    finish();
+  }
+
+  void download(Memory memory, std::span<std::byte> bytes) override {
+    api_.check(api_.download(bytes.data(), start(memory), bytes.size(), stream_), "downloading");
+    finish();
+  }
+
+  void copy(Memory from, Memory to, std::size_t offset, std::size_t bytes) override {
+    api_.check(api_.copy(start(to) + offset, start(from) + offset, bytes, stream_), "copying");
+  }
+
+  void fill(Memory memory, std::size_t bytes, std::uint32_t word) override {
+    api_.check(api_.fill(start(memory), word, bytes / sizeof word, stream_), "filling");
+  }
+
+  std::size_t flush_bytes() const override { return api_.flush_bytes(); }
+  std::string probe_object() override { return api_.probe_object(); }
+
+  Function load(const std::string& object, const Call& call, std::span<const Memory> tensors) override {
+    Loaded& loaded = functions_.emplace_back(Loaded{object, call});
+    api_.check(api_.load_module(&loaded.module, loaded.object.c_str()), "loading the object");
+    api_.check(api_.get_function(&loaded.function, loaded.module, call.symbol.c_str()), "looking the kernel up");
+    api_.configure(loaded.function, call);
+    for (Parameter& parameter : loaded.call.parameters) {
+      using enum Parameter::Kind;
+      if (parameter.kind != value) {
+        const Address address =
+            data_address(parameter.kind == scratch ? allocate(call.scratch_bytes, 0) : tensors[parameter.tensor]);
+        std::memcpy(parameter.bytes.data(), &address, sizeof address);
+        if (parameter.kind == tensor_map) api_.encode(parameter.map, address, parameter.bytes);
+      }
+      loaded.pointers.push_back(parameter.bytes.data());
+    }
+    return functions_.size() - 1;
+  }
+
+  void launch(Function function, std::uint64_t calls, Queueing queueing) override {
+    Loaded& loaded = functions_.at(function);
+    if (loaded.call.is_empty()) calls = 0;
+    const bool replays = queueing == Queueing::replayed && calls > 1;
+    if (replays && loaded.replayed_calls != calls) capture(loaded, calls);
+    if (queueing != Queueing::plain) api_.check(api_.record(events_[0], stream_), "recording an event");
+    if (replays) {
+      api_.check(api_.replay(loaded.replay, stream_), "replaying a graph");
+    } else {
+      enqueue(loaded, calls);
+    }
+    if (queueing != Queueing::plain) api_.check(api_.record(events_[1], stream_), "recording an event");
+  }
+
+  void close_gate() override {
+    gate_.is_open = false;
+    api_.check(api_.call_host(stream_, Gate::wait, &gate_), "closing the gate");
+  }
+
+  void open_gate() override { gate_.is_open = true; }
+
+  void finish() override {
+    api_.check(api_.synchronize(stream_), "running");
+    if (gate_.gave_way)
+      throw KernelFailure(Status::launch_error, "the driver does not queue its calls, so only e2e modes can time it");
+  }
+
+  double event_microseconds() override {
+    float milliseconds = 0;
+    api_.check(api_.elapsed_ms(&milliseconds, events_[0], events_[1]), "reading the events");
+    return 1e3 * milliseconds;
+  }
+
+  void clear() override {
+    for (Loaded& loaded : std::exchange(functions_, {})) {
+      forget_graph(loaded);
+      api_.check(api_.unload_module(loaded.module), "unloading an object");
+    }
+    for (const Allocation& memory : std::exchange(memories_, {})) api_.check(api_.release(memory.start), "freeing");
+  }
+
+ private:
+  struct Allocation {
+    Address start;
+    Address data;
+  };
+
+  struct Loaded {
+    std::string object;  // which HIP may go on reading
+    Call call;
+    std::vector<void*> pointers;  // into the call's parameters
+    Handle module = nullptr;
+    Handle function = nullptr;
+    Handle replay = nullptr;
+    std::uint64_t replayed_calls = 0;
+  };
+
+  Address start(Memory memory) const { return memories_.at(memory).start; }
+
+  void enqueue(Loaded& loaded, std::uint64_t calls) {
+    for (; calls > 0; --calls) api_.launch(loaded.function, loaded.call, stream_, loaded.pointers.data());
+  }
+
+  void forget_graph(Loaded& loaded) {
+    if (Handle replay = std::exchange(loaded.replay, nullptr))
+      api_.check(api_.destroy_replay(replay), "freeing a graph");
+  }
+
+  // A graph is one entry in the stream's queue, which single launches would fill behind the gate.
+  void capture(Loaded& loaded, std::uint64_t calls) {
+    finish();
+    forget_graph(loaded);
+    Handle graph = nullptr;
+    api_.check(api_.begin_capture(stream_, vendor::kCaptureThisThread), "capturing a graph");
+    enqueue(loaded, calls);
+    api_.check(api_.end_capture(stream_, &graph), "capturing a graph");
+    api_.check(api_.instantiate(&loaded.replay, graph, 0), "instantiating a graph");
+    api_.check(api_.destroy_graph(graph), "freeing a graph");
+    loaded.replayed_calls = calls;
+  }
+
+  const Driver& api_;
+  Handle stream_ = nullptr;
+  std::array<Handle, 2> events_{};
+  Gate gate_;
+  std::vector<Allocation> memories_;
+  std::deque<Loaded> functions_;
+};
+
+}  // namespace
+
+Driver::Driver(const Library& library, Vendor vendor) {
+#define KSWEEP_BIND_EITHER(name, cuda, hip, ...) library.bind(name, vendor == Vendor::nvidia ? #cuda : #hip);
+  KSWEEP_DRIVER_FUNCTIONS(KSWEEP_BIND_EITHER)
+#undef KSWEEP_BIND_EITHER
+}
+
+void Driver::check(int code, std::string_view doing) const {
+  if (code == 0) return;
+  const char* known = nullptr;
+  const std::string name = error_name(code, &known) == 0 && known != nullptr ? known : fmt::format("error {}", code);
+  // A kernel's fault is reported by whichever call comes next.
+  if (code == vendor::kIllegalAddress)
+    throw KernelFailure(Status::out_of_bounds, fmt::format("it made an illegal memory access ({})", name));
+  if (code == vendor::kWatchdog)
+    throw KernelFailure(Status::timed_out, fmt::format("the display's watchdog ended it ({})", name));
+  if (code == vendor::kAssertion || (code >= vendor::kStackError && code <= vendor::kLaunchFailed))
+    throw KernelFailure(Status::crashed, fmt::format("it faulted on the device ({})", name));
+  throw KernelFailure(Status::launch_error, code == vendor::kOutOfMemory
+                                                ? fmt::format("the device is out of memory ({})", name)
+                                                : fmt::format("{} failed with {}", doing, name));
+}
+
+std::vector<GpuInfo> Driver::devices() {
+  int count = 0;
+  int code = init(0);
+  if (code == 0) code = device_count(&count);
+  if (code == vendor::kNoDevice) return {};
+  check(code, "starting the driver");
+  std::vector<GpuInfo> found;
+  for (int ordinal = 0; ordinal < count; ++ordinal) {
+    int device = 0;
+    std::array<char, 256> name{};
+    std::array<char, 16> uuid{};
+    check(get_device(&device, ordinal), "finding a device");
+    check(device_name(name.data(), name.size() - 1, device), "reading a device's name");
+    check(device_uuid(uuid.data(), device), "reading a device's UUID");
+    found.push_back(
+        {.uuid = {uuid.data(), uuid.size()}, .model = name.data(), .ordinal = static_cast<std::uint32_t>(device)});
+    describe(device, found.back());
+  }
+  return found;
+}
+
+std::unique_ptr<GpuContext> Driver::open(const GpuInfo& device) {
+  make_current(static_cast<int>(device.ordinal));
+  return std::make_unique<DriverContext>(*this);
+}
+
+}  // namespace ksweep

@@ -1,0 +1,64 @@
+#include <algorithm>
+
+#include "worker/compile/rocm.h"
+#include "worker/gpu/driver.h"
+
+namespace ksweep {
+namespace {
+
+class Hip : public Driver {
+ public:
+  explicit Hip(const Library& library) : Driver(library, Vendor::amd) { KSWEEP_HIP_FUNCTIONS(KSWEEP_BIND) }
+
+  void describe(int device, GpuInfo& info) const override {
+    vendor::HipProperties properties{};
+    int number = 0;
+    check(hipGetDevicePropertiesR0600(&properties, device), "reading a device's properties");
+    check(version(&number), "reading the runtime's version");
+    // Its bytes are the digits that ROCR_VISIBLE_DEVICES takes. Some cards have none.
+    const bool has_digits = std::ranges::all_of(info.uuid, [](unsigned char byte) { return std::isxdigit(byte) != 0; });
+    info.uuid = has_digits ? "GPU-" + info.uuid : fmt::format("AMD-{}", device);
+    info.architecture = architecture_of(properties.architecture.data());
+    info.driver = fmt::format("HIP {}.{}", number / 10'000'000, number / 100'000 % 100);
+  }
+
+  void make_current(int device) const override { check(hipSetDevice(device), "choosing the device"); }
+
+  void configure(Handle /*function*/, const Call& call) const override {
+    if (call.cluster > 1) throw KernelFailure(Status::launch_error, "ksweep launches no clusters on AMD's GPUs");
+  }
+
+  void encode(const TensorMap& /*map*/, Address /*address*/, std::string& /*bytes*/) const override {
+    throw KernelFailure(Status::launch_error, "only NVIDIA's GPUs take a tensor map");
+  }
+
+  void launch(Handle function, const Call& call, Handle stream, void** parameters) const override {
+    const auto [x, y, z] = call.grid;
+    const auto [width, height, depth] = call.block;
+    check(call.is_cooperative ? hipModuleLaunchCooperativeKernel(function, x, y, z, width, height, depth,
+                                                                 call.shared_bytes, stream, parameters)
+                              : hipModuleLaunchKernel(function, x, y, z, width, height, depth, call.shared_bytes,
+                                                      stream, parameters, nullptr),
+          "the launch");
+  }
+
+  // HIP loads no source. Its `fill` is a kernel too.
+  std::string probe_object() const override { return ""; }
+
+  // Twice the Infinity Cache of an MI300.
+  std::size_t flush_bytes() const override { return std::size_t{512} << 20; }
+
+ private:
+  KSWEEP_HIP_FUNCTIONS(KSWEEP_POINTER)
+};
+
+}  // namespace
+
+std::unique_ptr<GpuPlatform> hip_platform() {
+  unsetenv("HIP_LAUNCH_BLOCKING");
+  return std::make_unique<Hip>(
+      Library({"libamdhip64.so", "libamdhip64.so.7", "libamdhip64.so.6", rocm_folder() / "lib/libamdhip64.so"},
+              "it takes ROCm 6 or newer, in /opt/rocm or $ROCM_PATH"));
+}
+
+}  // namespace ksweep

@@ -1,0 +1,73 @@
+// What a vendor's API must provide. All of it runs in the keeper's process, which is ended after any failure.
+#pragma once
+
+#include "worker/device/device.h"
+#include "worker/gpu/call.h"
+
+namespace ksweep {
+
+struct GpuInfo {
+  std::string uuid;
+  std::string model;
+  std::string architecture;  // as a target names it
+  std::string driver;
+  bool is_host = false;  // OpenCL on the host's own CPU
+  std::uint32_t ordinal = 0;
+  KSWEEP_FIELDS(GpuInfo, uuid, model, architecture, driver, is_host, ordinal);
+};
+
+// "GPU-" and the usual groups of hexadecimal digits, as NVML spells it.
+std::string format_uuid(std::string_view sixteen_bytes);
+
+// One device with one queue. Work is only queued, unless it says otherwise. Errors are KernelFailures.
+class GpuContext {
+ public:
+  using Memory = std::size_t;
+  using Function = std::size_t;
+  // `timed` puts events around the calls. `replayed` does too, and queues them as cheaply as it can.
+  enum class Queueing : std::uint8_t { plain, timed, replayed };
+
+  virtual ~GpuContext() = default;
+
+  // Kernels get a pointer to `data_offset`.
+  virtual Memory allocate(std::size_t bytes, std::size_t data_offset) = 0;
+  virtual std::uint64_t data_address(Memory memory) const = 0;
+  // These two wait.
+  virtual void upload(Memory memory, std::span<const std::byte> bytes) = 0;
+  virtual void download(Memory memory, std::span<std::byte> bytes) = 0;
+  virtual void copy(Memory from, Memory to, std::size_t offset, std::size_t bytes) = 0;
+  virtual void fill(Memory memory, std::size_t bytes, std::uint32_t word) = 0;
+  // Filling this much leaves nothing else in the device's caches.
+  virtual std::size_t flush_bytes() const = 0;
+
+  // `tensors` has the memory of each of the launch's.
+  virtual Function load(const std::string& object, const Call& call, std::span<const Memory> tensors) = 0;
+  // The source of a kernel `probe` that adds to each of an array's 32-bit words its index; empty if the API takes none.
+  virtual std::string probe_object() = 0;
+  virtual void launch(Function function, std::uint64_t calls, Queueing queueing) = 0;
+
+  // What is queued between these two does not start before the second.
+  virtual void close_gate() = 0;
+  virtual void open_gate() = 0;
+  virtual void finish() = 0;
+  // Between the last pair of events, once they have finished.
+  virtual double event_microseconds() = 0;
+
+  // Frees all memory and functions.
+  virtual void clear() = 0;
+};
+
+class GpuPlatform {
+ public:
+  virtual ~GpuPlatform() = default;
+  // Those that the environment leaves visible.
+  virtual std::vector<GpuInfo> devices() = 0;
+  virtual std::unique_ptr<GpuContext> open(const GpuInfo& device) = 0;
+};
+
+// These throw Error, saying what to install, if the host lacks the library.
+std::unique_ptr<GpuPlatform> cuda_platform();
+std::unique_ptr<GpuPlatform> hip_platform();
+std::unique_ptr<GpuPlatform> opencl_platform();
+
+}  // namespace ksweep

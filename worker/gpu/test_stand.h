@@ -1,0 +1,64 @@
+#pragma once
+
+#include "worker/device/shared_buffer.h"
+#include "worker/gpu/platform.h"
+
+namespace ksweep {
+
+// What a table holds on the host in place of a buffer's address, which changes with each keeper.
+constexpr std::uint64_t placeholder_address(std::size_t buffer) { return (std::uint64_t{buffer} + 1) << 44; }
+
+struct GpuBuffer {
+  BufferSpec spec;
+  std::string path;  // of the runner's copy
+  KSWEEP_FIELDS(GpuBuffer, spec, path);
+};
+
+struct GpuRun {
+  std::uint64_t instance = 0;
+  std::optional<Descriptor> descriptor;  // for its first run, as is
+  std::string object_path;
+  std::vector<std::size_t> buffers;  // of the launch's tensors
+  std::vector<std::size_t> written;  // those that the runner has changed
+  Batches batches;
+  KSWEEP_FIELDS(GpuRun, instance, descriptor, object_path, buffers, written, batches);
+};
+
+// One heat's buffers and kernels on a device. A buffer is allocated when a kernel first needs it, so that one that does
+// not fit fails only those.
+class TestStand {
+ public:
+  TestStand(GpuContext& context, const std::vector<GpuBuffer>& buffers);
+
+  // Returns each sample's microseconds.
+  std::vector<double> run(const GpuRun& run);
+  // Brings the runner's copies up to date.
+  void download(const std::vector<std::size_t>& buffers);
+
+ private:
+  struct Buffer {
+    SharedBuffer host;
+    std::optional<GpuContext::Memory> memory;
+    std::optional<GpuContext::Memory> saved;  // what it is restored to
+  };
+
+  struct Instance {
+    GpuContext::Function function = 0;
+    std::optional<std::pair<std::uint64_t, Cache>> rehearsed;
+  };
+
+  GpuContext::Memory allocate(std::string_view what, std::size_t bytes, std::size_t data_offset);
+  void upload(const GpuRun& run);
+  void translate_table(const Buffer& table, bool to_device);
+  double time_batch(const GpuRun& run, const Instance& instance, bool gated);
+
+  GpuContext& context_;
+  std::vector<Buffer> buffers_;
+  std::map<std::uint64_t, Instance> instances_;
+  std::optional<GpuContext::Memory> flush_;
+};
+
+// Throws unless the device computes what it should.
+void run_probe_kernel(GpuContext& context);
+
+}  // namespace ksweep
