@@ -30,7 +30,7 @@ std::string unseen_cause(std::string_view text) {
   if (text.find("\n\t") != kNone) return " (indent with spaces, not tabs)";
   if (const std::size_t at = text.find("\u00a0"); at != kNone)
     return fmt::format(" (line {} has a no-break space)", std::ranges::count(text.substr(0, at), '\n') + 1);
-  return text.find('\r') != kNone && text.find('\n') == kNone ? " (end lines with LF or CRLF, not CR)" : "";
+  return "";
 }
 
 class Events : public YAML::EventHandler {

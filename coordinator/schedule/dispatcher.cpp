@@ -203,10 +203,11 @@ void Dispatcher::on_tick() {
     for (auto& [lease, held] : worker.leases) ++held.ticks;
     if (++worker.silent > kSilentTicks) lost.push_back(&worker);
     if (worker.benched_ticks > 0) count_bench(worker);
+    const bool was_idle = std::exchange(worker.was_idle, worker.leases.empty());
     if (closed_ || !worker.leases.empty()) continue;
     // Somebody may have installed what a sweep waits for.
     if (roster_.ticks() % kTicksBetweenProbes == 0) roster_.doubt(worker);
-    if (!worker.takes_jobs()) continue;
+    if (!worker.takes_jobs() || !was_idle) continue;
     std::vector<Need> unknown;
     std::ranges::copy_if(kSurvey, std::back_inserter(unknown),
                          [&worker = worker](const Need& need) { return worker.capability(need) == nullptr; });
@@ -302,6 +303,7 @@ void Dispatcher::hold(Worker& worker, Held& held, TaskPtr task, bool ahead) {
   held.footprint = worker.footprint(*task);
   held.ahead = ahead;
   held.task = std::move(task);
+  worker.was_idle = false;
   worker.sharing = std::max(worker.sharing, held.footprint.sharing);
   if (held.task->sweep == 0) return;
   const std::uint32_t whole = std::max(1U, host.slots / std::max(1U, held.footprint.gpus));

@@ -44,6 +44,7 @@ struct Worker {
   int benchings = 0;
   int benched_ticks = 0;     // that are left
   bool was_benched = false;  // at the last tick
+  bool was_idle = false;     // since the last tick
   std::string last_trouble;
 
   std::map<Need, Answer> answers;

@@ -60,7 +60,10 @@ class Check:
             if peers:
                 # In a process of their own, whose context is gone before the next sweep.
                 command = [sys.executable, HERE / "gpu_peers.py", self.options.out / f"graph-{repeat}"]
-                for *key, microseconds in json.loads(subprocess.check_output(command)):
+                done = subprocess.run(command, stdout=subprocess.PIPE)
+                if done.returncode:
+                    self.problems.append("Triton's own times could not be taken")
+                for *key, microseconds in [] if done.returncode else json.loads(done.stdout):
                     times[(*key, "theirs")].append(microseconds)
         return times
 
@@ -108,6 +111,7 @@ def main():
     judged, met = print_times(check.time(target, peers=not options.rehearse))
     if not options.rehearse:
         print(f"{met} of {judged} times over {SHORTEST_US} us are within {TOLERANCE:.0%}, with no wider spread")
+        check.problems += [] if judged else ["no time was compared"]
     for line in [*sorted(check.warnings), *dict.fromkeys(check.problems)]:
         print(line)
     print(f"{len(set(check.problems))} problems, in {time.monotonic() - start:.0f} s. The reports are in {options.out}")

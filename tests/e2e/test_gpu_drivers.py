@@ -87,6 +87,8 @@ def test_each_fault_fails_its_variant_alone(project, gpu):
             "out of memory",
         ),
     }
+    if gpu.language == "hip":
+        launches["bounds"] = ({"block": [1000]}, "__launch_bounds__")
     kernel["variants"] |= {name: {"launch": launch} for name, (launch, _) in launches.items()}
     sweep = project.sweep(kernel, targets=[gpu.target], until="validate")
     assert sweep.statuses() == expected | dict.fromkeys(launches, "launch_error")

@@ -23,6 +23,7 @@ def test_each_fault_fails_its_variant_alone(project):
     reasons = {name: result["reason"] for name, result in sweep.by("variant").items()}
     assert "illegal memory access" in reasons["out_of_bounds.far_away"]
     assert "has 3 parameters, and the launch gives 2" in reasons["launch_error.count"]
+    assert "parameter 2 is a pointer, and `m` is not" in reasons["launch_error.kind"]
     assert "CL_INVALID_WORK" in reasons["launch_error.block"]
     assert list(sweep.verdicts()) == ["ok.last"]
     assert project.processes() == []
@@ -84,9 +85,11 @@ def test_a_build_is_the_same_anywhere_and_an_error_has_its_line(project, tmp_pat
     objects = []
     for place in (project, Project(tmp_path_factory.mktemp("a much longer name"))):
         place.write("broken.cl", "kernel void broken() {\n  absent();\n}\n")
-        kernels = [device_kernel("opencl"), device_kernel("opencl", "broken", "broken.cl")]
+        place.write("unlinked.cl", "void elsewhere(void);\nkernel void unlinked() { elsewhere(); }\n")
+        kernels = [device_kernel("opencl"), *(device_kernel("opencl", k, f"{k}.cl") for k in ("broken", "unlinked"))]
         sweep = place.sweep(*kernels, targets=["opencl"], until="compile")
         assert "broken.cl:2" in sweep.by("kernel")["broken"]["reason"]
+        assert "elsewhere" in sweep.by("kernel")["unlinked"]["reason"]
         objects.append(sweep.by("kernel")["right"]["code_object_sha256"])
     assert objects[0] == objects[1] is not None
 

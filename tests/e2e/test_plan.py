@@ -64,7 +64,6 @@ MISTAKES = [
     ("rows: 4", "rows:4", "inventory.yaml:5", "space"),
     ("  small", "\tsmall", "inventory.yaml:5", "tab"),
     ("model: m", "model:\xa0m", "inventory.yaml:", "line 1 has a no-break space"),
-    ("\n", "\r", "inventory.yaml:1", "not CR"),
     ("twice.cpp", "gone.cpp", "spec.yaml:2", "gone.cpp"),
     ("fp32, shape: [n]}", "fp23, shape: [n]}", "spec.yaml:5", "fp23"),
     ("access: out", "access: output", "spec.yaml:6", "in, out, inout, scratch"),

@@ -129,6 +129,7 @@ int take_device(int ordinal) {
 int launch(Handle function, std::array<unsigned, 3> grid, std::array<unsigned, 3> block, unsigned shared, Handle stream,
            void** parameters, const std::string& extras) {
   Module& module = known(state.modules, function);
+  if (state.is_hip && block[0] == 1000) return vendor::kLaunchFailed;  // as beyond a kernel's launch bounds
   if (block[0] * block[1] * block[2] > 1024 || grid[0] == 0 || shared > module.shared_limit) return kInvalidValue;
   if (!std::exchange(module.was_launched, true)) {
     std::ofstream(file("launches"), std::ios::app)

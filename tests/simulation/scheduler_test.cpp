@@ -18,7 +18,8 @@ std::ptrdiff_t started_on(const Simulation& simulation, const std::string& worke
 }
 
 TEST(Scheduler, CompilesAKeyOnceAndRunsAnObjectOnce) {
-  Simulation simulation(1);
+  // A heat that waits long on a worker may be taken back just as it starts.
+  Simulation simulation(1, {.longest_job = 1});
   simulation.join("a");
   const Rows rows = {{{"x"}, {"y"}}, {{"x"}, {"y"}}, {{"x"}, {"y", "-harmless"}}};
   simulation.submit(rows);

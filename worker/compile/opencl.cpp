@@ -26,7 +26,7 @@ void settle_pocl_name(std::string& binary) {
 
 class Builder : private OpenCl {
  public:
-  // Returns {log} and, if it wrote the binary, the names of its {kernels} and the entry's {resources}.
+  // Returns {log} if it failed, the names of the {kernels} if none is the entry, or else {resources, metadata}.
   Json build(const Json& request) {
     fs::current_path(request.at("directory").get<std::string>());
     device_ = devices().at(request.at("ordinal"));
@@ -42,12 +42,20 @@ class Builder : private OpenCl {
     cl_program parts = part.get();
     const Owned<cl_program> whole(
         clLinkProgram(context.get(), 1, &device_, nullptr, 1, &parts, nullptr, nullptr, &code), clReleaseProgram);
-    if (code != CL_SUCCESS) return {{"log", log_of(whole.get(), code)}};
+    // A link that fails may leave no program to ask for its log.
+    if (code != CL_SUCCESS) {
+      const Owned<cl_program> again(
+          make("reading the source", clCreateProgramWithSource, context.get(), 1, &text, nullptr), clReleaseProgram);
+      clBuildProgram(again.get(), 1, &device_, options.c_str(), nullptr, nullptr);
+      return {{"log", log_of(again.get(), code)}};
+    }
     std::string binary = binary_of(whole.get());
     settle_pocl_name(binary);
     write_file(request.at("output").get<std::string>(), binary);
-    return {{"kernels", OpenCl::text(clGetProgramInfo, whole.get(), CL_PROGRAM_KERNEL_NAMES)},
-            {"resources", to_json(resources_of(whole.get(), request.at("entry"), binary.size()))}};
+    const std::string entry = request.at("entry");
+    const Owned<cl_kernel> kernel(clCreateKernel(whole.get(), entry.c_str(), nullptr), clReleaseKernel);
+    if (!kernel) return {{"kernels", OpenCl::text(clGetProgramInfo, whole.get(), CL_PROGRAM_KERNEL_NAMES)}};
+    return {{"resources", to_json(resources_of(kernel.get(), binary.size()))}, {"metadata", metadata_of(kernel.get())}};
   }
 
  private:
@@ -55,17 +63,25 @@ class Builder : private OpenCl {
   using Owned = std::unique_ptr<std::remove_pointer_t<Handle>, cl_int (*)(Handle)>;
 
   std::string log_of(cl_program program, cl_int code) const {
-    const std::string log =
-        program != nullptr ? text(clGetProgramBuildInfo, program, device_, CL_PROGRAM_BUILD_LOG) : "";
+    const std::string log = text(clGetProgramBuildInfo, program, device_, CL_PROGRAM_BUILD_LOG);
     if (trim(log).empty()) check(code, "the build");
     return log;
   }
 
-  std::vector<Resource> resources_of(cl_program program, const std::string& entry, std::size_t bytes) const {
-    const Owned<cl_kernel> kernel(clCreateKernel(program, entry.c_str(), nullptr), clReleaseKernel);
-    if (!kernel) return {};
+  // A binary does not keep the kinds of the parameters.
+  Json metadata_of(cl_kernel kernel) const {
+    std::vector<bool> takes_pointer;
+    for (cl_uint i = 0; i < value<cl_uint>(clGetKernelInfo, kernel, CL_KERNEL_NUM_ARGS); ++i) {
+      cl_kernel_arg_address_qualifier space = 0;
+      if (clGetKernelArgInfo(kernel, i, CL_KERNEL_ARG_ADDRESS_QUALIFIER, sizeof space, &space, nullptr) != 0) break;
+      takes_pointer.push_back(space != CL_KERNEL_ARG_ADDRESS_PRIVATE);
+    }
+    return {{"takes_pointer", takes_pointer}};
+  }
+
+  std::vector<Resource> resources_of(cl_kernel kernel, std::size_t bytes) const {
     const auto amount = [&](cl_kernel_work_group_info what) {
-      return value<cl_ulong>(clGetKernelWorkGroupInfo, kernel.get(), device_, what);
+      return value<cl_ulong>(clGetKernelWorkGroupInfo, kernel, device_, what);
     };
     return {{"scratch_bytes", amount(CL_KERNEL_PRIVATE_MEM_SIZE)},
             {"shared_bytes", amount(CL_KERNEL_LOCAL_MEM_SIZE)},
@@ -103,7 +119,7 @@ class OpenClCompiler : public DeviceCompiler {
   // headers, so the text has their hash.
   static std::pair<std::string, std::string> text_and_options(const Source& source) {
     std::string text = fmt::format("// {}\n", key_of("opencl source 1", source.program, source.host_headers).hex());
-    std::string options = "-I .";
+    std::string options = "-I . -cl-kernel-arg-info";
     for (const std::string& flag : source.program.flags) {
       const std::size_t equals = flag.find('=');
       if (!flag.starts_with("-D")) {
@@ -136,7 +152,7 @@ class OpenClCompiler : public DeviceCompiler {
       compiled.failure = {reply.timed_out ? Status::timed_out : Status::compile_error,
                           reply.error.empty() ? first_error(log) : "while compiling: " + reply.error,
                           bench.store_log(log)};
-    } else if (reply.value.at("resources").empty()) {
+    } else if (reply.value.contains("kernels")) {
       const auto names = split(reply.value.at("kernels").get_ref<const std::string&>(), ";");
       compiled.failure = missing_kernel(source.program.entry, {names.begin(), names.end()});
     } else if (const auto object = read_object(file, compiled)) {
@@ -144,6 +160,7 @@ class OpenClCompiler : public DeviceCompiler {
                   .extension = "clbin",
                   .bytes = object->size(),
                   .symbol = source.program.entry,
+                  .metadata = dump(reply.value["metadata"]),
                   .resources = from_json<std::vector<Resource>>(reply.value["resources"])};
     }
     return compiled;

@@ -23,7 +23,8 @@ std::string first_error(std::string_view output) {
   for (const std::string_view line : lines) {
     if (const std::size_t at = line.find("undefined reference"); at != std::string_view::npos)
       return one_line(line.substr(at));
-    if (mentions(line, {"error:", "Error:", "cannot find", "fatal   :", "error   :"})) return one_line(line);
+    if (mentions(line, {"error:", "Error:", "cannot find", "Cannot find", "fatal   :", "error   :"}))
+      return one_line(line);
   }
   return lines.empty() ? "" : one_line(lines.back());
 }

@@ -139,7 +139,9 @@ class Gpu : public Device {
   Failure failure_of(const Helper::Reply& reply, double timeout_seconds) const {
     if (reply.timed_out) return {Status::timed_out, fmt::format("it did not return within {:.3g} s", timeout_seconds)};
     // HIP ends the process where CUDA returns an error.
-    if ((info_.is_host && reply.signal == SIGSEGV) || reply.log.find("Memory access fault") != std::string::npos)
+    const auto was_printed = [&](const char* words) { return reply.log.find(words) != std::string::npos; };
+    if ((info_.is_host && reply.signal == SIGSEGV) || was_printed("Memory access fault") ||
+        was_printed("HSA_STATUS_ERROR_MEMORY_"))
       return {Status::out_of_bounds, "it made an illegal memory access, and " + reply.error};
     return {reply.died ? Status::crashed : Status::launch_error, reply.error};
   }

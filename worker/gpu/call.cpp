@@ -153,11 +153,23 @@ void check_against(const Call& call, const std::vector<std::uint32_t>& sizes) {
   }
 }
 
+// An OpenCL platform would take a number for a buffer.
+void check_kinds(const Call& call, const std::vector<bool>& takes_pointer) {
+  for (std::size_t i = 0; i < std::min(takes_pointer.size(), call.parameters.size()); ++i) {
+    const Parameter& given = call.parameters[i];
+    const bool is_tensor = given.kind == Parameter::Kind::tensor;
+    if (takes_pointer[i] ? is_tensor || given.bytes == null_pointer("").bytes : !is_tensor) continue;
+    throw Error("the kernel's parameter {} is a {}, and `{}` is not", i + 1, takes_pointer[i] ? "pointer" : "number",
+                given.name);
+  }
+}
+
 }  // namespace
 
 Call call_of(const Descriptor& descriptor, std::string_view object) {
   const Json metadata = descriptor.metadata.empty() ? Json::object() : Json::parse(descriptor.metadata);
   Call call = metadata.contains("parameters") ? triton_call(descriptor, metadata) : plain_call(descriptor);
+  check_kinds(call, metadata.value("takes_pointer", std::vector<bool>()));
   for (const GpuKernel& kernel : gpu_kernels(ElfFile(object))) {
     if (kernel.symbol == call.symbol) check_against(call, kernel.parameter_sizes);
   }

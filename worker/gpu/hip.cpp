@@ -35,11 +35,14 @@ class Hip : public Driver {
   void launch(Handle function, const Call& call, Handle stream, void** parameters) const override {
     const auto [x, y, z] = call.grid;
     const auto [width, height, depth] = call.block;
-    check(call.is_cooperative ? hipModuleLaunchCooperativeKernel(function, x, y, z, width, height, depth,
-                                                                 call.shared_bytes, stream, parameters)
-                              : hipModuleLaunchKernel(function, x, y, z, width, height, depth, call.shared_bytes,
-                                                      stream, parameters, nullptr),
-          "the launch");
+    const int code = call.is_cooperative ? hipModuleLaunchCooperativeKernel(function, x, y, z, width, height, depth,
+                                                                            call.shared_bytes, stream, parameters)
+                                         : hipModuleLaunchKernel(function, x, y, z, width, height, depth,
+                                                                 call.shared_bytes, stream, parameters, nullptr);
+    // Here that is a refusal, and no fault of a running kernel.
+    if (code == vendor::kLaunchFailed)
+      throw KernelFailure(Status::launch_error, "the launch was refused; is the block within `__launch_bounds__`?");
+    check(code, "the launch");
   }
 
   // HIP loads no source. Its `fill` is a kernel too.

@@ -6,18 +6,17 @@
 
 #include "worker/gpu/platform.h"
 
-#define KSWEEP_OPENCL_FUNCTIONS(F)                                                                                     \
-  F(clGetPlatformIDs)                                                                                                  \
-  F(clGetPlatformInfo)                                                                                                 \
-  F(clGetDeviceIDs)                                                                                                    \
-  F(clGetDeviceInfo) F(clCreateContext) F(clReleaseContext) F(clCreateCommandQueue) F(clFinish) F(clCreateBuffer)      \
-      F(clCreateSubBuffer) F(clReleaseMemObject) F(clEnqueueWriteBuffer) F(clEnqueueReadBuffer) F(clEnqueueCopyBuffer) \
-          F(clEnqueueFillBuffer) F(clCreateProgramWithSource) F(clCreateProgramWithBinary) F(clCompileProgram)         \
-              F(clLinkProgram) F(clBuildProgram) F(clGetProgramInfo) F(clGetProgramBuildInfo) F(clReleaseProgram)      \
-                  F(clCreateKernel) F(clGetKernelInfo) F(clGetKernelWorkGroupInfo) F(clSetKernelArg)                   \
-                      F(clReleaseKernel) F(clEnqueueNDRangeKernel) F(clEnqueueMarkerWithWaitList)                      \
-                          F(clEnqueueBarrierWithWaitList) F(clCreateUserEvent) F(clSetUserEventStatus)                 \
-                              F(clGetEventProfilingInfo) F(clReleaseEvent)
+// clang-format off
+#define KSWEEP_OPENCL_FUNCTIONS(F) \
+  F(clGetPlatformIDs) F(clGetPlatformInfo) F(clGetDeviceIDs) F(clGetDeviceInfo) F(clCreateContext) \
+  F(clReleaseContext) F(clCreateCommandQueue) F(clFinish) F(clCreateBuffer) F(clCreateSubBuffer) \
+  F(clReleaseMemObject) F(clEnqueueWriteBuffer) F(clEnqueueReadBuffer) F(clEnqueueCopyBuffer) F(clEnqueueFillBuffer) \
+  F(clCreateProgramWithSource) F(clCreateProgramWithBinary) F(clCompileProgram) F(clLinkProgram) F(clBuildProgram) \
+  F(clGetProgramInfo) F(clGetProgramBuildInfo) F(clReleaseProgram) F(clCreateKernel) F(clGetKernelInfo) \
+  F(clGetKernelArgInfo) F(clGetKernelWorkGroupInfo) F(clSetKernelArg) F(clReleaseKernel) F(clEnqueueNDRangeKernel) \
+  F(clEnqueueMarkerWithWaitList) F(clEnqueueBarrierWithWaitList) F(clCreateUserEvent) F(clSetUserEventStatus) \
+  F(clGetEventProfilingInfo) F(clReleaseEvent)
+// clang-format on
 
 namespace ksweep {
 

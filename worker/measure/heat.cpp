@@ -35,6 +35,10 @@ class Heat {
       trials_.emplace_back(job, i, std::move(buffers[i]), workspace_, referee_);
   }
 
+  void refuse(std::size_t entrant, Failure failure) {
+    trials_[entrant].fail(failure.status, std::move(failure.reason));
+  }
+
   void run() {
     workspace_.device().identify(evidence_);
     try {
@@ -127,6 +131,35 @@ class Heat {
   std::vector<std::string> warnings_;
 };
 
+// On a GPU, scratch that does not fit fails its own variant, whether the device or the host is short. The least
+// demanding come first.
+std::map<std::size_t, Failure> crowded_out(const HeatJob& job, double limit) {
+  std::map<std::size_t, Failure> refused;
+  const std::string& target = job.device.need.target;
+  if (architecture_of(target) == "cpu" || is_interpreter(target)) return refused;
+  std::multimap<double, std::size_t> by_size;
+  for (std::size_t i = 0; i < job.entrants.size(); ++i) {
+    BufferPlan alone;
+    alone.add(job.entrants[i].descriptor.launch);
+    by_size.emplace(alone.bytes(), i);
+  }
+  if (by_size.begin()->first > limit) return refused;
+  for (BufferPlan admitted; const auto& [bytes, entrant] : by_size) {
+    BufferPlan wider = admitted;
+    wider.add(job.entrants[entrant].descriptor.launch);
+    if (wider.bytes() <= limit) {
+      admitted = std::move(wider);
+      continue;
+    }
+    refused[entrant] = {Status::launch_error,
+                        fmt::format("it is out of memory: its scratch{} needs {} on the host, which has {} for it "
+                                    "(--memory-limit)",
+                                    bytes > limit ? "" : ", with the other variants',", format_bytes(wider.bytes()),
+                                    format_bytes(limit))};
+  }
+  return refused;
+}
+
 }  // namespace
 
 HeatEvidence run_heat(Workbench& bench, const HeatJob& job) {
@@ -135,16 +168,20 @@ HeatEvidence run_heat(Workbench& bench, const HeatJob& job) {
   BufferPlan plan;
   std::vector<std::vector<std::size_t>> buffers;
   buffers.reserve(job.entrants.size());
-  for (const Entrant& entrant : job.entrants) buffers.push_back(plan.add(entrant.descriptor.launch));
+  const auto limit = static_cast<double>(bench.settings().memory_limit);
+  const auto refused = crowded_out(job, limit - reference_bytes(job));
+  for (const Entrant& entrant : job.entrants)
+    buffers.push_back(plan.add(refused.contains(buffers.size()) ? Launch{} : entrant.descriptor.launch));
 
-  const double needed = plan.bytes() + reference_bytes(job);
-  if (const auto limit = static_cast<double>(bench.settings().memory_limit); needed > limit) {
+  if (const double needed = plan.bytes() + reference_bytes(job); needed > limit) {
     throw TooLarge(
         "the case is too large: its tensors and their references need {} of memory, and the worker's limit is {} "
         "(--memory-limit)",
         format_bytes(needed), format_bytes(limit));
   }
-  Heat(bench, job, plan, std::move(buffers), evidence).run();
+  Heat heat(bench, job, plan, std::move(buffers), evidence);
+  for (const auto& [entrant, failure] : refused) heat.refuse(entrant, failure);
+  heat.run();
   return evidence;
 }
 

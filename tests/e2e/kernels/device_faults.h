@@ -39,6 +39,12 @@ KERNEL(changes_its_input) {
   if (AT < n) y[AT] = x[AT] *= 2;
 }
 
+#if defined(__NVCC__) || defined(__CUDACC_RTC__)
+KERNEL(hits_a_trap) { __trap(); }
+#elif !defined(__OPENCL_VERSION__)
+KERNEL(hits_a_trap) { __builtin_trap(); }
+#endif
+
 KERNEL(never_ends) {
   while (*(VOLATILE float*)x < 1e30f) *(VOLATILE float*)y = 0;
 }
