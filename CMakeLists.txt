@@ -2,6 +2,7 @@ cmake_minimum_required(VERSION 3.25)
 project(ksweep VERSION 0.1.0 LANGUAGES C CXX)
 
 option(KSWEEP_TESTS "Build the tests and benchmarks" OFF)
+option(KSWEEP_UNITY "Compile each folder as one file" ON)
 option(KSWEEP_WERROR "Treat warnings as errors" OFF)
 option(KSWEEP_SANITIZE "Build with ASan and UBSan, and the fuzzers too; needs clang" OFF)
 
@@ -40,6 +41,18 @@ find_path(OPENCL_HEADERS CL/cl.h REQUIRED)  # Khronos's; the library is loaded a
 foreach(library libelf libuv libxxhash)
   pkg_check_modules(${library} REQUIRED IMPORTED_TARGET ${library})
 endforeach()
+
+# The files of a folder are compiled and linted as one, which takes a third of the time, so their private names must
+# differ. Clang's analyzer follows the includes only of a file with this word in its name.
+function(compile_by_folder target)
+  get_target_property(sources ${target} SOURCES)
+  foreach(source ${sources})
+    cmake_path(GET source PARENT_PATH folder)
+    cmake_path(GET folder FILENAME name)
+    set_source_files_properties(${source} PROPERTIES UNITY_GROUP UnifiedSource_${name})
+  endforeach()
+  set_target_properties(${target} PROPERTIES UNITY_BUILD ${KSWEEP_UNITY} UNITY_BUILD_MODE GROUP)
+endfunction()
 
 # Defines a function of common/python_files.h.
 function(embed_python target function)

@@ -5,26 +5,11 @@
 
 namespace ksweep {
 
-// From `out_of_bounds` to `nondeterministic`, an earlier status takes precedence where several apply.
-KSWEEP_ENUM(Status, ok, compile_error, launch_error, out_of_bounds, input_modified, wrong_output, nondeterministic,
-            crashed, timed_out, quarantined, not_run)
-
 struct Failure {
   Status status = Status::not_run;
   std::string reason;
   Digest log;
   KSWEEP_FIELDS(Failure, status, reason, log);
-};
-
-// All that is needed to run a variant again.
-struct Descriptor {
-  Digest object;
-  std::string symbol;
-  Launch launch;         // without constexprs, and with the scratch that the compiler asked for
-  std::string metadata;  // the compiler's, as a JSON object
-  std::string instruction_set;
-  Digest sources;  // the manifest that an interpreter runs; `launch` then keeps its constexprs
-  KSWEEP_FIELDS(Descriptor, object, symbol, launch, metadata, instruction_set, sources);
 };
 
 // One distinct launch in a heat. Variants with equal descriptors share one.

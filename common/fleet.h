@@ -48,6 +48,14 @@ struct Terms {
   KSWEEP_FIELDS(Terms, priority, budget_seconds, labels, local);
 };
 
+// What a job asks of its worker.
+struct Requirement {
+  std::vector<Capability> pins;
+  std::vector<std::string> labels;
+  std::uint64_t memory = 0;
+  KSWEEP_FIELDS(Requirement, pins, labels, memory);
+};
+
 // What a job leaves to others on its worker while it runs.
 enum class Sharing : std::uint8_t { all, only_compiles, nothing };
 

@@ -166,8 +166,9 @@ struct Outcome {
   Answer answer;
   double seconds = 0;
   std::string worker;       // set by the coordinator,
-  std::uint64_t sweep = 0;  // as is the sweep that the job ran for
-  KSWEEP_FIELDS(Outcome, answer, seconds, worker, sweep);
+  std::uint64_t sweep = 0;  // as is the sweep that the job ran for,
+  double ended = 0;         // and the Unix time at which it heard
+  KSWEEP_FIELDS(Outcome, answer, seconds, worker, sweep, ended);
 };
 
 // The blobs that a job reads: `blobs`, and the files that `manifests` list.

@@ -97,6 +97,34 @@ struct Program {
   KSWEEP_FIELDS(Program, language, manifest, entry, flags);
 };
 
+// From `out_of_bounds` to `nondeterministic`, an earlier status takes precedence where several apply.
+KSWEEP_ENUM(Status, ok, compile_error, launch_error, out_of_bounds, input_modified, wrong_output, nondeterministic,
+            crashed, timed_out, quarantined, not_run)
+
+// All that is needed to run a variant again.
+struct Descriptor {
+  Digest object;
+  std::string symbol;
+  Launch launch;         // without constexprs, and with the scratch that the compiler asked for
+  std::string metadata;  // the compiler's, as a JSON object
+  std::string instruction_set;
+  Digest sources;  // the manifest that an interpreter runs; `launch` then keeps its constexprs
+  KSWEEP_FIELDS(Descriptor, object, symbol, launch, metadata, instruction_set, sources);
+};
+
+// A variant's result in the report that a sweep is held against.
+struct Previous {
+  Status status = Status::not_run;
+  std::optional<Descriptor> descriptor;  // with today's tolerances
+  bool deterministic = true;
+  Digest build_key;
+  Digest toolchain;
+  std::string device;
+  std::string obstacle;  // why it cannot run beside the variant
+  std::string proof;     // the keys of its row that validation gave, as JSON, if that was on today's terms
+  KSWEEP_FIELDS(Previous, status, descriptor, deterministic, build_key, toolchain, device, obstacle, proof);
+};
+
 struct Variant {
   std::string name;
   Program program;
@@ -104,7 +132,27 @@ struct Variant {
   bool deterministic = true;
   double bytes = 0;  // that a call moves, and
   double flops = 0;  // that it computes, if the spec says
-  KSWEEP_FIELDS(Variant, name, program, launch, deterministic, bytes, flops);
+  std::optional<Previous> previous;
+  KSWEEP_FIELDS(Variant, name, program, launch, deterministic, bytes, flops, previous);
+};
+
+struct Axis {
+  std::string name;
+  std::vector<Value> values;
+  KSWEEP_FIELDS(Axis, name, values);
+};
+
+// A point's number counts through the axes, the last one fastest.
+struct Tuning {
+  std::vector<Axis> axes;
+  std::string recipe;                 // a Recipe, as JSON
+  std::uint64_t candidates = 0;       // that `where` lets pass; an estimate in a space too large to go through
+  std::vector<std::uint64_t> points;  // that are tried first
+  std::uint32_t searched = 0;         // how many more may be tried around the leaders
+  // Under a gate the points are those that were tried before, and are among the variants. `best` is the JSON of then.
+  bool is_kept = false;
+  std::string best;
+  KSWEEP_FIELDS(Tuning, axes, recipe, candidates, points, searched, is_kept, best);
 };
 
 struct Timing {
@@ -150,8 +198,16 @@ struct Case {
   Stage until = Stage::time;
   Timing timing;
   std::vector<Scan> scans;
+  std::optional<Tuning> tuning;
+  bool is_gated = false;
   KSWEEP_FIELDS(Case, model, spec, kernel, scenario, target, origin, variants, baseline, reference, judge, same_bits,
-                timeout_seconds, until, timing, scans);
+                timeout_seconds, until, timing, scans, tuning, is_gated);
+
+  bool is_tuned() const { return tuning && !tuning->is_kept; }
+  // What progress counts it as.
+  std::size_t most_results() const {
+    return variants.size() + (is_tuned() ? tuning->points.size() + tuning->searched : 0);
+  }
 };
 
 // Consecutive cases, stored as one blob.
@@ -183,7 +239,8 @@ struct Plan {
   std::vector<Digest> batches;
   std::vector<std::uint64_t> batch_starts;  // the position of each batch's first case
   std::vector<Strand> strands;
-  KSWEEP_FIELDS(Plan, models, seed, pairs, cases, results, batches, batch_starts, strands);
+  Digest against;  // the hash of the evidence of the report that it is held against
+  KSWEEP_FIELDS(Plan, models, seed, pairs, cases, results, batches, batch_starts, strands, against);
 };
 
 // The target without the device model that may follow a colon.

@@ -64,6 +64,14 @@ struct Wait {
   KSWEEP_FIELDS(Wait, reason, stuck);
 };
 
+// Work that waits for a worker.
+struct Demand {
+  Requirement requirement;
+  std::vector<Need> unpinned;  // any one of which, met, lets it go on
+  std::uint64_t jobs = 0;
+  KSWEEP_FIELDS(Demand, requirement, unpinned, jobs);
+};
+
 struct Progress {
   SweepId sweep = 0;
   SweepState state = SweepState::running;
@@ -80,8 +88,9 @@ struct Progress {
   std::string started;
   std::string cut_short;
   std::vector<Wait> waits;
+  std::vector<Demand> demands;
   KSWEEP_FIELDS(Progress, sweep, state, total, done, failed, resumed, builds, built, jobs, models, owner, priority,
-                started, cut_short, waits);
+                started, cut_short, waits, demands);
 };
 
 struct Sweeps {

@@ -1,5 +1,6 @@
 file(GLOB sources CONFIGURE_DEPENDS */*.cpp)
 add_library(ksweep_coordinator STATIC ${sources})
+compile_by_folder(ksweep_coordinator)
 embed_python(ksweep_coordinator coordinator_python)
 target_link_libraries(ksweep_coordinator PUBLIC ksweep_common PRIVATE SQLite::SQLite3)
 

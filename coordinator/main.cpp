@@ -75,9 +75,11 @@ void add_plan_options(CLI::App& app, PlanOptions& options) {
 void add_sweep_options(CLI::App& app, SweepOptions& options) {
   add_plan_options(app, options.plan);
   add_count(app, "--seed", options.seed, 0, "Of the inputs; by default 0");
+  add_path(app, "--against", options.against, "An earlier report; only new failures and regressions then fail")
+      ->type_name("REPORT");
   CLI::Option* retry =
       add_sweep(app, options.retry, "--retry", "In place of inventories: what is not ok in that sweep");
-  for (const char* other : {"inventory", "--target", "--until", "--kernel", "--scenario", "--seed"})
+  for (const char* other : {"inventory", "--target", "--until", "--kernel", "--scenario", "--seed", "--against"})
     retry->excludes(other);
   add_path(app, "--out", options.out, "The report's folder; by default ksweep-reports/ID");
   add_duration(app, "--budget", options.terms.budget_seconds,
@@ -205,6 +207,12 @@ class Commands {
     CLI::App& audit =
         add("audit", "Check a report against its own evidence", [this] { return audit_command(options_.out); });
     add_path(audit, "report", options_.out, "A report's folder, or its report.json")->required();
+
+    CLI::App& diff = add("diff", "List what changed between two reports or survey files",
+                         [this] { return diff_command(options_.against, options_.out, as_json_); });
+    add_path(diff, "old", options_.against, "A report's folder, its report.json, or a survey file")->required();
+    add_path(diff, "new", options_.out, "The same")->required();
+    diff.add_flag("--json", as_json_, "For programs");
   }
 
   void add_fleet() {

@@ -164,6 +164,17 @@ struct Program {
   flags @3 :List(Text);
 }
 
+struct Previous {
+  status @0 :Status;
+  descriptor @1 :Descriptor;
+  deterministic @2 :Bool;
+  buildKey @3 :Digest;
+  toolchain @4 :Digest;
+  device @5 :Text;
+  obstacle @6 :Text;
+  proof @7 :Text;
+}
+
 struct Variant {
   name @0 :Text;
   program @1 :Program;
@@ -171,6 +182,22 @@ struct Variant {
   deterministic @3 :Bool;
   bytes @4 :Float64;
   flops @5 :Float64;
+  previous @6 :Previous;
+}
+
+struct Axis {
+  name @0 :Text;
+  values @1 :List(Value);
+}
+
+struct Tuning {
+  axes @0 :List(Axis);
+  recipe @1 :Text;
+  candidates @2 :UInt64;
+  points @3 :List(UInt64);
+  searched @4 :UInt32;
+  isKept @5 :Bool;
+  best @6 :Text;
 }
 
 struct Timing {
@@ -215,6 +242,8 @@ struct Case {
   until @12 :Stage;
   timing @13 :Timing;
   scans @14 :List(Scan);
+  tuning @15 :Tuning;
+  isGated @16 :Bool;
 }
 
 struct CaseBatch {
@@ -241,6 +270,7 @@ struct Plan {
   batches @5 :List(Digest);
   batchStarts @6 :List(UInt64);
   strands @7 :List(Strand);
+  against @8 :Digest;
 }
 
 enum Status {
@@ -525,6 +555,7 @@ struct Outcome {
   seconds @1 :Float64;
   worker @2 :Text;
   sweep @3 :UInt64;
+  ended @4 :Float64;
 }
 
 struct Host {
@@ -684,6 +715,18 @@ struct Wait {
   stuck @1 :Bool;
 }
 
+struct Requirement {
+  pins @0 :List(Capability);
+  labels @1 :List(Text);
+  memory @2 :UInt64;
+}
+
+struct Demand {
+  requirement @0 :Requirement;
+  unpinned @1 :List(Need);
+  jobs @2 :UInt64;
+}
+
 struct Progress {
   sweep @0 :UInt64;
   state @1 :SweepState;
@@ -700,6 +743,7 @@ struct Progress {
   started @12 :Text;
   cutShort @13 :Text;
   waits @14 :List(Wait);
+  demands @15 :List(Demand);
 }
 
 struct Sweeps {
@@ -842,12 +886,47 @@ struct Build {
   compiledForSweep @9 :Bool;
   resources @10 :List(Resource);
   scans @11 :List(Scanned);
+  ended @12 :Float64;
+}
+
+struct HeatFile {
+  worker @0 :Text;
+  seconds @1 :Float64;
+  evidence @2 :HeatEvidence;
+  ended @3 :Float64;
+}
+
+struct Point {
+  number @0 :UInt64;
+  score @1 :MaybeFloat64;
+  variant @2 :Variant;
+}
+
+enum Purpose {
+  main @0;
+  qualifier @1;
+  final @2;
+  duel @3;
+}
+
+struct Bout {
+  purpose @0 :Purpose;
+  members @1 :List(UInt32);
+  until @2 :Stage;
+  rounds @3 :UInt32;
+  repeat @4 :UInt32;
+  heat @5 :Digest;
+  failure @6 :Failure;
+  ran @7 :HeatFile;
 }
 
 struct CaseRecord {
   builds @0 :List(Build);
   failure @1 :Failure;
   heat @2 :Digest;
+  points @3 :List(Point);
+  bouts @4 :List(Bout);
+  device @5 :Text;
 }
 
 struct Memo {

@@ -1,5 +1,6 @@
 file(GLOB sources CONFIGURE_DEPENDS */*.cpp)
 add_library(ksweep_worker STATIC ${sources})
+compile_by_folder(ksweep_worker)
 target_include_directories(ksweep_worker SYSTEM PRIVATE ${OPENCL_HEADERS})
 embed_python(ksweep_worker worker_python)
 target_link_libraries(ksweep_worker PUBLIC ksweep_common PRIVATE PkgConfig::libelf PkgConfig::libxxhash ${CMAKE_DL_LIBS})

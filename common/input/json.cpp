@@ -7,9 +7,9 @@
 namespace ksweep {
 namespace {
 
-class Events : public nlohmann::json::json_sax_t {
+class JsonEvents : public nlohmann::json::json_sax_t {
  public:
-  Events(const std::string& bytes, std::istream& stream, Document& document)
+  JsonEvents(const std::string& bytes, std::istream& stream, Document& document)
       : bytes_(bytes), stream_(stream), document_(document) {}
 
   bool null() override { return scalar(Node::Kind::null, "null"); }
@@ -68,7 +68,7 @@ class Events : public nlohmann::json::json_sax_t {
 
 void parse_json(const std::string& bytes, Document& document) {
   std::istringstream stream(bytes);
-  Events events(bytes, stream, document);
+  JsonEvents events(bytes, stream, document);
   nlohmann::json::sax_parse(stream, &events, nlohmann::json::input_format_t::json, /*strict=*/true,
                             /*ignore_comments=*/true);
 }

@@ -24,6 +24,11 @@ constexpr std::int64_t kThreads = 1024;
 constexpr double kSeconds = 7 * 24 * 3600;
 constexpr std::size_t kProblems = 200;
 
+constexpr std::size_t kTunedNames = 64;
+constexpr std::size_t kAxisValues = 65'536;
+constexpr std::uint64_t kSpace = std::uint64_t{1} << 53;
+constexpr std::int64_t kPoints = 4096;  // that are tried for one case
+
 constexpr std::size_t kScans = 64;
 constexpr std::size_t kScanOutputBytes = 2000;  // that stand in report.json itself
 

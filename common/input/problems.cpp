@@ -10,7 +10,7 @@ void Problems::add(Place place, std::string_view cause) {
   std::string kind(cause);
   if (!context_.empty()) std::erase_if(kind, [](char c) { return c >= '0' && c <= '9'; });
   if (!seen_.emplace(place.file, place.line, std::move(kind)).second) return;
-  causes_[{*place.file, place.line}].push_back(one_line(cause) + context_);
+  causes_[{place.file != nullptr ? *place.file : "", place.line}].push_back(one_line(cause) + context_);
   if (seen_.size() >= limits::kProblems) throw_if_any();
 }
 

@@ -12,6 +12,7 @@ namespace ksweep {
 struct Place {
   const std::string* file = nullptr;
   int line = 1;
+  bool operator==(const Place&) const = default;
 };
 
 class InputError : public Error {

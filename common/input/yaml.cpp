@@ -33,9 +33,9 @@ std::string unseen_cause(std::string_view text) {
   return "";
 }
 
-class Events : public YAML::EventHandler {
+class YamlEvents : public YAML::EventHandler {
  public:
-  Events(std::string_view source, Document& document) : source_(source), document_(document) {}
+  YamlEvents(std::string_view source, Document& document) : source_(source), document_(document) {}
 
   void OnDocumentStart(const YAML::Mark& mark) override {
     // yaml-cpp makes no progress on some stray characters, and reports empty documents without end.
@@ -104,7 +104,7 @@ void parse_yaml(const std::string& bytes, Document& document) {
   constexpr std::string_view kBom = "\xef\xbb\xbf";  // which marks do not count
   const std::string_view source = std::string_view(bytes).substr(bytes.starts_with(kBom) ? kBom.size() : 0);
   std::istringstream stream(bytes);
-  Events events(source, document);
+  YamlEvents events(source, document);
   try {
     for (YAML::Parser parser(stream); parser.HandleNextDocument(events);) {
     }

@@ -91,3 +91,12 @@ void attention(const double* q, const double* k, const double* v, double* y, dou
 }
 
 }  // extern "C"
+
+extern "C" void matmul(const double* a, const double* b, double* c, int n) {
+  for (Index row = 0; row < n; ++row) {
+    for (int col = 0; col < n; ++col) c[row * n + col] = 0;
+    for (Index k = 0; k < n; ++k) {
+      for (int col = 0; col < n; ++col) c[row * n + col] += a[row * n + k] * b[k * n + col];
+    }
+  }
+}

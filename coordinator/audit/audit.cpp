@@ -6,6 +6,8 @@
 #include "coordinator/audit/audit_heat.h"
 #include "coordinator/audit/json_difference.h"
 #include "coordinator/audit/plain_json.h"
+#include "coordinator/course/course.h"
+#include "coordinator/inventory/space.h"
 #include "coordinator/report/report_builder.h"
 #include "coordinator/schedule/case_work.h"
 
@@ -38,7 +40,8 @@ Flaw flaw_at(const std::string& path) {
 
 class Auditor {
  public:
-  explicit Auditor(fs::path report) : folder_(report.parent_path()), report_(std::move(report)) {}
+  Auditor(fs::path report, const CaseVisit& visit)
+      : folder_(report.parent_path()), report_(std::move(report)), visit_(visit) {}
 
   Audit run() {
     nlohmann::json report;
@@ -55,6 +58,8 @@ class Auditor {
     });
     if (attempt(kSweepPath, [&] { sweep_ = load<StoredSweep>(kSweepPath); })) check_sweep(report);
     std::ranges::stable_sort(audit_.findings, {}, &Finding::flaw);
+    audit_.folder = folder_;
+    audit_.evidence_sha256 = index_sha256_;
     return std::move(audit_);
   }
 
@@ -85,12 +90,13 @@ class Auditor {
   void check_sweep(const nlohmann::json& report) {
     ReportBuilder builder(sweep_);
     std::size_t cases = 0;
+    std::size_t results = 0;
     for (std::size_t batch = 0; batch < sweep_.plan.batches.size(); ++batch) {
       attempt(cases_path(batch), [&] {
-        for (const CaseEvidence& evidence : load<CasesFile>(cases_path(batch)).cases) {
+        for (CaseEvidence& evidence : load<CasesFile>(cases_path(batch)).cases) {
           ++cases;
-          audit_.results += evidence.planned.variants.size();
-          check_case(evidence, in(cases_path(batch)), builder);
+          results += evidence.planned.most_results();
+          check_case(std::move(evidence), in(cases_path(batch)), builder);
         }
       });
     }
@@ -107,9 +113,9 @@ class Auditor {
     }
     if (!whole_) return;
     in(kSweepPath)
-        .require(cases == sweep_.plan.cases && audit_.results == sweep_.plan.results, Flaw::wrong_plan,
+        .require(cases == sweep_.plan.cases && results == sweep_.plan.results, Flaw::wrong_plan,
                  "the plan has {} cases and {} results, and the evidence {} and {}", sweep_.plan.cases,
-                 sweep_.plan.results, cases, audit_.results);
+                 sweep_.plan.results, cases, results);
     for (const auto& survey : builder.surveys()) {
       attempt(survey.first,
               [&] { check_derived(survey.first, parse_file<nlohmann::json>(folder_ / survey.first), survey.second); });
@@ -124,13 +130,17 @@ class Auditor {
     });
   }
 
-  void check_builds(const Case& planned, const CaseRecord& record, const Findings& findings) {
-    if (record.builds.size() != planned.variants.size())
-      throw Error("{} / {} does not have one build for each variant", planned.kernel, planned.scenario);
-    for (std::size_t i = 0; i < record.builds.size(); ++i) {
-      const Build& build = record.builds[i];
+  void check_builds(const Standing& standing, const Findings& findings) {
+    const Case& planned = standing.planned();
+    for (const Point& point : standing.record().points) {
+      findings.require(planned.is_tuned() && point.variant.name == point_name(planned.tuning->axes, point.number),
+                       Flaw::wrong_plan, "{} / {} has no point {}", planned.kernel, planned.scenario,
+                       point.variant.name);
+    }
+    for (std::uint32_t i = 0; i < standing.size(); ++i) {
+      const Build& build = standing.build(i);
       if (!build.descriptor) continue;
-      const Variant& variant = planned.variants[i];
+      const Variant& variant = standing.variant(i);
       const std::string name = fmt::format("{} / {} / {}", planned.kernel, planned.scenario, variant.name);
       findings.require(follows_plan(*build.descriptor, variant, planned.target), Flaw::wrong_plan,
                        "{} has another entry or launch than the plan", name);
@@ -148,33 +158,64 @@ class Auditor {
     return found == sweep_.pins.end() ? Capability{} : *found;
   }
 
-  void check_case(const CaseEvidence& evidence, const Findings& findings, ReportBuilder& builder) {
-    const auto& [planned, record] = evidence;
-    findings.require(record || sweep_.state != SweepState::finished || !sweep_.cut_short.empty(), Flaw::wrong_plan,
-                     "{} / {} has no record", planned.kernel, planned.scenario);
-    if (record) check_builds(planned, *record, findings);
-    if (!record || !record->heat) return builder.add(evidence, nullptr);
-
-    const std::string path = heat_path(record->heat);
-    HeatJob job = heat_of(planned, record->builds);
-    job.device = pin({std::nullopt, planned.target});
-    attempt(path, [&] {
-      const auto heat = load<HeatFile>(path);
-      // Cases with other builds of the same objects may share the heat, whose keys are those of one of them.
-      const auto [keys, is_new] = unclaimed_keys_.try_emplace(record->heat);
-      for (std::size_t i = 0; i < heat.evidence.entrants.size(); ++i) {
-        if (is_new) keys->second.insert(i);
-        if (i < job.entrants.size() && job.entrants[i].build_key == heat.evidence.entrants[i].entrant.build_key)
-          keys->second.erase(i);
-      }
-      for (const Series& series : heat.evidence.series) audit_.visits += is_new ? series.visits.size() : 0;
-      if (audit_heat(job, heat.evidence, in(path))) return builder.add(evidence, &heat);
+  void check_case(CaseEvidence evidence, const Findings& findings, ReportBuilder& builder) {
+    const Case& planned = evidence.planned;
+    findings.require(evidence.record || sweep_.state != SweepState::finished || !sweep_.cut_short.empty(),
+                     Flaw::wrong_plan, "{} / {} has no record", planned.kernel, planned.scenario);
+    if (evidence.record && !check_record(planned, *evidence.record, findings)) {
       whole_ = false;
-    });
+      return;
+    }
+    const CaseFigures figures(sweep_, evidence);
+    for (std::uint32_t i = 0; i < figures.standing().size(); ++i)
+      audit_.results += figures.standing().is_unfit(i) ? 0 : 1;
+    builder.add(figures);
+    if (visit_) visit_(sweep_, figures);
+  }
+
+  // Unfolds it, and returns whether its heats allow deriving figures.
+  bool check_record(const Case& planned, CaseRecord& record, const Findings& findings) {
+    if (record.heat) unfold(record, planned, {});
+    bool whole = true;
+    for (Bout& bout : record.bouts) {
+      bout.ran.reset();
+      const std::string path = heat_path(bout.heat);
+      if (!bout.failure) whole &= attempt(path, [&] { bout.ran = load<HeatFile>(path); });
+    }
+    const Standing standing(planned, record);
+    check_builds(standing, findings);
+    for (const Bout& bout : record.bouts) {
+      bool is_sound = !bout.ran;
+      if (bout.ran) attempt(heat_path(bout.heat), [&] { is_sound = check_heat(standing, bout); });
+      whole &= is_sound;
+    }
+    if (!whole || record.failure) return whole;
+    findings.require(record.device.empty() || record.device == pin({std::nullopt, planned.target}).description,
+                     Flaw::wrong_plan, "{} / {} has another device than the sweep", planned.kernel, planned.scenario);
+    const Step due = next_step(standing, {.spent = 1});
+    findings.require(due.points.empty() && due.bouts.empty(), Flaw::missing_heat,
+                     "{} / {} ended without a heat that was due", planned.kernel, planned.scenario);
+    return true;
+  }
+
+  bool check_heat(const Standing& standing, const Bout& bout) {
+    const HeatEvidence& heat = bout.ran->evidence;
+    HeatJob job = standing.heat_of(bout);
+    job.device = pin({std::nullopt, standing.planned().target});
+    // Cases with other builds of the same objects may share the heat, whose keys are those of one of them.
+    const auto [keys, is_new] = unclaimed_keys_.try_emplace(bout.heat);
+    for (std::size_t i = 0; i < heat.entrants.size(); ++i) {
+      if (is_new) keys->second.insert(i);
+      if (i < job.entrants.size() && job.entrants[i].build_key == heat.entrants[i].entrant.build_key)
+        keys->second.erase(i);
+    }
+    for (const Series& series : heat.series) audit_.visits += is_new ? series.visits.size() : 0;
+    return audit_heat(job, heat, in(heat_path(bout.heat)));
   }
 
   fs::path folder_;
   fs::path report_;
+  const CaseVisit& visit_;
   Audit audit_;
   StoredSweep sweep_;
   Digest index_sha256_;
@@ -187,12 +228,12 @@ class Auditor {
 
 }  // namespace
 
-Audit audit_report(const fs::path& report) {
+Audit audit_report(const fs::path& report, const CaseVisit& visit) {
   std::error_code ignored;
   const fs::path file = fs::is_directory(report, ignored) ? report / kReportPath : report;
   if (!fs::is_regular_file(file, ignored))
     throw UsageError("{} is not a report: there is no file {}", report.native(), file.native());
-  return Auditor(file).run();
+  return Auditor(file, visit).run();
 }
 
 }  // namespace ksweep

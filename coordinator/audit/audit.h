@@ -1,8 +1,11 @@
 // Holds a report against its own evidence. docs/reports.md says what that proves.
 #pragma once
 
+#include <functional>
+
 #include "common/files.h"
 #include "coordinator/audit/findings.h"
+#include "coordinator/report/figures.h"
 
 namespace ksweep {
 
@@ -11,9 +14,14 @@ struct Audit {
   std::size_t results = 0;
   std::size_t visits = 0;
   std::size_t files = 0;  // objects and logs
+  fs::path folder;
+  Digest evidence_sha256;
 };
 
+// Sees each case whose evidence could be read.
+using CaseVisit = std::function<void(const StoredSweep&, const CaseFigures&)>;
+
 // Of a report's folder, or its report.json. Throws UsageError if it is neither.
-Audit audit_report(const fs::path& report);
+Audit audit_report(const fs::path& report, const CaseVisit& visit = {});
 
 }  // namespace ksweep

@@ -9,9 +9,10 @@
 namespace ksweep {
 
 // docs/reports.md says what each means.
-KSWEEP_ENUM(Flaw, unreadable, changed_file, wrong_plan, wrong_toggle, missing_visit, duplicate_visit, unbalanced_order,
-            bad_samples, wrong_stop, worker_mismatch, wrong_worker_count, missing_check, failed_guard, failed_oracle,
-            wrong_oracle_size, mixed_inputs, changed_bits, wrong_median, wrong_ratio, wrong_report, broken_seal)
+KSWEEP_ENUM(Flaw, unreadable, changed_file, wrong_plan, wrong_toggle, missing_heat, missing_visit, duplicate_visit,
+            unbalanced_order, bad_samples, wrong_stop, worker_mismatch, wrong_worker_count, missing_check, failed_guard,
+            failed_oracle, wrong_oracle_size, mixed_inputs, changed_bits, wrong_median, wrong_ratio, wrong_report,
+            broken_seal)
 
 struct Finding {
   Flaw flaw;

@@ -25,6 +25,7 @@ struct SweepOptions {
   SweepId retry = 0;  // in place of inventories
   std::uint64_t seed = 0;
   Terms terms;
+  fs::path against;
   fs::path out;  // by default a new folder for each sweep
 };
 int run_command(const fs::path& state, const SweepOptions& options, bool fresh,
@@ -42,11 +43,12 @@ struct SweepSource {
   SweepId sweep = 0;
   bool local = false;
 };
-KSWEEP_ENUM(Format, text, json)
+KSWEEP_ENUM(Format, text, json, best)
 int report_command(const SweepSource& source, const fs::path& out, Format format);
 // `globs` are for the kernel, the scenario and the variant, as far as they go.
 int log_command(const SweepSource& source, const std::vector<std::string>& globs);
 int audit_command(const fs::path& report);
+int diff_command(const fs::path& before, const fs::path& after, bool as_json);
 
 int serve_command(const fs::path& state, const std::string& listen, const std::string& advertise);
 int gc_command(const fs::path& state, const Collect& collect);

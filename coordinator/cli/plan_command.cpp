@@ -4,6 +4,7 @@
 
 #include "common/text.h"
 #include "coordinator/cli/commands.h"
+#include "coordinator/inventory/candidates.h"
 #include "coordinator/report/table.h"
 
 namespace ksweep {
@@ -30,20 +31,46 @@ void append_args(std::string& out, const Launch& launch) {
   }
 }
 
+void append_variant(std::string& out, const Variant& variant) {
+  fmt::format_to(std::back_inserter(out), R"({}{{"name":{},"language":"{}","args":{{)", out.ends_with('[') ? "" : ",",
+                 json_text(variant.name), name_of(variant.program.language));
+  append_args(out, variant.launch);
+  out += "}}";
+}
+
+// Lists the best of the candidates, and any other that is to be tried.
+Json tuning_of(const Case& planned, Space& space) {
+  constexpr std::size_t kMostListed = 10'000;
+  const Tuning& tuning = planned.tuning.value();
+  const std::set<std::uint64_t> kept(tuning.points.begin(), tuning.points.end());
+  Json candidates = Json::array();
+  for (std::size_t rank = 0; const auto& [number, score] : rank_candidates(space).candidates) {
+    if (++rank > kMostListed && !kept.contains(number)) continue;
+    candidates.push_back({{"name", point_name(tuning.axes, number)},
+                          {"params", to_object(space.params(number))},
+                          {"score", to_json(score)},
+                          {"kept", kept.contains(number)}});
+  }
+  return {{"space", size_of(tuning.axes)},
+          {"count", tuning.candidates},
+          {"searched", tuning.searched},
+          {"candidates", std::move(candidates)}};
+}
+
 void append_case(std::string& out, const Case& planned) {
   fmt::format_to(
       std::back_inserter(out),
       R"({{"model":{},"spec":{},"kernel":{},"scenario":{},"target":{},"until":"{}","baseline":{},"variants":[)",
       json_text(planned.model), json_text(planned.spec), json_text(planned.kernel), json_text(planned.scenario),
       json_text(planned.target), name_of(planned.until), json_text(planned.variants[planned.baseline].name));
-  for (const Variant& variant : planned.variants) {
-    fmt::format_to(std::back_inserter(out), R"({}{{"name":{},"language":"{}","args":{{)",
-                   &variant == planned.variants.data() ? "" : ",", json_text(variant.name),
-                   name_of(variant.program.language));
-    append_args(out, variant.launch);
-    out += "}}";
+  for (const Variant& variant : planned.variants) append_variant(out, variant);
+  if (!planned.tuning) {
+    out += "]}";
+    return;
   }
-  out += "]}";
+  Space space(planned);
+  for (const std::uint64_t number : planned.tuning->points) append_variant(out, space.point(number).value().variant);
+  out += fmt::format(R"(],"tuning":{}}})", dump(tuning_of(planned, space)));
 }
 
 int print_json(const PlanOptions& options) {
@@ -84,16 +111,17 @@ struct KernelRow {
   Names targets;
   Names variants;
   std::size_t results = 0;
+  std::size_t tuned = 0;  // the most points of a case
 };
 
 int print_table(const PlanOptions& options) {
   Bundle bundle;
-  Table table({"model", "kernel", ">results", "targets", "variants", "scenarios"});
+  Table table({"model", "kernel", ">results", "targets", "variants", ">points?", "scenarios"});
   KernelRow row;
   const auto close_row = [&] {
     if (row.results > 0)
       table.add({row.identity[0], row.identity[2], std::to_string(row.results), row.targets.text(), row.variants.text(),
-                 row.scenarios.text()});
+                 row.tuned > 0 ? std::to_string(row.tuned) : "", row.scenarios.text()});
   };
   const Plan plan = plan_cases(options, bundle, [&](const Case& planned) {
     if (std::array identity = {planned.model, planned.spec, planned.kernel}; identity != row.identity) {
@@ -103,7 +131,8 @@ int print_table(const PlanOptions& options) {
     row.scenarios.add(planned.scenario);
     row.targets.add(planned.target);
     for (const Variant& variant : planned.variants) row.variants.add(variant.name);
-    row.results += planned.variants.size();
+    if (planned.tuning) row.tuned = std::max<std::size_t>(row.tuned, planned.most_results() - planned.variants.size());
+    row.results += planned.most_results();
   });
   close_row();
   print(fmt::format("{}\n{}, {}, {}\n", table.text("kernels, which --json lists"), counted(plan.pairs, "pair"),

@@ -4,6 +4,7 @@
 #include "coordinator/audit/audit.h"
 #include "coordinator/cli/commands.h"
 #include "coordinator/cli/connection.h"
+#include "coordinator/compare/difference.h"
 #include "coordinator/report/folder.h"
 #include "coordinator/report/logs.h"
 #include "coordinator/report/summary.h"
@@ -33,8 +34,10 @@ int report_command(const SweepSource& source, const fs::path& out, Format format
   if (!out.empty()) check_report_folder(out);
   return read_sweep(source, [&](Archive& archive, const Snapshot& snapshot) {
     const Json report = make_report(archive, snapshot, out);
-    print(format == Format::json ? format_report(report) : summarize(report, out));
-    return report.at("counts").at("failed") == 0 ? kExitOk : kExitNotOk;
+    if (format == Format::text) print(summarize(report, out));
+    if (format == Format::json) print(format_report(report));
+    if (format == Format::best) print(format_report(best_params(report)));
+    return has_passed(report) ? kExitOk : kExitNotOk;
   });
 }
 
@@ -47,6 +50,13 @@ int log_command(const SweepSource& source, const std::vector<std::string>& globs
     std::fprintf(stderr, "No result of sweep %ju has failed\n", std::uintmax_t{snapshot.sweep.id});
     return kExitOk;
   });
+}
+
+int diff_command(const fs::path& before, const fs::path& after, bool as_json) {
+  const auto [old_listing, new_listing] = read_listings(before, after);
+  const Json difference = difference_of(old_listing, new_listing);
+  print(as_json ? format_report(difference) : describe_difference(difference));
+  return difference.at("counts").at("new_failures") == 0 ? kExitOk : kExitNotOk;
 }
 
 int audit_command(const fs::path& report) {

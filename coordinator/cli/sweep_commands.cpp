@@ -7,6 +7,7 @@
 #include "coordinator/cli/connection.h"
 #include "coordinator/cli/local_fleet.h"
 #include "coordinator/cli/progress.h"
+#include "coordinator/compare/past.h"
 #include "coordinator/report/folder.h"
 #include "coordinator/report/summary.h"
 
@@ -23,7 +24,13 @@ struct Interrupted : std::exception {};
 Submit prepare(const SweepOptions& options, Bundle& bundle) {
   if (options.retry != 0) return {.terms = options.terms, .retry = options.retry};
   if (options.plan.inventories.empty()) throw UsageError("name an inventory, or a sweep with --retry");
-  Submit submit{.plan = plan_sweep(options.plan, bundle), .terms = options.terms};
+  std::optional<Past> past;
+  if (!options.against.empty()) past.emplace(options.against);
+  const auto hold_against_past = [&](Case& planned) {
+    if (past) past->attach(planned, options.seed, bundle);
+  };
+  Submit submit{.plan = plan_sweep(options.plan, bundle, hold_against_past), .terms = options.terms};
+  if (past) submit.plan.against = past->evidence_sha256();
   submit.plan.seed = options.seed;
   return submit;
 }
@@ -58,7 +65,7 @@ int conclude(Archive& archive, SweepId sweep, const fs::path& out) {
   const fs::path folder = out.empty() ? new_report_folder(sweep) : out;
   const Json report = make_report(archive, snapshot, folder);
   print(summarize(report, folder));
-  return report.at("counts").at("failed") == 0 ? kExitOk : kExitNotOk;
+  return has_passed(report) ? kExitOk : kExitNotOk;
 }
 
 }  // namespace
@@ -120,7 +127,11 @@ int wait_command(const fs::path& state, SweepId sweep, const fs::path& out) {
   const auto tell = [&](Archive& archive, const Progress& end) {
     if (!out.empty()) return conclude(archive, end.sweep, out);
     print(describe(end));
-    return end.failed == 0 ? kExitOk : kExitNotOk;
+    const Snapshot snapshot = archive.snapshot(end.sweep);
+    if (!snapshot.sweep.plan.against) return end.failed == 0 ? kExitOk : kExitNotOk;
+    const Json report = make_report(archive, snapshot, "");
+    print(summarize_gate(report));
+    return has_passed(report) ? kExitOk : kExitNotOk;
   };
   const Destination coordinator = coordinator_of(state);
   if (std::holds_alternative<fs::path>(coordinator) && !is_served(state) && Store::exists(coordinator_dir(state))) {

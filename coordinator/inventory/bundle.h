@@ -24,6 +24,8 @@ class Bundle {
   Digest add_sources(const fs::path& main_file, Language language, const std::vector<std::string>& flags);
   // The manifest of the files in `folder` that a command names, with what those of Python import; none without any.
   Digest add_named_files(const fs::path& folder, const std::vector<std::string>& command);
+  // A file that stays on disk, and is known to have that hash.
+  void add_hashed(const Digest& sha256, const fs::path& file) { blobs_.emplace(sha256, file); }
   const Data& add_data(const fs::path& file);
 
   const std::map<Digest, Content>& blobs() const { return blobs_; }

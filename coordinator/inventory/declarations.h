@@ -17,6 +17,7 @@ struct FileName {
 struct ToleranceDecl {
   std::optional<double> atol;
   std::optional<double> rtol;
+  KSWEEP_FIELDS(ToleranceDecl, atol, rtol);
 };
 
 struct InitDecl {
@@ -24,6 +25,7 @@ struct InitDecl {
   InitKind kind = InitKind::zeros;
   std::vector<Formula> operands;  // randint's bounds, or the expression
   fs::path file;
+  KSWEEP_FIELDS(InitDecl, kind, operands);
 };
 
 struct ArgDecl {
@@ -43,6 +45,8 @@ struct ArgDecl {
   std::string parent;
   bool passed = true;
   bool broken = false;  // its mistake is listed already
+  KSWEEP_FIELDS(ArgDecl, name, kind, dtype, value, shape, strides, access, init, tolerance, alias, pointers,
+                block_shape, parent, passed);
 };
 
 // Each member that is present replaces that of an earlier level.
@@ -53,6 +57,7 @@ struct LaunchDecl {
   std::optional<Formula> shared_bytes;
   std::optional<Formula> num_warps;
   std::optional<Formula> num_stages;
+  KSWEEP_FIELDS(LaunchDecl, args, grid, block, shared_bytes, num_warps, num_stages);
 };
 
 // What every level from a scenario to a variant may set.
@@ -84,6 +89,22 @@ struct VariantDecl {
   std::optional<Formula> flops;
 };
 
+struct AxisDecl {
+  Place place;
+  std::string name;
+  std::vector<std::vector<Formula>> items;  // each is a value, or a range's start, end and step
+};
+
+struct TuneDecl {
+  Place place;
+  std::vector<AxisDecl> axes;
+  Params defaults;  // the first values, for a baseline that has none
+  std::vector<Formula> where;
+  std::optional<Formula> score;
+  std::size_t keep = 0;
+  std::size_t budget = 512;
+};
+
 struct KernelDecl {
   Level level;
   std::string spec;
@@ -98,6 +119,7 @@ struct KernelDecl {
   bool same_bits = false;
   double timeout_seconds = 300;
   Timing timing;
+  std::optional<TuneDecl> tune;
   bool broken = false;  // so badly that it cannot be expanded
 };
 
@@ -133,6 +155,7 @@ InventoryDecl read_inventory(const fs::path& path, const SearchPaths& search, Pr
 std::vector<KernelDecl> read_spec(const Node& root, const InventoryDecl& inventory, const SearchPaths& search,
                                   Problems& problems);
 std::shared_ptr<const LaunchDecl> read_launch(const Node& node, Problems& problems);
+TuneDecl read_tune(const Node& node, Problems& problems);
 ToleranceDecl read_tolerance(const Node& node, Problems& problems);
 Level read_scenario(const Node::Child& entry, Problems& problems);
 void read_timing(const Node& node, Timing& timing, Problems& problems);

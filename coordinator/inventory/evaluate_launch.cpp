@@ -70,7 +70,7 @@ void settle_layout(Tensor& tensor) {
   }
 }
 
-Init evaluate_init(const InitDecl& decl, const Tensor& tensor, Scope& scope, Bundle& bundle) {
+Init evaluate_init(const InitDecl& decl, const Tensor& tensor, Scope& scope, const LaunchContext& context) {
   Init init{.kind = decl.kind};
   const auto check_fits = [&](const Value& value) {
     std::byte element[sizeof(double)];
@@ -89,8 +89,8 @@ Init evaluate_init(const InitDecl& decl, const Tensor& tensor, Scope& scope, Bun
     check_fits(init.high - 1);
   } else if (init.kind == InitKind::expr) {
     const Formula& formula = decl.operands[0];
-    init.expr = formula.expression ? formula.expression->text() : to_text(formula.literal);
-    for (const std::string& name : formula.expression ? formula.expression->names() : std::vector<std::string>()) {
+    init.expr = formula.is_expression ? formula.expression()->text() : to_text(formula.literal);
+    for (const std::string& name : formula.is_expression ? formula.expression()->names() : std::vector<std::string>()) {
       if (name != "i") init.names.push_back({name, scope.lookup(name, formula.place)});
     }
     const Expression expression(init.expr);
@@ -102,18 +102,13 @@ Init evaluate_init(const InitDecl& decl, const Tensor& tensor, Scope& scope, Bun
       if (elements > 0) check_fits(expression.evaluate(lookup));
     }
   } else if (init.kind == InitKind::file) {
-    const Bundle::Data& data = bundle.add_data(decl.file);
-    if (data.header.shape != tensor.shape &&
-        (data.header.shape.size() > 1 || data.header.elements != tensor.elements())) {
-      throw Error("{} has the shape [{}], and `{}` has [{}]", decl.file.native(), fmt::join(data.header.shape, ", "),
-                  tensor.name, fmt::join(tensor.shape, ", "));
-    }
-    init.file = data.sha256;
+    init.file = context.data(decl.file, tensor);
   }
   return init;
 }
 
-Tensor evaluate_tensor(const ArgDecl& decl, Access default_access, Scope& scope, Bundle& bundle, Problems& problems) {
+Tensor evaluate_tensor(const ArgDecl& decl, Access default_access, Scope& scope, const LaunchContext& context,
+                       Problems& problems) {
   if (!decl.dtype) {
     return {.name = decl.name,
             .dtype = DType::u64,
@@ -129,7 +124,7 @@ Tensor evaluate_tensor(const ArgDecl& decl, Access default_access, Scope& scope,
   if (!sound) throw AlreadyReported();
   settle_layout(tensor);
   if (decl.init) {
-    tensor.init = evaluate_init(*decl.init, tensor, scope, bundle);
+    tensor.init = evaluate_init(*decl.init, tensor, scope, context);
   } else if (tensor.is_input()) {
     tensor.init.kind = is_float(tensor.dtype) ? InitKind::randn : InitKind::zeros;
   }
@@ -194,10 +189,11 @@ const T* merged(std::span<const Level* const> levels, std::optional<T> LaunchDec
 
 }  // namespace
 
-Launch evaluate_launch(std::span<const Level* const> levels, const KernelDecl& kernel, Language language, Scope& scope,
-                       Bundle& bundle, Problems& problems) {
+Launch evaluate_launch(std::span<const Level* const> levels, const LaunchContext& context, Scope& scope,
+                       Problems& problems) {
+  const Language language = context.language;
   const std::vector<ArgDecl>* args = merged(levels, &LaunchDecl::args);
-  if (args == nullptr) throw InputError(kernel.level.place, "there is no `launch` with `args`");
+  if (args == nullptr) throw InputError(context.kernel, "there is no `launch` with `args`");
   const bool states_access = std::ranges::any_of(*args, [](const ArgDecl& arg) { return arg.access.has_value(); });
   Launch launch;
   launch.args.reserve(args->size());
@@ -210,7 +206,7 @@ Launch evaluate_launch(std::span<const Level* const> levels, const KernelDecl& k
       if (decl.kind != ArgKind::tensor) return launch.args.push_back(evaluate_scalar(decl, language, scope));
       if (decl.alias.empty())
         launch.tensors.push_back(
-            evaluate_tensor(decl, states_access ? Access::in : Access::inout, scope, bundle, problems));
+            evaluate_tensor(decl, states_access ? Access::in : Access::inout, scope, context, problems));
       if (!decl.passed) return;
       launch.args.push_back({.name = decl.name,
                              .kind = ArgKind::tensor,
@@ -222,7 +218,7 @@ Launch evaluate_launch(std::span<const Level* const> levels, const KernelDecl& k
   }
   const auto geometry = [&](auto member, auto store) {
     if (const auto* formula = merged(levels, member))
-      sound &= problems.attempt(kernel.level.place, [&] { store(*formula); });
+      sound &= problems.attempt(context.kernel, [&] { store(*formula); });
   };
   geometry(&LaunchDecl::grid, [&](const auto& grid) { launch.grid = integers_of(grid, scope, "grid", 0, problems); });
   geometry(&LaunchDecl::block,
@@ -234,8 +230,33 @@ Launch evaluate_launch(std::span<const Level* const> levels, const KernelDecl& k
   geometry(&LaunchDecl::num_stages,
            [&](const Formula& stages) { launch.num_stages = integer_of(stages, scope, "num_stages", 0); });
   if (!sound) throw AlreadyReported();
-  settle_tolerances(launch, *args, kernel.tolerance);
+  settle_tolerances(launch, *args, context.tolerance);
   return launch;
+}
+
+double evaluate_amount(const std::optional<Formula>& formula, Scope& scope, std::string_view what) {
+  if (!formula) return 0;
+  const Value value = scope.evaluate(*formula);
+  const bool is_number = std::holds_alternative<std::int64_t>(value) || std::holds_alternative<double>(value);
+  if (is_number && as_number(value) >= 0 && std::isfinite(as_number(value))) return as_number(value);
+  throw InputError(formula->place, "{}: {} is not a count", what, to_text(value));
+}
+
+std::optional<std::string> differing_tensor(const Launch& one, const Launch& other) {
+  for (const auto& [first, second] : {std::pair{&one, &other}, {&other, &one}}) {
+    for (const Tensor& tensor : first->tensors) {
+      const Tensor* twin = second->find_tensor(tensor.name);
+      if (tensor.access != Access::scratch && (twin == nullptr || *twin != tensor)) return tensor.name;
+    }
+  }
+  return std::nullopt;
+}
+
+void check_same_tensors(const Variant& variant, const Variant& baseline) {
+  if (const auto name = differing_tensor(variant.launch, baseline.launch)) {
+    throw Error("variants must agree on every tensor but scratch, and `{}` differs between `{}` and `{}`", *name,
+                variant.name, baseline.name);
+  }
 }
 
 }  // namespace ksweep

@@ -3,11 +3,11 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <cmath>
 
 #include "common/input/limits.h"
 #include "common/text.h"
 #include "common/wire.h"
+#include "coordinator/inventory/candidates.h"
 #include "coordinator/inventory/evaluate_launch.h"
 #include "coordinator/inventory/source_reader.h"
 #include "coordinator/schedule/batcher.h"
@@ -21,15 +21,11 @@ const std::vector<Level>& scenarios_of(const KernelDecl& kernel, const Inventory
   return inventory.scenarios.empty() ? only_default : inventory.scenarios;
 }
 
-void check_same_tensors(const Variant& variant, const Variant& baseline) {
-  for (const auto& [one, other] : {std::pair{&variant, &baseline}, {&baseline, &variant}}) {
-    for (const Tensor& tensor : one->launch.tensors) {
-      const Tensor* twin = other->launch.find_tensor(tensor.name);
-      if (tensor.access == Access::scratch || (twin != nullptr && *twin == tensor)) continue;
-      throw Error("variants must agree on every tensor but scratch, and `{}` differs between `{}` and `{}`",
-                  tensor.name, variant.name, baseline.name);
-    }
-  }
+Digest data_for(const fs::path& file, const Tensor& tensor, Bundle& bundle) {
+  const auto& [sha256, header] = bundle.add_data(file);
+  if (header.shape == tensor.shape || (header.shape.size() <= 1 && header.elements == tensor.elements())) return sha256;
+  throw Error("{} has the shape [{}], and `{}` has [{}]", file.native(), fmt::join(header.shape, ", "), tensor.name,
+              fmt::join(tensor.shape, ", "));
 }
 
 // Device events exist only on devices, so a CPU takes the other modes of a list.
@@ -42,14 +38,6 @@ Timing timing_on(Timing timing, const std::string& target) {
   if (timing.warmup_ms == kUnstated) timing.warmup_ms = on_cpu ? Timing{}.warmup_ms : 1;
   if (timing.modes.empty()) throw Error("`timing` has only gpu modes, which a CPU lacks");
   return timing;
-}
-
-double amount_of(const std::optional<Formula>& formula, Scope& scope, std::string_view what) {
-  if (!formula) return 0;
-  const Value value = scope.evaluate(*formula);
-  const bool is_number = std::holds_alternative<std::int64_t>(value) || std::holds_alternative<double>(value);
-  if (is_number && as_number(value) >= 0 && std::isfinite(as_number(value))) return as_number(value);
-  throw InputError(formula->place, "{}: {} is not a count", what, to_text(value));
 }
 
 // The interpreter runs sources, and has no code objects to scan.
@@ -171,6 +159,8 @@ class Planner {
   void expand(const InventoryDecl& inventory, const KernelDecl& kernel) {
     problems_.set_context("");
     const Programs programs = prepare(kernel);
+    const auto before = std::pair(plan_.cases, problems_.count());
+    used_axes_.clear();
     for (const Level& scenario : scenarios_of(kernel, inventory)) {
       if (!matches(options_.scenarios, scenario.name)) continue;
       ++selected_pairs_;
@@ -180,6 +170,14 @@ class Planner {
         problems_.attempt(kernel.level.place, [&] { add_case(inventory, kernel, programs, scenario, target); });
       }
       if (plan_.cases > cases_before) ++plan_.pairs;
+    }
+    if (!kernel.tune || plan_.cases == before.first || problems_.count() > before.second) return;
+    problems_.set_context("");
+    for (const AxisDecl& axis : kernel.tune->axes) {
+      if (used_axes_.contains(axis.name)) continue;
+      problems_.add(axis.place, fmt::format("`{0}` is tuned, but nothing uses it; pass it to the kernel, as with "
+                                            "`{{name: {0}, kind: constexpr}}`",
+                                            axis.name));
     }
   }
 
@@ -191,32 +189,32 @@ class Planner {
         &inventory.level, shared == inventory.scenario_positions.end() ? &none : &inventory.scenarios[shared->second],
         &kernel.level, kernel.scenarios ? &scenario : &none};
     Case planned{inventory.model.name, kernel.spec, kernel.level.name, scenario.name, target, kernel.origin};
-    std::vector<Place> places;
+    std::vector<const VariantDecl*> decls;
+    const auto data = [this](const fs::path& file, const Tensor& tensor) { return data_for(file, tensor, bundle_); };
     bool sound = true;
     for (std::size_t i = 0; i < kernel.variants.size(); ++i) {
       const VariantDecl& decl = kernel.variants[i];
       if (!serves(programs.variants[i].language, target)) continue;
       levels.back() = &decl.level;
-      Scope scope({&levels[0]->params, &levels[1]->params, &levels[2]->params, &levels[3]->params, &levels[4]->params},
-                  target);
+      Scope scope(layers_of(kernel, levels), target);
       sound &= problems_.attempt(decl.level.place, [&] {
         if (decl.when && !is_true(scope.evaluate(*decl.when))) return;
         if (i == kernel.baseline) planned.baseline = planned.variants.size();
+        const LaunchContext context{kernel.level.place, kernel.tolerance, programs.variants[i].language, data};
         planned.variants.push_back(
-            complete(decl, programs.variants[i],
-                     evaluate_launch(levels, kernel, programs.variants[i].language, scope, bundle_, problems_)));
-        places.push_back(decl.level.place);
-        planned.variants.back().bytes = amount_of(decl.bytes, scope, "bytes");
-        planned.variants.back().flops = amount_of(decl.flops, scope, "flops");
+            complete(decl, programs.variants[i], evaluate_launch(levels, context, scope, problems_)));
+        decls.push_back(&decl);
+        planned.variants.back().bytes = evaluate_amount(decl.bytes, scope, "bytes");
+        planned.variants.back().flops = evaluate_amount(decl.flops, scope, "flops");
       });
       scope.try_unused(unused_failures_);
     }
     if (!sound || planned.variants.empty()) return;
 
     const Variant& baseline = planned.variants[planned.baseline];
-    for (std::size_t i = 0; i < places.size(); ++i) {
+    for (std::size_t i = 0; i < decls.size(); ++i) {
       if (i != planned.baseline)
-        problems_.attempt(places[i], [&] { check_same_tensors(planned.variants[i], baseline); });
+        problems_.attempt(decls[i]->level.place, [&] { check_same_tensors(planned.variants[i], baseline); });
     }
     if (programs.judge && std::ranges::none_of(baseline.launch.tensors, &Tensor::is_output)) {
       throw Error("the {} has nothing to judge: no tensor has `access: out` or `inout`", name_of(kernel.reference));
@@ -229,8 +227,16 @@ class Planner {
     if (is_interpreter(target)) planned.until = std::min(planned.until, Stage::validate);
     planned.timing = timing_on(kernel.timing, target);
     planned.scans = scans_on(inventory, target);
+    if (kernel.tune) {
+      levels.back() = &decls[planned.baseline]->level;
+      planned.tuning = plan_tuning(kernel, *decls[planned.baseline], levels, planned, used_axes_, problems_);
+    }
     ++plan_.cases;
-    plan_.results += planned.variants.size();
+    plan_.results += planned.most_results();
+    if (plan_.results > limits::kResults) {
+      problems_.add(kernel.level.place, fmt::format("the sweep has over {} results", limits::kResults));
+      problems_.throw_if_any();
+    }
     if (problems_.count() == 0) consume_(std::move(planned));
   }
 
@@ -252,6 +258,7 @@ class Planner {
   Plan plan_;
   std::map<const Param*, InputError> unused_failures_;
   std::set<const VariantDecl*> broken_sources_;
+  std::set<std::string> used_axes_;  // of the kernel that is being expanded
   std::size_t most_pairs_ = 0;
   std::size_t most_results_ = 0;
   std::size_t selected_pairs_ = 0;
@@ -263,9 +270,12 @@ Plan plan_cases(const PlanOptions& options, Bundle& bundle, const std::function<
   return Planner(options, bundle, consume).run();
 }
 
-Plan plan_sweep(const PlanOptions& options, Bundle& bundle) {
+Plan plan_sweep(const PlanOptions& options, Bundle& bundle, const std::function<void(Case&)>& amend) {
   Batcher batcher([&](const CaseBatch& batch) { return bundle.add(encode(batch)); });
-  return batcher.complete(plan_cases(options, bundle, [&](Case planned) { batcher.add(std::move(planned)); }));
+  return batcher.complete(plan_cases(options, bundle, [&](Case planned) {
+    if (amend) amend(planned);
+    batcher.add(std::move(planned));
+  }));
 }
 
 }  // namespace ksweep

@@ -23,6 +23,6 @@ struct PlanOptions {
 Plan plan_cases(const PlanOptions& options, Bundle& bundle, const std::function<void(Case)>& consume);
 
 // The whole plan, with its batches of cases in the bundle.
-Plan plan_sweep(const PlanOptions& options, Bundle& bundle);
+Plan plan_sweep(const PlanOptions& options, Bundle& bundle, const std::function<void(Case&)>& amend = {});
 
 }  // namespace ksweep

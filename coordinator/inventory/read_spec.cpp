@@ -192,8 +192,10 @@ KernelDecl read_kernel(const Node& root, const InventoryDecl& inventory, const S
   });
   read_overrides(fields, shared, problems);
   kernel.broken = !fields.sound() && !shared.program.source;
-  fields.read("tune", [](const Node&) {
-    throw Error("this release of ksweep cannot `tune`; list the points under `variants`");
+  fields.read("tune", [&](const Node& node) {
+    const bool was_broken = std::exchange(kernel.broken, true);
+    kernel.tune = read_tune(node, problems);
+    kernel.broken = was_broken;
   });
   fields.read("role", [&](const Node& node) { kernel.role = name_in(node); });
   fields.read("origin", [&](const Node& node) { kernel.origin = text_of(node); });

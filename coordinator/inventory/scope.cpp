@@ -9,14 +9,19 @@
 
 namespace ksweep {
 
+const Expression* Formula::expression() const {
+  try {
+    if (is_expression && !parsed) parsed = std::make_shared<Expression>(std::get<std::string>(literal));
+  } catch (const Error& error) {
+    throw InputError(place, "{}", error.what());
+  }
+  return parsed.get();
+}
+
 Formula formula_in(const Node& node) {
   Formula formula{node.place, literal_in(node)};
-  if (!std::holds_alternative<std::string>(formula.literal)) return formula;
-  try {
-    formula.expression = std::make_shared<Expression>(node.text);
-  } catch (const Error& error) {
-    throw InputError(node.place, "{}", error.what());
-  }
+  formula.is_expression = std::holds_alternative<std::string>(formula.literal);
+  formula.expression();
   return formula;
 }
 
@@ -46,13 +51,13 @@ const Param* Scope::find(const std::string& name) const {
 
 Value Scope::evaluate(const Formula& formula) {
   if (formula.broken) throw AlreadyReported();
-  if (!formula.expression) return formula.literal;
+  if (!formula.is_expression) return formula.literal;
   try {
-    return formula.expression->evaluate([&](const std::string& name) { return lookup(name, formula.place); });
+    return formula.expression()->evaluate([&](const std::string& name) { return lookup(name, formula.place); });
   } catch (const InputError&) {
     throw;
   } catch (const Error& error) {
-    throw InputError(formula.place, "in `{}`: {}", one_line(formula.expression->text(), 60), error.what());
+    throw InputError(formula.place, "in `{}`: {}", one_line(formula.expression()->text(), 60), error.what());
   }
 }
 
@@ -97,7 +102,7 @@ void Scope::try_unused(std::map<const Param*, InputError>& failures) {
   for (const Params* layer : layers_) {
     if (std::exchange(layer->all_evaluated, true)) continue;
     for (const auto& [name, param] : layer->by_name) {
-      if (param.ever_evaluated || !param.formula.expression) continue;
+      if (param.ever_evaluated || !param.formula.is_expression) continue;
       try {
         if (find(name) == &param) lookup(name, param.formula.place);
       } catch (const InputError& error) {

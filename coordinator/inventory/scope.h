@@ -12,8 +12,13 @@ namespace ksweep {
 struct Formula {
   Place place;
   Value literal;
-  std::shared_ptr<const Expression> expression;
+  bool is_expression = false;
   bool broken = false;  // its mistake is listed already
+  mutable std::shared_ptr<const Expression> parsed;
+  KSWEEP_FIELDS(Formula, literal, is_expression);
+
+  // Null for a literal. Throws InputError.
+  const Expression* expression() const;
 };
 
 // A string is an expression. Throws InputError.

@@ -30,7 +30,18 @@ void append_content(std::string& content, const Json& json) {
   }
 }
 
+// A name stays within one file name, and different names stay different.
+std::string for_file_name(std::string_view name) {
+  std::string safe;
+  for (const char c : name) safe += c == '/' || c == '%' ? fmt::format("%{:02X}", c) : std::string(1, c);
+  return safe;
+}
+
 }  // namespace
+
+std::string survey_path(const std::string& model, const std::string& target) {
+  return fmt::format("{}.{}.json", for_file_name(model), for_file_name(target));
+}
 
 Digest content_sha256(const Json& json) {
   std::string content;

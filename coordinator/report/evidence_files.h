@@ -12,8 +12,6 @@ struct CaseEvidence {
   Case planned;
   std::optional<CaseRecord> record;  // absent if the sweep has not finished it
   KSWEEP_FIELDS(CaseEvidence, planned, record);
-
-  Digest heat() const { return record ? record->heat : Digest{}; }
 };
 
 struct Sources {
@@ -28,13 +26,6 @@ struct CasesFile {
   KSWEEP_FIELDS(CasesFile, cases, sources);
 };
 
-struct HeatFile {
-  std::string worker;
-  double seconds = 0;
-  HeatEvidence evidence;
-  KSWEEP_FIELDS(HeatFile, worker, seconds, evidence);
-};
-
 constexpr const char* kReportPath = "report.json";
 constexpr const char* kIndexPath = "evidence/index.json";
 constexpr const char* kSweepPath = "evidence/sweep.json";
@@ -44,6 +35,7 @@ inline std::string log_path(const Digest& log) { return fmt::format("logs/{}.log
 inline std::string object_path(const Digest& object, const std::string& extension) {
   return fmt::format("objects/{}.{}", object.hex(), extension);
 }
+std::string survey_path(const std::string& model, const std::string& target);
 
 // A hash of what the JSON says, whatever the spacing, the order of keys and the spelling of numbers.
 Digest content_sha256(const Json& json);

@@ -2,11 +2,13 @@
 
 #include <algorithm>
 
+#include "coordinator/course/course.h"
 #include "coordinator/report/device_figures.h"
-#include "coordinator/schedule/case_work.h"
 
 namespace ksweep {
 namespace {
+
+const Comparison kIdentical{.interval = Interval{1, 1}, .verdict = Verdict::identical};
 
 Json or_null(const std::string& text) { return text.empty() ? Json() : Json(text); }
 Json finite(double value) { return std::isfinite(value) ? Json(value) : Json(); }
@@ -28,33 +30,30 @@ Json scan_row(const Scan& scan, const Scanned& scanned) {
   return row;
 }
 
-CaseFigures::CaseFigures(const StoredSweep& sweep, const CaseEvidence& evidence, const HeatFile* heat)
+CaseFigures::CaseFigures(const StoredSweep& sweep, const CaseEvidence& evidence)
     : planned_(evidence.planned),
-      record_(evidence.record ? *evidence.record : unfinished(sweep, planned_)),
-      heat_(heat) {
-  for (std::size_t i = 0; i < planned_.variants.size(); ++i) {
-    failures_.push_back(failure_of(planned_, record_, heat != nullptr ? &heat->evidence : nullptr, i));
-    const auto& descriptor = build(i).descriptor;
-    entrants_.push_back(heat != nullptr && descriptor
-                            ? std::optional(entrant_of(planned_.variants[i], *descriptor, heat->evidence))
-                            : std::nullopt);
+      unfinished_(evidence.record ? CaseRecord() : unfinished(sweep, planned_)),
+      standing_(planned_, evidence.record ? *evidence.record : unfinished_) {
+  for (std::uint32_t i = 0; i < standing_.size(); ++i) {
+    failures_.push_back(standing_.failure(i));
+    runs_.push_back(standing_.run(i));
   }
-  if (heat == nullptr) return;
-  for (const Series& series : heat->evidence.series) tables_.emplace_back(series, series.rounds);
+  compare_with_baseline();
+  for (std::uint32_t i = 0; planned_.is_gated && i < standing_.declared(); ++i) compare_with_previous(i);
 }
 
-const EntrantEvidence* CaseFigures::run_of(std::size_t variant) const {
-  const auto entrant = entrants_.at(variant);
-  return entrant ? &heat_->evidence.entrants[*entrant] : nullptr;
+const RoundTable& CaseFigures::table(const Series& series) const {
+  return tables_.try_emplace(&series, series, series.rounds).first->second;
 }
 
-std::optional<std::uint32_t> CaseFigures::timed_entrant(std::size_t variant) const {
-  return failures_.at(variant) || tables_.empty() ? std::nullopt : entrants_[variant];
+std::optional<Run> CaseFigures::timed_run(std::uint32_t variant) const {
+  const std::optional<Run>& run = runs_.at(variant);
+  return !failures_[variant] && run && run->is_timed() ? run : std::nullopt;
 }
 
-Digest CaseFigures::log(std::size_t variant) const {
+Digest CaseFigures::log(std::uint32_t variant) const {
   if (const auto& failure = failures_[variant]; failure && failure->log) return failure->log;
-  return run_of(variant) != nullptr ? run_of(variant)->log : Digest{};
+  return runs_[variant] ? runs_[variant]->evidence().log : Digest{};
 }
 
 Json CaseFigures::identity() const {
@@ -68,59 +67,95 @@ Json CaseFigures::identity() const {
   return row;
 }
 
-Json CaseFigures::result(std::size_t variant) const {
-  const Build& built = build(variant);
+Json CaseFigures::proof(std::uint32_t variant) const {
+  if (standing_.is_carried(variant)) return Json::parse(standing_.variant(variant).previous->proof);
+  const std::optional<Run>& run = runs_[variant];
+  if (!run) return {};
+  const auto& screenings = run->evidence().screenings;
+  return {{"worker", or_null(run->bout->ran->worker)},
+          {"device", or_null(run->heat().device)},
+          {"validation", screenings.empty() ? Json() : validation(variant, *run)},
+          {"output_sha256", to_json(screenings.empty() ? Digest{} : screenings[0].check.output_sha256)},
+          {"warnings", run->evidence().warnings}};
+}
+
+Json CaseFigures::result(std::uint32_t variant) const {
+  const Build& built = standing_.build(variant);
+  const Variant& planned = standing_.variant(variant);
   const std::optional<Failure>& failure = failures_[variant];
-  const EntrantEvidence* run = run_of(variant);
+  const std::optional<Run>& run = runs_[variant];
+  Json proven = proof(variant);
   Json row = identity();
-  row["variant"] = planned_.variants[variant].name;
+  row["variant"] = planned.name;
   row["ok"] = !failure;
   row["status"] = name_of(failure ? failure->status : Status::ok);
   row["reason"] = failure ? Json(failure->reason) : Json();
   row["symbol"] = built.descriptor ? Json(built.descriptor->symbol) : Json();
   row["code_object_sha256"] = to_json(built.descriptor ? built.descriptor->object : Digest{});
-  row["seconds"] = std::round(1e3 * (built.seconds + (run != nullptr ? run->seconds : 0))) / 1e3;
-  row["worker"] = or_null(run != nullptr ? heat_->worker : built.worker);
-  row["device"] = or_null(run != nullptr ? heat_->evidence.device : "");
-  if (run != nullptr) {
-    const bool has_outputs = !run->screenings.empty();
-    row["validation"] = has_outputs ? validation(variant, *run) : Json();
-    row["output_sha256"] = to_json(has_outputs ? run->screenings[0].check.output_sha256 : Digest{});
+  row["seconds"] = std::round(1e3 * (built.seconds + (run ? run->evidence().seconds : 0))) / 1e3;
+  row["worker"] = or_null(built.worker);
+  row["device"] = nullptr;
+  if (!proven.is_null()) {
+    for (const char* key : {"worker", "device", "validation", "output_sha256"}) row[key] = std::move(proven.at(key));
   }
-  if (const auto entrant = timed_entrant(variant)) row["timing"] = timing(planned_.variants[variant], *entrant);
-  row["language"] = name_of(planned_.variants[variant].program.language);
+  const auto timed = timed_run(variant);
+  if (timed) row["timing"] = timing(planned, *timed);
+  row["language"] = name_of(planned.program.language);
   row["toolchain"] = to_json(built.toolchain);
-  row["warnings"] = run != nullptr ? Json(run->warnings) : Json::array();
-  if (const auto entrant = timed_entrant(variant)) {
-    for (const std::string& warning : device_warnings(heat_->evidence, *entrant, planned_.timing))
+  row["warnings"] = proven.is_null() ? Json::array() : std::move(proven.at("warnings"));
+  if (timed) {
+    for (const std::string& warning : device_warnings(timed->heat(), timed->entrant, planned_.timing))
       row["warnings"].push_back(warning);
   }
-  if (run != nullptr && !heat_->evidence.device_uuid.empty()) row["device_uuid"] = heat_->evidence.device_uuid;
+  if (run && !run->heat().device_uuid.empty()) row["device_uuid"] = run->heat().device_uuid;
   // Only in these languages may one object have several kernels, each with resources of its own.
-  if (const Language language = planned_.variants[variant].program.language; language > Language::triton) {
+  if (planned.program.language > Language::triton) {
     for (const auto& [name, amount] : built.resources) row["resources"][name] = amount;
   }
   if (log(variant)) row["log"] = log_path(log(variant));
-  if (run != nullptr) row["evidence"] = heat_path(record_.heat);
+  if (run) row["evidence"] = heat_path(run->bout->heat);
   for (std::size_t i = 0; i < built.scans.size(); ++i)
     row["scans"].push_back(scan_row(planned_.scans.at(i), built.scans[i]));
   if (!planned_.origin.empty()) row["origin"] = planned_.origin;
+  if (variant >= standing_.declared()) row["is_point"] = true;
+  if (planned_.is_gated) row["against"] = against(variant);
   return row;
 }
 
-Json CaseFigures::validation(std::size_t variant, const EntrantEvidence& run) const {
-  if (planned_.reference == Reference::baseline) {
-    const EntrantEvidence* baseline = run_of(planned_.baseline);
+Json CaseFigures::against(std::uint32_t variant) const {
+  const std::optional<Previous>& previous = standing_.variant(variant).previous;
+  const Status status = failures_[variant] ? failures_[variant]->status : Status::ok;
+  const Change change = change_of(standing_, variant);
+  Json row = {{"change", name_of(change)},
+              {"reason", change == Change::not_comparable ? Json(why_not_comparable(standing_, variant)) : Json()},
+              {"carried", standing_.is_carried(variant)},
+              {"new_failure", is_new_failure(previous ? std::optional(previous->status) : std::nullopt, status)},
+              {"previous", nullptr}};
+  if (previous) {
+    row["previous"] = {{"status", name_of(previous->status)},
+                       {"code_object_sha256", to_json(previous->descriptor ? previous->descriptor->object : Digest{})},
+                       {"device", or_null(previous->device)},
+                       {"toolchain", to_json(previous->toolchain)}};
+  }
+  return row;
+}
+
+Json CaseFigures::validation(std::uint32_t variant, const Run& run) const {
+  const bool is_by_previous = planned_.reference == Reference::baseline && run.bout->purpose == Purpose::duel;
+  if (planned_.reference == Reference::baseline && !is_by_previous) {
+    const auto baseline = standing_.run_in(*run.bout, planned_.baseline);
+    const auto& failure = run.evidence().failure;
     const bool was_compared =
-        baseline != nullptr && (!baseline->failure || (run.failure && run.failure->status == Status::wrong_output));
-    if (!was_compared || build(variant).descriptor == build(planned_.baseline).descriptor) return {};
+        baseline && (!baseline->evidence().failure || (failure && failure->status == Status::wrong_output));
+    if (!was_compared || standing_.build(variant).descriptor == standing_.build(planned_.baseline).descriptor)
+      return {};
   }
   // A check gives a verdict, but no errors.
   const auto figure = [&](double value) { return planned_.reference == Reference::check ? Json() : finite(value); };
   Json outputs = Json::object();
   std::uint64_t elements = 0;
   double worst = 0;
-  for (const OutputFigures& output : run.outputs) {
+  for (const OutputFigures& output : run.evidence().outputs) {
     elements += output.elements;
     worst = std::max(worst, std::isnan(output.max_abs_error) ? HUGE_VAL : output.max_abs_error);
     outputs[output.name] = {{"elements", output.elements},
@@ -129,56 +164,71 @@ Json CaseFigures::validation(std::size_t variant, const EntrantEvidence& run) co
                             {"rtol", figure(output.rtol)},
                             {"sha256", output.sha256.hex()}};
   }
-  return {{"reference", name_of(planned_.reference)},
+  return {{"reference", is_by_previous ? "previous" : name_of(planned_.reference)},
           {"elements", elements},
           {"max_abs_error", figure(worst)},
           {"outputs", std::move(outputs)}};
 }
 
-Json CaseFigures::timing(const Variant& variant, std::uint32_t entrant) const {
+Json CaseFigures::timing(const Variant& variant, const Run& run) const {
   Json modes = Json::object();
-  for (std::size_t i = 0; i < tables_.size(); ++i) {
-    const Series& series = heat_->evidence.series[i];
-    const std::vector<double> rounds(tables_[i].of(entrant).begin(), tables_[i].of(entrant).end());
+  const Timing timing = run.bout->rounds > 0 ? standing_.heat_of(*run.bout).timing : planned_.timing;
+  for (const Series& series : run.heat().series) {
+    const auto times = table(series).of(run.entrant);
+    const std::vector<double> rounds(times.begin(), times.end());
     Json& entry =
         modes[std::string(name_of(series.mode))] = {{"median_us", median(rounds)},
                                                     {"rounds_us", rounds},
-                                                    {"noise_floor", to_json(tables_[i].noise_floor(planned_.timing))},
+                                                    {"noise_floor", to_json(table(series).noise_floor(timing))},
                                                     {"cache", name_of(series.cache)},
-                                                    {"threads", heat_->evidence.threads}};
+                                                    {"threads", run.heat().threads}};
     if (variant.bytes > 0) entry["gb_per_s"] = variant.bytes / median(rounds) / 1e3;
     if (variant.flops > 0) entry["flop_per_s"] = variant.flops / median(rounds) * 1e6;
-    add_device_figures(entry, series, entrant);
+    add_device_figures(entry, series, run.entrant);
   }
   return modes;
 }
 
-std::vector<CaseFigures::Compared> CaseFigures::comparisons() const {
-  std::vector<Compared> all;
-  const auto baseline = timed_entrant(planned_.baseline);
-  for (std::size_t i = 0; baseline && i < tables_.size(); ++i) {
-    const auto noise_floor = tables_[i].noise_floor(planned_.timing);
-    for (std::size_t variant = 0; variant < planned_.variants.size(); ++variant) {
-      const auto entrant = timed_entrant(variant);
-      if (!entrant || variant == planned_.baseline) continue;
-      const bool identical = build(variant).descriptor == build(planned_.baseline).descriptor;
-      all.push_back({variant, &heat_->evidence.series[i],
-                     identical
-                         ? Comparison{.interval = Interval{1, 1}, .verdict = Verdict::identical}
-                         : compare(tables_[i].of(*entrant), tables_[i].of(*baseline), noise_floor, planned_.timing),
-                     noise_floor});
+void CaseFigures::compare_with_baseline() {
+  const Bout* bout = main_bout(standing_);
+  const auto run_of = [&](std::uint32_t i) { return failures_[i] ? std::nullopt : standing_.run_in(*bout, i); };
+  const auto baseline = bout != nullptr ? run_of(planned_.baseline) : std::nullopt;
+  if (!baseline) return;
+  for (const Series& series : baseline->heat().series) {
+    const RoundTable& times = table(series);
+    const auto noise_floor = times.noise_floor(planned_.timing);
+    for (std::uint32_t i = 0; i < standing_.size(); ++i) {
+      const auto run = run_of(i);
+      if (!run || i == planned_.baseline) continue;
+      const bool identical = standing_.build(i).descriptor == standing_.build(planned_.baseline).descriptor;
+      comparisons_.push_back(
+          {i, series.mode,
+           identical ? kIdentical
+                     : compare(times.of(run->entrant), times.of(baseline->entrant), noise_floor, planned_.timing),
+           /*is_to_previous=*/false, bout, &series, noise_floor});
     }
   }
-  return all;
+}
+
+void CaseFigures::compare_with_previous(std::uint32_t variant) {
+  if (failures_[variant] || planned_.until != Stage::time) return;
+  if (standing_.is_unchanged(variant)) {
+    for (const Mode mode : planned_.timing.modes)
+      comparisons_.push_back({variant, mode, kIdentical, /*is_to_previous=*/true});
+  }
+  for (const auto& [bout, series, comparison, noise_floor, duels, is_open] : judgements(standing_, variant)) {
+    comparisons_.push_back(
+        {variant, series->mode, comparison, /*is_to_previous=*/true, bout, series, noise_floor, duels});
+  }
 }
 
 Json CaseFigures::to_row(const Compared& compared) const {
   const auto& [ratios, interval, verdict, reason] = compared.comparison;
   Json row = identity();
-  row["device"] = heat_->evidence.device;
-  row["mode"] = name_of(compared.series->mode);
-  row["candidate"] = planned_.variants[compared.variant].name;
-  row["baseline"] = planned_.variants[planned_.baseline].name;
+  row["device"] = compared.bout != nullptr ? compared.bout->ran->evidence.device : standing_.record().device;
+  row["mode"] = name_of(compared.mode);
+  row["candidate"] = standing_.variant(compared.variant).name;
+  row["baseline"] = compared.is_to_previous ? "previous" : planned_.variants[planned_.baseline].name;
   row["median"] = ratios.median;
   row["minimum"] = ratios.minimum;
   row["maximum"] = ratios.maximum;
@@ -187,10 +237,11 @@ Json CaseFigures::to_row(const Compared& compared) const {
   row["interval"] = interval ? Json{interval->low, interval->high} : Json();
   row["verdict"] = name_of(verdict);
   row["reason"] = or_null(reason);
-  row["confidence"] = compared.series->confidence;
+  row["confidence"] = confidence_of(planned_.timing);
   row["min_effect"] = planned_.timing.min_effect;
   row["noise_floor"] = to_json(compared.noise_floor);
-  row["stop"] = name_of(compared.series->stop);
+  row["stop"] = compared.series != nullptr ? Json(name_of(compared.series->stop)) : Json();
+  if (compared.is_to_previous) row["heats"] = compared.duels;
   return row;
 }
 

@@ -1,7 +1,9 @@
 // The figures of one case, from its evidence.
 #pragma once
 
-#include "common/statistics.h"
+#include <map>
+
+#include "coordinator/course/gate.h"
 #include "coordinator/report/evidence_files.h"
 
 namespace ksweep {
@@ -11,42 +13,54 @@ Json scan_row(const Scan& scan, const Scanned& scanned);
 
 class CaseFigures {
  public:
-  // `heat` is null where there was none. Both must outlive this.
-  CaseFigures(const StoredSweep& sweep, const CaseEvidence& evidence, const HeatFile* heat);
+  // The evidence, with its record unfolded, must outlive this.
+  CaseFigures(const StoredSweep& sweep, const CaseEvidence& evidence);
+  CaseFigures(const CaseFigures&) = delete;
 
   struct Compared {
-    std::size_t variant = 0;
-    const Series* series = nullptr;
+    std::uint32_t variant = 0;
+    Mode mode = Mode::e2e_throughput;
     Comparison comparison;
+    bool is_to_previous = false;  // else to the baseline
+    // Null where nothing was timed for it.
+    const Bout* bout = nullptr;
+    const Series* series = nullptr;
     std::optional<double> noise_floor;
+    std::uint32_t duels = 0;
   };
 
-  const std::vector<Build>& builds() const { return record_.builds; }
-  const Build& build(std::size_t variant) const { return record_.builds.at(variant); }
-  const std::optional<Failure>& failure(std::size_t variant) const { return failures_[variant]; }
-  // The variant's entrant, if it has times.
-  std::optional<std::uint32_t> timed_entrant(std::size_t variant) const;
+  const Standing& standing() const { return standing_; }
+  const std::optional<Failure>& failure(std::uint32_t variant) const { return failures_[variant]; }
+  // If the variant is ok and has times.
+  std::optional<Run> timed_run(std::uint32_t variant) const;
   // The output of its compiler, its oracle or itself, whichever explains the result.
-  Digest log(std::size_t variant) const;
+  Digest log(std::uint32_t variant) const;
 
+  // The keys that name the case.
+  Json identity() const;
   // An entry of report.json's `results`.
-  Json result(std::size_t variant) const;
-  // Of every variant that is ok against the baseline, if that is ok, in each mode.
-  std::vector<Compared> comparisons() const;
+  Json result(std::uint32_t variant) const;
+  // The keys of it that a later sweep takes over if nothing has changed; null if it was not validated.
+  Json proof(std::uint32_t variant) const;
+  // Of the variants that are ok, in each mode: against the baseline in the main heat, and then against `previous`.
+  const std::vector<Compared>& comparisons() const { return comparisons_; }
   Json to_row(const Compared& compared) const;
 
  private:
-  const EntrantEvidence* run_of(std::size_t variant) const;
-  Json identity() const;
-  Json validation(std::size_t variant, const EntrantEvidence& run) const;
-  Json timing(const Variant& variant, std::uint32_t entrant) const;
+  const RoundTable& table(const Series& series) const;
+  void compare_with_baseline();
+  void compare_with_previous(std::uint32_t variant);
+  Json validation(std::uint32_t variant, const Run& run) const;
+  Json timing(const Variant& variant, const Run& run) const;
+  Json against(std::uint32_t variant) const;
 
   const Case& planned_;
-  CaseRecord record_;
-  const HeatFile* heat_;
+  CaseRecord unfinished_;  // in place of one that is missing
+  Standing standing_;
   std::vector<std::optional<Failure>> failures_;
-  std::vector<std::optional<std::uint32_t>> entrants_;
-  std::vector<RoundTable> tables_;  // of each series
+  std::vector<std::optional<Run>> runs_;
+  std::vector<Compared> comparisons_;
+  mutable std::map<const Series*, RoundTable> tables_;
 };
 
 }  // namespace ksweep

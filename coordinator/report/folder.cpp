@@ -65,6 +65,15 @@ class Folder {
   Json derived_ = Json::array();
 };
 
+// To files of their own, which cases may share.
+void move_heats_out(CaseRecord& record, const Case& planned, std::set<Digest>& written, Folder& files) {
+  for (const Bout& bout : record.bouts) {
+    if (bout.ran && written.insert(bout.heat).second) files.add_evidence(heat_path(bout.heat), to_json(*bout.ran));
+  }
+  fold(record, planned);
+  for (Bout& bout : record.bouts) bout.ran.reset();
+}
+
 std::vector<Sources> sources_of(const std::vector<CaseEvidence>& cases, Archive& archive) {
   std::set<Digest> manifests;
   for (const auto& [planned, record] : cases) {
@@ -90,10 +99,9 @@ Json make_report(Archive& archive, const Snapshot& snapshot, const fs::path& fol
   StoredCases stored(archive, snapshot);
   for (std::size_t batch = 0; batch < snapshot.sweep.plan.batches.size(); ++batch) {
     CasesFile file;
-    stored.read_batch(batch, [&](CaseEvidence evidence, const HeatFile* heat) {
-      builder.add(evidence, heat);
-      if (heat != nullptr && heats.insert(evidence.heat()).second)
-        files.add_evidence(heat_path(evidence.heat()), to_json(*heat));
+    stored.read_batch(batch, [&](CaseEvidence evidence) {
+      builder.add(CaseFigures(snapshot.sweep, evidence));
+      if (evidence.record) move_heats_out(*evidence.record, evidence.planned, heats, files);
       file.cases.push_back(std::move(evidence));
     });
     file.sources = sources_of(file.cases, archive);
@@ -104,6 +112,23 @@ Json make_report(Archive& archive, const Snapshot& snapshot, const fs::path& fol
   Json report = builder.finish(files.close());
   files.write(kReportPath, [&] { return format_report(report); });
   return report;
+}
+
+bool has_passed(const Json& report) {
+  if (!report.contains("against")) return report.at("counts").at("failed") == 0;
+  return report["against"].at("new_failures") == 0 && report["against"].at("regressions") == 0;
+}
+
+Json best_params(const Json& report) {
+  Json entries = Json::array();
+  for (const Json& row : report.at("tuning")) {
+    if (row.at("best").is_null()) continue;
+    Json& entry = entries.emplace_back();
+    for (const char* key : {"model", "spec", "kernel", "scenario", "target", "device"}) entry[key] = row.at(key);
+    entry["params"] = row["best"];
+    for (const char* key : {"ratio", "verdict"}) entry[key] = row.at(key);
+  }
+  return {{"schema_version", kReportVersion}, {"best", std::move(entries)}};
 }
 
 std::string format_report(const Json& report) {

@@ -13,6 +13,12 @@ inline void check_report_folder(const fs::path& folder) { check_output_folder(fo
 // no report put there are left alone.
 Json make_report(Archive& archive, const Snapshot& snapshot, const fs::path& folder);
 
+// Under a gate only new failures and regressions count against it.
+bool has_passed(const Json& report);
+
+// The winning params of each tuned case.
+Json best_params(const Json& report);
+
 // report.json's text: indented, with each result and comparison on one line.
 std::string format_report(const Json& report);
 

@@ -1,8 +1,8 @@
 #include "coordinator/report/logs.h"
 
 #include "common/text.h"
+#include "coordinator/report/figures.h"
 #include "coordinator/report/stored_cases.h"
-#include "coordinator/schedule/case_work.h"
 
 namespace ksweep {
 namespace {
@@ -14,24 +14,22 @@ bool is_chosen(const std::vector<std::string>& globs, const std::array<std::stri
   return true;
 }
 
-std::string entry(Archive& archive, const CaseEvidence& evidence, const HeatFile* heat, std::size_t index,
-                  const std::optional<Failure>& failure) {
-  const Case& planned = evidence.planned;
-  const Variant& variant = planned.variants[index];
+std::string entry(Archive& archive, const CaseFigures& figures, std::uint32_t index, bool is_done) {
+  const Standing& standing = figures.standing();
+  const Case& planned = standing.planned();
   std::string text = fmt::format("== {} / {} / {} / {} on {}: ", planned.model, planned.kernel, planned.scenario,
-                                 variant.name, planned.target);
-  if (!evidence.record) return text + "not done\n";
-  const Build& build = evidence.record->builds.at(index);
-  const bool has_run = heat != nullptr && build.descriptor;
+                                 standing.variant(index).name, planned.target);
+  if (!is_done) return text + "not done\n";
+  const Build& build = standing.build(index);
+  const auto& failure = figures.failure(index);
+  const auto run = standing.run(index);
   text += name_of(failure ? failure->status : Status::ok);
-  if (const std::string& worker = has_run ? heat->worker : build.worker; !worker.empty()) text += ", from " + worker;
+  if (const std::string& worker = run ? run->bout->ran->worker : build.worker; !worker.empty())
+    text += ", from " + worker;
   text += failure ? fmt::format("\n{}\n", failure->reason) : "\n";
-  Digest log = failure ? failure->log : Digest{};
-  if (has_run) {
-    const EntrantEvidence& entrant = heat->evidence.entrants[entrant_of(variant, *build.descriptor, heat->evidence)];
-    for (const std::string& warning : entrant.warnings) text += fmt::format("warning: {}\n", warning);
-    if (!log) log = entrant.log;
-  }
+  for (const std::string& warning : run ? run->evidence().warnings : std::vector<std::string>())
+    text += fmt::format("warning: {}\n", warning);
+  const Digest log = figures.log(index);
   if (log) text += fmt::format("--\n{}", archive.blob(log));
   for (std::size_t i = 0; i < build.scans.size(); ++i) {
     if (const Digest& printed = build.scans[i].log; printed && printed != log)
@@ -46,15 +44,15 @@ std::string entry(Archive& archive, const CaseEvidence& evidence, const HeatFile
 std::size_t write_logs(Archive& archive, const Snapshot& snapshot, const std::vector<std::string>& globs,
                        const std::function<void(std::string_view)>& write) {
   std::size_t count = 0;
-  const auto visit = [&](const CaseEvidence& evidence, const HeatFile* heat) {
+  const auto visit = [&](const CaseEvidence& evidence) {
     const Case& planned = evidence.planned;
-    for (std::size_t i = 0; i < planned.variants.size(); ++i) {
-      const auto failure = evidence.record
-                               ? failure_of(planned, *evidence.record, heat != nullptr ? &heat->evidence : nullptr, i)
-                               : std::nullopt;
-      if (globs.empty() ? !failure : !is_chosen(globs, {planned.kernel, planned.scenario, planned.variants[i].name}))
+    const CaseFigures figures(snapshot.sweep, evidence);
+    const Standing& standing = figures.standing();
+    for (std::uint32_t i = 0; i < standing.size(); ++i) {
+      const bool has_failed = evidence.record && figures.failure(i) && !standing.is_unfit(i);
+      if (globs.empty() ? !has_failed : !is_chosen(globs, {planned.kernel, planned.scenario, standing.variant(i).name}))
         continue;
-      write(printable_lines(entry(archive, evidence, heat, i, failure)));
+      write(printable_lines(entry(archive, figures, i, evidence.record.has_value())));
       ++count;
     }
   };

@@ -2,50 +2,58 @@
 
 #include <algorithm>
 
+#include "coordinator/report/tuning_row.h"
+
 namespace ksweep {
 namespace {
-
-// A name stays within one file name, and different names stay different.
-std::string for_file_name(std::string_view name) {
-  std::string safe;
-  for (const char c : name) safe += c == '/' || c == '%' ? fmt::format("%{:02X}", c) : std::string(1, c);
-  return safe;
-}
 
 double in_milliseconds(double seconds) { return std::round(seconds * 1e3) / 1e3; }
 
 }  // namespace
 
-void ReportBuilder::add(const CaseEvidence& evidence, const HeatFile* heat) {
-  const Case& planned = evidence.planned;
-  const CaseFigures figures(sweep_, evidence, heat);
-  if (heat != nullptr && heats_.insert(evidence.heat()).second) {
-    heat_seconds_ += heat->seconds;
-    const HeatEvidence& seen = heat->evidence;
-    threads_.insert(seen.threads);
-    if (!seen.driver.empty()) drivers_.insert({heat->worker, seen.device, seen.device_uuid, seen.driver});
-  }
-  for (std::size_t i = 0; i < planned.variants.size(); ++i) {
-    results_.push_back(figures.result(i));
-    if (i == planned.baseline) add_to_survey(planned, figures.builds(), results_.back());
-    add_build(figures.build(i), planned);
-    if (figures.failure(i)) ++failed_;
-    if (const Digest log = figures.log(i)) blobs_[log_path(log)] = log;
-    if (const auto entrant = figures.timed_entrant(i)) {
-      ++timed_;
-      measurements_.emplace(evidence.heat(), *entrant);
-    }
+void ReportBuilder::add(const CaseFigures& figures) {
+  const Standing& standing = figures.standing();
+  for (const Bout& bout : standing.record().bouts) add_heat(bout);
+  for (std::uint32_t i = 0; i < standing.size(); ++i) {
+    add_build(standing.build(i));
+    if (!standing.is_unfit(i)) add_result(figures, i);
   }
   for (const CaseFigures::Compared& compared : figures.comparisons())
     add_comparison(compared, figures.to_row(compared));
+  if (standing.planned().tuning) tuning_.push_back(tuning_row(figures));
 }
 
-void ReportBuilder::add_build(const Build& build, const Case& planned) {
+void ReportBuilder::add_heat(const Bout& bout) {
+  if (!bout.ran || !heats_.insert(bout.heat).second) return;
+  const auto& [worker, seconds, seen, ended] = *bout.ran;
+  heat_seconds_ += seconds;
+  threads_.insert(seen.threads);
+  if (!seen.driver.empty()) drivers_.insert({worker, seen.device, seen.device_uuid, seen.driver});
+}
+
+void ReportBuilder::add_result(const CaseFigures& figures, std::uint32_t variant) {
+  const Standing& standing = figures.standing();
+  const Case& planned = standing.planned();
+  results_.push_back(figures.result(variant));
+  if (variant == planned.baseline) add_to_survey(planned, standing.record().builds, results_.back());
+  add_object(standing.build(variant), planned);
+  if (figures.failure(variant)) ++failed_;
+  if (const Digest log = figures.log(variant)) blobs_[log_path(log)] = log;
+  if (const auto run = figures.timed_run(variant)) {
+    ++timed_;
+    measurements_.emplace(run->bout->heat, run->entrant);
+  }
+}
+
+void ReportBuilder::add_build(const Build& build) {
   if (!build.key) return;
   ++builds_;
   const bool compiled_for_this = keys_.insert(build.key).second && build.compiled_for_sweep;
   compiles_ += compiled_for_this ? 1 : 0;
   (compiled_for_this ? compile_seconds_ : saved_seconds_) += build.seconds;
+}
+
+void ReportBuilder::add_object(const Build& build, const Case& planned) {
   if (!build.descriptor) return;
   const Digest& hash = build.descriptor->object;
   CodeObject& object = objects_
@@ -77,7 +85,7 @@ void ReportBuilder::add_comparison(const CaseFigures::Compared& compared, Json r
 }
 
 void ReportBuilder::add_to_survey(const Case& planned, const std::vector<Build>& builds, const Json& result) {
-  Json& survey = surveys_[fmt::format("{}.{}.json", for_file_name(planned.model), for_file_name(planned.target))];
+  Json& survey = surveys_[survey_path(planned.model, planned.target)];
   if (survey.is_null()) {
     const auto model = std::ranges::find(sweep_.plan.models, planned.model, &Model::name);
     if (model == sweep_.plan.models.end()) throw Error("the plan has no model `{}`", planned.model);
@@ -105,6 +113,19 @@ void ReportBuilder::add_to_survey(const Case& planned, const std::vector<Build>&
 Json ReportBuilder::counts() const {
   return {{"pairs", sweep_.plan.pairs},      {"results", results_.size()}, {"failed", failed_},
           {"code_objects", objects_.size()}, {"compiles", compiles_},      {"measurements", measurements_.size()}};
+}
+
+Json ReportBuilder::against() const {
+  Json summary = {{"evidence_sha256", sweep_.plan.against.hex()}};
+  const auto count = [&](auto holds) {
+    return std::ranges::count_if(results_, [&](const Json& row) { return holds(row.at("against")); });
+  };
+  for (const std::string_view change : names_in<Change>())
+    summary[std::string(change)] = count([&](const Json& entry) { return entry.at("change") == change; });
+  summary["new_failures"] = count([](const Json& entry) { return entry.at("new_failure") == true; });
+  summary["regressions"] = std::ranges::count_if(
+      comparisons_, [](const Json& row) { return row.at("baseline") == "previous" && row.at("verdict") == "slower"; });
+  return summary;
 }
 
 Json ReportBuilder::code_objects() const {
@@ -178,6 +199,7 @@ Json ReportBuilder::finish(const Digest& evidence_sha256) {
   if (sweep_.retry_of != 0) report["sweep"]["retry_of"] = sweep_.retry_of;
   report["models"] = std::move(models);
   report["counts"] = counts();
+  if (sweep_.plan.against) report["against"] = against();
   report["work"] = {{"builds", builds_},
                     {"compile_keys", keys_.size()},
                     {"compile_seconds", in_milliseconds(compile_seconds_)},
@@ -189,7 +211,7 @@ Json ReportBuilder::finish(const Digest& evidence_sha256) {
   report["comparisons"] = std::move(comparisons_);
   report["candidates"] = candidates();
   report["code_objects"] = code_objects();
-  report["tuning"] = Json::array();
+  report["tuning"] = std::move(tuning_);
   report["environments"] = environments();
   return report;
 }

@@ -11,8 +11,8 @@ class ReportBuilder {
  public:
   explicit ReportBuilder(StoredSweep sweep) : sweep_(std::move(sweep)) {}
 
-  // In the order of the plan. `heat` is null where there was none.
-  void add(const CaseEvidence& evidence, const HeatFile* heat);
+  // In the order of the plan.
+  void add(const CaseFigures& figures);
 
   // The objects and logs that the report refers to, by their paths in its folder.
   const std::map<std::string, Digest>& blobs() const { return blobs_; }
@@ -36,10 +36,14 @@ class ReportBuilder {
     std::map<Verdict, std::size_t> verdicts;
   };
 
-  void add_build(const Build& build, const Case& planned);
+  void add_heat(const Bout& bout);
+  void add_result(const CaseFigures& figures, std::uint32_t variant);
+  void add_build(const Build& build);
+  void add_object(const Build& build, const Case& planned);
   void add_comparison(const CaseFigures::Compared& compared, Json row);
   void add_to_survey(const Case& planned, const std::vector<Build>& builds, const Json& result);
   Json counts() const;
+  Json against() const;
   Json code_objects() const;
   Json candidates() const;
   Json environments() const;
@@ -47,6 +51,7 @@ class ReportBuilder {
   StoredSweep sweep_;
   Json results_ = Json::array();
   Json comparisons_ = Json::array();
+  Json tuning_ = Json::array();
   std::map<std::string, Json> surveys_;
   std::map<std::string, Digest> blobs_;
   std::map<Digest, CodeObject> objects_;

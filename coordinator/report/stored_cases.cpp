@@ -1,6 +1,7 @@
 #include "coordinator/report/stored_cases.h"
 
 #include "common/wire.h"
+#include "coordinator/course/standing.h"
 
 namespace ksweep {
 
@@ -19,22 +20,18 @@ std::optional<CaseRow> StoredCases::next_row() {
 void StoredCases::read_batch(std::size_t batch, const Visit& visit) {
   for (Case& planned : decode<CaseBatch>(archive_.blob(snapshot_.sweep.plan.batches.at(batch))).cases) {
     CaseEvidence evidence{std::move(planned)};
-    std::optional<HeatFile> heat;
     if (const auto row = next_row()) {
       try {
         evidence.record = decode<CaseRecord>(row->record);
         for (Build& build : evidence.record->builds) build.compiled_for_sweep &= !row->carried;
-        if (evidence.heat()) {
-          auto outcome = decode<Outcome>(row->heat);
-          heat = {outcome.worker, outcome.seconds, std::get<HeatEvidence>(std::move(outcome.answer))};
-        }
+        if (evidence.record->heat) unfold(*evidence.record, evidence.planned, heat_file(decode<Outcome>(row->heat)));
       } catch (const std::exception& error) {
         throw Error("the store is damaged: the record of {} / {} in sweep {} cannot be read: {}",
                     evidence.planned.kernel, evidence.planned.scenario, snapshot_.sweep.id, error.what());
       }
     }
     ++position_;
-    visit(std::move(evidence), heat ? &*heat : nullptr);
+    visit(std::move(evidence));
   }
 }
 

@@ -11,8 +11,8 @@ namespace ksweep {
 // Reads a sweep's cases from an archive, with what has become of each.
 class StoredCases {
  public:
-  // `heat` is null where there was none.
-  using Visit = std::function<void(CaseEvidence evidence, const HeatFile* heat)>;
+  // Its record is unfolded.
+  using Visit = std::function<void(CaseEvidence evidence)>;
 
   StoredCases(Archive& archive, const Snapshot& snapshot) : archive_(archive), snapshot_(snapshot) {}
 

@@ -6,14 +6,11 @@
 #include <set>
 
 #include "common/text.h"
+#include "coordinator/report/rows.h"
 #include "coordinator/report/table.h"
 
 namespace ksweep {
 namespace {
-
-constexpr std::string_view kElsewhere = "in report.json";
-
-const std::string& text(const Json& row, const char* key) { return row.at(key).get_ref<const std::string&>(); }
 
 // Values by name, in the order in which the names first came.
 template <class T>
@@ -32,24 +29,10 @@ class Groups {
   std::vector<std::pair<std::string, T>> groups_;
 };
 
-std::string format_time(double microseconds) {
-  constexpr std::array kUnits = {"ns", "us", "ms", "s"};
-  double value = microseconds * 1e3;
-  std::size_t unit = 0;
-  for (; value >= 999.5 && unit + 1 < kUnits.size(); ++unit) value /= 1e3;
-  return fmt::format("{:.{}f} {}", value, value >= 99.95 ? 0 : value >= 9.995 ? 1 : 2, kUnits[unit]);
-}
-
 std::string format_rate(const Json& timing, const char* key, double unit) {
   if (!timing.contains(key)) return "";
   const double rate = timing[key].get<double>() / unit;
   return fmt::format("{:.{}f}", rate, rate >= 99.95 ? 0 : rate >= 0.995 ? 1 : 3);
-}
-
-std::string name_of_result(const Json& row) {
-  const std::string& variant = text(row, "variant");
-  return fmt::format("{} / {}{} on {}", text(row, "kernel"), text(row, "scenario"),
-                     variant == "default" ? "" : " / " + variant, text(row, "target"));
 }
 
 // Messages with the results that have them. One that many results share is shown once.
@@ -92,30 +75,20 @@ std::string comparison_key(const Json& row, const char* variant, const std::stri
       {row.at("model"), row.at("spec"), row.at("kernel"), row.at("scenario"), row.at("target"), row.at(variant), mode});
 }
 
-void append_comparison(std::vector<std::string>& cells, const Json& comparison) {
-  const Json& interval = comparison.at("interval");
-  const bool was_raced = !comparison.at("rounds").empty();
-  cells.push_back(was_raced ? fmt::format("{:.3f}", comparison.at("median").get<double>()) : "");
-  cells.push_back(was_raced && !interval.is_null()
-                      ? fmt::format("{:.3f} to {:.3f}", interval[0].get<double>(), interval[1].get<double>())
-                      : "");
-  cells.push_back(text(comparison, "verdict"));
-  if (comparison.at("reason").is_null()) return;
-  const std::string& reason = text(comparison, "reason");
-  cells.back() += reason.starts_with("noisy host")
-                      ? fmt::format(" (noisy host: {:.1f}%)", 100 * comparison.at("noise_floor").get<double>())
-                      : fmt::format(" (after {})", counted(comparison.at("rounds").size(), "round"));
-}
-
 std::string times(const Json& report) {
   std::map<std::string, const Json*> comparisons;
-  for (const Json& row : report.at("comparisons"))
-    comparisons[comparison_key(row, "candidate", text(row, "mode"))] = &row;
+  for (const Json& row : report.at("comparisons")) {
+    if (row.at("baseline") != "previous") comparisons[comparison_key(row, "candidate", text(row, "mode"))] = &row;
+  }
   Groups<Table> tables;
   std::map<std::string, std::string> last_case;
   for (const Json& row : report.at("results")) {
-    if (!row.contains("timing")) continue;
+    if (!row.contains("timing") || (row.contains("against") && row["against"].at("change") == "changed")) continue;
     for (const auto& [mode, timing] : row.at("timing").get_ref<const Json::object_t&>()) {
+      const auto found = comparisons.find(comparison_key(row, "variant", mode));
+      // Of the points, only those that were replayed.
+      if (row.contains("is_point") && (found == comparisons.end() || found->second->at("verdict") == "identical"))
+        continue;
       const std::string title = fmt::format(
           "{} on {} ({}): {}, {} cache{}", text(row, "model"), text(row, "target"), text(row, "device"), mode,
           text(timing, "cache"), row.contains("device_uuid") ? "" : ", " + counted(timing.at("threads"), "thread"));
@@ -129,8 +102,7 @@ std::string times(const Json& report) {
           format_rate(timing, "gb_per_s", 1),
           format_rate(timing, "flop_per_s", 1e9),
           timing.contains("timer") ? fmt::format("{:.1f}%", 100 * timing["timer"].value("share", 0.0)) : ""};
-      if (const auto found = comparisons.find(comparison_key(row, "variant", mode)); found != comparisons.end())
-        append_comparison(cells, *found->second);
+      if (found != comparisons.end()) append_comparison(cells, *found->second);
       tables
           .at(title, std::vector<std::string>{"kernel", "scenario", "variant", ">time", ">GB/s?", ">GFLOP/s?",
                                               ">timers?", ">ratio", "interval", "verdict"})
@@ -144,7 +116,10 @@ std::string times(const Json& report) {
 
 std::string candidates(const Json& report) {
   const Json& rows = report.at("candidates");
-  if (std::ranges::none_of(rows, [](const Json& row) { return row.at("cases") > 1; })) return "";
+  // The tuning and the gate have tables of their own.
+  if (!report.at("tuning").empty() || report.contains("against") ||
+      std::ranges::none_of(rows, [](const Json& row) { return row.at("cases") > 1; }))
+    return "";
   Table table({"model", "mode", "ratio", ">cases", ">geomean", ">better median", ">always better", ">always worse",
                "verdicts"});
   for (const Json& row : rows) {
@@ -169,7 +144,7 @@ std::string untimed(const Json& report) {
   };
   Groups<Kernel> kernels;
   for (const Json& row : report.at("results")) {
-    if (!row.at("ok").get<bool>() || row.contains("timing")) continue;
+    if (!row.at("ok").get<bool>() || row.contains("timing") || row.contains("against")) continue;
     Kernel& kernel =
         kernels.at(dump({row.at("model"), row.at("spec"), row.at("kernel"), row.contains("validation")}), Kernel{&row});
     kernel.targets.insert(text(row, "target"));
@@ -244,8 +219,8 @@ std::string totals(const Json& report) {
 }  // namespace
 
 std::string summarize(const Json& report, const fs::path& folder) {
-  return failures_and_warnings(report, folder) + times(report) + candidates(report) + untimed(report) + spills(report) +
-         totals(report) + scans(report) +
+  return failures_and_warnings(report, folder) + times(report) + candidates(report) + summarize_tuning(report) +
+         untimed(report) + spills(report) + summarize_gate(report) + totals(report) + scans(report) +
          (folder.empty() ? "" : fmt::format("Report: {}\n", (folder / "report.json").native()));
 }
 

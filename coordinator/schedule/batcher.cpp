@@ -18,8 +18,8 @@ void Batcher::add(Case planned) {
   if (batches.empty() || batches.back() != cut_.batches.size()) batches.push_back(cut_.batches.size());
   if (batch_.cases.empty()) cut_.batch_starts.push_back(cut_.cases);
   ++cut_.cases;
-  cut_.results += planned.variants.size();
-  results_in_batch_ += planned.variants.size();
+  cut_.results += planned.most_results();
+  results_in_batch_ += planned.most_results();
   batch_.cases.push_back(std::move(planned));
   if (results_in_batch_ >= kResultsInBatch) close_batch();
 }

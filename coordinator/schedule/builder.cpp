@@ -59,6 +59,7 @@ void Builder::compile(const Digest& key, const Order& order, const Outcome& reso
                       built.build.failure = built.compiled.failure;
                       built.build.seconds = outcome.seconds;
                       built.build.worker = outcome.worker;
+                      built.build.ended = outcome.ended;
                       built.build.compiled_for_sweep = outcome.sweep == sweep_;
                       finish(key, std::move(built));
                     });

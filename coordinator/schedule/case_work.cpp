@@ -92,75 +92,9 @@ void describe(Build& build, const Compiled& compiled, const Program& program, co
   build.resources = compiled.resources;
 }
 
-HeatJob heat_of(const Case& planned, const std::vector<Build>& builds) {
-  HeatJob job{.reference = planned.reference,
-              .same_bits = planned.same_bits,
-              .until = planned.until,
-              .timing = planned.timing,
-              .timeout_seconds = planned.timeout_seconds};
-  for (std::size_t i = 0; i < builds.size(); ++i) {
-    const std::optional<Descriptor>& descriptor = builds[i].descriptor;
-    if (!descriptor) continue;
-    const bool deterministic = planned.variants.at(i).deterministic;
-    const std::size_t entrant =
-        std::ranges::find_if(job.entrants,
-                             [&](const Entrant& other) {
-                               return other.descriptor == *descriptor && other.deterministic == deterministic;
-                             }) -
-        job.entrants.begin();
-    if (entrant == job.entrants.size()) job.entrants.push_back({*descriptor, builds[i].key, deterministic});
-    if (i == planned.baseline) job.baseline = entrant;
-  }
-  return job;
-}
-
 Digest heat_key(HeatJob job) {
   for (Entrant& entrant : job.entrants) entrant.build_key = {};
   return key_of("heat 1", job);
-}
-
-std::uint32_t entrant_of(const Variant& variant, const Descriptor& descriptor, const HeatEvidence& evidence) {
-  for (std::uint32_t i = 0; i < evidence.entrants.size(); ++i) {
-    const Entrant& entrant = evidence.entrants[i].entrant;
-    if (entrant.deterministic == variant.deterministic && entrant.descriptor == descriptor) return i;
-  }
-  throw Error("the heat did not run the object and launch of `{}`", variant.name);
-}
-
-std::optional<Failure> failure_of(const Scan& scan, const Scanned& scanned) {
-  if (scanned.failure) {
-    return Failure{Status::not_run, fmt::format("the scan `{}` did not run: {}", scan.name, scanned.failure->reason)};
-  }
-  if (scanned.timed_out) {
-    return Failure{Status::timed_out,
-                   fmt::format("the scan `{}` did not end within {:g} s", scan.name, scan.timeout_seconds),
-                   scanned.log};
-  }
-  if (scanned.returncode == 0) return std::nullopt;
-  const auto lines = split(trim(scanned.output), "\n");
-  return Failure{Status::compile_error,
-                 fmt::format("the scan `{}` refused the object with status {}{}", scan.name, scanned.returncode,
-                             lines.empty() ? "" : ": " + one_line(lines.back(), 300)),
-                 scanned.log};
-}
-
-std::optional<Failure> failure_of(const Case& planned, const CaseRecord& record, const HeatEvidence* evidence,
-                                  std::size_t variant) {
-  const Build& build = record.builds.at(variant);
-  if (!build.descriptor) return build.failure.value_or(Failure{Status::not_run, "it was not built"});
-  std::optional<Failure> failure;
-  if (evidence != nullptr) {
-    failure = evidence->entrants[entrant_of(planned.variants.at(variant), *build.descriptor, *evidence)].failure;
-  } else if (planned.until != Stage::compile) {
-    failure = record.failure.value_or(Failure{Status::not_run, "it was built but not run"});
-  }
-  // What was found comes before what was not done, and a run's finding before a scan's.
-  for (std::size_t i = 0; i < planned.scans.size(); ++i) {
-    const auto found = failure_of(planned.scans[i], build.scans.at(i));
-    if (found && (!failure || (failure->status == Status::not_run && found->status != Status::not_run)))
-      failure = found;
-  }
-  return failure;
 }
 
 }  // namespace ksweep

@@ -1,4 +1,4 @@
-// What a case asks of workers, and what their answers mean for its results. Reports and audits use the same rules.
+// What a case asks of workers. Audits use the same rules.
 #pragma once
 
 #include "common/records.h"
@@ -26,18 +26,7 @@ void describe(Build& build, const Compiled& compiled, const Program& program, co
 // The launch as a descriptor holds it, before the compiler's scratch: without constexprs, unless it is interpreted.
 Launch described_launch(Launch launch, std::string_view target);
 
-// Without its device, judge and seed.
-HeatJob heat_of(const Case& planned, const std::vector<Build>& builds);
 // Equal for heats that do the same, however their objects came about.
 Digest heat_key(HeatJob job);
-
-// The position of a variant's entrant. Throws Error if the heat has none for it.
-std::uint32_t entrant_of(const Variant& variant, const Descriptor& descriptor, const HeatEvidence& evidence);
-
-// Nothing if the object passed the scan.
-std::optional<Failure> failure_of(const Scan& scan, const Scanned& scanned);
-// Nothing if the variant's result is ok. `evidence` is null where there was no heat.
-std::optional<Failure> failure_of(const Case& planned, const CaseRecord& record, const HeatEvidence* evidence,
-                                  std::size_t variant);
 
 }  // namespace ksweep

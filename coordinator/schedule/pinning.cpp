@@ -125,6 +125,16 @@ bool Pinning::settle() {
   return !settled.empty();
 }
 
+std::vector<Demand> Pinning::demands(std::uint64_t jobs) const {
+  std::vector<Demand> demands;
+  for (const auto& [key, group] : groups_) {
+    if (group.open.empty()) continue;
+    const bool lacks_device = std::ranges::count(group.open, key) > 0;
+    demands.push_back({{group.pinned, labels_}, lacks_device ? std::vector{key} : group.open, jobs});
+  }
+  return demands;
+}
+
 std::vector<Wait> Pinning::waits() const {
   std::vector<Wait> waits;
   for (const auto& entry : groups_) {

@@ -19,6 +19,8 @@ class Pinning {
   // Pins what can be. Returns whether it called anybody back.
   bool settle();
   std::vector<Wait> waits() const;
+  // Until there are pins there are no jobs, so their number is the caller's guess.
+  std::vector<Demand> demands(std::uint64_t jobs) const;
 
  private:
   // Needs that one worker must meet together: a device, and the toolchains whose code runs on its host.

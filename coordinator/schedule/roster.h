@@ -66,13 +66,6 @@ struct Worker {
   WorkerStatus status() const;
 };
 
-struct Requirement {
-  std::vector<Capability> pins;
-  std::vector<std::string> labels;
-  std::uint64_t memory = 0;
-  KSWEEP_FIELDS(Requirement, pins, labels, memory);
-};
-
 // A requirement, with the workers that meet it.
 struct Lane {
   Requirement requirement;

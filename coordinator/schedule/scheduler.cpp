@@ -44,8 +44,9 @@ void Scheduler::tick() {
 
 void Scheduler::set_time(double unix_seconds) {
   for (auto next = sweeps_.begin(); next != sweeps_.end();) {
-    const auto& [id, sweep] = *next++;
-    if (!sweep.is_overdue(unix_seconds) || sweep.is_done()) continue;
+    auto& [id, sweep] = *next++;
+    sweep.set_time(unix_seconds);
+    if (!sweep.is_overdue() || sweep.is_done()) continue;
     end(id, SweepState::finished,
         fmt::format("the sweep's budget of {} ran out", format_span(sweep.terms().budget_seconds)));
   }

@@ -4,6 +4,7 @@
 
 #include "common/error.h"
 #include "common/key.h"
+#include "common/text.h"
 #include "coordinator/schedule/case_work.h"
 #include "coordinator/schedule/obstacles.h"
 
@@ -30,6 +31,10 @@ void Sweep::describe(Progress& progress) const {
   progress.builds = builder_.requested();
   progress.built = builder_.finished();
   progress.jobs = account.jobs;
+  progress.demands = pinning_.demands(open_.size());
+  for (const auto& [key, queue] : account.queues) {
+    if (!queue.tasks.empty()) progress.demands.push_back({queue.lane->requirement, {}, queue.tasks.size()});
+  }
   for (const auto& waits : {window_.waits(), pinning_.waits(), waits_of(account, dispatcher_.roster())}) {
     for (const Wait& wait : waits) {
       if (std::ranges::count(progress.waits, wait) == 0) progress.waits.push_back(wait);
@@ -66,8 +71,8 @@ void Sweep::cut_short(const std::string& reason) {
       }
     }
     if (!open->record.failure) open->record.failure = {Status::not_run, reason};
-    open->record.heat = {};
-    write(*open, nullptr);
+    std::erase_if(open->record.bouts, [](const Bout& bout) { return !bout.ran && !bout.failure; });
+    write(*open);
   }
 }
 
@@ -100,21 +105,13 @@ void Sweep::build(const Open& open, const Program& program, const Launch& launch
 void Sweep::start(const Open& open) {
   const Case& planned = open->planned;
   open->record.builds.resize(planned.variants.size());
-  for (std::size_t i = 0; i < planned.variants.size(); ++i) {
-    const Variant& variant = planned.variants[i];
-    ++open->pending;
-    build(open, variant.program, variant.launch, toolchain_need(variant.program.language, planned.target), variant.name,
-          [this, open, i](Build build) {
-            open->record.builds[i] = std::move(build);
-            scan(open, i);
-            arrive(open);
-          });
-  }
+  for (std::size_t i = 0; i < planned.variants.size(); ++i) build_variant(open, planned.variants[i], i);
   if (planned.until != Stage::compile) {
     if (planned.judge) prepare_judge(open);
     ++open->pending;
     const auto with_device = [this, open](const Capability& device) {
       open->pins[device.need] = open->device = device;
+      if (open->planned.is_gated) open->record.device = device.description;
       arrive(open);
     };
     // The lack of a device is the first thing to know.
@@ -124,6 +121,18 @@ void Sweep::start(const Open& open) {
     });
   }
   arrive(open);
+}
+
+void Sweep::build_variant(const Open& open, const Variant& variant, std::size_t position) {
+  ++open->pending;
+  // A compile's duration is remembered by this name, which all points have in common.
+  const std::string name = position < open->planned.variants.size() ? variant.name : "=";
+  build(open, variant.program, variant.launch, toolchain_need(variant.program.language, open->planned.target), name,
+        [this, open, position](Build build) {
+          open->record.builds[position] = std::move(build);
+          scan(open, position);
+          arrive(open);
+        });
 }
 
 void Sweep::scan(const Open& open, std::size_t variant) {
@@ -170,29 +179,61 @@ void Sweep::prepare_judge(const Open& open) {
 
 void Sweep::arrive(const Open& open, std::optional<Failure> obstacle) {
   if (obstacle && !open->record.failure) open->record.failure = std::move(obstacle);
-  if (--open->pending > 0) return;
-  if (open->planned.until == Stage::compile || open->record.failure) return record(open, nullptr);
-  run_heat(open);
+  if (--open->pending == 0) proceed(open);
 }
 
-void Sweep::run_heat(const Open& open) {
+void Sweep::proceed(const Open& open) {
+  CaseRecord& done = open->record;
+  if (done.failure) return record(open);
+  Allowance allowance{.slots = dispatcher_.roster().slots()};
+  if (deadline_ > 0) allowance.spent = now_ > 0 ? 1 - (deadline_ - now_) / terms_.budget_seconds : 0;
+  Step step;
+  std::vector<HeatJob> jobs;
+  try {
+    const Standing standing(open->planned, done);
+    step = next_step(standing, allowance);
+    for (const Bout& bout : step.bouts) jobs.push_back(standing.heat_of(bout));
+  } catch (const std::exception& error) {
+    done.failure = {Status::not_run, one_line(fmt::format("the case cannot go on: {}", error.what()))};
+    return record(open);
+  }
+  if (step.points.empty() && step.bouts.empty()) return record(open);
+
+  // All that is appended is so before any of it starts, as the callbacks hold references.
+  open->pending = 1;
+  const std::size_t declared = open->planned.variants.size();
+  std::ranges::move(step.points, std::back_inserter(done.points));
+  std::ranges::move(step.bouts, std::back_inserter(done.bouts));
+  done.builds.resize(declared + done.points.size());
+  for (std::size_t i = done.points.size() - step.points.size(); i < done.points.size(); ++i)
+    build_variant(open, done.points[i].variant, declared + i);
+  for (std::size_t i = 0; i < jobs.size(); ++i) run_bout(open, done.bouts.size() - jobs.size() + i, std::move(jobs[i]));
+  arrive(open);
+}
+
+void Sweep::run_bout(const Open& open, std::size_t position, HeatJob job) {
   const Case& planned = open->planned;
-  HeatJob job = heat_of(planned, open->record.builds);
-  if (job.entrants.empty()) return record(open, nullptr);
+  Bout& bout = open->record.bouts[position];
   job.device = open->device;
   job.judge = open->judge;
   job.seed = window_.plan().seed;
-  const Digest key = open->record.heat = heat_key(job);
-  if (const auto known = ledger_.outcome(id_, key)) return record(open, &std::get<HeatEvidence>(known->answer));
-  std::vector<Open>& sharing = heats_[key];
-  sharing.push_back(open);
+  const Digest key = bout.heat = heat_key(job);
+  if (auto known = ledger_.outcome(id_, key)) {
+    bout.ran = heat_file(std::move(*known));
+    return;
+  }
+  ++open->pending;
+  auto& sharing = heats_[key];
+  sharing.emplace_back(open, position);
   if (sharing.size() > 1) return;
 
   const auto task = std::make_shared<Task>(Task{id_, std::move(job)});
   for (const auto& [need, pinned] : open->pins) task->pins.push_back(pinned);
   task->key = key_of("heat of sweep 1", id_, key);
-  task->history =
-      key_of("heat history 1", planned.model, planned.kernel, planned.scenario, planned.target, planned.until);
+  if (bout.purpose == Purpose::main) {
+    task->history =
+        key_of("heat history 1", planned.model, planned.kernel, planned.scenario, planned.target, bout.until);
+  }
   task->done = [this, key](const Task::Result& result) { finish_heat(key, result); };
   dispatcher_.submit(task);
 }
@@ -201,28 +242,34 @@ void Sweep::finish_heat(const Digest& key, const Task::Result& result) {
   const auto waiting = heats_.extract(key);
   const auto* outcome = std::get_if<Outcome>(&result);
   if (outcome != nullptr) ledger_.add_outcome(id_, key, *outcome);
-  for (const Open& open : waiting.mapped()) {
-    if (outcome == nullptr) {
-      open->record.failure = std::get<Failure>(result);
-      open->record.heat = {};
+  for (const auto& [open, position] : waiting.mapped()) {
+    Bout& bout = open->record.bouts[position];
+    if (outcome != nullptr) {
+      bout.ran = heat_file(*outcome);
+    } else {
+      bout.failure = std::get<Failure>(result);
+      bout.heat = {};
     }
-    record(open, outcome != nullptr ? &std::get<HeatEvidence>(outcome->answer) : nullptr);
+    arrive(open);
   }
 }
 
 // Returns how many of its results are not ok.
-std::uint32_t Sweep::write(const OpenCase& open, const HeatEvidence* evidence) {
-  const auto results = static_cast<std::uint32_t>(open.planned.variants.size());
+std::uint32_t Sweep::write(OpenCase& open) {
   std::uint32_t failed = 0;
-  for (std::size_t i = 0; i < results; ++i) failed += failure_of(open.planned, open.record, evidence, i) ? 1 : 0;
-  ledger_.add_case(id_, open.position, results, failed, open.record);
+  {
+    const Standing standing(open.planned, open.record);
+    for (std::uint32_t i = 0; i < standing.size(); ++i) failed += standing.failure(i) && !standing.is_unfit(i) ? 1 : 0;
+  }
+  fold(open.record, open.planned);
+  ledger_.add_case(id_, open.position, open.planned.most_results(), failed, open.record);
   return failed;
 }
 
-void Sweep::record(const Open& open, const HeatEvidence* evidence) {
-  failed_ += write(*open, evidence);
-  done_ += open->planned.variants.size();
-  window_.leave(open->strand, open->planned.variants.size());
+void Sweep::record(const Open& open) {
+  failed_ += write(*open);
+  done_ += open->planned.most_results();
+  window_.leave(open->strand, open->planned.most_results());
   open_.erase(open->position);
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "coordinator/course/course.h"
 #include "coordinator/schedule/builder.h"
 #include "coordinator/schedule/pinning.h"
 #include "coordinator/schedule/scanner.h"
@@ -7,8 +8,8 @@
 
 namespace ksweep {
 
-// Leads each case of a plan from its builds through its heat to its record. What the ledger has is not done again, so a
-// sweep resumes by being constructed anew.
+// Leads each case of a plan from its builds through its heats to its record. What the ledger has is not done again, so
+// a sweep resumes by being constructed anew.
 class Sweep {
  public:
   // For each strand; more in a fleet that could be short of work.
@@ -21,7 +22,8 @@ class Sweep {
   void tally();
   void tick() { window_.retry(); }
   bool is_done() const { return window_.is_through(); }
-  bool is_overdue(double now) const { return deadline_ > 0 && now >= deadline_; }
+  void set_time(double unix_seconds) { now_ = unix_seconds; }
+  bool is_overdue() const { return deadline_ > 0 && now_ >= deadline_; }
   const Terms& terms() const { return terms_; }
   // Records the open cases as far as they have come. Nothing may be called after it.
   void cut_short(const std::string& reason);
@@ -38,7 +40,7 @@ class Sweep {
     Capability device;
     std::map<Need, Capability> pins;  // that the heat's worker must match
     std::optional<Judge> judge;
-    std::size_t pending = 1;  // things that its heat waits for
+    std::size_t pending = 1;  // things that its next step waits for
   };
   using Open = std::shared_ptr<OpenCase>;
 
@@ -48,17 +50,20 @@ class Sweep {
   void build(const Open& open, const Program& program, const Launch& launch, const Need& need, const std::string& name,
              const std::function<void(Build)>& use);
   void start(const Open& open);
+  void build_variant(const Open& open, const Variant& variant, std::size_t position);
   void scan(const Open& open, std::size_t variant);
   void prepare_judge(const Open& open);
   void arrive(const Open& open, std::optional<Failure> obstacle = {});
-  void run_heat(const Open& open);
+  void proceed(const Open& open);
+  void run_bout(const Open& open, std::size_t position, HeatJob job);
   void finish_heat(const Digest& key, const Task::Result& result);
-  std::uint32_t write(const OpenCase& open, const HeatEvidence* evidence);
-  void record(const Open& open, const HeatEvidence* evidence);
+  std::uint32_t write(OpenCase& open);
+  void record(const Open& open);
 
   SweepId id_;
   Terms terms_;
   double deadline_;
+  double now_ = 0;
   Ledger& ledger_;
   Dispatcher& dispatcher_;
   Window window_;
@@ -70,7 +75,7 @@ class Sweep {
   std::uint64_t failed_;
   std::uint64_t tallied_;
   std::map<std::uint64_t, Open> open_;
-  std::map<Digest, std::vector<Open>> heats_;  // in flight, with the cases that share them
+  std::map<Digest, std::vector<std::pair<Open, std::size_t>>> heats_;  // in flight, with the bouts that share them
 };
 
 }  // namespace ksweep

@@ -47,7 +47,7 @@ bool Window::open_batch(std::size_t strand, const Start& start) {
     Case& planned = cases[position - first];
     if (std::ranges::binary_search(recorded, position)) continue;
     if (cursors_.size() > 1 && strand_of(planned) != plan_.strands[strand].key) continue;
-    cursor.open_results += planned.variants.size();
+    cursor.open_results += planned.most_results();
     start(strand, position, std::move(planned));
   }
   return true;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "common/process.h"
 #include "common/text.h"
 #include "coordinator/schedule/answers.h"
 
@@ -30,6 +31,7 @@ void WorkerDesk::handle(const Request& request, Heartbeat beat) {
 
 void WorkerDesk::handle(const Request& request, Finished finished) {
   const Lease lease = finished.lease;
+  finished.outcome.ended = unix_seconds();
   for (const Digest& blob : dispatcher_.on_finished(name_of(request), std::move(finished)))
     office_.reply(request, GetChunk{blob, office_.store.blobs().received(blob), lease});
 }

@@ -46,6 +46,10 @@ def scalar(name, dtype="i32", **keys):
     return {"name": name, "dtype": dtype, **keys}
 
 
+def constexpr(name, **keys):
+    return {"name": name, "kind": "constexpr", **keys}
+
+
 def kernel(name="twice", source="twice.cpp", args=None, **keys):
     args = [tensor("x"), tensor("y", access="out"), scalar("n")] if args is None else args
     return {"kernel": name, "source": str(source), "launch": {"args": args}, **keys}
@@ -133,7 +137,9 @@ class Project:
         assert process.returncode in (0, 1), process.stderr
         report = load(self.folder / out / "report.json")
         validate("report", report)
-        assert process.returncode == any(not result["ok"] for result in report["results"])
+        failures = [r for r in report["results"] if not r["ok"] and r.get("against", {}).get("new_failure", True)]
+        slower = [c for c in report["comparisons"] if (c["baseline"], c["verdict"]) == ("previous", "slower")]
+        assert process.returncode == bool(failures or slower)
         audit = self.ksweep("audit", out)
         assert audit.returncode == 0, audit.stdout + audit.stderr
         return Sweep(process, self.folder / out, report)

@@ -98,10 +98,13 @@ class Chaos {
     std::map<std::string, std::set<Digest>> toolchains;
     for (const auto& [position, row] : rows.cases) {
       const Case& planned = cases.at(position);
-      const auto* heat = row.record.heat ? &std::get<HeatEvidence>(rows.outcomes.at(row.record.heat).answer) : nullptr;
+      CaseRecord record = row.record;
+      const auto* heat = record.heat ? &std::get<HeatEvidence>(rows.outcomes.at(record.heat).answer) : nullptr;
+      if (heat != nullptr) unfold(record, planned, {.evidence = *heat});
+      const Standing standing(planned, record);
       for (std::size_t i = 0; i < planned.variants.size(); ++i) {
         const std::string& flag = planned.variants[i].program.flags[0];
-        const Failure failure = failure_of(planned, row.record, heat, i).value_or(Failure{Status::ok});
+        const Failure failure = standing.failure(i).value_or(Failure{Status::ok});
         const bool is_undone = failure.status == Status::not_run;
         if (is_undone && !rows.cut_short.empty() && failure.reason.ends_with(rows.cut_short)) continue;
         const bool is_unscanned = is_undone && failure.reason.starts_with("the scan");

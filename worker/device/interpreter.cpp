@@ -14,7 +14,7 @@ namespace {
 // A buffer's address is made up, so that tables of pointers can be filled in before there is a
 // Python process. worker/python/guarded_memory.py checks and translates each access.
 constexpr std::uint64_t kFirstAddress = std::uint64_t{1} << 45;
-constexpr std::uint64_t kGap = std::uint64_t{1} << 36;
+constexpr std::uint64_t kBetweenBuffers = std::uint64_t{1} << 36;
 
 class InterpretedKernel : public Kernel {
  public:
@@ -55,7 +55,7 @@ class Interpreter : public Device {
   }
 
   std::uint64_t data_address(std::size_t buffer) const override {
-    return kFirstAddress + buffer * kGap + buffers_.at(buffer).spec().data_offset;
+    return kFirstAddress + buffer * kBetweenBuffers + buffers_.at(buffer).spec().data_offset;
   }
   void write(std::size_t buffer, std::span<const std::byte> bytes) override {
     std::ranges::copy(bytes, buffers_.at(buffer).bytes().begin());

@@ -1,0 +1,134 @@
+#include "coordinator/compare/past.h"
+
+#include <algorithm>
+
+#include "common/key.h"
+#include "common/text.h"
+#include "coordinator/audit/audit.h"
+#include "coordinator/inventory/evaluate_launch.h"
+#include "coordinator/inventory/space.h"
+#include "coordinator/report/tuning_row.h"
+
+namespace ksweep {
+namespace {
+
+Digest name_key(const Case& planned) {
+  return key_of("case", planned.model, planned.spec, planned.kernel, planned.scenario, planned.target);
+}
+
+// All that decides whether a variant passes, besides its own descriptor and the device.
+Digest terms_of(const Case& planned, std::uint64_t seed) {
+  const Variant& baseline = planned.variants.at(planned.baseline);
+  return key_of("terms", seed, planned.reference, planned.judge, planned.judge ? baseline.launch : Launch{},
+                baseline.name, planned.same_bits, planned.timing.threads, planned.timeout_seconds);
+}
+
+// Returns whether any differed.
+bool take_tolerances(Launch& old, const Launch& launch) {
+  bool differed = false;
+  for (Tensor& tensor : old.tensors) {
+    if (const Tensor* twin = launch.find_tensor(tensor.name)) {
+      differed |= std::exchange(tensor.rtol, twin->rtol) != twin->rtol;
+      differed |= std::exchange(tensor.atol, twin->atol) != twin->atol;
+    }
+  }
+  return differed;
+}
+
+std::string obstacle_for(const Previous& previous, const Variant& variant, const std::string& target) {
+  const Launch& old = previous.descriptor->launch;
+  if (previous.status != Status::ok) return fmt::format("its previous status was {}", name_of(previous.status));
+  if (is_interpreter(target)) return "a report does not hold the sources that the interpreter ran";
+  if (const auto name = differing_tensor(old, variant.launch)) return fmt::format("the tensor `{}` differs", *name);
+  for (const Tensor& tensor : old.tensors) {
+    const Tensor* twin = variant.launch.find_tensor(tensor.name);
+    if (tensor.init.file && (twin == nullptr || twin->init.file != tensor.init.file))
+      return fmt::format("the file of `{}` differs", tensor.name);
+  }
+  return "";
+}
+
+}  // namespace
+
+Past::Past(const fs::path& report) {
+  const auto take = [this](const StoredSweep& sweep, const CaseFigures& figures) {
+    const Standing& standing = figures.standing();
+    const Case& planned = standing.planned();
+    OldCase& old = cases_[name_key(planned)] = {terms_of(planned, sweep.plan.seed), {}, planned.tuning};
+    for (std::uint32_t i = 0; i < standing.size(); ++i) {
+      if (standing.is_unfit(i)) continue;
+      const Build& build = standing.build(i);
+      const auto& failure = figures.failure(i);
+      const Json proof = figures.proof(i);
+      const bool has_run = !proof.is_null() && !proof.at("device").is_null();
+      old.results[standing.variant(i).name] = {
+          {.status = failure ? failure->status : Status::ok,
+           .descriptor = build.descriptor,
+           .deterministic = standing.variant(i).deterministic,
+           .build_key = build.key,
+           .toolchain = build.toolchain,
+           .device = has_run ? proof["device"].get<std::string>() : "",
+           .proof = has_run && !failure ? dump(proof) : ""},
+          build.descriptor ? object_path(build.descriptor->object, build.extension) : ""};
+    }
+    if (!planned.is_tuned()) return;
+    old.tuning->best = dump(tuning_row(figures).at("best"));
+    old.tuning->points.clear();
+    for (const Point& point : standing.record().points) old.tuning->points.push_back(point.number);
+  };
+  const Audit audit = audit_report(report, take);
+  if (!audit.findings.empty()) {
+    const auto& [flaw, file, detail] = audit.findings[0];
+    throw UsageError(
+        "--against needs a whole report folder that passes `ksweep audit`, and {} does not: {}: {}: {}. `ksweep diff` "
+        "also takes a survey file, or a report.json alone",
+        report.native(), name_of(flaw), one_line(file), one_line(detail));
+  }
+  folder_ = audit.folder;
+  evidence_sha256_ = audit.evidence_sha256;
+}
+
+// A gate does not search again while the space is the same. The points of then become variants.
+void Past::keep_points(Case& planned, const OldCase& old) {
+  if (!planned.tuning || !old.tuning || old.tuning->axes != planned.tuning->axes) return;
+  Tuning& tuning = *planned.tuning;
+  std::vector<std::uint64_t> tried = old.tuning->points;
+  std::vector<std::uint64_t> wanted = tuning.points;
+  std::ranges::sort(tried);
+  std::ranges::sort(wanted);
+  if (tuning.searched == 0 ? tried != wanted : tuning.candidates != old.tuning->candidates) return;
+  if (planned.until == Stage::time && old.tuning->best == "null") return;
+  Space space(planned);
+  std::vector<Variant> variants;
+  for (const std::uint64_t number : old.tuning->points) {
+    auto point = space.point(number);
+    if (!point) return;
+    if (old.results.contains(point->variant.name)) variants.push_back(std::move(point->variant));
+  }
+  std::ranges::move(variants, std::back_inserter(planned.variants));
+  tuning.points = old.tuning->points;
+  tuning.is_kept = true;
+  tuning.best = old.tuning->best;
+}
+
+void Past::attach(Case& planned, std::uint64_t seed, Bundle& bundle) const {
+  planned.is_gated = true;
+  const auto found = cases_.find(name_key(planned));
+  if (found == cases_.end()) return;
+  const OldCase& old = found->second;
+  keep_points(planned, old);
+  const bool has_same_terms = old.terms == terms_of(planned, seed);
+  for (Variant& variant : planned.variants) {
+    const auto result = old.results.find(variant.name);
+    if (result == old.results.end()) continue;
+    Previous& previous = variant.previous.emplace(result->second.previous);
+    if (!previous.descriptor) continue;
+    const bool has_new_tolerance = take_tolerances(previous.descriptor->launch, variant.launch);
+    if (!has_same_terms || has_new_tolerance || previous.deterministic != variant.deterministic) previous.proof.clear();
+    previous.obstacle = obstacle_for(previous, variant, planned.target);
+    if (previous.obstacle.empty() && planned.until != Stage::compile)
+      bundle.add_hashed(previous.descriptor->object, folder_ / result->second.object_path);
+  }
+}
+
+}  // namespace ksweep

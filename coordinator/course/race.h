@@ -1,0 +1,28 @@
+// Narrows a case's points down to one, in stages. docs/tuning.md explains the method.
+#pragma once
+
+#include "coordinator/course/standing.h"
+
+namespace ksweep {
+
+// One launch in the last stage that it reached.
+struct Placing {
+  std::uint32_t variant = 0;  // the first that has it
+  Run run;
+  double ratio = 1;      // to the baseline
+  double pace = 1;       // its ratio to the stage's yardstick, in the median round
+  double best_pace = 1;  // and in its best
+};
+
+// Of the points that are sound, the leader first.
+std::vector<Placing> placings(const Standing& standing);
+
+// The first heats of the points that have had none.
+std::vector<Bout> first_stage(const Standing& standing);
+// None once the race is decided.
+std::vector<Bout> next_stage(const Standing& standing);
+
+// Those of the final that it could not tell from the winner.
+std::vector<std::uint32_t> tied_in_final(const Standing& standing, std::uint32_t winner);
+
+}  // namespace ksweep

@@ -1,0 +1,147 @@
+#include "coordinator/inventory/candidates.h"
+
+#include <algorithm>
+#include <random>
+#include <unordered_set>
+
+#include "common/input/limits.h"
+#include "common/json.h"
+#include "common/text.h"
+
+namespace ksweep {
+namespace {
+
+constexpr std::uint64_t kMostExamined = 1'000'000;
+constexpr std::size_t kDrawn = 4 * limits::kPoints;
+
+Axis evaluate_axis(const AxisDecl& decl, Scope& scope) {
+  Axis axis{decl.name};
+  std::set<std::string> seen;
+  const auto add = [&](const Value& value) {
+    if (!is_printable(bare_text(value))) throw Error("`{}` has a value that is not one line of UTF-8", decl.name);
+    if (seen.insert(bare_text(value)).second) axis.values.push_back(value);
+    if (seen.size() > limits::kAxisValues) throw Error("`{}` has over {} values", decl.name, limits::kAxisValues);
+  };
+  for (const std::vector<Formula>& item : decl.items) {
+    if (item.size() == 1) {
+      add(scope.evaluate(item[0]));
+      continue;
+    }
+    const auto operand = [&](std::size_t i) { return as_integer(scope.evaluate(item[i])); };
+    const std::int64_t end = operand(1);
+    const std::int64_t step = operand(2);
+    if (step == 0) throw Error("the step of a `range` cannot be 0");
+    for (std::int64_t next = operand(0); step > 0 ? next < end : next > end;) {
+      add(next);
+      if (__builtin_add_overflow(next, step, &next)) break;
+    }
+  }
+  if (axis.values.empty()) throw Error("`{}` has no values", decl.name);
+  return axis;
+}
+
+std::vector<Axis> evaluate_axes(const TuneDecl& tune, Scope scope, Problems& problems) {
+  std::vector<Axis> axes;
+  double size = 1;
+  for (const AxisDecl& decl : tune.axes) {
+    if (!problems.attempt(decl.place, [&] { axes.push_back(evaluate_axis(decl, scope)); })) throw AlreadyReported();
+    size *= static_cast<double>(axes.back().values.size());
+  }
+  if (size > limits::kSpace) throw InputError(tune.place, "the space has {:.3g} points; the limit is 2^53", size);
+  return axes;
+}
+
+Recipe recipe_of(const KernelDecl& kernel, const VariantDecl& baseline, std::span<const Level* const> levels) {
+  Recipe recipe{{}, {}, kernel.tolerance, baseline.bytes, baseline.flops, kernel.tune->where, kernel.tune->score};
+  std::map<std::string, Formula> params;
+  for (const Params* layer : layers_of(kernel, levels)) {
+    for (const auto& [name, param] : layer->by_name) params[name] = param.formula;
+  }
+  for (auto& [name, formula] : params) recipe.params.push_back({name, std::move(formula)});
+  for (const Level* level : levels) {
+    if (level->launch) recipe.launches.push_back(*level->launch);
+  }
+  return recipe;
+}
+
+// Half of the budget. Where there is a cost model, half of that is its choice, and the rest guards against its errors.
+void keep_sample(std::vector<Candidate>& ranked, std::size_t budget, bool has_score) {
+  const std::size_t size = std::min((budget + 1) / 2, ranked.size());
+  std::mt19937_64 random;
+  for (std::size_t i = has_score ? (size + 1) / 2 : 0; i < size; ++i)
+    std::swap(ranked[i], ranked[i + random() % (ranked.size() - i)]);
+  ranked.resize(size);
+}
+
+}  // namespace
+
+std::vector<const Params*> layers_of(const KernelDecl& kernel, std::span<const Level* const> levels) {
+  std::vector<const Params*> layers;
+  layers.reserve(levels.size() + 1);
+  if (kernel.tune) layers.push_back(&kernel.tune->defaults);
+  for (const Level* level : levels) layers.push_back(&level->params);
+  return layers;
+}
+
+Ranking rank_candidates(Space& space) {
+  const std::uint64_t size = size_of(space.axes());
+  Ranking ranking;
+  const auto examine = [&](std::uint64_t number) {
+    try {
+      if (const auto candidate = space.admit(number)) ranking.candidates.push_back(*candidate);
+    } catch (const InputError& error) {
+      throw InputError(error.place(), "{}, at {}", error.what(), point_name(space.axes(), number));
+    }
+  };
+  if (size <= kMostExamined) {
+    for (std::uint64_t number = 0; number < size; ++number) examine(number);
+    ranking.count = ranking.candidates.size();
+  } else {
+    std::mt19937_64 random;
+    std::unordered_set<std::uint64_t> drawn;
+    for (std::uint64_t draws = 0; draws < kMostExamined && ranking.candidates.size() < kDrawn; ++draws) {
+      if (const std::uint64_t number = random() % size; drawn.insert(number).second) examine(number);
+    }
+    const double share = static_cast<double>(ranking.candidates.size()) / static_cast<double>(drawn.size());
+    ranking.count = static_cast<std::uint64_t>(std::ceil(share * static_cast<double>(size)));
+  }
+  if (space.has_score()) std::ranges::stable_sort(ranking.candidates, {}, &Candidate::score);
+  return ranking;
+}
+
+Tuning plan_tuning(const KernelDecl& kernel, const VariantDecl& baseline, std::span<const Level* const> levels,
+                   const Case& planned, std::set<std::string>& used, Problems& problems) {
+  const TuneDecl& tune = kernel.tune.value();
+  Recipe recipe = recipe_of(kernel, baseline, levels);
+  Tuning tuning{evaluate_axes(tune, Scope(layers_of(kernel, levels), planned.target), problems), dump(to_json(recipe))};
+  Space space(std::move(recipe), tuning.axes, planned);
+  auto [ranked, count] = rank_candidates(space);
+  if (ranked.empty()) {
+    throw InputError(tune.where.at(0).place, "`where` leaves none of the {} that were examined",
+                     counted(std::min(size_of(tuning.axes), kMostExamined), "point"));
+  }
+  tuning.candidates = count;
+  if (tune.keep > 0) {
+    ranked.resize(std::min(tune.keep, ranked.size()));
+  } else if (count > tune.budget || count > ranked.size()) {
+    keep_sample(ranked, tune.budget, space.has_score());
+    if (planned.until == Stage::time) tuning.searched = tune.budget - ranked.size();
+  }
+  for (const Candidate& candidate : ranked) {
+    const std::string name = point_name(tuning.axes, candidate.number);
+    problems.set_context(fmt::format(" (kernel {}, scenario {}, point {})", planned.kernel, planned.scenario, name));
+    const bool is_sound = problems.attempt(tune.place, [&] {
+      if (std::ranges::count(planned.variants, name, &Variant::name) > 0) throw Error("a variant has a point's name");
+      space.variant(candidate.number, problems);
+    });
+    if (!is_sound) throw AlreadyReported();
+    tuning.points.push_back(candidate.number);
+  }
+  problems.set_context(fmt::format(" (kernel {}, scenario {})", planned.kernel, planned.scenario));
+  for (const Axis& axis : tuning.axes) {
+    if (space.has_used(axis.name)) used.insert(axis.name);
+  }
+  return tuning;
+}
+
+}  // namespace ksweep

@@ -1,0 +1,68 @@
+#include "common/input/fields.h"
+#include "common/input/limits.h"
+#include "coordinator/inventory/declarations.h"
+
+namespace ksweep {
+namespace {
+
+// A value, or Python's `range`.
+std::vector<Formula> read_item(const Node& node) {
+  constexpr std::string_view kRange = "range(";
+  const std::string_view text = trim(node.text);
+  if (!text.starts_with(kRange)) return {formula_in(node)};
+  if (!text.ends_with(')')) throw InputError(node.place, "expected `range(...)`; inside [] or {{}} it needs quotes");
+  std::vector<std::string> operands(1);
+  for (int depth = 0; const char letter : text.substr(kRange.size(), text.size() - kRange.size() - 1)) {
+    depth += letter == '(' ? 1 : letter == ')' ? -1 : 0;
+    if (letter == ',' && depth == 0) {
+      operands.emplace_back();
+    } else {
+      operands.back() += letter;
+    }
+  }
+  if (operands.size() == 1) operands.insert(operands.begin(), "0");
+  if (operands.size() == 2) operands.emplace_back("1");
+  if (operands.size() > 3) throw InputError(node.place, "`range` takes a start, an end and a step");
+  std::vector<Formula> formulas;
+  for (std::string& operand : operands)
+    formulas.emplace_back(Formula{node.place, std::move(operand), /*is_expression=*/true}).expression();
+  return formulas;
+}
+
+void read_space(const Node& node, TuneDecl& tune) {
+  if (entries_of(node).empty() || entries_of(node).size() > limits::kTunedNames)
+    throw InputError(node.place, "expected from 1 to {} names, each with its values", limits::kTunedNames);
+  for (const auto& [key, value] : entries_of(node)) {
+    AxisDecl axis{key->place};
+    if (value->kind != Node::Kind::null) {
+      for (const Node* item : items_of(*value)) axis.items.push_back(read_item(*item));
+    }
+    axis.name = identifier_in(*key);
+    if (axis.name == "target") throw InputError(key->place, "`target` is the target's name, and cannot be tuned");
+    if (axis.items.empty()) throw InputError(key->place, "`{}` has no values", axis.name);
+    tune.defaults.by_name[axis.name].formula = axis.items[0][0];
+    tune.axes.push_back(std::move(axis));
+  }
+}
+
+}  // namespace
+
+TuneDecl read_tune(const Node& node, Problems& problems) {
+  Fields fields(node, "`tune`", {"space", "where", "score", "keep", "budget"}, problems);
+  TuneDecl tune{node.place};
+  fields.require("space", [&](const Node& value) { read_space(value, tune); });
+  fields.read("where", [&](const Node& value) {
+    for (const Node* item : items_of(value)) tune.where.push_back(formula_in(*item));
+  });
+  fields.read("score", [&](const Node& value) { tune.score = formula_in(value); });
+  fields.read("keep", [&](const Node& value) {
+    if (!fields.has("score")) throw Error("`keep` needs a `score` to rank by; `budget` takes a sample instead");
+    if (fields.has("budget")) throw Error("`keep` measures exactly that many, and takes no `budget`");
+    tune.keep = integer_in(value, 1, limits::kPoints);
+  });
+  fields.read("budget", [&](const Node& value) { tune.budget = integer_in(value, 1, limits::kPoints); });
+  if (!fields.sound()) throw AlreadyReported();
+  return tune;
+}
+
+}  // namespace ksweep

@@ -1,0 +1,82 @@
+// The points of a tuned case, and the variants that they stand for.
+#pragma once
+
+#include "common/json.h"
+#include "common/records.h"
+#include "coordinator/inventory/declarations.h"
+
+namespace ksweep {
+
+// The position of each of the point's values on its axis.
+std::vector<std::size_t> choices_of(const std::vector<Axis>& axes, std::uint64_t number);
+std::uint64_t number_of(const std::vector<Axis>& axes, const std::vector<std::size_t>& choices);
+std::uint64_t size_of(const std::vector<Axis>& axes);
+std::vector<Binding> values_of(const std::vector<Axis>& axes, std::uint64_t number);
+
+// With plain numbers, and a dtype as its name.
+Json to_object(const std::vector<Binding>& values);
+// As a point's name has it.
+std::string bare_text(const Value& value);
+// `A=1,B=4`.
+std::string point_name(const std::vector<Axis>& axes, std::uint64_t number);
+
+struct NamedFormula {
+  std::string name;
+  Formula formula;
+  KSWEEP_FIELDS(NamedFormula, name, formula);
+};
+
+// The baseline before its evaluation. A plan carries it, so that the coordinator can make the points that it finds
+// worth trying.
+struct Recipe {
+  std::vector<NamedFormula> params;
+  std::vector<LaunchDecl> launches;
+  ToleranceDecl tolerance;
+  std::optional<Formula> bytes;
+  std::optional<Formula> flops;
+  std::vector<Formula> where;
+  std::optional<Formula> score;
+  KSWEEP_FIELDS(Recipe, params, launches, tolerance, bytes, flops, where, score);
+};
+
+struct Candidate {
+  std::uint64_t number = 0;
+  std::optional<double> score;
+};
+
+class Space {
+ public:
+  Space(Recipe recipe, std::vector<Axis> axes, const Case& planned);
+  // Of a case that has a `tuning`.
+  explicit Space(const Case& planned);
+
+  const std::vector<Axis>& axes() const { return axes_; }
+  bool has_score() const { return recipe_.score.has_value(); }
+
+  // Nothing if `where` refuses it. Throws InputError.
+  std::optional<Candidate> admit(std::uint64_t number);
+  // Lists mistakes, and throws Error or AlreadyReported.
+  Variant variant(std::uint64_t number, Problems& problems);
+  // Nothing if it is refused or has a mistake.
+  std::optional<Point> point(std::uint64_t number);
+  // The tuned ones, and all others that have a value there.
+  std::vector<Binding> params(std::uint64_t number);
+
+  // Whether anything has needed the axis so far.
+  bool has_used(const std::string& axis) const { return tuned_.by_name.at(axis).ever_evaluated; }
+  // The baseline's values on the axes.
+  std::vector<Binding> baseline_values();
+
+ private:
+  Scope scope_at(std::uint64_t number);
+
+  Recipe recipe_;
+  std::vector<Axis> axes_;
+  Variant baseline_;
+  std::string target_;
+  Params inherited_;
+  Params tuned_;
+  std::vector<Level> levels_;
+};
+
+}  // namespace ksweep
