@@ -38,7 +38,7 @@ find_package(SQLite3 REQUIRED)
 find_package(Threads REQUIRED)
 find_package(yaml-cpp REQUIRED)
 find_path(OPENCL_HEADERS CL/cl.h REQUIRED)  # Khronos's; the library is loaded at run time
-foreach(library libelf libuv libxxhash)
+foreach(library cpp-httplib libelf libuv libxxhash)
   pkg_check_modules(${library} REQUIRED IMPORTED_TARGET ${library})
 endforeach()
 
@@ -54,29 +54,31 @@ function(compile_by_folder target)
   set_target_properties(${target} PROPERTIES UNITY_BUILD ${KSWEEP_UNITY} UNITY_BUILD_MODE GROUP)
 endfunction()
 
-# Defines a function of common/python_files.h.
-function(embed_python target function)
-  file(GLOB scripts CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/common/python/*.py python/*.py)
-  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${scripts})
-  foreach(script ${scripts})
-    cmake_path(GET script FILENAME name)
-    file(READ ${script} text)
-    string(APPEND embedded "{\"${name}\", R\"python(${text})python\"},\n")
+# Defines a function of common/embedded_files.h, with the files that match the globs.
+function(embed_files target function)
+  file(GLOB paths CONFIGURE_DEPENDS ${ARGN})
+  foreach(path ${paths})
+    cmake_path(NORMAL_PATH path)
+    set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${path})
+    cmake_path(GET path FILENAME name)
+    file(READ ${path} text)
+    string(APPEND embedded "{\"${name}\", R\"embedded(${text})embedded\"},\n")
   endforeach()
-  file(CONFIGURE OUTPUT python_files.cpp @ONLY CONTENT [[
-#include "common/python_files.h"
-ksweep::PythonFiles ksweep::@function@() {
+  file(CONFIGURE OUTPUT ${function}.cpp @ONLY CONTENT [[
+#include "common/embedded_files.h"
+ksweep::EmbeddedFiles ksweep::@function@() {
   static constexpr std::pair<std::string_view, std::string_view> kFiles[] = {@embedded@};
   return kFiles;
 }
 ]])
-  target_sources(${target} PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/python_files.cpp)
+  target_sources(${target} PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/${function}.cpp)
 endfunction()
 
 add_subdirectory(schemas)
 add_subdirectory(common)
 add_subdirectory(coordinator)
 add_subdirectory(worker)
+add_subdirectory(ops)
 if(KSWEEP_TESTS)
   enable_testing()
   add_subdirectory(tests)

@@ -21,6 +21,13 @@ inline CLI::Option* add_size(CLI::App& app, const std::string& name, std::uint64
   return app.add_option(name, bytes, help)->transform(CLI::AsSizeValue(false).description(""))->type_name("SIZE");
 }
 
+inline CLI::Option* add_duration(CLI::App& app, const std::string& name, double& seconds, const std::string& help) {
+  return app
+      .add_option_function<std::string>(
+          name, [&seconds](const std::string& text) { seconds = parse_duration(text); }, help)
+      ->type_name("DURATION");
+}
+
 inline CLI::Option* add_labels(CLI::App& app, const std::string& name, std::vector<std::string>& labels,
                                const std::string& help) {
   return app.add_option(name, labels, help)->allow_extra_args(false)->each(check_name)->type_name("LABEL");

@@ -7,7 +7,7 @@ std::string default_python() {
   return fs::exists(beside) ? beside.native() : "python3";
 }
 
-fs::path unpack_python(PythonFiles files, const fs::path& parent) {
+fs::path unpack_python(EmbeddedFiles files, const fs::path& parent) {
   fs::path package = parent / "ksweep_tools";
   if (fs::create_directory(package)) {
     for (const auto& [name, text] : files) write_file(package / name, text);

@@ -1,7 +1,7 @@
 #pragma once
 
+#include "common/embedded_files.h"
 #include "common/helper.h"
-#include "common/python_files.h"
 
 namespace ksweep {
 
@@ -9,7 +9,7 @@ namespace ksweep {
 std::string default_python();
 
 // Writes the files as the package `ksweep_tools` below `parent`, unless it is there, and returns its folder.
-fs::path unpack_python(PythonFiles files, const fs::path& parent);
+fs::path unpack_python(EmbeddedFiles files, const fs::path& parent);
 
 // Runs one tool of such a package. `options.command` is the interpreter alone.
 Helper python_helper(const std::string& tool, const fs::path& package, ProcessOptions options);

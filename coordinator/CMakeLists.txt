@@ -1,8 +1,11 @@
 file(GLOB sources CONFIGURE_DEPENDS */*.cpp)
 add_library(ksweep_coordinator STATIC ${sources})
 compile_by_folder(ksweep_coordinator)
-embed_python(ksweep_coordinator coordinator_python)
-target_link_libraries(ksweep_coordinator PUBLIC ksweep_common PRIVATE SQLite::SQLite3)
+embed_files(ksweep_coordinator coordinator_python ../common/python/*.py python/*.py)
+embed_files(ksweep_coordinator web_files web/*.css web/*.html web/*.js)
+embed_files(ksweep_coordinator starter_files ../configs/starter/*.cpp ../configs/starter/*.yaml)
+embed_files(ksweep_coordinator shell_files ../ops/completion.bash)
+target_link_libraries(ksweep_coordinator PUBLIC ksweep_common PRIVATE PkgConfig::cpp-httplib SQLite::SQLite3)
 
 add_executable(ksweep main.cpp)
 target_link_libraries(ksweep PRIVATE ksweep_coordinator CLI11::CLI11)

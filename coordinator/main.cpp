@@ -5,6 +5,7 @@
 #include "common/process.h"
 #include "common/state_dir.h"
 #include "coordinator/cli/commands.h"
+#include "coordinator/web/http_server.h"
 
 namespace ksweep {
 namespace {
@@ -18,30 +19,27 @@ CLI::Option* add_choice(CLI::App& app, const std::string& name, Into& into, cons
       ->check(CLI::IsMember(choices));
 }
 
-CLI::Option* add_duration(CLI::App& app, const std::string& name, double& seconds, const std::string& help) {
-  return app
-      .add_option_function<std::string>(
-          name, [&seconds](const std::string& text) { seconds = parse_duration(text); }, help)
-      ->type_name("DURATION");
-}
-
 CLI::Option* add_count(CLI::App& app, const std::string& name, std::uint64_t& count, std::uint64_t least,
                        const std::string& help) {
   constexpr std::uint64_t kLargest = std::uint64_t{1} << 53;  // that every reader of JSON keeps exact
   return app.add_option(name, count, help)->check(CLI::Range(least, kLargest).description(""))->type_name("N");
 }
 
+SweepId parse_sweep(const std::string& text) {
+  if (text == "last") return kLastSweep;
+  SweepId sweep = 0;
+  const char* end = text.data() + text.size();
+  if (std::from_chars(text.data(), end, sweep).ptr != end || sweep == 0 || sweep > INT64_MAX)
+    throw UsageError("`{}` is not a sweep's number or `last`", one_line(text));
+  return sweep;
+}
+
 CLI::Option* add_sweep(CLI::App& app, SweepId& sweep, const std::string& name = "id",
                        const std::string& help = "A sweep's number, or `last`") {
-  const auto set = [&sweep](const std::string& text) {
-    const char* end = text.data() + text.size();
-    if (text == "last") {
-      sweep = kLastSweep;
-    } else if (std::from_chars(text.data(), end, sweep).ptr != end || sweep == 0 || sweep > INT64_MAX) {
-      throw UsageError("`{}` is not a sweep's number or `last`", one_line(text));
-    }
-  };
-  return app.add_option_function<std::string>(name, set, help)->type_name("ID");
+  return app
+      .add_option_function<std::string>(
+          name, [&sweep](const std::string& text) { sweep = parse_sweep(text); }, help)
+      ->type_name("ID");
 }
 
 void add_python(CLI::App& app, std::string& python) {
@@ -87,18 +85,22 @@ void add_sweep_options(CLI::App& app, SweepOptions& options) {
       ->check([](const std::string& text) { return parse_duration(text) > 0 ? "" : "it must be more than 0"; });
 }
 
+constexpr const char* kCxxHelp = "The C++ compiler; by default $CXX, or c++";
+
+CLI::Option* add_for_worker(CLI::App& app, std::vector<std::string>& arguments, const std::string& names,
+                            const std::string& help) {
+  const std::string flag = names.substr(names.find("--")) + "=";
+  return app.add_option_function<std::string>(
+      names, [&arguments, flag](const std::string& value) { arguments.push_back(flag + value); }, help);
+}
+
 void add_worker_options(CLI::App& app, std::vector<std::string>& arguments) {
-  const auto for_worker = [&](const std::string& names, const std::string& help) {
-    const std::string flag = names.substr(names.find("--")) + "=";
-    return app.add_option_function<std::string>(
-        names, [&arguments, flag](const std::string& value) { arguments.push_back(flag + value); }, help);
-  };
-  for_worker("-j,--jobs", "Jobs at a time; by default one for each core")
+  add_for_worker(app, arguments, "-j,--jobs", "Jobs at a time; by default one for each core")
       ->check(CLI::Range(1U, kMostSlots).description(""))
       ->type_name("N");
-  for_worker("--cxx", "The C++ compiler; by default $CXX, or c++")->type_name("PROGRAM");
-  for_worker("--memory-limit",
-             "For each compiler, kernel and oracle, and for a case's tensors; by default 3/4 of the host's")
+  add_for_worker(app, arguments, "--cxx", kCxxHelp)->type_name("PROGRAM");
+  add_for_worker(app, arguments, "--memory-limit",
+                 "For each compiler, kernel and oracle, and for a case's tensors; by default 3/4 of the host's")
       ->transform(CLI::AsSizeValue(false).description(""))
       ->type_name("SIZE");
   app.add_flag_callback(
@@ -116,6 +118,7 @@ class Commands {
     add_starting();
     add_following();
     add_fleet();
+    add_setting_up();
   }
 
   int run(int argc, char** argv) {
@@ -175,10 +178,12 @@ class Commands {
 
   void add_following() {
     group_ = "Following sweeps";
-    CLI::App& status = add("status", "Show how sweeps stand, and why they wait",
-                           [this] { return status_command(state_, sweep_, as_json_); });
+    CLI::App& status = add("status", "Show how sweeps stand, and why they wait", [this] {
+      return watch_ ? watch_command(state_, sweep_) : status_command(state_, sweep_, as_json_);
+    });
     add_sweep(status, sweep_);
     status.add_flag("--json", as_json_, "For programs");
+    status.add_flag("--watch", watch_, "Keep showing them, and the workers")->excludes("--json");
 
     CLI::App& wait =
         add("wait", "Wait for a sweep to end", [this] { return wait_command(state_, sweep_, options_.out); });
@@ -190,19 +195,25 @@ class Commands {
         sweep_)
         ->required();
 
-    CLI::App& report = add("report", "Show or write a sweep's report, also while it runs",
-                           [this] { return report_command({state_, sweep_, local_}, options_.out, format_); });
+    CLI::App& report = add("report", "Show, export or write a sweep's report, also while it runs",
+                           [this] { return report_of(name_); });
+    report.add_option("id", name_, "A sweep's number, `last`, or a report's folder")->required()->type_name("ID");
     CLI::App& log = add("log", "Show what compilers and kernels printed",
                         [this] { return log_command({state_, sweep_, local_}, globs_); });
-    for (CLI::App* reader : {&report, &log}) {
-      add_sweep(*reader, sweep_)->required();
+    add_sweep(log, sweep_)->required();
+    for (CLI::App* reader : {&report, &log})
       reader->add_flag("--local", local_, "Read this state folder's own sweeps, even after a login");
-    }
     add_path(report, "--out", options_.out, "Write the report's folder");
     add_choice<Format>(report, "--format", format_, "What goes to stdout; by default `text`");
     log.add_option("result", globs_, "A kernel, then a scenario, then a variant; by default the results that failed")
         ->expected(0, 3)
         ->type_name("GLOB");
+
+    CLI::App& merge = add("merge", "Join reports and survey files into one report",
+                          [this] { return merge_command(inputs_, options_.out, format_); });
+    merge.add_option("report", inputs_, "Reports' folders, or survey files")->required()->type_name("REPORT");
+    add_path(merge, "--out", options_.out, "The merged report's folder, which may be one of them")->required();
+    add_choice<Format>(merge, "--format", format_, "What goes to stdout; by default `text`");
 
     CLI::App& audit =
         add("audit", "Check a report against its own evidence", [this] { return audit_command(options_.out); });
@@ -218,11 +229,18 @@ class Commands {
   void add_fleet() {
     group_ = "Running a fleet";
     CLI::App& serve =
-        add("serve", "Be a fleet's coordinator", [this] { return serve_command(state_, listen_, advertise_); });
+        add("serve", "Be a fleet's coordinator", [this] { return serve_command(state_, listen_, advertise_, http_); });
     add_settings_file(serve, config_);
     serve.add_option("--listen", listen_, "By default " + listen_)->each(parse_address)->type_name("HOST:PORT");
     serve.add_option("--advertise", advertise_, "How others reach it, for tokens; by default what it listens on")
         ->type_name("HOST[:PORT]");
+
+    serve.add_option("--http", http_, "Also serve a read-only page, reports and metrics; by default on 127.0.0.1:7421")
+        ->expected(0, 1)
+        ->default_str("7421")
+        ->each(http_address)
+        ->type_name("[HOST:]PORT");
+    add_slurm();
 
     CLI::App& token = add("token", "Make a token that lets a worker or a user join",
                           [this] { return token_command(state_, token_); });
@@ -254,6 +272,54 @@ class Commands {
     gc.add_flag("--dry-run", collect_.dry_run, "Only say how much would go");
   }
 
+  void add_slurm() {
+    CLI::App& slurm = add("slurm", "Keep workers allocated through sbatch while work waits",
+                          [this] { return slurm_command(state_, slurm_); });
+    add_count(slurm, "--max", slurm_.most, 1, "Jobs at a time")->required();
+    slurm.add_option("--name", slurm_.name, "Of its jobs, and the start of its workers'; by default " + slurm_.name)
+        ->each(check_name);
+    add_labels(slurm, "--label", slurm_.labels, "For its workers; repeatable");
+    add_duration(slurm, "--idle", slurm_.idle_seconds, "A worker leaves after this long without work; by default 2m");
+    add_duration(slurm, "--drain", slurm_.drain_seconds,
+                 "A worker drains this long before its time limit; by default 5m");
+    add_duration(slurm, "--start-timeout", slurm_.start_seconds, "For a running job's worker to join; by default 5m");
+    add_duration(slurm, "--interval", slurm_.interval_seconds, "Between looks at the queue; by default 10s");
+    add_path(slurm, "--worker", slurm_.worker, "ksweep-worker on the nodes; by default the one beside ksweep")
+        ->type_name("PROGRAM");
+    add_path(slurm, "--worker-config", slurm_.worker_config, "The workers' settings, on the nodes")->type_name("FILE");
+    add_path(slurm, "--logs", slurm_.logs,
+             "For the jobs' output, shared with the nodes; by default " + slurm_.logs.native());
+    slurm.add_option("sbatch", slurm_.sbatch, "After --, as in `-- --partition=gpu --gpus=1 --time=2:00:00`");
+  }
+
+  void add_setting_up() {
+    group_ = "Setting up";
+    add_path(add("init", "Write a small inventory to start from", [this] { return init_command(options_.out); }),
+             "folder", options_.out, "By default this one");
+
+    CLI::App& doctor = add("doctor", "Say what this host can compile and run", [this] {
+      if (!options_.plan.python.empty()) worker_arguments_.push_back("--python=" + options_.plan.python);
+      return doctor_command(worker_arguments_, as_json_);
+    });
+    add_python(doctor, options_.plan.python);
+    add_for_worker(doctor, worker_arguments_, "--cxx", kCxxHelp)->type_name("PROGRAM");
+    doctor.add_flag("--json", as_json_, "For programs");
+
+    add("completion", "Print completion for bash and zsh: eval \"$(ksweep completion)\"", completion_command)
+        .add_option("shell", name_, "The script is the same for both")
+        ->check(CLI::IsMember({"bash", "zsh"}));
+  }
+
+  // A name that could be a sweep's is one; a folder of such a name is written ./7.
+  int report_of(const std::string& name) const {
+    std::error_code ignored;
+    if (name == "last" || name.find_first_not_of("0123456789") == std::string::npos ||
+        (name.find('/') == std::string::npos && !fs::exists(name, ignored)))
+      return report_command({state_, parse_sweep(name), local_}, options_.out, format_);
+    if (!options_.out.empty()) throw UsageError("--out is for a sweep, and {} is a report already", name);
+    return export_command(name, format_);
+  }
+
   CLI::App app_{"Compiles, validates and times kernels in every scenario of a model.", "ksweep"};
   std::map<const CLI::App*, std::function<int()>> actions_;
   std::string group_;
@@ -267,6 +333,9 @@ class Commands {
   std::vector<std::string> globs_;
   std::string listen_ = "127.0.0.1:7420";
   std::string advertise_;
+  std::string http_;
+  std::vector<std::string> inputs_;
+  SlurmOptions slurm_;
   std::string token_text_;
   std::string name_;
   NewToken token_{.ttl_seconds = kDay};
@@ -276,6 +345,7 @@ class Commands {
   bool as_json_ = false;
   bool fresh_ = false;
   bool wait_ = false;
+  bool watch_ = false;
   bool local_ = false;
 };
 

@@ -21,6 +21,7 @@ struct Options {
   fs::path token_file;
   fs::path config;
   bool has_name = false;
+  bool has_temporary_state = false;
   bool is_runner = false;
 };
 
@@ -49,6 +50,9 @@ void add_options(CLI::App& app, Options& options) {
            "For each compiler, kernel and oracle, and for a case's tensors; by default 3/4 of the host's");
   add_size(app, "--cache-limit", settings.cache_limit, "For the sources and objects that it keeps; by default 10GiB");
   app.add_flag("--compile-while-timing", settings.compile_while_timing, "Go on compiling on the other cores");
+  add_duration(app, "--exit-when-idle", settings.idle_seconds, "Leave after this long without work");
+  app.add_flag("--temporary-state", options.has_temporary_state,
+               "Use a new folder below --state or $TMPDIR, and remove it at the end");
   app.add_flag("--local", settings.local)->group("")->configurable(false);
   app.add_flag("--runner", options.is_runner)->group("")->configurable(false);
 }
@@ -105,6 +109,12 @@ int run(int argc, char** argv) {
   if (!options.config.empty()) apply_settings_file(app, options.config);
   options.has_name = app.count("--name") > 0;
   WorkerSettings& settings = options.settings;
+  std::optional<TempDir> temporary;
+  if (options.has_temporary_state) {
+    const fs::path parent = app.count("--state") > 0 ? settings.state : fs::temp_directory_path();
+    fs::create_directories(parent);
+    settings.state = temporary.emplace(parent).path();
+  }
   settings.state = fs::weakly_canonical(fs::absolute(settings.state));
 
   if (options.is_runner) {

@@ -9,3 +9,6 @@ listen: 0.0.0.0:7420
 
 # What tokens tell workers and users to connect to, if that is not this host's name.
 # advertise: sweeps.example.org
+
+# A read-only page, reports and metrics, on 127.0.0.1 unless a host is given.
+# http: 7421

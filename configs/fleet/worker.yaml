@@ -2,13 +2,13 @@
 # A relative path starts at this file's folder.
 
 # The worker's key and caches.
-state: /var/lib/ksweep
+state: /var/lib/ksweep-worker
 
 # A file with what `ksweep token` printed. It may be removed after the first start.
 # join-file: token
 
 # For `ksweep submit --require`.
-labels: [pool=nightly]
+# labels: [pool=nightly]
 
 cache-limit: 20GiB
 

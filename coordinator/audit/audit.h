@@ -5,6 +5,7 @@
 
 #include "common/files.h"
 #include "coordinator/audit/findings.h"
+#include "coordinator/merge/source.h"
 #include "coordinator/report/figures.h"
 
 namespace ksweep {
@@ -12,10 +13,12 @@ namespace ksweep {
 struct Audit {
   std::vector<Finding> findings;  // the more specific first
   std::size_t results = 0;
+  std::size_t imported = 0;  // from surveys, which have no evidence
   std::size_t visits = 0;
   std::size_t files = 0;  // objects and logs
   fs::path folder;
   Digest evidence_sha256;
+  std::vector<MergeSource> sources;  // as derived; a sweep's own report has one
 };
 
 // Sees each case whose evidence could be read.
@@ -23,5 +26,8 @@ using CaseVisit = std::function<void(const StoredSweep&, const CaseFigures&)>;
 
 // Of a report's folder, or its report.json. Throws UsageError if it is neither.
 Audit audit_report(const fs::path& report, const CaseVisit& visit = {});
+
+// The same, but a finding is a UsageError, which names the option or command that is the report's `user`.
+Audit sound_report(const fs::path& report, std::string_view user, const CaseVisit& visit = {});
 
 }  // namespace ksweep

@@ -4,6 +4,8 @@
 #include "common/exit_status.h"
 #include "common/json.h"
 #include "common/requests.h"
+#include "coordinator/cluster/slurm.h"
+#include "coordinator/export/export.h"
 #include "coordinator/inventory/planner.h"
 
 namespace ksweep {
@@ -34,6 +36,8 @@ int submit_command(const fs::path& state, const SweepOptions& options, bool wait
 
 // `sweep` is 0 for a list.
 int status_command(const fs::path& state, SweepId sweep, bool as_json);
+// Until that sweep has ended, or without one until it is interrupted.
+int watch_command(const fs::path& state, SweepId sweep);
 int wait_command(const fs::path& state, SweepId sweep, const fs::path& out);
 int cancel_command(const fs::path& state, SweepId sweep);
 
@@ -43,14 +47,17 @@ struct SweepSource {
   SweepId sweep = 0;
   bool local = false;
 };
-KSWEEP_ENUM(Format, text, json, best)
 int report_command(const SweepSource& source, const fs::path& out, Format format);
+// Of a report's folder.
+int export_command(const fs::path& report, Format format);
+int merge_command(const std::vector<std::string>& inputs, const fs::path& out, Format format);
 // `globs` are for the kernel, the scenario and the variant, as far as they go.
 int log_command(const SweepSource& source, const std::vector<std::string>& globs);
 int audit_command(const fs::path& report);
 int diff_command(const fs::path& before, const fs::path& after, bool as_json);
 
-int serve_command(const fs::path& state, const std::string& listen, const std::string& advertise);
+int serve_command(const fs::path& state, const std::string& listen, const std::string& advertise,
+                  const std::string& http);
 int gc_command(const fs::path& state, const Collect& collect);
 
 int token_command(const fs::path& state, NewToken wanted);
@@ -59,6 +66,13 @@ int login_command(const fs::path& state, const std::string& token, const std::st
 int workers_command(const fs::path& state, bool as_json);
 int drain_command(const fs::path& state, const std::string& name);
 int revoke_command(const fs::path& state, const Revoke& revoke);
+
+int slurm_command(const fs::path& state, const SlurmOptions& options);
+
+int init_command(const fs::path& folder);
+// `worker_arguments` name the toolchains.
+int doctor_command(std::vector<std::string> worker_arguments, bool as_json);
+int completion_command();
 
 // To stdout. Throws Error if it cannot be written.
 inline void print(std::string_view text) { write_all(1, text, "the output"); }

@@ -3,14 +3,13 @@
 #include <pwd.h>
 #include <unistd.h>
 
-#include <set>
 #include <thread>
 
 #include "common/state_dir.h"
 #include "common/text.h"
 #include "coordinator/cli/commands.h"
 #include "coordinator/cli/connection.h"
-#include "coordinator/report/table.h"
+#include "coordinator/report/fleet_status.h"
 
 namespace ksweep {
 namespace {
@@ -22,73 +21,14 @@ std::string user_name() {
   return name;
 }
 
-std::string state_of(const WorkerStatus& worker) {
-  return std::string(name_of(worker.state == WorkerState::told_to_drain ? WorkerState::draining : worker.state));
-}
-
-Json json_of(const WorkerStatus& worker) {
-  const Host& host = worker.profile.host;
-  Json json = {{"name", host.worker},
-               {"state", state_of(worker)},
-               {"reason", worker.reason.empty() ? Json() : Json(worker.reason)},
-               {"jobs", worker.jobs},
-               {"finished", worker.finished},
-               {"labels", worker.profile.labels}};
-  json.update(to_json(host));
-  json.erase("worker");
-  for (const char* list : {"devices", "toolchains", "lacking"}) json[list] = Json::array();
-  for (const Capability& has : worker.capabilities) {
-    json[!has.identity       ? "lacking"
-         : has.need.language ? "toolchains"
-                             : "devices"]
-        .push_back({{"language", to_json(has.need.language)},
-                    {"target", has.need.target},
-                    {"description", has.description},
-                    {"identity", to_json(has.identity)}});
-  }
-  return json;
-}
-
-std::vector<std::string> row_of(const WorkerStatus& worker) {
-  const Host& host = worker.profile.host;
-  if (host.slots == 0) return {one_line(host.worker), state_of(worker), "", "", "", "", "", "", ""};
-  std::set<std::string> devices;
-  std::set<std::string_view> languages;
-  for (const Capability& has : worker.capabilities) {
-    if (has.identity && has.need.language) languages.insert(name_of(*has.need.language));
-    if (has.identity && !has.need.language) devices.insert(has.description);
-  }
-  const auto joined = [](const auto& names, const char* separator) {
-    return names.empty() ? "-" : one_line(fmt::format("{}", fmt::join(names, separator)));
-  };
-  return {one_line(host.worker),
-          state_of(worker),
-          fmt::format("{}/{}", worker.jobs, host.slots),
-          std::to_string(worker.finished),
-          std::to_string(host.cores),
-          format_bytes(static_cast<double>(host.memory_bytes)),
-          joined(languages, " "),
-          joined(worker.profile.labels, " "),
-          joined(devices, ", ")};
-}
-
-std::string list(const Workers& listed) {
-  Table table({"name", "state", ">jobs", ">done", ">cores", ">memory", "toolchains", "labels", "devices"});
-  std::string notes;
-  for (const WorkerStatus& worker : listed.workers) {
-    table.add(row_of(worker));
-    if (!worker.reason.empty()) {
-      notes += fmt::format("{} is {}: {}\n", one_line(worker.profile.host.worker), state_of(worker),
-                           one_line(worker.reason));
-    }
-  }
-  if (!listed.users.empty()) notes += one_line(fmt::format("Users: {}", fmt::join(listed.users, ", ")), 1 << 16) + '\n';
-  return (listed.workers.empty() ? "No worker has joined. `ksweep token` gives what `ksweep-worker --join` needs.\n"
-                                 : table.text("workers, which --json lists")) +
-         (notes.empty() ? "" : "\n") + notes;
-}
-
 }  // namespace
+
+int slurm_command(const fs::path& state, const SlurmOptions& options) {
+  if (!is_served(state))
+    throw Error("no coordinator serves {}; run this on the host of `ksweep serve`, with its --state", state.native());
+  keep_slurm_pool(coordinator_dir(state), options);
+  return kExitOk;
+}
 
 int token_command(const fs::path& state, NewToken wanted) {
   const Digest secret = random_digest();
@@ -110,12 +50,8 @@ int login_command(const fs::path& state, const std::string& token, const std::st
 }
 
 int workers_command(const fs::path& state, bool as_json) {
-  auto listed = Client(coordinator_of(state)).ask<Workers>(AskWorkers{/*with_users=*/!as_json});
-  std::ranges::sort(listed.workers, {},
-                    [](const WorkerStatus& worker) { return std::string_view(worker.profile.host.worker); });
-  Json all = Json::array();
-  for (const WorkerStatus& worker : listed.workers) all.push_back(json_of(worker));
-  print(as_json ? dump(all, 2) + '\n' : list(listed));
+  const Workers listed = in_order(Client(coordinator_of(state)).ask<Workers>(AskWorkers{/*with_users=*/!as_json}));
+  print(as_json ? dump(status_json(listed.workers), 2) + '\n' : status_text(listed));
   return kExitOk;
 }
 

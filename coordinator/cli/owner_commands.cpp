@@ -10,6 +10,7 @@
 #include "coordinator/cli/connection.h"
 #include "coordinator/server/server.h"
 #include "coordinator/store/garbage.h"
+#include "coordinator/web/http_server.h"
 
 namespace ksweep {
 namespace {
@@ -41,7 +42,8 @@ Collected collect_in(const fs::path& state, const Collect& collect) {
 
 }  // namespace
 
-int serve_command(const fs::path& state, const std::string& listen, const std::string& advertise) {
+int serve_command(const fs::path& state, const std::string& listen, const std::string& advertise,
+                  const std::string& http) {
   const HostAndPort address = parse_address(listen);
   const fs::path directory = coordinator_dir(state);
   DirectoryLock lock(directory);
@@ -52,8 +54,13 @@ int serve_command(const fs::path& state, const std::string& listen, const std::s
   Server server(directory, /*closed=*/false);
   const EventLoop::Handle signals[] = {server.loop().on_signal(SIGTERM, [&] { server.stop(); }),
                                        server.loop().on_signal(SIGINT, [&] { server.stop(); })};
-  log_line("serving {} at {}", state.native(), server.listen(address, advertise));
+  const std::string door = server.listen(address, advertise);
+  std::optional<HttpServer> pages;
+  if (!http.empty()) pages.emplace(directory, http_address(http));
+  log_line("serving {} at {}", state.native(), door);
+  if (pages) log_line("its page is at http://{}/", pages->address().text());
   server.run();
+  pages.reset();
   log_line("stopped; sweeps go on at the next start");
   return kExitOk;
 }

@@ -5,9 +5,11 @@
 #include "coordinator/cli/commands.h"
 #include "coordinator/cli/connection.h"
 #include "coordinator/compare/difference.h"
+#include "coordinator/merge/merge.h"
 #include "coordinator/report/folder.h"
 #include "coordinator/report/logs.h"
-#include "coordinator/report/summary.h"
+#include "coordinator/report/report_file.h"
+#include "coordinator/report/totals.h"
 #include "coordinator/store/store.h"
 
 namespace ksweep {
@@ -33,12 +35,24 @@ int read_sweep(const SweepSource& source, const std::function<int(Archive&, cons
 int report_command(const SweepSource& source, const fs::path& out, Format format) {
   if (!out.empty()) check_report_folder(out);
   return read_sweep(source, [&](Archive& archive, const Snapshot& snapshot) {
-    const Json report = make_report(archive, snapshot, out);
-    if (format == Format::text) print(summarize(report, out));
-    if (format == Format::json) print(format_report(report));
-    if (format == Format::best) print(format_report(best_params(report)));
-    return has_passed(report) ? kExitOk : kExitNotOk;
+    return has_passed(export_sweep(archive, snapshot, format, print, out)) ? kExitOk : kExitNotOk;
   });
+}
+
+int export_command(const fs::path& path, Format format) {
+  ReportFile report = read_report_file(path);
+  const fs::path file = report.file;
+  // Reading it has sorted its keys, so as JSON it is printed as it stands.
+  const Write write = [&](std::string_view piece) { print(format == Format::json ? "" : piece); };
+  const auto sink = make_export(format, write, report.folder(), logs_in(report.folder()));
+  const Json head = replay(std::move(report), *sink);
+  if (format == Format::json) print(read_file(file));
+  return has_passed(head) ? kExitOk : kExitNotOk;
+}
+
+int merge_command(const std::vector<std::string>& inputs, const fs::path& out, Format format) {
+  const auto sink = make_export(format, print, out, logs_in(out));
+  return has_passed(merge_reports({inputs.begin(), inputs.end()}, out, *sink)) ? kExitOk : kExitNotOk;
 }
 
 int log_command(const SweepSource& source, const std::vector<std::string>& globs) {
@@ -65,6 +79,8 @@ int audit_command(const fs::path& report) {
   if (audit.findings.empty()) {
     print(fmt::format("Audit passed: {} derived again from {}; {} match their hashes\n",
                       counted(audit.results, "result"), counted(audit.visits, "visit"), counted(audit.files, "file")));
+    if (audit.imported > 0)
+      print(fmt::format("No evidence: {} came from survey files\n", counted(audit.imported, "result")));
     return kExitOk;
   }
   for (const auto& [flaw, file, detail] :

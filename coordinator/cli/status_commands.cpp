@@ -1,57 +1,57 @@
 // The commands that show or stop a fleet's sweeps.
-#include "common/text.h"
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+#include <sstream>
+#include <thread>
+
 #include "coordinator/cli/commands.h"
 #include "coordinator/cli/connection.h"
 #include "coordinator/cli/progress.h"
-#include "coordinator/report/table.h"
+#include "coordinator/report/fleet_status.h"
 
 namespace ksweep {
 namespace {
 
-Json json_of(const Progress& progress) {
-  const auto or_null = [](const std::string& text) { return text.empty() ? Json() : Json(text); };
-  return {{"id", progress.sweep},
-          {"state", name_of(progress.state)},
-          {"done", progress.done},
-          {"total", progress.total},
-          {"failed", progress.failed},
-          {"jobs", progress.jobs},
-          {"models", progress.models},
-          {"owner", or_null(progress.owner)},
-          {"priority", progress.priority},
-          {"started", progress.started},
-          {"cut_short", or_null(progress.cut_short)},
-          {"waiting", to_json(progress.waits)}};
-}
-
-std::string list(const std::vector<Progress>& sweeps) {
-  if (sweeps.empty()) return "There is no sweep yet.\n";
-  Table table({">id", "state", ">done", ">not ok", ">jobs", ">priority", "owner", "started", "models"});
-  std::string waits;
-  for (const Progress& sweep : sweeps) {
-    table.add({std::to_string(sweep.sweep), std::string(name_of(sweep.state)),
-               fmt::format("{}/{}", sweep.done, sweep.total), std::to_string(sweep.failed), std::to_string(sweep.jobs),
-               std::to_string(sweep.priority), sweep.owner.empty() ? "-" : one_line(sweep.owner),
-               one_line(sweep.started), one_line(sweep.models, 60)});
-    for (const Wait& wait : sweep.waits) {
-      if (wait.stuck) waits += fmt::format("Sweep {} waits: {}\n", sweep.sweep, one_line(wait.reason));
-    }
-  }
-  return table.text("sweeps, which --json lists") + (waits.empty() ? "" : "\n") + waits;
+// On a terminal it replaces the one before, cut to fit.
+void show_frame(const std::string& frame) {
+  winsize size{};
+  if (ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) != 0) return print(frame + '\n');
+  std::string screen = "\033[H\033[J\033[?7l";
+  std::istringstream lines(frame);
+  std::string line;
+  for (int row = 1; row != size.ws_row && std::getline(lines, line); ++row) screen += line + '\n';
+  print(screen + "\033[?7h");
 }
 
 }  // namespace
 
 int status_command(const fs::path& state, SweepId sweep, bool as_json) {
   const auto sweeps = Client(coordinator_of(state)).ask<Sweeps>(AskSweeps{sweep}).sweeps;
-  if (!as_json) {
-    print(sweep != 0 ? describe(sweeps.at(0)) : list(sweeps));
-    return kExitOk;
+  if (as_json) {
+    print(dump(sweep != 0 ? status_json(sweeps.at(0)) : status_json(sweeps), 2) + '\n');
+  } else {
+    print(sweep != 0 ? describe(sweeps.at(0)) : status_text(sweeps));
   }
-  Json all = Json::array();
-  for (const Progress& progress : sweeps) all.push_back(json_of(progress));
-  print(dump(sweep != 0 ? all.at(0) : all, 2) + '\n');
   return kExitOk;
+}
+
+int watch_command(const fs::path& state, SweepId sweep) {
+  constexpr std::size_t kEndedShown = 5;
+  Client client(coordinator_of(state));
+  for (std::string shown;; std::this_thread::sleep_for(std::chrono::seconds(1))) {
+    auto sweeps = client.ask<Sweeps>(AskSweeps{sweep}).sweeps;
+    client.persist();
+    if (sweep != 0) sweep = sweeps.at(0).sweep;
+    if (sweeps.size() > kEndedShown) {
+      const SweepId first = sweeps[sweeps.size() - kEndedShown].sweep;
+      std::erase_if(sweeps, [&](const Progress& one) { return one.state != SweepState::running && one.sweep < first; });
+    }
+    const std::string frame = (sweep != 0 ? describe(sweeps.at(0)) : status_text(sweeps)) + '\n' +
+                              status_text(in_order(client.ask<Workers>(AskWorkers{})));
+    if (std::exchange(shown, frame) != frame || isatty(STDOUT_FILENO) != 0) show_frame(frame);
+    if (sweep != 0 && sweeps[0].state != SweepState::running) return kExitOk;
+  }
 }
 
 int cancel_command(const fs::path& state, SweepId sweep) {

@@ -10,6 +10,7 @@
 #include "coordinator/compare/past.h"
 #include "coordinator/report/folder.h"
 #include "coordinator/report/summary.h"
+#include "coordinator/report/sweep_report.h"
 
 namespace ksweep {
 namespace {
@@ -63,9 +64,7 @@ fs::path new_report_folder(SweepId sweep) {
 int conclude(Archive& archive, SweepId sweep, const fs::path& out) {
   const Snapshot snapshot = archive.snapshot(sweep);
   const fs::path folder = out.empty() ? new_report_folder(sweep) : out;
-  const Json report = make_report(archive, snapshot, folder);
-  print(summarize(report, folder));
-  return has_passed(report) ? kExitOk : kExitNotOk;
+  return has_passed(export_sweep(archive, snapshot, Format::text, print, folder)) ? kExitOk : kExitNotOk;
 }
 
 }  // namespace
@@ -129,9 +128,10 @@ int wait_command(const fs::path& state, SweepId sweep, const fs::path& out) {
     print(describe(end));
     const Snapshot snapshot = archive.snapshot(end.sweep);
     if (!snapshot.sweep.plan.against) return end.failed == 0 ? kExitOk : kExitNotOk;
-    const Json report = make_report(archive, snapshot, "");
-    print(summarize_gate(report));
-    return has_passed(report) ? kExitOk : kExitNotOk;
+    Excerpt excerpt;
+    const Json head = SweepReport(archive, snapshot).make(excerpt);
+    print(summarize_gate(excerpt.report()));
+    return has_passed(head) ? kExitOk : kExitNotOk;
   };
   const Destination coordinator = coordinator_of(state);
   if (std::holds_alternative<fs::path>(coordinator) && !is_served(state) && Store::exists(coordinator_dir(state))) {

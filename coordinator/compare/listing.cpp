@@ -4,40 +4,13 @@
 #include <set>
 
 #include "common/text.h"
-#include "coordinator/audit/plain_json.h"
 #include "coordinator/report/evidence_files.h"
+#include "coordinator/report/report_file.h"
 
 namespace ksweep {
 namespace {
 
 using Plain = nlohmann::json;
-
-struct Source {
-  fs::path file;
-  Plain json;
-
-  bool is_survey() const { return json.contains("pairs"); }
-};
-
-Source load(const fs::path& path) {
-  std::error_code ignored;
-  Source source{fs::is_directory(path, ignored) ? path / kReportPath : path};
-  if (!fs::exists(source.file, ignored))
-    throw UsageError("{} is not a report or a survey file: there is no file {}", path.native(), source.file.native());
-  try {
-    const std::string text = read_file(source.file);
-    require_plain_json(text);
-    source.json = Plain::parse(text);
-  } catch (const Error& error) {
-    throw UsageError("{}: it is not JSON in UTF-8: {}", source.file.native(), one_line(error.what()));
-  }
-  if (!source.is_survey() && !source.json.contains("results"))
-    throw UsageError("{}: it has neither a report's `results` nor a survey's `pairs`", source.file.native());
-  if (const Plain version = source.json.value("schema_version", Plain());
-      version.is_number() && version > kReportVersion)
-    throw UsageError("{} has schema_version {} and needs a newer ksweep", source.file.native(), version.dump());
-  return source;
-}
 
 Json optional_text(const Plain& row, const char* key) {
   const auto found = row.find(key);
@@ -63,6 +36,18 @@ Listing of_survey(const Plain& survey) {
   return listing;
 }
 
+// A merged report may have a result several times. The first that is not ok, or else the first, keeps the plain name.
+void tell_apart(Listing& listing, const Plain& rows) {
+  std::set<std::string> names;
+  for (const bool ok : {false, true}) {
+    for (std::size_t i = 0; i < rows.size(); ++i) {
+      Json& name = listing.results[i].name;
+      if (rows[i].at("ok") != ok || names.insert(dump(name)).second) continue;
+      for (const char* key : {"device", "toolchain"}) name[key] = optional_text(rows[i], key);
+    }
+  }
+}
+
 Listing of_report(const Plain& report) {
   Listing listing;
   const Plain& objects = report.at("code_objects");
@@ -76,12 +61,13 @@ Listing of_report(const Plain& report) {
     if (!row.contains("timing")) continue;
     for (const auto& [mode, timing] : row["timing"].items()) result.microseconds[mode] = timing.at("median_us");
   }
+  if (report.contains("sources")) tell_apart(listing, report["results"]);
   for (const Plain& entry : report.at("environments").at("toolchains"))
     listing.toolchains[{entry.at("language"), entry.at("target")}] = {entry.at("version"), entry.at("sha256")};
   return listing;
 }
 
-Listing listing_of(const Source& source) {
+Listing listing_of(const ReportFile& source) {
   try {
     Listing listing = source.is_survey() ? of_survey(source.json) : of_report(source.json);
     std::set<std::string> names;
@@ -90,14 +76,13 @@ Listing listing_of(const Source& source) {
     }
     return listing;
   } catch (const std::exception& error) {
-    throw UsageError("{}: it is not a {}: {}", source.file.native(), source.is_survey() ? "survey file" : "report",
-                     one_line(error.what()));
+    source.refuse(error);
   }
 }
 
 // The report's survey file of the other's name, or else its only one of that model.
-Source survey_in(const Source& report, const Source& other) {
-  const fs::path folder = report.file.has_parent_path() ? report.file.parent_path() : ".";
+ReportFile survey_in(const ReportFile& report, const ReportFile& other) {
+  const fs::path folder = report.folder();
   const Plain model = other.json.value("model", Plain());
   std::set<std::string> names;
   for (const Plain& row : report.json["results"]) {
@@ -105,8 +90,8 @@ Source survey_in(const Source& report, const Source& other) {
         row.value("target", Plain()).is_string())
       names.insert(survey_path(model, row["target"]));
   }
-  if (names.contains(other.file.filename())) return load(folder / other.file.filename());
-  if (names.size() == 1) return load(folder / *names.begin());
+  if (names.contains(other.file.filename())) return read_report_file(folder / other.file.filename());
+  if (names.size() == 1) return read_report_file(folder / *names.begin());
   throw UsageError("{} is a survey of {} on one target, and {} has it on {}; name a survey file of that report instead",
                    other.file.native(), model.dump(), report.file.native(), counted(names.size(), "target"));
 }
@@ -114,8 +99,8 @@ Source survey_in(const Source& report, const Source& other) {
 }  // namespace
 
 std::pair<Listing, Listing> read_listings(const fs::path& before, const fs::path& after) {
-  Source first = load(before);
-  Source second = load(after);
+  ReportFile first = read_report_file(before);
+  ReportFile second = read_report_file(after);
   if (first.is_survey() && !second.is_survey()) second = survey_in(second, first);
   if (second.is_survey() && !first.is_survey()) first = survey_in(first, second);
   return {listing_of(first), listing_of(second)};

@@ -54,7 +54,14 @@ Past::Past(const fs::path& report) {
   const auto take = [this](const StoredSweep& sweep, const CaseFigures& figures) {
     const Standing& standing = figures.standing();
     const Case& planned = standing.planned();
-    OldCase& old = cases_[name_key(planned)] = {terms_of(planned, sweep.plan.seed), {}, planned.tuning};
+    OldCase& old = cases_[name_key(planned)];
+    // Of a merged report's sweeps, the latest that got to the case counts.
+    bool is_finished = false;
+    for (std::uint32_t i = 0; i < standing.size(); ++i)
+      is_finished |= !figures.failure(i) || figures.failure(i)->status != Status::not_run;
+    auto recency = std::tuple(is_finished, sweep.started, sweep.id);
+    if (recency < old.recency) return;
+    old = {terms_of(planned, sweep.plan.seed), {}, planned.tuning, std::move(recency)};
     for (std::uint32_t i = 0; i < standing.size(); ++i) {
       if (standing.is_unfit(i)) continue;
       const Build& build = standing.build(i);
@@ -76,14 +83,9 @@ Past::Past(const fs::path& report) {
     old.tuning->points.clear();
     for (const Point& point : standing.record().points) old.tuning->points.push_back(point.number);
   };
-  const Audit audit = audit_report(report, take);
-  if (!audit.findings.empty()) {
-    const auto& [flaw, file, detail] = audit.findings[0];
-    throw UsageError(
-        "--against needs a whole report folder that passes `ksweep audit`, and {} does not: {}: {}: {}. `ksweep diff` "
-        "also takes a survey file, or a report.json alone",
-        report.native(), name_of(flaw), one_line(file), one_line(detail));
-  }
+  const Audit audit = sound_report(report, "--against", take);
+  if (cases_.empty())
+    throw UsageError("{} has only surveys, without objects to run; `ksweep diff` takes it", report.native());
   folder_ = audit.folder;
   evidence_sha256_ = audit.evidence_sha256;
 }

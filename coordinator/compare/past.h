@@ -2,6 +2,7 @@
 
 #include <map>
 
+#include "common/fleet.h"
 #include "coordinator/inventory/bundle.h"
 
 namespace ksweep {
@@ -27,6 +28,7 @@ class Past {
     Digest terms;  // of its validation
     std::map<std::string, Result> results;
     std::optional<Tuning> tuning;  // with the points that were tried, and the best
+    std::tuple<bool, std::string, SweepId> recency;
   };
 
   static void keep_points(Case& planned, const OldCase& old);

@@ -49,4 +49,25 @@ Digest content_sha256(const Json& json) {
   return sha256(content);
 }
 
+Digest content_sha256(const Index& index) {
+  Hasher hasher;
+  std::string content = "o";
+  append_to_key(content, std::uint64_t{3});
+  const auto add_list = [&](std::string_view key, const auto& items) {
+    append_to_key(content, key);
+    append_to_key(content += 'a', std::uint64_t{items.size()});
+    for (const auto& item : items) {
+      append_content(content, to_json(item));
+      hasher.update(content);
+      content.clear();
+    }
+  };
+  add_list("evidence", index.evidence);
+  add_list("files", index.files);
+  append_to_key(content, std::string_view("schema_version"));
+  append_content(content, kReportVersion);
+  hasher.update(content);
+  return hasher.finish();
+}
+
 }  // namespace ksweep

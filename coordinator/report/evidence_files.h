@@ -26,7 +26,20 @@ struct CasesFile {
   KSWEEP_FIELDS(CasesFile, cases, sources);
 };
 
+struct Seal {
+  std::string path;
+  Digest sha256;  // of its content
+  KSWEEP_FIELDS(Seal, path, sha256);
+};
+
+struct Index {
+  std::vector<Seal> evidence;
+  std::vector<std::string> files;
+  KSWEEP_FIELDS(Index, evidence, files);
+};
+
 constexpr const char* kReportPath = "report.json";
+constexpr const char* kPagePath = "report.html";
 constexpr const char* kIndexPath = "evidence/index.json";
 constexpr const char* kSweepPath = "evidence/sweep.json";
 inline std::string cases_path(std::size_t batch) { return fmt::format("evidence/cases-{:04}.json", batch); }
@@ -39,5 +52,7 @@ std::string survey_path(const std::string& model, const std::string& target);
 
 // A hash of what the JSON says, whatever the spacing, the order of keys and the spelling of numbers.
 Digest content_sha256(const Json& json);
+// That of its file, without making all of it JSON at once.
+Digest content_sha256(const Index& index);
 
 }  // namespace ksweep

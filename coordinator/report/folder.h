@@ -1,25 +1,39 @@
-// From a stored sweep to its report.
 #pragma once
 
 #include "common/files.h"
-#include "coordinator/report/stored_cases.h"
+#include "coordinator/report/evidence_files.h"
+#include "coordinator/report/excerpt.h"
+#include "coordinator/report/report_json.h"
+#include "coordinator/report/surveys.h"
 
 namespace ksweep {
 
 // Throws UsageError if a report could not be written there. Leaves nothing behind.
 inline void check_report_folder(const fs::path& folder) { check_output_folder(folder, "the report"); }
 
-// Returns report.json. Unless `folder` is empty, writes the whole report there, in place of an earlier one; files that
-// no report put there are left alone.
-Json make_report(Archive& archive, const Snapshot& snapshot, const fs::path& folder);
+// Removes the files that a report put there, and no others.
+void remove_report(const fs::path& folder);
 
-// Under a gate only new failures and regressions count against it.
-bool has_passed(const Json& report);
+// Makes the file's folder too.
+void write_in_pieces(const fs::path& path, const std::function<void(const Write&)>& produce);
 
-// The winning params of each tuned case.
-Json best_params(const Json& report);
+void write_index(const fs::path& folder, const Index& index);
 
-// report.json's text: indented, with each result and comparison on one line.
-std::string format_report(const Json& report);
+// Writes what follows from a report's rows: its survey files, report.html and report.json. The logs must be there by
+// the time that it finishes.
+class DerivedFiles final : public Sink {
+ public:
+  explicit DerivedFiles(fs::path folder) : folder_(std::move(folder)) {}
+
+  void add(const CaseRows& rows) override;
+  void finish(const Json& head) override;
+
+ private:
+  fs::path folder_;
+  SurveyFiles surveys_;
+  Excerpt excerpt_;
+  Write write_json_;
+  ReportJson json_{std::ref(write_json_)};
+};
 
 }  // namespace ksweep

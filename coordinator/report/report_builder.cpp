@@ -9,35 +9,55 @@ namespace {
 
 double in_milliseconds(double seconds) { return std::round(seconds * 1e3) / 1e3; }
 
+ScanSummary summary_of_scans(const Case& planned, const std::vector<Build>& builds) {
+  constexpr int kNotRun = 127;  // as from a shell
+  ScanSummary summary;
+  for (std::size_t i = 0; i < planned.scans.size(); ++i) {
+    summary.add({.timeout_seconds = planned.scans[i].timeout_seconds});
+    for (const Build& build : builds) {
+      if (!build.descriptor) continue;
+      const Scanned& scanned = build.scans.at(i);
+      summary.add({scanned.failure ? kNotRun : scanned.returncode, scanned.timed_out});
+    }
+  }
+  return summary;
+}
+
 }  // namespace
 
-void ReportBuilder::add(const CaseFigures& figures) {
+CaseRows ReportBuilder::add(const CaseFigures& figures) {
   const Standing& standing = figures.standing();
+  const Case& planned = standing.planned();
+  const auto model = std::ranges::find(sweep_.plan.models, planned.model, &Model::name);
+  if (model == sweep_.plan.models.end()) throw Error("the plan has no model `{}`", planned.model);
+  CaseRows rows{.inventory = model->inventory, .scans = summary_of_scans(planned, standing.record().builds)};
   for (const Bout& bout : standing.record().bouts) add_heat(bout);
   for (std::uint32_t i = 0; i < standing.size(); ++i) {
     add_build(standing.build(i));
-    if (!standing.is_unfit(i)) add_result(figures, i);
+    if (standing.is_unfit(i)) continue;
+    if (i == planned.baseline) rows.baseline = rows.results.size();
+    rows.results.push_back(figures.result(i));
+    add_result(figures, i);
   }
   for (const CaseFigures::Compared& compared : figures.comparisons())
-    add_comparison(compared, figures.to_row(compared));
-  if (standing.planned().tuning) tuning_.push_back(tuning_row(figures));
+    rows.comparisons.push_back(figures.to_row(compared));
+  if (planned.tuning) rows.tuning.push_back(tuning_row(figures));
+  totals_.add(rows);
+  return rows;
 }
 
 void ReportBuilder::add_heat(const Bout& bout) {
   if (!bout.ran || !heats_.insert(bout.heat).second) return;
   const auto& [worker, seconds, seen, ended] = *bout.ran;
   heat_seconds_ += seconds;
+  timeline_.add(worker, /*is_heat=*/true, ended, seconds);
   threads_.insert(seen.threads);
   if (!seen.driver.empty()) drivers_.insert({worker, seen.device, seen.device_uuid, seen.driver});
 }
 
 void ReportBuilder::add_result(const CaseFigures& figures, std::uint32_t variant) {
   const Standing& standing = figures.standing();
-  const Case& planned = standing.planned();
-  results_.push_back(figures.result(variant));
-  if (variant == planned.baseline) add_to_survey(planned, standing.record().builds, results_.back());
-  add_object(standing.build(variant), planned);
-  if (figures.failure(variant)) ++failed_;
+  add_object(standing.build(variant), standing.planned());
   if (const Digest log = figures.log(variant)) blobs_[log_path(log)] = log;
   if (const auto run = figures.timed_run(variant)) {
     ++timed_;
@@ -51,6 +71,7 @@ void ReportBuilder::add_build(const Build& build) {
   const bool compiled_for_this = keys_.insert(build.key).second && build.compiled_for_sweep;
   compiles_ += compiled_for_this ? 1 : 0;
   (compiled_for_this ? compile_seconds_ : saved_seconds_) += build.seconds;
+  if (compiled_for_this) timeline_.add(build.worker, /*is_heat=*/false, build.ended, build.seconds);
 }
 
 void ReportBuilder::add_object(const Build& build, const Case& planned) {
@@ -73,59 +94,9 @@ void ReportBuilder::add_object(const Build& build, const Case& planned) {
   }
 }
 
-void ReportBuilder::add_comparison(const CaseFigures::Compared& compared, Json row) {
-  Json names;
-  for (const char* key : {"model", "target", "device", "mode", "candidate", "baseline"}) names[key] = row.at(key);
-  const auto [position, is_new] = candidate_positions_.emplace(dump(names), candidates_.size());
-  if (is_new) candidates_.emplace_back().names = std::move(names);
-  Candidate& candidate = candidates_[position->second];
-  candidate.tally.add(compared.comparison.ratios);
-  ++candidate.verdicts[compared.comparison.verdict];
-  comparisons_.push_back(std::move(row));
-}
-
-void ReportBuilder::add_to_survey(const Case& planned, const std::vector<Build>& builds, const Json& result) {
-  Json& survey = surveys_[survey_path(planned.model, planned.target)];
-  if (survey.is_null()) {
-    const auto model = std::ranges::find(sweep_.plan.models, planned.model, &Model::name);
-    if (model == sweep_.plan.models.end()) throw Error("the plan has no model `{}`", planned.model);
-    survey = {{"model", model->name},  {"inventory", model->inventory}, {"pairs", Json::array()},
-              {"sweep_returncode", 0}, {"sweep_timed_out", false},      {"sweep_timeout_seconds", 0.0}};
-  }
-  Json& pair = survey["pairs"].emplace_back();
-  for (const char* key : {"spec", "kernel", "scenario", "ok", "reason", "symbol", "code_object_sha256", "seconds"})
-    pair[key] = result.at(key);
-
-  for (std::size_t i = 0; i < planned.scans.size(); ++i) {
-    Json& timeout = survey["sweep_timeout_seconds"];
-    timeout = std::max(timeout.get<double>(), planned.scans[i].timeout_seconds);
-    for (const Build& build : builds) {
-      if (!build.descriptor) continue;
-      const Scanned& scanned = build.scans.at(i);
-      constexpr int kNotRun = 127;  // as from a shell
-      if (scanned.timed_out) survey["sweep_timed_out"] = true;
-      if (scanned.timed_out || survey["sweep_returncode"] == 0)
-        survey["sweep_returncode"] = scanned.failure ? kNotRun : scanned.returncode;
-    }
-  }
-}
-
 Json ReportBuilder::counts() const {
-  return {{"pairs", sweep_.plan.pairs},      {"results", results_.size()}, {"failed", failed_},
-          {"code_objects", objects_.size()}, {"compiles", compiles_},      {"measurements", measurements_.size()}};
-}
-
-Json ReportBuilder::against() const {
-  Json summary = {{"evidence_sha256", sweep_.plan.against.hex()}};
-  const auto count = [&](auto holds) {
-    return std::ranges::count_if(results_, [&](const Json& row) { return holds(row.at("against")); });
-  };
-  for (const std::string_view change : names_in<Change>())
-    summary[std::string(change)] = count([&](const Json& entry) { return entry.at("change") == change; });
-  summary["new_failures"] = count([](const Json& entry) { return entry.at("new_failure") == true; });
-  summary["regressions"] = std::ranges::count_if(
-      comparisons_, [](const Json& row) { return row.at("baseline") == "previous" && row.at("verdict") == "slower"; });
-  return summary;
+  return {{"pairs", sweep_.plan.pairs},      {"results", totals_.results()}, {"failed", totals_.failed()},
+          {"code_objects", objects_.size()}, {"compiles", compiles_},        {"measurements", measurements_.size()}};
 }
 
 Json ReportBuilder::code_objects() const {
@@ -144,20 +115,6 @@ Json ReportBuilder::code_objects() const {
                                           {"path", object.path}});
   }
   return entries;
-}
-
-Json ReportBuilder::candidates() const {
-  Json rows = Json::array();
-  for (const auto& [names, tally, verdicts] : candidates_) {
-    Json& row = rows.emplace_back(names);
-    row["cases"] = tally.medians.size();
-    row["better_medians"] = tally.better_medians;
-    row["all_rounds_better"] = tally.all_rounds_better;
-    row["all_rounds_worse"] = tally.all_rounds_worse;
-    row["geometric_mean"] = geometric_mean(tally.medians);
-    for (const auto& [verdict, count] : verdicts) row["verdicts"][std::string(name_of(verdict))] = count;
-  }
-  return rows;
 }
 
 Json ReportBuilder::environments() const {
@@ -183,13 +140,13 @@ Json ReportBuilder::environments() const {
           {"threads", threads_}};
 }
 
-Json ReportBuilder::finish(const Digest& evidence_sha256) {
+Json ReportBuilder::head(const Digest& evidence_sha256) const {
   Json models = Json::array();
   for (const Model& model : sweep_.plan.models) {
     models.emplace_back(Json{{"model", model.name}, {"inventory", model.inventory}}).update(Json::parse(model.carried));
   }
   Json report = Json::object();
-  report.get_ref<Json::object_t&>().reserve(16);  // growing would copy the results
+  report.get_ref<Json::object_t&>().reserve(16);  // growing would copy what is there
   report["schema_version"] = kReportVersion;
   report["sweep"] = {
       {"id", sweep_.id},           {"state", name_of(sweep_.state)},
@@ -199,7 +156,7 @@ Json ReportBuilder::finish(const Digest& evidence_sha256) {
   if (sweep_.retry_of != 0) report["sweep"]["retry_of"] = sweep_.retry_of;
   report["models"] = std::move(models);
   report["counts"] = counts();
-  if (sweep_.plan.against) report["against"] = against();
+  if (sweep_.plan.against) report["against"] = totals_.against(sweep_.plan.against.hex());
   report["work"] = {{"builds", builds_},
                     {"compile_keys", keys_.size()},
                     {"compile_seconds", in_milliseconds(compile_seconds_)},
@@ -207,12 +164,13 @@ Json ReportBuilder::finish(const Digest& evidence_sha256) {
                     {"timed_results", timed_},
                     {"heats", heats_.size()},
                     {"heat_seconds", in_milliseconds(heat_seconds_)}};
-  report["results"] = std::move(results_);
-  report["comparisons"] = std::move(comparisons_);
-  report["candidates"] = candidates();
+  report["results"] = Json::array();
+  report["comparisons"] = Json::array();
+  report["candidates"] = totals_.candidates();
   report["code_objects"] = code_objects();
-  report["tuning"] = std::move(tuning_);
+  report["tuning"] = Json::array();
   report["environments"] = environments();
+  if (!timeline_.empty()) report["timeline"] = timeline_.to_json();
   return report;
 }
 

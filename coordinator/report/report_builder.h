@@ -1,9 +1,12 @@
-// Derives report.json and the survey files from evidence alone: once to write a report, and again to audit it.
+// Derives a report from evidence alone: once to write a report, and again to audit it.
 #pragma once
 
 #include <set>
+#include <unordered_set>
 
 #include "coordinator/report/figures.h"
+#include "coordinator/report/timeline.h"
+#include "coordinator/report/totals.h"
 
 namespace ksweep {
 
@@ -12,12 +15,11 @@ class ReportBuilder {
   explicit ReportBuilder(StoredSweep sweep) : sweep_(std::move(sweep)) {}
 
   // In the order of the plan.
-  void add(const CaseFigures& figures);
+  CaseRows add(const CaseFigures& figures);
 
   // The objects and logs that the report refers to, by their paths in its folder.
   const std::map<std::string, Digest>& blobs() const { return blobs_; }
-  const std::map<std::string, Json>& surveys() const { return surveys_; }
-  Json finish(const Digest& evidence_sha256);
+  Json head(const Digest& evidence_sha256) const;
 
  private:
   struct CodeObject {
@@ -30,39 +32,24 @@ class ReportBuilder {
     std::uint64_t results = 0;
   };
 
-  struct Candidate {
-    Json names;
-    Tally tally;
-    std::map<Verdict, std::size_t> verdicts;
-  };
-
   void add_heat(const Bout& bout);
   void add_result(const CaseFigures& figures, std::uint32_t variant);
   void add_build(const Build& build);
   void add_object(const Build& build, const Case& planned);
-  void add_comparison(const CaseFigures::Compared& compared, Json row);
-  void add_to_survey(const Case& planned, const std::vector<Build>& builds, const Json& result);
   Json counts() const;
-  Json against() const;
   Json code_objects() const;
-  Json candidates() const;
   Json environments() const;
 
   StoredSweep sweep_;
-  Json results_ = Json::array();
-  Json comparisons_ = Json::array();
-  Json tuning_ = Json::array();
-  std::map<std::string, Json> surveys_;
+  Totals totals_;
+  Timeline timeline_;
   std::map<std::string, Digest> blobs_;
   std::map<Digest, CodeObject> objects_;
-  std::map<std::string, std::size_t> candidate_positions_;
-  std::vector<Candidate> candidates_;
-  std::set<Digest> keys_;
-  std::set<Digest> heats_;
+  std::unordered_set<Digest> keys_;
+  std::unordered_set<Digest> heats_;
   std::set<std::pair<Digest, std::uint32_t>> measurements_;
   std::set<std::uint32_t> threads_;
   std::set<std::array<std::string, 4>> drivers_;  // worker, device, UUID and version
-  std::uint64_t failed_ = 0;
   std::uint64_t builds_ = 0;
   std::uint64_t compiles_ = 0;
   std::uint64_t timed_ = 0;

@@ -2,9 +2,43 @@
 
 #include <array>
 
+#include "common/key.h"
 #include "common/text.h"
 
 namespace ksweep {
+
+const Json& member(const Json& row, const char* key) {
+  static const Json kNull;
+  const auto found = row.find(key);
+  return found == row.end() ? kNull : *found;
+}
+
+const std::string& text(const Json& row, const char* key) {
+  static const std::string kEmpty;
+  const Json& value = row.at(key);
+  return value.is_null() ? kEmpty : value.get_ref<const std::string&>();
+}
+
+Json picked(const Json& row, std::span<const char* const> keys) {
+  Json some = Json::object();
+  for (const char* key : keys) some[key] = row.at(key);
+  return some;
+}
+
+std::string key_from(const Json& row, std::span<const char* const> keys) {
+  std::string joined;
+  for (const char* key : keys) append_to_key(joined, text(row, key));
+  return joined;
+}
+
+std::string name_of_report(const Json& head) {
+  const Json& sweep = head.at("sweep");
+  return (head.contains("sources") ? "Merge of " + counted(head["sources"].size(), "source")
+                                   : fmt::format("Sweep {}", sweep.at("id").get<std::uint64_t>())) +
+         (sweep.at("state") == "running" ? " (unfinished)"
+          : sweep.contains("cut_short")  ? " (cut short)"
+                                         : "");
+}
 
 std::string format_time(double microseconds) {
   constexpr std::array kUnits = {"ns", "us", "ms", "s"};
@@ -15,7 +49,7 @@ std::string format_time(double microseconds) {
 }
 
 std::string name_of_result(const Json& row) {
-  const std::string& variant = text(row, "variant");
+  const std::string& variant = text(row, row.contains("candidate") ? "candidate" : "variant");
   return fmt::format("{} / {}{} on {}", text(row, "kernel"), text(row, "scenario"),
                      variant == "default" ? "" : " / " + variant, text(row, "target"));
 }

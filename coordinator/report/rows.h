@@ -1,5 +1,7 @@
-// What the summaries of report.json share.
+// What the readers of report.json share.
 #pragma once
+
+#include <span>
 
 #include "common/json.h"
 
@@ -7,11 +9,30 @@ namespace ksweep {
 
 constexpr std::string_view kElsewhere = "in report.json";
 
-inline const std::string& text(const Json& row, const char* key) { return row.at(key).get_ref<const std::string&>(); }
+// The keys that name a case, and a result.
+inline constexpr std::array kCaseKeys = {"model", "spec", "kernel", "scenario", "target"};
+inline constexpr std::array kResultKeys = {"model", "spec", "kernel", "scenario", "target", "variant"};
+
+// Null where there is none.
+const Json& member(const Json& row, const char* key);
+// Empty where it is null.
+const std::string& text(const Json& row, const char* key);
+
+Json picked(const Json& row, std::span<const char* const> keys);
+// The same for rows that have the same texts under the keys.
+std::string key_from(const Json& row, std::span<const char* const> keys);
+
+inline bool is_ok(const Json& result) { return result.at("ok").get<bool>(); }
+inline bool is_regression(const Json& comparison) {
+  return text(comparison, "baseline") == "previous" && text(comparison, "verdict") == "slower";
+}
+
+// "Sweep 3 (unfinished)", "Merge of 2 sources".
+std::string name_of_report(const Json& head);
 
 std::string format_time(double microseconds);
 
-// `kernel / scenario / variant on target`, without a variant named `default`.
+// `kernel / scenario / variant on target`, without a variant named `default`. Also of a comparison.
 std::string name_of_result(const Json& row);
 
 // The cells for its ratio, interval and verdict.

@@ -25,6 +25,9 @@ void StoredCases::read_batch(std::size_t batch, const Visit& visit) {
         evidence.record = decode<CaseRecord>(row->record);
         for (Build& build : evidence.record->builds) build.compiled_for_sweep &= !row->carried;
         if (evidence.record->heat) unfold(*evidence.record, evidence.planned, heat_file(decode<Outcome>(row->heat)));
+        for (Bout& bout : evidence.record->bouts) {
+          if (row->carried && bout.ran) bout.ran->ended = 0;  // it is no part of this sweep's timeline
+        }
       } catch (const std::exception& error) {
         throw Error("the store is damaged: the record of {} / {} in sweep {} cannot be read: {}",
                     evidence.planned.kernel, evidence.planned.scenario, snapshot_.sweep.id, error.what());

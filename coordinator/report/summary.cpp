@@ -6,6 +6,8 @@
 #include <set>
 
 #include "common/text.h"
+#include "coordinator/report/evidence_files.h"
+#include "coordinator/report/excerpt.h"
 #include "coordinator/report/rows.h"
 #include "coordinator/report/table.h"
 
@@ -71,8 +73,8 @@ std::string failures_and_warnings(const Json& report, const fs::path& folder) {
 }
 
 std::string comparison_key(const Json& row, const char* variant, const std::string& mode) {
-  return dump(
-      {row.at("model"), row.at("spec"), row.at("kernel"), row.at("scenario"), row.at("target"), row.at(variant), mode});
+  return dump({row.at("model"), row.at("spec"), row.at("kernel"), row.at("scenario"), row.at("target"), row.at(variant),
+               mode, member(row, "source")});
 }
 
 std::string times(const Json& report) {
@@ -148,7 +150,7 @@ std::string untimed(const Json& report) {
     Kernel& kernel =
         kernels.at(dump({row.at("model"), row.at("spec"), row.at("kernel"), row.contains("validation")}), Kernel{&row});
     kernel.targets.insert(text(row, "target"));
-    kernel.objects.insert(text(row, "code_object_sha256"));
+    if (!row.at("code_object_sha256").is_null()) kernel.objects.insert(text(row, "code_object_sha256"));
     ++kernel.results;
   }
   Table table({"model", "kernel", "stage", ">results", ">objects", "targets"});
@@ -196,17 +198,29 @@ std::string scans(const Json& report) {
   return out;
 }
 
+std::string merged(const Json& report) {
+  if (!report.contains("sources")) return "";
+  Table sources({"source", "what", "started", ">results", ">not ok", "evidence"});
+  for (const Json& row : report["sources"]) {
+    sources.add({text(row, "source"), text(row, "name"), text(row, "started"), dump(row.at("counts").at("results")),
+                 dump(row["counts"].at("failed")), row.at("has_evidence") == true ? "yes" : "none"});
+  }
+  Table disagreements({"model", "result", "kind", "what"});
+  for (const Json& row : report.at("disagreements"))
+    disagreements.add({text(row, "model"), name_of_result(row), text(row, "kind"), text(row, "reason")});
+  return fmt::format("Sources\n{}\n", sources.text(kElsewhere)) +
+         (report["disagreements"].empty() ? "" : fmt::format("Disagreements\n{}\n", disagreements.text(kElsewhere)));
+}
+
 std::string totals(const Json& report) {
   const Json& counts = report.at("counts");
   const Json& work = report.at("work");
   const auto count = [&](const char* key) { return counts.at(key).get<std::size_t>(); };
-  const std::string& state = text(report.at("sweep"), "state");
-  std::string out = fmt::format("Sweep {}{}: {} of {}, {}\n", dump(report.at("sweep").at("id")),
-                                state == "running"                         ? " (unfinished)"
-                                : report.at("sweep").contains("cut_short") ? " (cut short)"
-                                                                           : "",
-                                counted(count("results"), "result"), counted(count("pairs"), "pair"),
+  std::string out = fmt::format("{}: {} of {}, {}\n", name_of_report(report), counted(count("results"), "result"),
+                                counted(count("pairs"), "pair"),
                                 count("failed") == 0 ? "all ok" : fmt::format("{} not ok", count("failed")));
+  if (report.contains("sources"))
+    return out + fmt::format("Deduplication: {}\n", counted(count("code_objects"), "code object"));
   out += fmt::format("Deduplication: {} took {} and gave {}, saving {:.1f} s", counted(work.at("builds"), "build"),
                      counted(count("compiles"), "compile"), counted(count("code_objects"), "code object"),
                      work.at("compile_seconds_saved").get<double>());
@@ -220,8 +234,11 @@ std::string totals(const Json& report) {
 
 std::string summarize(const Json& report, const fs::path& folder) {
   return failures_and_warnings(report, folder) + times(report) + candidates(report) + summarize_tuning(report) +
-         untimed(report) + spills(report) + summarize_gate(report) + totals(report) + scans(report) +
-         (folder.empty() ? "" : fmt::format("Report: {}\n", (folder / "report.json").native()));
+         untimed(report) + spills(report) + merged(report) + summarize_gate(report) + describe_omissions(report) +
+         totals(report) + scans(report) +
+         (folder.empty()
+              ? ""
+              : fmt::format("Page: {}\nReport: {}\n", (folder / kPagePath).native(), (folder / kReportPath).native()));
 }
 
 }  // namespace ksweep

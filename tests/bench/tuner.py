@@ -1,4 +1,4 @@
-"""configs/cpu-tune.yaml beside Kernel Tuner with its defaults, which tests/bench/requirements.txt has."""
+"""configs/cpu-tune.yaml beside Kernel Tuner with its defaults."""
 
 import json
 import statistics

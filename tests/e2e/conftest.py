@@ -7,11 +7,13 @@ from harness import Project  # noqa: E402
 
 
 def pytest_addoption(parser):
-    parser.addoption("--full", action="store_true", help="also run the tests that need torch")
+    parser.addoption("--full", action="store_true", help="also run the tests with heavy peers")
 
 
 def pytest_configure(config):
-    config.addinivalue_line("markers", "full: needs torch, and runs only with --full")
+    config.addinivalue_line(
+        "markers", "full: needs torch, Slurm, a browser or a second build, and runs only with --full"
+    )
 
 
 def pytest_runtest_setup(item):

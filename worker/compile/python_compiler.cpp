@@ -41,8 +41,10 @@ Toolchain probe_python_package(Workbench& bench, const std::string& package) {
   const auto reply =
       python_tool("probe", bench.settings(), bench.scratch()).call("describe", {{"package", package}}, 60);
   if (!reply.error.empty()) {
-    throw Error("{} has no {}; run `ops/setup{}`, or name an interpreter that has it with --python", python, package,
-                package == "torch" ? " --full" : "");
+    throw Error(
+        "{} has no {}; install it with pip (in a checkout, `ops/setup{}`), or name an interpreter that has it with "
+        "--python",
+        python, package, package == "torch" ? " --full" : "");
   }
   auto files = reply.value.at("files").get<std::vector<std::string>>();
   Capability found{.description = reply.value.at("description")};

@@ -87,6 +87,17 @@ class Daemon : private LeaseBook::Hands {
     book_.beat();
     if (++ticks_ % kTicksToDropTransfers == 0) cache_.blobs().drop_stalled();
     if (has_worked_ && Clock::now() >= next_trim_) trim_cache();
+    leave_if_idle();
+  }
+
+  void leave_if_idle() {
+    if (!work_.empty()) worked_ = Clock::now();
+    if (settings_.idle_seconds == 0 || is_draining_ || seconds_since(worked_) < settings_.idle_seconds ||
+        book_.waiting() > 0)
+      return;
+    log_line("no work for {}", format_span(settings_.idle_seconds));
+    is_draining_ = true;
+    book_.drain();
   }
 
   // It takes at most a fiftieth of the daemon's time, however many files there are.
@@ -159,6 +170,7 @@ class Daemon : private LeaseBook::Hands {
       if (const Aborted host = explain(aborted->reason); host.cause == Cause::host_is_unfit) *aborted = host;
       if (!settings_.local) log_line("could not do a job: {}", aborted->reason);
     }
+    if (work_.erase(lease) > 0) worked_ = Clock::now();
     book_.finish(lease, std::move(outcome));
     may_start_ = true;
   }
@@ -169,10 +181,12 @@ class Daemon : private LeaseBook::Hands {
 
   void start(Lease lease, const Job& job) override {
     std::ranges::find_if(slots_, [](const Slot& slot) { return !slot.lease(); })->start(lease, job);
+    if (!std::holds_alternative<ProbeJob>(job)) work_.insert(lease);
   }
 
   void stop(Lease lease) override {
     std::ranges::find(slots_, lease, &Slot::lease)->abandon();
+    work_.erase(lease);
     kill_strays();
   }
 
@@ -203,6 +217,8 @@ class Daemon : private LeaseBook::Hands {
   LeaseBook book_;
   std::list<Slot> slots_;
   std::set<Lease> delivered_;  // whose outcome's blobs were just sent
+  std::set<Lease> work_;       // that run, but for probes
+  Clock::time_point worked_ = Clock::now();
   std::set<Digest> refused_;
   std::string last_refusal_;
   Clock::time_point next_trim_;

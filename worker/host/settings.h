@@ -17,7 +17,8 @@ struct WorkerSettings {
   bool compile_while_timing = false;
   std::vector<std::string> labels;
   std::uint64_t cache_limit = std::uint64_t{10} << 30;
-  bool local = false;  // a child of `ksweep run`, which logs nothing and never drains
+  double idle_seconds = 0;  // without work, after which it leaves; 0: never
+  bool local = false;       // a child of `ksweep run`, which logs nothing and never drains
 };
 
 }  // namespace ksweep

@@ -1,0 +1,87 @@
+// JUnit's XML, with a test for each result. It has a failure or an error exactly when the exit status is 1.
+#include "common/text.h"
+#include "coordinator/export/export.h"
+#include "coordinator/report/rows.h"
+#include "coordinator/report/spool.h"
+
+namespace ksweep {
+namespace {
+
+std::string xml_text(std::string_view raw) {
+  std::string out = one_line(raw, SIZE_MAX);
+  for (const auto& [part, by] : {std::pair{"&", "&amp;"},
+                                 {"<", "&lt;"},
+                                 {">", "&gt;"},
+                                 {"\"", "&quot;"},
+                                 {"\xEF\xBF\xBE", " "},
+                                 {"\xEF\xBF\xBF", " "}})
+    out = replaced(std::move(out), part, by);
+  return out;
+}
+
+class Junit final : public Sink {
+ public:
+  explicit Junit(Write write) : write_(std::move(write)) {}
+
+  void add(const CaseRows& rows) override {
+    for (const Json& row : rows.results) {
+      const std::string outcome = is_ok(row) ? regression(rows, row) : failure(row);
+      const std::string& device = text(row, "device");
+      const double seconds = row.at("seconds");
+      cases_.add(fmt::format("    <testcase classname=\"{}.{}\" name=\"{}{}\" time=\"{:.3f}\"{}\n",
+                             xml_text(text(row, "model")), xml_text(text(row, "spec")), xml_text(name_of_result(row)),
+                             row.contains("source") && !device.empty() ? xml_text(", " + device) : "", seconds,
+                             outcome.empty() ? "/>" : ">" + outcome + "</testcase>"));
+      ++tests_;
+      seconds_ += seconds;
+    }
+  }
+
+  void finish(const Json& head) override {
+    const std::string counts = fmt::format(R"(tests="{}" failures="{}" errors="{}" skipped="{}" time="{:.3f}")", tests_,
+                                           outcomes_["failure"], outcomes_["error"], outcomes_["skipped"], seconds_);
+    write_(
+        fmt::format("<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites name=\"ksweep\" {0}>\n  <testsuite "
+                    "name=\"{1}\" {0}>\n",
+                    counts, xml_text(name_of_report(head))));
+    cases_.write_to(write_);
+    write_("  </testsuite>\n</testsuites>\n");
+  }
+
+ private:
+  std::string element(const char* name, const std::string& type, const std::string& message) {
+    ++outcomes_[name];
+    return fmt::format(R"(<{0} type="{1}" message="{2}">{2}</{0}>)", name, xml_text(type), xml_text(message));
+  }
+
+  std::string failure(const Json& row) {
+    const std::string& status = text(row, "status");
+    const bool is_known = member(member(row, "against"), "new_failure") == false;
+    return element(is_known              ? "skipped"
+                   : status == "not_run" ? "error"
+                                         : "failure",
+                   status, (is_known ? "it was not ok before either: " : "") + text(row, "reason"));
+  }
+
+  std::string regression(const CaseRows& rows, const Json& result) {
+    for (const auto& [mode, times] : member(result, "timing").items()) {
+      const Json* row = comparison_of(rows, result, mode, /*is_to_previous=*/true);
+      if (row != nullptr && is_regression(*row))
+        return element("failure", "slower",
+                       fmt::format("{:.3f} times its previous time, in {}", row->at("median").get<double>(), mode));
+    }
+    return "";
+  }
+
+  Write write_;
+  Spool cases_;
+  std::map<std::string, std::uint64_t> outcomes_;
+  std::uint64_t tests_ = 0;
+  double seconds_ = 0;
+};
+
+}  // namespace
+
+std::unique_ptr<Sink> junit_export(const Write& write) { return std::make_unique<Junit>(write); }
+
+}  // namespace ksweep

@@ -1,0 +1,11 @@
+#pragma once
+
+#include "coordinator/merge/source.h"
+
+namespace ksweep {
+
+// Writes the merge of reports and survey files to a folder, which may be one of them, and passes it through the sink.
+// Returns its head. Throws UsageError, with nothing written, unless each report passes its audit.
+Json merge_reports(const std::vector<fs::path>& inputs, const fs::path& folder, Sink& sink);
+
+}  // namespace ksweep

@@ -1,0 +1,35 @@
+#include "coordinator/report/excerpt.h"
+
+#include <algorithm>
+
+#include "coordinator/report/rows.h"
+
+namespace ksweep {
+
+void Excerpt::add(const CaseRows& rows) {
+  if (kept_.results.size() >= most_results_) {
+    const auto has_failed = [](const Json& row) { return !is_ok(row) && text(row, "status") != "not_run"; };
+    if (kept_.results.size() / 2 >= most_results_ ||
+        (std::ranges::none_of(rows.results, has_failed) && std::ranges::none_of(rows.comparisons, is_regression)))
+      return;
+  }
+  for (const auto list : {&CaseRows::results, &CaseRows::comparisons, &CaseRows::tuning})
+    std::ranges::copy(rows.*list, std::back_inserter(kept_.*list));
+}
+
+void Excerpt::finish(const Json& head) {
+  report_ = head;
+  report_["results"] = std::move(kept_.results);
+  report_["comparisons"] = std::move(kept_.comparisons);
+  report_["tuning"] = std::move(kept_.tuning);
+}
+
+std::string describe_omissions(const Json& excerpt) {
+  const auto all = excerpt.at("counts").at("results").get<std::size_t>();
+  const std::size_t kept = excerpt.at("results").size();
+  if (kept == all) return "";
+  return fmt::format("The lists cover {} of the {} results: the first, and then failures and regressions.\n", kept,
+                     all);
+}
+
+}  // namespace ksweep

@@ -1,0 +1,10 @@
+#pragma once
+
+#include "common/requests.h"
+
+namespace ksweep {
+
+// In Prometheus's text format. docs/fleet.md lists them.
+std::string metrics_of(const std::vector<Progress>& sweeps, const std::vector<WorkerStatus>& workers);
+
+}  // namespace ksweep

@@ -1,0 +1,11 @@
+# CPack reads this once for each generator.
+if(CPACK_GENERATOR STREQUAL DEB)
+  set(CPACK_COMPONENTS_ALL coordinator worker)
+else()
+  cmake_host_system_information(RESULT machine QUERY OS_PLATFORM)
+  set(CPACK_COMPONENTS_ALL bundled)
+  set(CPACK_ARCHIVE_COMPONENT_INSTALL ON)
+  set(CPACK_COMPONENTS_GROUPING ALL_COMPONENTS_IN_ONE)
+  set(CPACK_COMPONENT_INCLUDE_TOPLEVEL_DIRECTORY ON)
+  set(CPACK_PACKAGE_FILE_NAME ksweep-worker-${CPACK_PACKAGE_VERSION}-${machine})
+endif()
