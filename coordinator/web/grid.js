@@ -23,7 +23,8 @@ class Grid {
   show(results) {
     const chosen = this.choice.value;
     this.groups = Map.groupBy(results.filter((row) => !row.is_point), (row) => `${row.model} on ${row.target}`);
-    fill(this.choice, [...this.groups.keys()].map((name) => el("option", { value: name, selected: name === chosen ? "" : null }, name)));
+    const largestFirst = [...this.groups].sort(([, a], [, b]) => b.length - a.length);
+    fill(this.choice, largestFirst.map(([name]) => el("option", { value: name, selected: name === chosen ? "" : null }, name)));
     this.choice.hidden = this.groups.size < 2;
     this.draw();
   }

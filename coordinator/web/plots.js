@@ -5,7 +5,7 @@ const PLOT_WIDTH = 260;
 // Logarithmic, and even about 1.
 function ratioScale(comparisons) {
   const widest = comparisons.reduce((most, row) => Math.max(most, ...[row.median, ...(row.interval ?? [])].map((r) => Math.max(r, 1 / r))), 1);
-  const reach = [1.1, 1.25, 1.5, 2, 4].find((limit) => limit >= widest) ?? 10;
+  const reach = [1.1, 1.25, 1.5, 2, 4, 10, 25].find((limit) => limit >= widest) ?? 100;
   const x = (ratio) => (PLOT_WIDTH / 2) * (1 + Math.max(-1, Math.min(1, Math.log(ratio) / Math.log(reach))));
   return { reach, x };
 }

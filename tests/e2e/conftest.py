@@ -1,6 +1,6 @@
 import pytest
 
-pytest.register_assert_rewrite("fleet", "harness")
+pytest.register_assert_rewrite("browser", "fleet", "harness")
 
 from fleet import Fleet  # noqa: E402
 from harness import Project  # noqa: E402

@@ -80,6 +80,11 @@ class Fleet:
         self.coordinator.command[3] = f"{listen.rpartition(':')[0]}:{self.port}"
         return self.coordinator
 
+    def serve_http(self):
+        self.serve("--http", "0")
+        wait_until(lambda: "its page" in self.coordinator.log)
+        return re.search(r"http://\S+", self.coordinator.log)[0]
+
     def start(self, *arguments, on="coordinator"):
         return self.spawn(on, [KSWEEP, *arguments], stdout=subprocess.PIPE, stderr=subprocess.PIPE)
 

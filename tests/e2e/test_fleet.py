@@ -181,7 +181,10 @@ def test_both_daemons_take_the_sample_settings_and_options_win(project, fleet):
     for name in ("coordinator", "worker"):
         text = (ROOT / f"configs/fleet/{name}.yaml").read_text()
         text = text.replace("# join-file", "join-file").replace("# labels", "labels")
-        project.write(f"etc/{name}.yaml", text.replace("/var/lib/ksweep-worker", "/var/lib/ksweep").replace("/var/lib/ksweep", "../state"))
+        project.write(
+            f"etc/{name}.yaml",
+            text.replace("/var/lib/ksweep-worker", "/var/lib/ksweep").replace("/var/lib/ksweep", "../state"),
+        )
     fleet.serve("--config", "etc/coordinator.yaml")
     fleet.coordinator.kill()
     fleet.coordinator.start([*fleet.coordinator.command, "--advertise", "localhost"])

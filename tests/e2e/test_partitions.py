@@ -1,10 +1,9 @@
 """A coordinator and three workers in network namespaces of their own, on a switch in a fifth."""
 
-import subprocess
-
 import pytest
 from fleet import Fleet, finish, scenarios
 from harness import DOUBLE, entries, kernel, wait_until
+from network import Network
 
 HOSTS = {"coordinator": "10.7.0.1", "a": "10.7.0.2", "b": "10.7.0.3", "c": "10.7.0.4"}
 
@@ -16,45 +15,9 @@ FAULTY = """
 """
 
 
-class Network:
-    """Each namespace lasts as long as a process that ends with this one."""
-
-    def __init__(self):
-        self.holders = {}
-        for name in ("switch", *HOSTS):
-            command = ["unshare", "--net", "sh", "-c", "echo && exec cat"]
-            self.holders[name] = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
-            if not self.holders[name].stdout.readline():
-                pytest.skip("needs the privilege to make network namespaces")
-        self.on("switch", "ip link add hub up type bridge")
-        for name, address in HOSTS.items():
-            self.on("switch", f"ip link add to-{name} up type veth peer name eth0 netns {self.holders[name].pid}")
-            self.on("switch", f"ip link set to-{name} master hub")
-            self.on(name, f"ip address add {address}/24 dev eth0")
-            self.on(name, "ip link set eth0 up")
-
-    def enter(self, host):
-        return ["nsenter", f"--net=/proc/{self.holders[host].pid}/ns/net"]
-
-    def on(self, host, command):
-        subprocess.run([*self.enter(host), *command.split()], check=True)
-
-    def drop(self, host, *hooks):
-        self.on(host, "nft add table ip partition")
-        for hook in hooks:
-            self.on(host, f"nft add chain ip partition {hook} {{ type filter hook {hook} priority 0; policy drop; }}")
-
-    def heal(self, host):
-        self.on(host, "nft delete table ip partition")
-
-    def close(self):
-        for holder in self.holders.values():
-            holder.communicate()
-
-
 @pytest.fixture
 def network():
-    network = Network()
+    network = Network(HOSTS)
     yield network
     network.close()
 
