@@ -17,13 +17,27 @@ inline std::string dump(const Json& json, int indent = -1) {
   return json.dump(indent, ' ', false, Json::error_handler_t::replace);
 }
 
+// Of keys and values by turns. It copies nothing, where braces make a list of each pair and a growing object copies
+// all.
+template <class... Parts>
+Json object_of(Parts&&... parts) {
+  Json::object_t object;
+  object.reserve(sizeof...(parts) / 2);
+  const auto add = [&](const auto& self, const char* key, auto&& value, auto&&... rest) -> void {
+    object.emplace_back(key, std::forward<decltype(value)>(value));
+    if constexpr (sizeof...(rest) > 0) self(self, std::forward<decltype(rest)>(rest)...);
+  };
+  add(add, std::forward<Parts>(parts)...);
+  return object;
+}
+
 template <class T>
 Json to_json(const T& value) {
   if constexpr (Record<T>) {
-    Json object = Json::object();
-    object.get_ref<Json::object_t&>().reserve(names_in<T>().size());
+    Json::object_t object;
+    object.reserve(names_in<T>().size());
     for_each_field(value,
-                   [&](unsigned i, const auto& field) { object[std::string(names_in<T>()[i])] = to_json(field); });
+                   [&](unsigned i, const auto& field) { object.emplace_back(names_in<T>()[i], to_json(field)); });
     return object;
   } else if constexpr (kIs<T, std::vector>) {
     Json array = Json::array();

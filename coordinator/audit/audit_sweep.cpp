@@ -117,7 +117,8 @@ class SweepAuditor {
       return;
     }
     const CaseFigures figures(sweep_, evidence);
-    SourceCase& said = derived_.cases.emplace_back(SourceCase{builder.add(figures), planned.until});
+    SourceCase& said = derived_.cases.emplace_back(SourceCase{rows_of(sweep_, figures), planned.until});
+    builder.add(figures, said.rows);
     for (std::uint32_t i = 0; i < figures.standing().size(); ++i) {
       if (!figures.standing().is_unfit(i)) said.keys.push_back(figures.standing().build(i).key);
     }

@@ -13,7 +13,7 @@ void add_device_figures(Json& timing, const Series& series, std::uint32_t entran
   std::vector<double> batches;
   for (const Visit& visit : series.visits) {
     if (visit.entrant != entrant || visit.control) continue;
-    batches.push_back(median(visit.samples_us) * static_cast<double>(visit.calls));
+    if (series.timer) batches.push_back(median(visit.samples_us) * static_cast<double>(visit.calls));
     if (visit.conditions) timing["conditions"].push_back(to_json(*visit.conditions));
   }
   if (!series.timer) return;

@@ -72,11 +72,10 @@ Json CaseFigures::proof(std::uint32_t variant) const {
   const std::optional<Run>& run = runs_[variant];
   if (!run) return {};
   const auto& screenings = run->evidence().screenings;
-  return {{"worker", or_null(run->bout->ran->worker)},
-          {"device", or_null(run->heat().device)},
-          {"validation", screenings.empty() ? Json() : validation(variant, *run)},
-          {"output_sha256", to_json(screenings.empty() ? Digest{} : screenings[0].check.output_sha256)},
-          {"warnings", run->evidence().warnings}};
+  return object_of("worker", or_null(run->bout->ran->worker), "device", or_null(run->heat().device), "validation",
+                   screenings.empty() ? Json() : validation(variant, *run), "output_sha256",
+                   to_json(screenings.empty() ? Digest{} : screenings[0].check.output_sha256), "warnings",
+                   run->evidence().warnings);
 }
 
 Json CaseFigures::result(std::uint32_t variant) const {
@@ -158,16 +157,11 @@ Json CaseFigures::validation(std::uint32_t variant, const Run& run) const {
   for (const OutputFigures& output : run.evidence().outputs) {
     elements += output.elements;
     worst = std::max(worst, std::isnan(output.max_abs_error) ? HUGE_VAL : output.max_abs_error);
-    outputs[output.name] = {{"elements", output.elements},
-                            {"max_abs_error", figure(output.max_abs_error)},
-                            {"atol", figure(output.atol)},
-                            {"rtol", figure(output.rtol)},
-                            {"sha256", output.sha256.hex()}};
+    outputs[output.name] = object_of("elements", output.elements, "max_abs_error", figure(output.max_abs_error), "atol",
+                                     figure(output.atol), "rtol", figure(output.rtol), "sha256", output.sha256.hex());
   }
-  return {{"reference", is_by_previous ? "previous" : name_of(planned_.reference)},
-          {"elements", elements},
-          {"max_abs_error", figure(worst)},
-          {"outputs", std::move(outputs)}};
+  return object_of("reference", is_by_previous ? "previous" : name_of(planned_.reference), "elements", elements,
+                   "max_abs_error", figure(worst), "outputs", std::move(outputs));
 }
 
 Json CaseFigures::timing(const Variant& variant, const Run& run) const {
@@ -176,12 +170,9 @@ Json CaseFigures::timing(const Variant& variant, const Run& run) const {
   for (const Series& series : run.heat().series) {
     const auto times = table(series).of(run.entrant);
     const std::vector<double> rounds(times.begin(), times.end());
-    Json& entry =
-        modes[std::string(name_of(series.mode))] = {{"median_us", median(rounds)},
-                                                    {"rounds_us", rounds},
-                                                    {"noise_floor", to_json(table(series).noise_floor(timing))},
-                                                    {"cache", name_of(series.cache)},
-                                                    {"threads", run.heat().threads}};
+    Json& entry = modes[std::string(name_of(series.mode))] = object_of(
+        "median_us", median(rounds), "rounds_us", rounds, "noise_floor", to_json(table(series).noise_floor(timing)),
+        "cache", name_of(series.cache), "threads", run.heat().threads);
     if (variant.bytes > 0) entry["gb_per_s"] = variant.bytes / median(rounds) / 1e3;
     if (variant.flops > 0) entry["flop_per_s"] = variant.flops / median(rounds) * 1e6;
     add_device_figures(entry, series, run.entrant);

@@ -57,7 +57,9 @@ std::size_t write_logs(Archive& archive, const Snapshot& snapshot, const std::ve
     }
   };
   StoredCases stored(archive, snapshot);
-  for (std::size_t batch = 0; batch < snapshot.sweep.plan.batches.size(); ++batch) stored.read_batch(batch, visit);
+  for (std::size_t batch = 0; batch < snapshot.sweep.plan.batches.size(); ++batch) {
+    for (StoredCase& one : stored.read_batch(batch)) visit(evidence_of(std::move(one), snapshot.sweep.id));
+  }
   return count;
 }
 

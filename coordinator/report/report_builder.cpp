@@ -25,25 +25,31 @@ ScanSummary summary_of_scans(const Case& planned, const std::vector<Build>& buil
 
 }  // namespace
 
-CaseRows ReportBuilder::add(const CaseFigures& figures) {
+CaseRows rows_of(const StoredSweep& sweep, const CaseFigures& figures) {
   const Standing& standing = figures.standing();
   const Case& planned = standing.planned();
-  const auto model = std::ranges::find(sweep_.plan.models, planned.model, &Model::name);
-  if (model == sweep_.plan.models.end()) throw Error("the plan has no model `{}`", planned.model);
+  const auto model = std::ranges::find(sweep.plan.models, planned.model, &Model::name);
+  if (model == sweep.plan.models.end()) throw Error("the plan has no model `{}`", planned.model);
   CaseRows rows{.inventory = model->inventory, .scans = summary_of_scans(planned, standing.record().builds)};
-  for (const Bout& bout : standing.record().bouts) add_heat(bout);
   for (std::uint32_t i = 0; i < standing.size(); ++i) {
-    add_build(standing.build(i));
     if (standing.is_unfit(i)) continue;
     if (i == planned.baseline) rows.baseline = rows.results.size();
     rows.results.push_back(figures.result(i));
-    add_result(figures, i);
   }
   for (const CaseFigures::Compared& compared : figures.comparisons())
     rows.comparisons.push_back(figures.to_row(compared));
   if (planned.tuning) rows.tuning.push_back(tuning_row(figures));
-  totals_.add(rows);
   return rows;
+}
+
+void ReportBuilder::add(const CaseFigures& figures, const CaseRows& rows) {
+  const Standing& standing = figures.standing();
+  for (const Bout& bout : standing.record().bouts) add_heat(bout);
+  for (std::uint32_t i = 0; i < standing.size(); ++i) {
+    add_build(standing.build(i));
+    if (!standing.is_unfit(i)) add_result(figures, i);
+  }
+  totals_.add(rows);
 }
 
 void ReportBuilder::add_heat(const Bout& bout) {

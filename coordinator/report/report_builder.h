@@ -10,12 +10,15 @@
 
 namespace ksweep {
 
+CaseRows rows_of(const StoredSweep& sweep, const CaseFigures& figures);
+
+// Sums the cases up.
 class ReportBuilder {
  public:
   explicit ReportBuilder(StoredSweep sweep) : sweep_(std::move(sweep)) {}
 
   // In the order of the plan.
-  CaseRows add(const CaseFigures& figures);
+  void add(const CaseFigures& figures, const CaseRows& rows);
 
   // The objects and logs that the report refers to, by their paths in its folder.
   const std::map<std::string, Digest>& blobs() const { return blobs_; }

@@ -17,25 +17,31 @@ std::optional<CaseRow> StoredCases::next_row() {
   return row;
 }
 
-void StoredCases::read_batch(std::size_t batch, const Visit& visit) {
+std::vector<StoredCase> StoredCases::read_batch(std::size_t batch) {
+  std::vector<StoredCase> cases;
   for (Case& planned : decode<CaseBatch>(archive_.blob(snapshot_.sweep.plan.batches.at(batch))).cases) {
-    CaseEvidence evidence{std::move(planned)};
-    if (const auto row = next_row()) {
-      try {
-        evidence.record = decode<CaseRecord>(row->record);
-        for (Build& build : evidence.record->builds) build.compiled_for_sweep &= !row->carried;
-        if (evidence.record->heat) unfold(*evidence.record, evidence.planned, heat_file(decode<Outcome>(row->heat)));
-        for (Bout& bout : evidence.record->bouts) {
-          if (row->carried && bout.ran) bout.ran->ended = 0;  // it is no part of this sweep's timeline
-        }
-      } catch (const std::exception& error) {
-        throw Error("the store is damaged: the record of {} / {} in sweep {} cannot be read: {}",
-                    evidence.planned.kernel, evidence.planned.scenario, snapshot_.sweep.id, error.what());
-      }
-    }
+    cases.push_back({std::move(planned), next_row()});
     ++position_;
-    visit(std::move(evidence));
   }
+  return cases;
+}
+
+CaseEvidence evidence_of(StoredCase stored, SweepId sweep) {
+  CaseEvidence evidence{std::move(stored.planned)};
+  const std::optional<CaseRow>& row = stored.row;
+  if (!row) return evidence;
+  try {
+    evidence.record = decode<CaseRecord>(row->record);
+    for (Build& build : evidence.record->builds) build.compiled_for_sweep &= !row->carried;
+    if (evidence.record->heat) unfold(*evidence.record, evidence.planned, heat_file(decode<Outcome>(row->heat)));
+    for (Bout& bout : evidence.record->bouts) {
+      if (row->carried && bout.ran) bout.ran->ended = 0;  // it is no part of this sweep's timeline
+    }
+  } catch (const std::exception& error) {
+    throw Error("the store is damaged: the record of {} / {} in sweep {} cannot be read: {}", evidence.planned.kernel,
+                evidence.planned.scenario, sweep, error.what());
+  }
+  return evidence;
 }
 
 }  // namespace ksweep

@@ -1,23 +1,27 @@
 #pragma once
 
 #include <deque>
-#include <functional>
 
 #include "coordinator/report/evidence_files.h"
 #include "coordinator/store/archive.h"
 
 namespace ksweep {
 
+struct StoredCase {
+  Case planned;
+  std::optional<CaseRow> row;
+};
+
+// Decodes it, and unfolds its record.
+CaseEvidence evidence_of(StoredCase stored, SweepId sweep);
+
 // Reads a sweep's cases from an archive, with what has become of each.
 class StoredCases {
  public:
-  // Its record is unfolded.
-  using Visit = std::function<void(CaseEvidence evidence)>;
-
   StoredCases(Archive& archive, const Snapshot& snapshot) : archive_(archive), snapshot_(snapshot) {}
 
   // Batches must be read in order, from the first.
-  void read_batch(std::size_t batch, const Visit& visit);
+  std::vector<StoredCase> read_batch(std::size_t batch);
 
  private:
   std::optional<CaseRow> next_row();

@@ -217,9 +217,9 @@ int stand_in_allocate(Address* address, std::size_t bytes) {
   std::size_t used = bytes;
   for (const auto& entry : state.memory) used += entry.second;
   if (used > (std::size_t{state.is_hip ? 576U : 320U} << 20)) return vendor::kOutOfMemory;
-  *address =
-      reinterpret_cast<Address>(mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0)) ^
-      kNotTheHosts;
+  *address = reinterpret_cast<Address>(mmap(nullptr, std::max<std::size_t>(bytes, 1), PROT_READ | PROT_WRITE,
+                                            MAP_PRIVATE | MAP_ANONYMOUS, -1, 0)) ^
+             kNotTheHosts;
   state.memory[*address] = bytes;
   return 0;
 }
@@ -274,7 +274,8 @@ int stand_in_synchronize(Handle stream) {
   ENTER();
   require(stream == &state.stream && state.capturing == nullptr, "a capture is not waited for");
   for (const Work& work : std::exchange(state.stream, {})) {
-    if ((state.fault = work()) != 0) break;
+    state.fault = work();
+    if (state.fault != 0) break;
   }
   return state.fault;
 }

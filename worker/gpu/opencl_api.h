@@ -40,7 +40,7 @@ struct OpenCl {
   template <class T, class Get, class... Args>
   static T value(Get get, Args... args) {
     T found{};
-    check(get(args..., sizeof found, &found, nullptr), "a query");
+    check(get(args..., sizeof(T), static_cast<void*>(&found), nullptr), "a query");
     return found;
   }
   template <class Get, class... Args>

@@ -15,7 +15,8 @@ class Library {
   Library(const std::vector<std::string>& files, std::string remedy) : remedy_(std::move(remedy)) {
     std::string cause;
     for (const std::string& file : files) {
-      if ((handle_ = dlopen(file.c_str(), RTLD_NOW | RTLD_LOCAL)) != nullptr) return;
+      handle_ = dlopen(file.c_str(), RTLD_NOW | RTLD_LOCAL);
+      if (handle_ != nullptr) return;
       if (cause.empty()) cause = dlerror();
     }
     throw Error("{}; {}", cause, remedy_);
