@@ -75,6 +75,7 @@ bool is_printable(std::string_view text) {
 }
 
 std::string printable_lines(std::string_view text) {
+  if (std::ranges::all_of(text, [](char c) { return c >= ' ' && c <= '~'; })) return std::string(text);
   auto decoded = kj::encodeUtf32(kj::arrayPtr(text.data(), text.size()));
   for (char32_t& c : decoded) {
     if (is_control(c) && c != U'\n' && c != U'\t') c = U' ';

@@ -292,7 +292,7 @@ T decode(std::string_view bytes) {
   if (bytes.empty() || bytes.size() % sizeof(capnp::word) != 0) throw Error("a message is cut short");
   // The copy aligns it. The traversal limit keeps the work in proportion to the size, whatever the pointers claim.
   auto words = kj::heapArray<capnp::word>(bytes.size() / sizeof(capnp::word));
-  std::ranges::copy(bytes, words.asChars().begin());
+  std::memcpy(words.asChars().begin(), bytes.data(), bytes.size());
   try {
     capnp::FlatArrayMessageReader message(words, {.traversalLimitInWords = 2 * words.size() + 64});
     T value;

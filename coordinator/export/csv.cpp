@@ -1,6 +1,8 @@
 // RFC 4180, with a row for each result and mode.
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include "common/text.h"
 #include "coordinator/export/export.h"
 #include "coordinator/report/rows.h"
@@ -14,10 +16,11 @@ constexpr std::array kResultColumns = {"model",  "spec",   "kernel", "scenario",
 
 // With its comma. A spreadsheet would run text that starts like a formula.
 std::string csv_cell(const Json& value) {
-  if (!value.is_string()) return value.is_null() ? "," : dump(value) + ',';
+  if (!value.is_string()) return value.is_null() ? "," : fmt::format("{},", value.get<double>());
   std::string cell = one_line(value.get_ref<const std::string&>(), SIZE_MAX);
-  if (cell.find_first_of("=+-@") == cell.find_first_not_of(' ') && !cell.empty()) cell.insert(0, 1, '\'');
-  return cell.find_first_of(",;\"") == std::string::npos ? cell + ',' : '"' + replaced(cell, "\"", "\"\"") + "\",";
+  if (trim(cell).substr(0, 1).find_first_of("=+-@") == 0) cell.insert(0, 1, '\'');
+  const bool is_plain = std::ranges::none_of(cell, [](char c) { return c == ',' || c == ';' || c == '"'; });
+  return is_plain ? std::move(cell) + ',' : '"' + replaced(cell, "\"", "\"\"") + "\",";
 }
 
 std::string csv_comparison(const Json* row) {

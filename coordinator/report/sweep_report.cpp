@@ -47,7 +47,7 @@ class ReportPass {
 
  private:
   std::vector<Seal> pass_cases() {
-    constexpr std::size_t kBatchesAtOnce = 6;
+    const std::size_t at_once = std::clamp(std::thread::hardware_concurrency() + 1, 2U, 8U);
     std::vector<Seal> seals;
     if (is_sealed_) seals.push_back(seal(kSweepPath, to_json(sweep_)));
     StoredCases stored(archive_, snapshot_);
@@ -58,7 +58,7 @@ class ReportPass {
     };
     std::future<void> turn;
     for (std::size_t batch = 0; batch < sweep_.plan.batches.size(); ++batch) {
-      if (working.size() == kBatchesAtOnce) collect();
+      if (working.size() == at_once) collect();
       std::promise<void> done;
       std::future<void> before = std::exchange(turn, done.get_future());
       const std::scoped_lock lock(reading_);
