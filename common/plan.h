@@ -152,7 +152,8 @@ struct Tuning {
   // Under a gate the points are those that were tried before, and are among the variants. `best` is the JSON of then.
   bool is_kept = false;
   std::string best;
-  KSWEEP_FIELDS(Tuning, axes, recipe, candidates, points, searched, is_kept, best);
+  std::vector<Variant> previous;  // under a gate that tunes anew: the `name` and `previous` of the points that had one
+  KSWEEP_FIELDS(Tuning, axes, recipe, candidates, points, searched, is_kept, best, previous);
 };
 
 struct Timing {

@@ -10,7 +10,7 @@ target_link_libraries(ksweep_coordinator PUBLIC ksweep_common PRIVATE PkgConfig:
 add_executable(ksweep main.cpp)
 target_link_libraries(ksweep PRIVATE ksweep_coordinator CLI11::CLI11)
 add_dependencies(ksweep ksweep-worker)
-# Reports make many small allocations, and take a quarter less time with it.
+# Reports make many small allocations, and take up to a quarter less time with it.
 if(NOT KSWEEP_SANITIZE)
   find_package(mimalloc REQUIRED)
   target_link_libraries(ksweep PRIVATE mimalloc)

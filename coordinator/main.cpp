@@ -210,9 +210,10 @@ class Commands {
         ->type_name("GLOB");
 
     CLI::App& merge = add("merge", "Join reports and survey files into one report",
-                          [this] { return merge_command(inputs_, options_.out, format_); });
+                          [this] { return merge_command(inputs_, survey_target_, options_.out, format_); });
     merge.add_option("report", inputs_, "Reports' folders, or survey files")->required()->type_name("REPORT");
     add_path(merge, "--out", options_.out, "The merged report's folder, which may be one of them")->required();
+    merge.add_option("--target", survey_target_, "Of the survey files that name none")->type_name("TARGET");
     add_choice<Format>(merge, "--format", format_, "What goes to stdout; by default `text`");
 
     CLI::App& audit =
@@ -335,6 +336,7 @@ class Commands {
   std::string advertise_;
   std::string http_;
   std::vector<std::string> inputs_;
+  std::string survey_target_;
   SlurmOptions slurm_;
   std::string token_text_;
   std::string name_;

@@ -198,6 +198,7 @@ struct Tuning {
   searched @4 :UInt32;
   isKept @5 :Bool;
   best @6 :Text;
+  previous @7 :List(Variant);
 }
 
 struct Timing {

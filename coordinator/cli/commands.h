@@ -50,7 +50,8 @@ struct SweepSource {
 int report_command(const SweepSource& source, const fs::path& out, Format format);
 // Of a report's folder.
 int export_command(const fs::path& report, Format format);
-int merge_command(const std::vector<std::string>& inputs, const fs::path& out, Format format);
+int merge_command(const std::vector<std::string>& inputs, const std::string& target, const fs::path& out,
+                  Format format);
 // `globs` are for the kernel, the scenario and the variant, as far as they go.
 int log_command(const SweepSource& source, const std::vector<std::string>& globs);
 int audit_command(const fs::path& report);

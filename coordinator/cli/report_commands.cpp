@@ -41,18 +41,21 @@ int report_command(const SweepSource& source, const fs::path& out, Format format
 
 int export_command(const fs::path& path, Format format) {
   ReportFile report = read_report_file(path);
-  const fs::path file = report.file;
+  const int status = has_passed(report.head()) ? kExitOk : kExitNotOk;
   // Reading it has sorted its keys, so as JSON it is printed as it stands.
-  const Write write = [&](std::string_view piece) { print(format == Format::json ? "" : piece); };
-  const auto sink = make_export(format, write, report.folder(), logs_in(report.folder()));
-  const Json head = replay(std::move(report), *sink);
-  if (format == Format::json) print(read_file(file));
-  return has_passed(head) ? kExitOk : kExitNotOk;
+  if (format == Format::json) {
+    print(read_file(report.file));
+  } else {
+    const auto sink = make_export(format, print, report.folder(), logs_in(report.folder()));
+    replay(std::move(report), *sink);
+  }
+  return status;
 }
 
-int merge_command(const std::vector<std::string>& inputs, const fs::path& out, Format format) {
+int merge_command(const std::vector<std::string>& inputs, const std::string& target, const fs::path& out,
+                  Format format) {
   const auto sink = make_export(format, print, out, logs_in(out));
-  return has_passed(merge_reports({inputs.begin(), inputs.end()}, out, *sink)) ? kExitOk : kExitNotOk;
+  return has_passed(merge_reports({inputs.begin(), inputs.end()}, target, out, *sink)) ? kExitOk : kExitNotOk;
 }
 
 int log_command(const SweepSource& source, const std::vector<std::string>& globs) {

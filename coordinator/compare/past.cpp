@@ -48,6 +48,18 @@ std::string obstacle_for(const Previous& previous, const Variant& variant, const
   return "";
 }
 
+// Of a point of another space.
+std::optional<std::uint64_t> number_in(const std::vector<Axis>& axes, const std::vector<Binding>& values) {
+  if (axes.size() != values.size()) return std::nullopt;
+  std::vector<std::size_t> choices;
+  for (const auto& [name, value] : values) {
+    const Axis& axis = axes[choices.size()];
+    choices.push_back(std::ranges::find(axis.values, value) - axis.values.begin());
+    if (axis.name != name || choices.back() == axis.values.size()) return std::nullopt;
+  }
+  return number_of(axes, choices);
+}
+
 }  // namespace
 
 Past::Past(const fs::path& report) {
@@ -78,8 +90,8 @@ Past::Past(const fs::path& report) {
            .proof = has_run && !failure ? dump(proof) : ""},
           build.descriptor ? object_path(build.descriptor->object, build.extension) : ""};
     }
+    if (old.tuning) old.tuning->best = dump(tuning_row(figures).at("best"));
     if (!planned.is_tuned()) return;
-    old.tuning->best = dump(tuning_row(figures).at("best"));
     old.tuning->points.clear();
     for (const Point& point : standing.record().points) old.tuning->points.push_back(point.number);
   };
@@ -90,7 +102,7 @@ Past::Past(const fs::path& report) {
   evidence_sha256_ = audit.evidence_sha256;
 }
 
-// A gate does not search again while the space is the same. The points of then become variants.
+// A gate does not search again while the space and the tensors are the same. The points of then become variants.
 void Past::keep_points(Case& planned, const OldCase& old) {
   if (!planned.tuning || !old.tuning || old.tuning->axes != planned.tuning->axes) return;
   Tuning& tuning = *planned.tuning;
@@ -100,6 +112,11 @@ void Past::keep_points(Case& planned, const OldCase& old) {
   std::ranges::sort(wanted);
   if (tuning.searched == 0 ? tried != wanted : tuning.candidates != old.tuning->candidates) return;
   if (planned.until == Stage::time && old.tuning->best == "null") return;
+  const Variant& baseline = planned.variants[planned.baseline];
+  if (const auto was = old.results.find(baseline.name);
+      was != old.results.end() && was->second.previous.descriptor &&
+      differing_tensor(was->second.previous.descriptor->launch, baseline.launch))
+    return;
   Space space(planned);
   std::vector<Variant> variants;
   for (const std::uint64_t number : old.tuning->points) {
@@ -113,23 +130,52 @@ void Past::keep_points(Case& planned, const OldCase& old) {
   tuning.best = old.tuning->best;
 }
 
+// The points of then that are in today's space. A search starts with the best of them.
+std::vector<Variant> Past::shared_points(Case& planned, const OldCase& old) {
+  if (!planned.is_tuned() || !old.tuning) return {};
+  Tuning& tuning = *planned.tuning;
+  Space space(planned);
+  std::vector<Variant> variants;
+  for (const std::uint64_t then : old.tuning->points) {
+    const std::vector<Binding> values = values_of(old.tuning->axes, then);
+    const auto number = number_in(tuning.axes, values);
+    auto point = number ? space.point(*number) : std::nullopt;
+    if (!point) continue;
+    if (tuning.searched > 0 && dump(to_object(values)) == old.tuning->best) {
+      if (std::erase(tuning.points, point->number) == 0 && !tuning.points.empty()) tuning.points.pop_back();
+      tuning.points.insert(tuning.points.begin(), point->number);
+    }
+    variants.push_back(std::move(point->variant));
+  }
+  return variants;
+}
+
 void Past::attach(Case& planned, std::uint64_t seed, Bundle& bundle) const {
+  constexpr std::uint32_t kFewestRounds = 6;
+  if (planned.until == Stage::time && planned.timing.rounds > 0 && planned.timing.rounds < kFewestRounds)
+    throw UsageError("{} has `rounds: {}`, and --against finds no regression in fewer than {}", planned.model,
+                     planned.timing.rounds, kFewestRounds);
   planned.is_gated = true;
   const auto found = cases_.find(name_key(planned));
   if (found == cases_.end()) return;
   const OldCase& old = found->second;
   keep_points(planned, old);
   const bool has_same_terms = old.terms == terms_of(planned, seed);
-  for (Variant& variant : planned.variants) {
+  const auto give_previous = [&](Variant& variant) {
     const auto result = old.results.find(variant.name);
-    if (result == old.results.end()) continue;
+    if (result == old.results.end()) return;
     Previous& previous = variant.previous.emplace(result->second.previous);
-    if (!previous.descriptor) continue;
+    if (!previous.descriptor) return;
     const bool has_new_tolerance = take_tolerances(previous.descriptor->launch, variant.launch);
     if (!has_same_terms || has_new_tolerance || previous.deterministic != variant.deterministic) previous.proof.clear();
     previous.obstacle = obstacle_for(previous, variant, planned.target);
     if (previous.obstacle.empty() && planned.until != Stage::compile)
       bundle.add_hashed(previous.descriptor->object, folder_ / result->second.object_path);
+  };
+  std::ranges::for_each(planned.variants, give_previous);
+  for (Variant& point : shared_points(planned, old)) {
+    give_previous(point);
+    planned.tuning.value().previous.push_back({.name = point.name, .previous = std::move(point.previous)});
   }
 }
 

@@ -32,6 +32,7 @@ class Past {
   };
 
   static void keep_points(Case& planned, const OldCase& old);
+  static std::vector<Variant> shared_points(Case& planned, const OldCase& old);
 
   fs::path folder_;
   Digest evidence_sha256_;

@@ -75,8 +75,8 @@ std::vector<Bout> due_duels(const Standing& standing) {
   std::vector<Bout> due;
   // Untimed, `previous` is of use only as the reference.
   if (planned.until != Stage::time && planned.judge) return due;
-  for (std::uint32_t i = 0; i < standing.declared(); ++i) {
-    if (change_of(standing, i) != Change::changed) continue;
+  for (std::uint32_t i = 0; i < standing.size(); ++i) {
+    if (change_of(standing, i) != Change::changed || (i >= standing.declared() && standing.fault(i))) continue;
     const auto fought = static_cast<std::uint32_t>(duels_of(standing, i).size());
     if (fought == 0 || std::ranges::any_of(judgements(standing, i), &Judgement::is_open))
       due.push_back({.purpose = Purpose::duel, .members = {i}, .until = planned.until, .repeat = fought});

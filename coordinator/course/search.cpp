@@ -55,8 +55,12 @@ class Search {
 
   bool attempt(std::uint64_t number) {
     auto point = seen_.insert(number).second ? space().point(number) : std::nullopt;
-    if (point) found_.push_back(std::move(*point));
-    return point.has_value();
+    if (!point) return false;
+    if (const auto old = std::ranges::find(tuning_.previous, point->variant.name, &Variant::name);
+        old != tuning_.previous.end())
+      point->variant.previous = old->previous;
+    found_.push_back(std::move(*point));
+    return true;
   }
 
   std::vector<std::vector<std::size_t>> choices_of_leaders() const {

@@ -136,6 +136,11 @@ std::optional<Failure> Standing::failure(std::uint32_t i) const {
     const bool is_done = (run(i) || is_carried(i)) && (i >= declared() || !record_.failure);
     if (!is_done) found = record_.failure.value_or(Failure{Status::not_run, "it was built but not run"});
   }
+  const bool has_no_reference = !planned_.judge && twin(i) == twin(planned_.baseline);
+  if (!found && planned_.until != Stage::compile && has_no_reference && is_unchanged(i) &&
+      variant(i).previous->status == Status::wrong_output)
+    found = {Status::wrong_output,
+             "it was wrong in the earlier report, has not changed, and has no oracle to clear it"};
   return with_scans(i, std::move(found));
 }
 

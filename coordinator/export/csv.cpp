@@ -34,10 +34,11 @@ std::string csv_comparison(const Json* row) {
 class Csv final : public Sink {
  public:
   explicit Csv(Write write) : write_(std::move(write)) {
-    lines_.add(fmt::format(
-        "{},reference,max_abs_error,mode,median_us,baseline,ratio,ratio_low,ratio_high,verdict,previous_ratio,"
-        "previous_ratio_low,previous_ratio_high,previous_verdict\r\n",
-        fmt::join(kResultColumns, ",")));
+    lines_.add(
+        fmt::format("{},reference,max_abs_error,disagreements,mode,median_us,baseline,ratio,ratio_low,ratio_high,"
+                    "verdict,previous_ratio,"
+                    "previous_ratio_low,previous_ratio_high,previous_verdict\r\n",
+                    fmt::join(kResultColumns, ",")));
   }
 
   void add(const CaseRows& rows) override {
@@ -46,11 +47,12 @@ class Csv final : public Sink {
       for (const char* key : kResultColumns) start += csv_cell(result.at(key));
       for (const char* key : {"reference", "max_abs_error"})
         start += csv_cell(member(member(result, "validation"), key));
+      start += fmt::format("{},", fmt::join(result.value("disagreements", std::vector<std::string>()), " "));
       const Json& timing = member(result, "timing");
       if (timing.empty()) lines_.add(start + ",,,,,,,,,,\r\n");
-      for (const auto& [mode, times] : timing.items()) {
+      for (const std::string& mode : modes_of(result)) {
         const Json* compared = comparison_of(rows, result, mode, /*is_to_previous=*/false);
-        std::string line = start + csv_cell(mode) + csv_cell(times.at("median_us")) +
+        std::string line = start + csv_cell(mode) + csv_cell(timing[mode].at("median_us")) +
                            (compared != nullptr ? csv_cell(compared->at("baseline")) : ",") + csv_comparison(compared) +
                            csv_comparison(comparison_of(rows, result, mode, /*is_to_previous=*/true));
         lines_.add(line.replace(line.size() - 1, 1, "\r\n"));

@@ -1,4 +1,6 @@
 // Google Benchmark's JSON: each round of a timed result is a repetition, and their median follows.
+#include <algorithm>
+
 #include "coordinator/export/export.h"
 #include "coordinator/report/rows.h"
 #include "coordinator/report/spool.h"
@@ -12,13 +14,17 @@ class Gbench final : public Sink {
 
   void add(const CaseRows& rows) override {
     for (const Json& result : rows.results) {
-      for (const auto& [mode, timing] : member(result, "timing").items()) {
+      for (const std::string& mode : modes_of(result)) {
         std::string name;
         for (const char* key : kResultKeys) name += text(result, key) + '/';
         name += mode;
-        // A merged report may have one result from several devices.
+        // A merged report may have one result from several devices, or toolchains.
+        if (std::ranges::any_of(rows.results, [&](const Json& other) {
+              return other.contains("timing") && other.at("device") != result.at("device");
+            }))
+          name += '/' + text(result, "device");
         if (const std::size_t earlier = names_[name]++; earlier > 0) name += '/' + std::to_string(earlier + 1);
-        add_runs(name, timing);
+        add_runs(name, result["timing"][mode]);
       }
     }
     names_.clear();

@@ -38,6 +38,12 @@ class Junit final : public Sink {
   }
 
   void finish(const Json& head) override {
+    for (const Json& row : member(head, "disagreements")) {
+      cases_.add(fmt::format("    <testcase classname=\"disagreements.{}\" name=\"{}: {}\">{}</testcase>\n",
+                             xml_text(text(row, "kind")), xml_text(text(row, "model")), xml_text(name_of_result(row)),
+                             element("skipped", "disagreement", text(row, "reason"))));
+      ++tests_;
+    }
     const std::string counts = fmt::format(R"(tests="{}" failures="{}" errors="{}" skipped="{}" time="{:.3f}")", tests_,
                                            outcomes_["failure"], outcomes_["error"], outcomes_["skipped"], seconds_);
     write_(
@@ -64,7 +70,7 @@ class Junit final : public Sink {
   }
 
   std::string regression(const CaseRows& rows, const Json& result) {
-    for (const auto& [mode, times] : member(result, "timing").items()) {
+    for (const std::string& mode : modes_of(result)) {
       const Json* row = comparison_of(rows, result, mode, /*is_to_previous=*/true);
       if (row != nullptr && is_regression(*row))
         return element("failure", "slower",

@@ -102,26 +102,28 @@ std::string tuning_table(const Json& report) {
   return table.text();
 }
 
-std::string disagreement_table(const Json& report) {
+std::string merge_tables(const Json& report) {
   MarkdownTable table("Disagreements", {"Result", "What"});
   for (const Json& row : member(report, "disagreements")) table.add({name_span(row), code_span(text(row, "reason"))});
-  return table.text();
+  MarkdownTable sources("Warnings", {"Source", "Warning"});
+  for (const Json& row : member(report, "sources")) {
+    if (!text(row, "warning").empty()) sources.add({code_span(text(row, "name")), code_span(text(row, "warning"))});
+  }
+  return table.text() + sources.text();
 }
 
 }  // namespace
 
 std::string markdown_of(const Json& excerpt) {
   const auto count = [&](const char* group, const char* key) { return excerpt.at(group).at(key).get<std::size_t>(); };
-  std::string out = fmt::format(
-      "## ksweep: {}\n\n{}: {} of {}, {} not ok; {}.\n", has_passed(excerpt) ? "passed" : "FAILED",
-      name_of_report(excerpt), counted(count("counts", "results"), "result"), counted(count("counts", "pairs"), "pair"),
-      count("counts", "failed"), counted(count("counts", "code_objects"), "code object"));
+  std::string out = fmt::format("## ksweep: {}\n\n{}; {}.\n", has_passed(excerpt) ? "passed" : "FAILED",
+                                describe_outcome(excerpt), counted(count("counts", "code_objects"), "code object"));
   if (excerpt.contains("against")) {
     out +=
         fmt::format("Against the earlier report: {} and {}.\n", counted(count("against", "regressions"), "regression"),
                     counted(count("against", "new_failures"), "new failure"));
   }
-  return out + describe_omissions(excerpt) + failure_table(excerpt) + disagreement_table(excerpt) +
+  return out + describe_omissions(excerpt) + failure_table(excerpt) + merge_tables(excerpt) +
          comparison_table(excerpt) + tuning_table(excerpt);
 }
 

@@ -28,9 +28,10 @@ class T4 final : public Sink {
       Json entry = {{"configuration", picked(result, kResultKeys)}};
       if (const auto found = params.find(text(result, "variant")); found != params.end())
         entry["configuration"].update(*found->second);
+      if (result.contains("source")) entry["configuration"]["device"] = result.at("device");
       entry["invalidity"] = invalidity_of(text(result, "status"));
       entry["correctness"] = is_ok(result) && !result["validation"].is_null() ? 1 : 0;
-      add_times(entry, member(result, "timing"));
+      add_times(entry, result);
       results_.add_item(",\n", dump(entry));
     }
   }
@@ -43,17 +44,21 @@ class T4 final : public Sink {
   }
 
  private:
-  // The first mode is the objective.
-  static void add_times(Json& entry, const Json& timing) {
+  // The first mode is the objective, and so is listed as `time` too.
+  static void add_times(Json& entry, const Json& result) {
     Json times = Json::object();
     Json measurements = Json::array();
-    for (const auto& [mode, figures] : timing.items()) {
+    for (const std::string& mode : modes_of(result)) {
+      const Json& figures = result["timing"][mode];
+      const auto measure = [&](const std::string& name) {
+        measurements.push_back(
+            object_of("name", name, "value", figures.at("median_us").get<double>() / 1e3, "unit", "ms"));
+      };
       if (measurements.empty()) {
         for (const Json& round : figures.at("rounds_us")) times["runtimes"].push_back(round.get<double>() / 1e3);
+        measure("time");
       }
-      measurements.push_back({{"name", measurements.empty() ? "time" : mode},
-                              {"value", figures.at("median_us").get<double>() / 1e3},
-                              {"unit", "ms"}});
+      measure(mode);
     }
     entry["times"] = std::move(times);
     entry["measurements"] = std::move(measurements);

@@ -63,7 +63,7 @@ Space::Space(Recipe recipe, std::vector<Axis> axes, const Case& planned)
   for (const auto& [name, formula] : recipe_.params) inherited_.by_name[name].formula = formula;
   for (const Axis& axis : axes_) tuned_.by_name[axis.name];
   for (LaunchDecl& launch : recipe_.launches)
-    levels_.push_back({.launch = std::make_shared<LaunchDecl>(std::move(launch))});
+    levels_.emplace_back().launch = std::make_shared<LaunchDecl>(std::move(launch));
 }
 
 Space::Space(const Case& planned)

@@ -1,5 +1,7 @@
 #include "coordinator/merge/join.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <set>
 
@@ -42,13 +44,32 @@ Json sweep_of(const std::vector<MergeSource>& sources, const Digest& evidence_sh
   return joined;
 }
 
-Json source_row(const MergeSource& source) {
+std::string warning_about(const MergeSource& source, bool knows_a_target) {
+  const Json& sweep = member(source.head, "sweep");
+  if (!sweep.is_null()) {
+    return source.head.contains("against") && !has_passed(source.head) ? "its gate failed"
+           : sweep.at("state") == "running"                            ? "it had not ended"
+                                                                       : sweep.value("cut_short", "");
+  }
+  const ScanSummary& scans = source.cases.at(0).rows.scans;
+  if (scans.timed_out || scans.returncode != 0) return scans.timed_out ? "its scans timed out" : "its scans failed";
+  return knows_a_target && source.survey.at("target") == kUnknownTarget
+             ? "it names no target, so it meets no result that has one; see --target"
+             : "";
+}
+
+Json source_row(const MergeSource& source, bool knows_a_target) {
   const bool has_evidence = source.survey.is_null();
-  Json row = {{"source", source_id(source.sha256)},
-              {"name", has_evidence ? name_of_report(source.head) : "Survey of " + text(source.survey, "model")},
-              {"has_evidence", has_evidence},
-              {"started", member(member(source.head, "sweep"), "started")},
-              {"path", source_folder(source.sha256)}};
+  std::vector<std::string> models;
+  for (const Json& model : source.head.at("models")) models.push_back(text(model, "model"));
+  const std::string warning = warning_about(source, knows_a_target);
+  Json row = {
+      {"source", source_id(source.sha256)},
+      {"name", fmt::format("{} of {}", has_evidence ? name_of_report(source.head) : "Survey", fmt::join(models, ", "))},
+      {"has_evidence", has_evidence},
+      {"warning", warning.empty() ? Json() : Json(warning)},
+      {"started", member(member(source.head, "sweep"), "started")},
+      {"path", source_folder(source.sha256)}};
   for (const char* key : {"sweep", "counts", "against", "timeline"}) {
     if (source.head.contains(key)) row[key] = source.head[key];
   }
@@ -147,25 +168,41 @@ void put_in_order(std::vector<MergeSource>& sources) {
     return sweep.is_null() ? std::tuple(std::string(), std::uint64_t{0}, source.sha256)
                            : std::tuple(text(sweep, "started"), sweep.at("id").get<std::uint64_t>(), source.sha256);
   });
+  // Of surveys that differ only in how they spell numbers, the same one stays.
+  for (std::size_t i = sources.size(); i-- > 1;) {
+    if (sources[i].sha256 == sources[i - 1].sha256 && dump(sources[i].survey) < dump(sources[i - 1].survey))
+      std::swap(sources[i], sources[i - 1]);
+  }
   const auto repeats = std::ranges::unique(sources, {}, &MergeSource::sha256);
   sources.erase(repeats.begin(), repeats.end());
 }
 
 Json join_sources(const std::vector<MergeSource>& sources, const Digest& evidence_sha256,
                   const std::function<void(const CaseRows&)>& add) {
-  const bool is_gated =
-      std::ranges::all_of(sources, [](const MergeSource& source) { return source.head.contains("against"); });
   const auto cases = by_case(sources);
   Json::array_t disagreements;
   compare_keys(cases, disagreements);
+  std::vector<CaseRows> joined;
+  joined.reserve(cases.size());
+  for (const std::vector<Testimony>& testimonies : cases) joined.push_back(join_case(testimonies, disagreements));
+  std::map<std::string, std::set<std::string>> disputed;
+  for (const Json& row : disagreements) disputed[key_from(row, kResultKeys)].insert(text(row, "kind"));
+  // A gate excuses old failures, and so stands only if all were gated and none has seen such a result pass.
+  const bool is_gated =
+      std::ranges::all_of(sources, [](const MergeSource& source) { return source.head.contains("against"); }) &&
+      std::ranges::none_of(disagreements, [](const Json& row) { return row.at("kind") == "status"; });
+
   Totals totals;
   std::set<std::string> pairs;
   std::map<std::string, std::size_t> uses;
-  for (const std::vector<Testimony>& testimonies : cases) {
-    CaseRows rows = join_case(testimonies, disagreements);
-    if (!is_gated) std::erase_if(rows.comparisons, [](const Json& row) { return row.at("baseline") == "previous"; });
+  for (CaseRows& rows : joined) {
+    if (!is_gated)
+      std::erase_if(rows.comparisons,
+                    [](const Json& row) { return row.at("baseline") == "previous" && !is_regression(row); });
     for (Json& row : rows.results) {
       if (!is_gated) row.erase("against");
+      if (const auto kinds = disputed.find(key_from(row, kResultKeys)); kinds != disputed.end())
+        row["disagreements"] = kinds->second;
       ++uses[text(row, "code_object_sha256")];
     }
     pairs.insert(key_from(rows.results.at(0), std::span(kCaseKeys).first(4)));
@@ -175,8 +212,10 @@ Json join_sources(const std::vector<MergeSource>& sources, const Digest& evidenc
 
   Json head = {{"schema_version", kReportVersion}, {"sweep", sweep_of(sources, evidence_sha256)}};
   Union models;
+  const bool knows_a_target = std::ranges::any_of(
+      sources, [](const MergeSource& source) { return member(source.survey, "target") != kUnknownTarget; });
   for (const MergeSource& source : sources) {
-    head["sources"].push_back(source_row(source));
+    head["sources"].push_back(source_row(source, knows_a_target));
     models.add(source.head.at("models"));
   }
   Json objects = joined_objects(sources, uses);
@@ -187,6 +226,7 @@ Json join_sources(const std::vector<MergeSource>& sources, const Digest& evidenc
                     {"code_objects", objects.size()},
                     {"compiles", sum_of(sources, "counts", "compiles")},
                     {"measurements", sum_of(sources, "counts", "measurements")},
+                    {"regressions", totals.against(nullptr).at("regressions")},
                     {"disagreements", disagreements.size()}};
   if (is_gated) head["against"] = totals.against(nullptr);
   for (const char* key :

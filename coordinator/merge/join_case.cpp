@@ -1,6 +1,7 @@
 #include "coordinator/merge/join_case.h"
 
 #include <algorithm>
+#include <deque>
 #include <set>
 
 #include "coordinator/report/rows.h"
@@ -10,17 +11,24 @@ namespace {
 
 constexpr std::array kSettingKeys = {"device", "toolchain"};
 
-bool is_failure(const Json& result) { return !is_ok(result) && text(result, "status") != "not_run"; }
-
 // Whether it passed the stage at which the other failed.
 bool contradicts(const Json& result, const Json& failure) {
   return is_ok(result) && (result.contains("validation") || failure.at("code_object_sha256").is_null() ||
                            (result.contains("imported") && failure.contains("imported")));
 }
 
-// A failure is never outvoted, and work that was asked for is not done by a sweep that stopped at an earlier stage.
+bool has_failed_its_gate(const Claim& claim) {
+  return member(member(*claim.row, "against"), "new_failure") == true ||
+         std::ranges::any_of(claim.by->said->rows.comparisons, [&](const Json& row) {
+           return is_regression(row) && row.at("candidate") == claim.row->at("variant");
+         });
+}
+
+// A failure or a regression is never outvoted, and work that was asked for is not done by a sweep that stopped at an
+// earlier stage.
 auto weight_of(const Claim& claim) {
-  return std::tuple(is_failure(*claim.row), claim.by->said->until, is_ok(*claim.row), claim.by);
+  return std::tuple(has_failed(*claim.row), has_failed_its_gate(claim), claim.by->said->until, is_ok(*claim.row),
+                    claim.row->contains("timing"), claim.by);
 }
 
 // By device and toolchain. A claim that lacks one joins the first that it does not differ from.
@@ -60,12 +68,14 @@ class CaseJoiner {
       : testimonies_(testimonies), disagreements_(disagreements) {}
 
   CaseRows join() {
+    name_baseline();
     std::vector<std::string> variants;
     std::map<std::string, std::vector<Claim>> claims;
     for (const Testimony& testimony : testimonies_) {
       rows_.inventory = testimony.said->rows.inventory;
       rows_.scans.add(testimony.said->rows.scans);
-      for (const Json& row : testimony.said->rows.results) {
+      for (const Json& said : testimony.said->rows.results) {
+        const Json& row = said.contains("imported") ? as_baseline(said) : said;
         std::vector<Claim>& same = claims[text(row, "variant")];
         if (same.empty()) variants.push_back(text(row, "variant"));
         same.push_back({&testimony, &row});
@@ -79,9 +89,22 @@ class CaseJoiner {
   }
 
  private:
+  // The latest source's, and surveys come first.
+  void name_baseline() {
+    const CaseRows& latest = testimonies_.back().said->rows;
+    baseline_ = text(latest.results.at(latest.baseline), "variant");
+  }
+
+  // A survey has only baselines, and does not know their names.
+  const Json& as_baseline(const Json& imported) {
+    Json& row = renamed_.emplace_back(imported);
+    row["variant"] = baseline_;
+    return row;
+  }
+
   void join_variant(const std::vector<Claim>& claims) {
     for (const Claim& claim : claims) {
-      if (!is_failure(*claim.row) ||
+      if (!has_failed(*claim.row) ||
           std::ranges::none_of(claims, [&](const Claim& other) { return contradicts(*other.row, *claim.row); }))
         continue;
       disagreements_.push_back(disagreement("status", "it is both ok and " + text(*claim.row, "status"), claims));
@@ -97,18 +120,16 @@ class CaseJoiner {
       const Claim& chosen = *std::ranges::max_element(setting, {}, weight_of);
       const std::string& variant = text(*chosen.row, "variant");
       chosen_.emplace(chosen.by, variant);
-      if (is_failure(*chosen.row)) {
+      if (has_failed(*chosen.row)) {
         for (const Claim& claim : setting) failed_.emplace(claim.by, variant);
       }
       rows_.results.push_back(from_source(*chosen.by, *chosen.row));
     }
   }
 
-  // For the survey file: the latest source's, and where it failed on any device, that result.
+  // For the survey file. Where it failed on any device, it is that result.
   void choose_baseline() {
-    const CaseRows& latest = testimonies_.back().said->rows;
-    const std::string& name = text(latest.results.at(latest.baseline), "variant");
-    const auto order = [&](const Json& row) { return std::pair(text(row, "variant") != name, is_ok(row)); };
+    const auto order = [&](const Json& row) { return std::pair(text(row, "variant") != baseline_, is_ok(row)); };
     rows_.baseline = std::ranges::min_element(rows_.results, {}, order) - rows_.results.begin();
   }
 
@@ -159,6 +180,8 @@ class CaseJoiner {
   const std::vector<Testimony>& testimonies_;
   Json::array_t& disagreements_;
   CaseRows rows_;
+  std::string baseline_;
+  std::deque<Json> renamed_;
   // Variants, of each testimony: those that the merged report has, and those that failed in any like it.
   std::set<std::pair<const Testimony*, std::string>> chosen_;
   std::set<std::pair<const Testimony*, std::string>> failed_;

@@ -11,11 +11,11 @@
 namespace ksweep {
 namespace {
 
-std::vector<MergeSource> sources_in(const fs::path& input) {
+std::vector<MergeSource> sources_in(const fs::path& input, const std::string& target) {
   if (std::error_code ignored; !fs::is_directory(input, ignored)) {
     if (const ReportFile file = read_report_file(input); file.is_survey()) {
       try {
-        return {survey_source(with_target(file.json, file.file))};
+        return {survey_source(with_target(file.json, file.file, target))};
       } catch (const std::exception& error) {
         file.refuse(error);
       }
@@ -50,14 +50,13 @@ Index copy_sources(const std::vector<MergeSource>& sources, const fs::path& fold
 
 }  // namespace
 
-Json merge_reports(const std::vector<fs::path>& inputs, const fs::path& folder, Sink& sink) {
+Json merge_reports(const std::vector<fs::path>& inputs, const std::string& target, const fs::path& folder, Sink& sink) {
   check_report_folder(folder);
+  const ReportDraft draft(folder);
   std::vector<MergeSource> sources;
-  for (const fs::path& input : inputs) std::ranges::move(sources_in(input), std::back_inserter(sources));
+  for (const fs::path& input : inputs) std::ranges::move(sources_in(input, target), std::back_inserter(sources));
   put_in_order(sources);
 
-  fs::create_directories(folder);
-  const TempDir draft(folder);
   const Index index = copy_sources(sources, draft.path());
   write_index(draft.path(), index);
   DerivedFiles files(draft.path());
@@ -66,13 +65,9 @@ Json merge_reports(const std::vector<fs::path>& inputs, const fs::path& folder, 
     sink.add(rows);
   });
   files.finish(head);
-
-  remove_report(folder);
-  for (const fs::directory_entry& entry :
-       std::vector(fs::recursive_directory_iterator(draft.path()), fs::recursive_directory_iterator())) {
-    const fs::path place = folder / entry.path().lexically_relative(draft.path());
-    entry.is_directory() ? void(fs::create_directories(place)) : fs::rename(entry.path(), place);
-  }
+  if (const auto taken = draft.conflicts(); !taken.empty())
+    throw UsageError("the merged report would overwrite {}; name another --out", taken[0].native());
+  draft.commit();
   sink.finish(head);
   return head;
 }

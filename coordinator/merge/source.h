@@ -27,6 +27,7 @@ struct MergeSource {
 };
 
 constexpr std::string_view kSourcesFolder = "sources/";
+constexpr const char* kUnknownTarget = "unknown";
 constexpr const char* kSurveyPath = "survey.json";
 inline std::string source_id(const Digest& sha256) { return sha256.hex().substr(0, 16); }
 inline std::string source_folder(const Digest& sha256) {
@@ -37,7 +38,7 @@ inline std::string source_folder(const Digest& sha256) {
 // survey.
 MergeSource survey_source(const Json& survey);
 
-// Adds the target that the file's name gives, as in MODEL.TARGET.json.
-Json with_target(nlohmann::json survey, const fs::path& file);
+// Adds the target that the file's name gives, as in MODEL.TARGET.json, or else the fallback.
+Json with_target(nlohmann::json survey, const fs::path& file, const std::string& fallback);
 
 }  // namespace ksweep

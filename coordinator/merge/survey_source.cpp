@@ -1,3 +1,4 @@
+#include <climits>
 #include <set>
 
 #include "common/text.h"
@@ -19,10 +20,16 @@ Json field(const Json& object, const char* key, const std::optional<Json>& absen
   return value;
 }
 
+Json name_in(const Json& object, const char* key) {
+  Json name = field(object, key);
+  if (!is_printable(name.get_ref<const std::string&>())) throw Error("`{}` has a control character", key);
+  return name;
+}
+
 Json imported_result(const Json& survey, const Json& pair) {
-  Json row = {{"model", field(survey, "model")}};
-  for (const char* key : {"spec", "kernel", "scenario"}) row[key] = field(pair, key);
-  row["target"] = field(survey, "target");
+  Json row = {{"model", name_in(survey, "model")}};
+  for (const char* key : {"spec", "kernel", "scenario"}) row[key] = name_in(pair, key);
+  row["target"] = name_in(survey, "target");
   row["variant"] = "default";
   if (!member(pair, "ok").is_boolean()) throw Error("`ok` must be true or false");
   const bool ok = is_ok(pair);
@@ -47,7 +54,10 @@ MergeSource survey_source(const Json& survey) {
   const CaseRows common{.inventory = field(survey, "inventory", ""),
                         .scans = {field(survey, "sweep_returncode", 0), field(survey, "sweep_timed_out", false),
                                   field(survey, "sweep_timeout_seconds", 0.0)}};
-  if (!member(survey, "pairs").is_array()) throw Error("`pairs` must be a list");
+  if (!member(survey, "pairs").is_array() || survey["pairs"].empty())
+    throw Error("`pairs` must be a list of at least one");
+  if (survey_path(field(survey, "model"), field(survey, "target")).size() > NAME_MAX)
+    throw Error("`model` is too long for a file's name");
   std::set<std::string> names;
   std::size_t failed = 0;
   nlohmann::json objects = nlohmann::json::object();
@@ -70,11 +80,12 @@ MergeSource survey_source(const Json& survey) {
   return source;
 }
 
-Json with_target(nlohmann::json survey, const fs::path& file) {
+Json with_target(nlohmann::json survey, const fs::path& file, const std::string& fallback) {
   const std::string stem = file.stem();
   const std::string target = stem.substr(stem.rfind('.') + 1);
   const bool is_named = survey["model"].is_string() && survey_path(survey["model"], target) == file.filename();
-  if (!survey["target"].is_string()) survey["target"] = is_named ? target : "unknown";
+  if (!survey["target"].is_string())
+    survey["target"] = is_named ? target : fallback.empty() ? kUnknownTarget : fallback;
   return survey;
 }
 

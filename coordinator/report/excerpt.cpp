@@ -8,9 +8,9 @@ namespace ksweep {
 
 void Excerpt::add(const CaseRows& rows) {
   if (kept_.results.size() >= most_results_) {
-    const auto has_failed = [](const Json& row) { return !is_ok(row) && text(row, "status") != "not_run"; };
+    const auto is_notable = [](const Json& row) { return has_failed(row) || row.contains("disagreements"); };
     if (kept_.results.size() / 2 >= most_results_ ||
-        (std::ranges::none_of(rows.results, has_failed) && std::ranges::none_of(rows.comparisons, is_regression)))
+        (std::ranges::none_of(rows.results, is_notable) && std::ranges::none_of(rows.comparisons, is_regression)))
       return;
   }
   for (const auto list : {&CaseRows::results, &CaseRows::comparisons, &CaseRows::tuning})
@@ -28,8 +28,9 @@ std::string describe_omissions(const Json& excerpt) {
   const auto all = excerpt.at("counts").at("results").get<std::size_t>();
   const std::size_t kept = excerpt.at("results").size();
   if (kept == all) return "";
-  return fmt::format("The lists cover {} of the {} results: the first, and then failures and regressions.\n", kept,
-                     all);
+  return fmt::format(
+      "The lists cover {} of the {} results: the first, and then failures, regressions and disagreements.\n", kept,
+      all);
 }
 
 }  // namespace ksweep

@@ -39,7 +39,7 @@ CaseFigures::CaseFigures(const StoredSweep& sweep, const CaseEvidence& evidence)
     runs_.push_back(standing_.run(i));
   }
   compare_with_baseline();
-  for (std::uint32_t i = 0; planned_.is_gated && i < standing_.declared(); ++i) compare_with_previous(i);
+  for (std::uint32_t i = 0; planned_.is_gated && i < standing_.size(); ++i) compare_with_previous(i);
 }
 
 const RoundTable& CaseFigures::table(const Series& series) const {

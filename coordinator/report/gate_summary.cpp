@@ -4,6 +4,7 @@
 #include "coordinator/report/rows.h"
 #include "coordinator/report/summary.h"
 #include "coordinator/report/table.h"
+#include "coordinator/report/totals.h"
 
 namespace ksweep {
 namespace {
@@ -46,7 +47,7 @@ std::string listed(const Json& report, std::string_view title, std::string_view 
 }  // namespace
 
 std::string summarize_gate(const Json& report) {
-  if (!report.contains("against")) return "";
+  if (!report.contains("against")) return changed_objects(report);
   const auto count = [&](const char* key) { return report["against"].at(key).get<std::size_t>(); };
   const auto obstacle = [](const Json& /*row*/, const Json& against) {
     return against.at("reason").is_null() ? "" : text(against, "reason");
@@ -56,11 +57,12 @@ std::string summarize_gate(const Json& report) {
     const Json& previous = against.at("previous");
     return fmt::format("{} -> {}", previous.is_null() ? "absent" : text(previous, "status"), text(row, "status"));
   };
-  const bool has_passed = count("regressions") + count("new_failures") == 0;
+  const bool has_match = count("identical") + count("changed") + count("not_comparable") > 0;
   return changed_objects(report) + listed(report, "Not comparable", "why", obstacle) +
          listed(report, "New failures", "status", new_failure) +
+         (has_match ? "" : "Warning: no object here has one in the earlier report. Is it the right one?\n") +
          fmt::format("Gate {}: {}, {}; {} identical, {} changed, {} not comparable, {} with nothing to compare\n",
-                     has_passed ? "passed" : "FAILED", counted(count("regressions"), "regression"),
+                     has_passed(report) ? "passed" : "FAILED", counted(count("regressions"), "regression"),
                      counted(count("new_failures"), "new failure"), count("identical"), count("changed"),
                      count("not_comparable"), count("new"));
 }

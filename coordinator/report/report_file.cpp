@@ -4,6 +4,7 @@
 #include "coordinator/audit/plain_json.h"
 #include "coordinator/report/evidence_files.h"
 #include "coordinator/report/rows.h"
+#include "coordinator/report/totals.h"
 
 namespace ksweep {
 
@@ -33,9 +34,24 @@ ReportFile read_report_file(const fs::path& path) {
   return read;
 }
 
-Json replay(ReportFile report, Sink& sink) {
-  if (report.is_survey())
-    throw UsageError("{} is a survey file; `ksweep merge` makes a report of it", report.file.native());
+Json ReportFile::head() const {
+  if (is_survey()) throw UsageError("{} is a survey file; `ksweep merge` makes a report of it", file.native());
+  try {
+    Json found = Json::object();
+    for (const auto& [key, value] : json.items())
+      found[key] = key == "results" || key == "comparisons" || key == "tuning" ? Json::array() : Json(value);
+    const auto failed =
+        std::ranges::count_if(json.at("results"), [](const nlohmann::json& row) { return row.at("ok") != true; });
+    if (found.at("counts").at("failed") != failed) throw Error("`counts.failed` does not fit its results");
+    has_passed(found);
+    return found;
+  } catch (const std::exception& error) {
+    refuse(error);
+  }
+}
+
+void replay(ReportFile report, Sink& sink) {
+  const Json head = report.head();
   try {
     std::vector<CaseRows> cases;
     std::map<std::string, std::size_t> positions;
@@ -49,12 +65,9 @@ Json replay(ReportFile report, Sink& sink) {
         if (is_new) cases.emplace_back();
         (cases[position->second].*list).push_back(std::move(row));
       }
-      stored.clear();
     }
     for (const CaseRows& rows : cases) sink.add(rows);
-    Json head = report.json;
     sink.finish(head);
-    return head;
   } catch (const Json::exception& error) {
     report.refuse(error);
   }

@@ -12,6 +12,8 @@ struct ReportFile {
 
   bool is_survey() const { return json.contains("pairs"); }
   fs::path folder() const { return file.has_parent_path() ? file.parent_path() : "."; }
+  // Throws UsageError unless it is a report whose counts fit its results.
+  Json head() const;
   // Throws UsageError, with the cause of its being no such file.
   [[noreturn]] void refuse(const std::exception& cause) const;
 };
@@ -19,7 +21,7 @@ struct ReportFile {
 // A folder stands for its report.json. Throws UsageError.
 ReportFile read_report_file(const fs::path& path);
 
-// Passes a report through the sink, and returns its head.
-Json replay(ReportFile report, Sink& sink);
+// Passes a report through the sink.
+void replay(ReportFile report, Sink& sink);
 
 }  // namespace ksweep

@@ -31,6 +31,25 @@ std::string key_from(const Json& row, std::span<const char* const> keys) {
   return joined;
 }
 
+std::vector<std::string> modes_of(const Json& result) {
+  std::vector<std::string> modes;
+  for (const char* mode : {"gpu_throughput", "e2e_throughput", "gpu_latency", "e2e_latency"}) {
+    if (member(result, "timing").contains(mode)) modes.emplace_back(mode);
+  }
+  return modes;
+}
+
+std::string describe_outcome(const Json& head) {
+  const Json& counts = head.at("counts");
+  std::string words = fmt::format("{}: {} of {}, {}", name_of_report(head), counted(counts.at("results"), "result"),
+                                  counted(counts.at("pairs"), "pair"),
+                                  counts.at("failed") == 0 ? "all ok" : dump(counts["failed"]) + " not ok");
+  for (const std::string noun : {"regression", "disagreement"}) {
+    if (const std::size_t count = counts.value(noun + 's', 0U); count > 0) words += ", " + counted(count, noun);
+  }
+  return words;
+}
+
 std::string name_of_report(const Json& head) {
   const Json& sweep = head.at("sweep");
   return (head.contains("sources") ? "Merge of " + counted(head["sources"].size(), "source")
@@ -59,7 +78,7 @@ void append_comparison(std::vector<std::string>& cells, const Json& comparison) 
   const bool was_raced = !comparison.at("rounds").empty();
   cells.push_back(was_raced ? fmt::format("{:.3f}", comparison.at("median").get<double>()) : "");
   cells.push_back(was_raced && !interval.is_null()
-                      ? fmt::format("{:.3f} to {:.3f}", interval[0].get<double>(), interval[1].get<double>())
+                      ? fmt::format("{:.3f} to {:.3f}", interval.at(0).get<double>(), interval.at(1).get<double>())
                       : "");
   cells.push_back(text(comparison, "verdict"));
   if (comparison.at("reason").is_null()) return;

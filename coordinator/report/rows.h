@@ -23,10 +23,16 @@ Json picked(const Json& row, std::span<const char* const> keys);
 std::string key_from(const Json& row, std::span<const char* const> keys);
 
 inline bool is_ok(const Json& result) { return result.at("ok").get<bool>(); }
+inline bool has_failed(const Json& result) { return !is_ok(result) && text(result, "status") != "not_run"; }
 inline bool is_regression(const Json& comparison) {
   return text(comparison, "baseline") == "previous" && text(comparison, "verdict") == "slower";
 }
 
+// Those that it was timed in. The first is the one that stands for it.
+std::vector<std::string> modes_of(const Json& result);
+
+// "Sweep 3: 4 results of 2 pairs, 1 not ok".
+std::string describe_outcome(const Json& head);
 // "Sweep 3 (unfinished)", "Merge of 2 sources".
 std::string name_of_report(const Json& head);
 

@@ -198,27 +198,29 @@ std::string scans(const Json& report) {
   return out;
 }
 
-std::string merged(const Json& report) {
+std::string disagreements(const Json& report) {
+  if (member(report, "disagreements").empty()) return "";
+  Table table({"model", "result", "kind", "what"});
+  for (const Json& row : report["disagreements"])
+    table.add({text(row, "model"), name_of_result(row), text(row, "kind"), text(row, "reason")});
+  return fmt::format("Disagreements\n{}\n", table.text(kElsewhere));
+}
+
+std::string sources(const Json& report) {
   if (!report.contains("sources")) return "";
-  Table sources({"source", "what", "started", ">results", ">not ok", "evidence"});
+  Table table({"source", "what", "started", ">results", ">not ok", "evidence", "warning?"});
   for (const Json& row : report["sources"]) {
-    sources.add({text(row, "source"), text(row, "name"), text(row, "started"), dump(row.at("counts").at("results")),
-                 dump(row["counts"].at("failed")), row.at("has_evidence") == true ? "yes" : "none"});
+    table.add({text(row, "source"), text(row, "name"), text(row, "started"), dump(row.at("counts").at("results")),
+               dump(row["counts"].at("failed")), row.at("has_evidence") == true ? "yes" : "none",
+               text(row, "warning")});
   }
-  Table disagreements({"model", "result", "kind", "what"});
-  for (const Json& row : report.at("disagreements"))
-    disagreements.add({text(row, "model"), name_of_result(row), text(row, "kind"), text(row, "reason")});
-  return fmt::format("Sources\n{}\n", sources.text(kElsewhere)) +
-         (report["disagreements"].empty() ? "" : fmt::format("Disagreements\n{}\n", disagreements.text(kElsewhere)));
+  return fmt::format("Sources\n{}\n", table.text(kElsewhere));
 }
 
 std::string totals(const Json& report) {
-  const Json& counts = report.at("counts");
   const Json& work = report.at("work");
-  const auto count = [&](const char* key) { return counts.at(key).get<std::size_t>(); };
-  std::string out = fmt::format("{}: {} of {}, {}\n", name_of_report(report), counted(count("results"), "result"),
-                                counted(count("pairs"), "pair"),
-                                count("failed") == 0 ? "all ok" : fmt::format("{} not ok", count("failed")));
+  const auto count = [&](const char* key) { return report.at("counts").at(key).get<std::size_t>(); };
+  std::string out = describe_outcome(report) + '\n';
   if (report.contains("sources"))
     return out + fmt::format("Deduplication: {}\n", counted(count("code_objects"), "code object"));
   out += fmt::format("Deduplication: {} took {} and gave {}, saving {:.1f} s", counted(work.at("builds"), "build"),
@@ -233,9 +235,9 @@ std::string totals(const Json& report) {
 }  // namespace
 
 std::string summarize(const Json& report, const fs::path& folder) {
-  return failures_and_warnings(report, folder) + times(report) + candidates(report) + summarize_tuning(report) +
-         untimed(report) + spills(report) + merged(report) + summarize_gate(report) + describe_omissions(report) +
-         totals(report) + scans(report) +
+  return failures_and_warnings(report, folder) + disagreements(report) + times(report) + candidates(report) +
+         summarize_tuning(report) + untimed(report) + spills(report) + sources(report) + summarize_gate(report) +
+         describe_omissions(report) + totals(report) + scans(report) +
          (folder.empty()
               ? ""
               : fmt::format("Page: {}\nReport: {}\n", (folder / kPagePath).native(), (folder / kReportPath).native()));

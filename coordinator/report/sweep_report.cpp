@@ -24,9 +24,7 @@ class ReportPass {
         sink_(sink),
         folder_(std::move(folder)),
         is_sealed_(with_seal || !folder_.empty()) {
-    if (folder_.empty()) return;
-    remove_report(folder_);
-    files_.emplace(folder_);
+    if (!folder_.empty()) files_.emplace(folder_);
   }
 
   Json run() {
@@ -41,7 +39,6 @@ class ReportPass {
       write_index(folder_, index);
       files_->finish(head);
     }
-    sink_.finish(head);
     return head;
   }
 
@@ -140,7 +137,13 @@ class ReportPass {
 }  // namespace
 
 Json SweepReport::make(Sink& sink, const fs::path& folder, bool with_seal) {
-  return ReportPass(archive_, snapshot_, builder_, sink, folder, with_seal).run();
+  std::optional<ReportDraft> draft;
+  if (!folder.empty()) draft.emplace(folder);
+  Json head = ReportPass(archive_, snapshot_, builder_, sink, draft ? draft->path() : folder, with_seal).run();
+  if (draft) draft->commit();
+  draft.reset();
+  sink.finish(head);
+  return head;
 }
 
 }  // namespace ksweep

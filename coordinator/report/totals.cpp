@@ -51,7 +51,8 @@ Json Totals::candidates() const {
 }
 
 bool has_passed(const Json& head) {
-  if (!head.contains("against")) return head.at("counts").at("failed") == 0;
+  if (!head.contains("against"))
+    return head.at("counts").at("failed") == 0 && head["counts"].value("regressions", 0) == 0;
   return head["against"].at("new_failures") == 0 && head["against"].at("regressions") == 0;
 }
 

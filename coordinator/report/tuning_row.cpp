@@ -105,19 +105,20 @@ class TuningRow {
     return std::nullopt;
   }
 
-  // The baseline stays best if it beats the winner, or is one of the points and as fast.
+  // The baseline stays best if it is ahead of the winner, or is one of the points and as fast.
   void settle_best() {
     if (replay_ == nullptr || standing_.record().failure || tuning_.is_kept) return;
     const Verdict verdict = replay_->comparison.verdict;
+    const double ratio = replay_->comparison.ratios.median;
     const auto baseline_point = point_with(baseline_);
-    if (winner_ && verdict != Verdict::slower && (verdict != Verdict::same || !baseline_point)) {
+    if (winner_ && (verdict == Verdict::same ? !baseline_point : ratio < 1)) {
       best_ = point_with(*winner_);
     } else if (winner_ || placings_.empty()) {
       best_ = baseline_point.value_or(standing_.planned().baseline);
     }
     if (!best_) return;
     tied_ = {standing_.twin(*best_)};
-    if (!winner_ || verdict == Verdict::slower) return;
+    if (!winner_ || ratio > 1 + standing_.planned().timing.min_effect) return;
     for (const std::uint32_t launch : tied_in_final(standing_, *winner_)) tied_.insert(launch);
     tied_.insert(*winner_);
     if (verdict != Verdict::faster) tied_.insert(baseline_);
@@ -125,8 +126,26 @@ class TuningRow {
 
   bool is_tied(std::uint32_t i) const { return tied_.contains(standing_.twin(i)); }
 
+  // Whether the best of the earlier report is ok on the same device model, and has not regressed.
+  bool kept_best_stands() const {
+    const Case& planned = standing_.planned();
+    std::uint32_t best = planned.baseline;
+    for (const std::uint64_t number : tuning_.points) {
+      if (dump(to_object(values_of(tuning_.axes, number))) == tuning_.best)
+        best = std::ranges::find(planned.variants, point_name(tuning_.axes, number), &Variant::name) -
+               planned.variants.begin();
+    }
+    const auto has_regressed = [&](const CaseFigures::Compared& compared) {
+      return compared.variant == best && compared.is_to_previous && compared.comparison.verdict == Verdict::slower;
+    };
+    if (best == standing_.size() || figures_.failure(best) || figures_.failure(planned.baseline)) return false;
+    const auto& previous = standing_.variant(best).previous;
+    return previous && figures_.result(best).at("device") == previous->device &&
+           std::ranges::none_of(figures_.comparisons(), has_regressed);
+  }
+
   Json best_params() const {
-    if (tuning_.is_kept) return Json::parse(tuning_.best);
+    if (tuning_.is_kept) return kept_best_stands() ? Json::parse(tuning_.best) : Json();
     if (!best_) return {};
     return to_object(*best_ < standing_.declared() ? Space(standing_.planned()).baseline_values()
                                                    : values_of(tuning_.axes, point(*best_).number));

@@ -9,7 +9,8 @@ namespace ksweep {
 namespace {
 
 std::string outcome(const Json& row) {
-  if (row.at("method") == "kept") return "kept from the earlier report";
+  if (row.at("method") == "kept")
+    return row.at("best").is_null() ? "the earlier report's best does not stand" : "kept from the earlier report";
   if (row.at("verdict").is_null()) return "";
   std::string verdict = row["verdict"] == "identical" ? "the baseline is best" : text(row, "verdict");
   const Json& ties = row.at("ties");
@@ -41,11 +42,12 @@ std::string summarize_tuning(const Json& report) {
         std::ranges::count_if(row.at("points"), [](const Json& point) { return point.at("outcome") == "unfit"; });
     const bool was_replayed = !row.at("verdict").is_null() && row["verdict"] != "identical";
     const Json& interval = row.at("interval");
-    table.add({text(row, "kernel"), text(row, "scenario"), text(row, "target"),
-               fmt::format("{} of {}", dump(row.at("tried")), dump(row.at("candidates"))),
-               unfit > 0 ? std::to_string(unfit) : "", best(row), was_replayed ? figure(row.at("ratio"), 3) : "",
-               was_replayed && !interval.is_null() ? figure(interval[0], 3) + " to " + figure(interval[1], 3) : "",
-               outcome(row)});
+    table.add(
+        {text(row, "kernel"), text(row, "scenario"), text(row, "target"),
+         fmt::format("{} of {}", dump(row.at("tried")), dump(row.at("candidates"))),
+         unfit > 0 ? std::to_string(unfit) : "", best(row), was_replayed ? figure(row.at("ratio"), 3) : "",
+         was_replayed && !interval.is_null() ? figure(interval.at(0), 3) + " to " + figure(interval.at(1), 3) : "",
+         outcome(row)});
     const Json& model = row.at("cost_model");
     if (model.is_null()) continue;
     has_model = true;

@@ -15,7 +15,7 @@ function resultOf(row, variant = row.candidate) {
 const comparisonsOf = (result) =>
   (comparisonsByCase.get(caseKey(result)) ?? []).filter((row) => row.candidate === result.variant && resultOf(row) === result);
 const isRegression = (row) => row.baseline === "previous" && row.verdict === "slower";
-const firstTiming = (result) => Object.values(result.timing ?? {})[0];
+const firstTiming = ({ timing = {} }) => timing.gpu_throughput ?? timing.e2e_throughput ?? timing.gpu_latency ?? timing.e2e_latency;
 const shortHash = (hash) => hash?.slice(0, 12);
 const paramsText = (params) => params && Object.entries(params).map(([name, value]) => `${name}=${value}`).join(", ");
 

@@ -4,6 +4,7 @@ function verdict() {
   const { counts, against } = report;
   if (against) return passed ? "No new failure and no regression" : `${counted(against.new_failures, "new failure")} and ${counted(against.regressions, "regression")}`;
   if (counts.failed > 0) return `${whole(counts.failed)} of ${counted(counts.results, "result")} ${counts.failed === 1 ? "is" : "are"} not ok`;
+  if (counts.regressions > 0) return counted(counts.regressions, "regression");
   return counts.results === 1 ? "The result is ok" : `All ${whole(counts.results)} results are ok`;
 }
 
@@ -19,6 +20,7 @@ function header() {
     note([title, distinct("model").join(", "), distinct("target").join(", "), sweep.started].filter(Boolean).join(" · ")),
     sweep.cut_short && warn(`The rest was not run: ${sweep.cut_short}`),
     counts.disagreements > 0 && warn(`${counted(counts.disagreements, "disagreement")} between the sources`),
+    report.sources?.filter((source) => source.warning).map((source) => warn(`${source.name}: ${source.warning}`)),
     imported > 0 && warn(`No evidence: ${counted(imported, "result")} came from survey files`),
     unchecked > 0 && note(`The outputs of ${counted(unchecked, "result")} were not compared with a reference.`),
     omissions && warn(omissions),

@@ -2,8 +2,8 @@
 
 usage: large_report.py [RESULTS]
 
-All results are validated and timed, and each second one has a comparison. Kernels share their heats, so that
-the sweep is short.
+Of timed results, each second one has a comparison. Kernels share their heats, so that the sweep is short; the report
+still derives each case on its own.
 """
 
 import json
@@ -24,13 +24,13 @@ SCENARIOS = 100
 FORMATS = ("json", "csv", "junit", "gbench", "t4", "markdown", "html")
 
 
-def sweep(fleet, results):
+def sweep(fleet, results, *options):
     [kernel] = yaml.safe_load((fleet.folder / "spec.yaml").read_text())
     kernels = [kernel | {"kernel": f"row_norms@{k}"} for k in range(results // SCENARIOS // 2)]
     scenarios = {f"s{s}": {"rows": 1, "cols": 1000 + s} for s in range(SCENARIOS)}
     (fleet.folder / "spec.json").write_text(json.dumps(kernels))
     (fleet.folder / "large.json").write_text(json.dumps({"model": "m", "specs": ["spec.json"], "scenarios": scenarios}))
-    number = fleet.ksweep("submit", "large.json")
+    number = fleet.ksweep("submit", "large.json", *options)
     while fleet.status()["state"] == "running":
         time.sleep(0.5)
     return number
@@ -64,13 +64,23 @@ def main():
         fleet.ksweep("init")
         fleet.start(BIN / "ksweep-worker", "--state=state")
         sweeps = {results: sweep(fleet, results) for results in (200, 20_000, large // 10, large)}
+        compiled = sweep(fleet, large, "--until=compile")
         rows = []
         for form in FORMATS:
-            small_seconds, small_mib, _ = export(fleet, sweeps[large // 10], form)
+            light = export(fleet, compiled, form)
+            small = export(fleet, sweeps[large // 10], form)
             seconds, mib, size = export(fleet, sweeps[large], form)
-            figures = (seconds, seconds / small_seconds, mib, mib / small_mib, size)
-            rows.append([f"`{form}`", *(f"{figure:,.1f}" for figure in figures)])
-        print_table([f"{large:,} results", "Seconds", "/ a tenth's", "Peak MiB", "/ a tenth's", "MB written"], rows)
+            rows.append(
+                [
+                    f"`{form}`",
+                    *(f"{s:.1f}" for s in (light[0], seconds, seconds / small[0])),
+                    f"{max(mib, light[1]):.0f}",
+                    f"{size:,.0f}",
+                ]
+            )
+        print_table(
+            [f"{large:,} results", "Only compiled, s", "Timed, s", "/ a tenth's", "Peak MiB", "Timed, MB written"], rows
+        )
 
         rows = []
         with chromium() as browser:

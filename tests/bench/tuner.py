@@ -1,4 +1,4 @@
-"""configs/cpu-tune.yaml beside Kernel Tuner with its defaults."""
+"""configs/cpu-tune.yaml, with all its points and with a search, beside Kernel Tuner with its defaults."""
 
 import json
 import statistics
@@ -6,6 +6,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from functools import partial
 from pathlib import Path
 
 import yaml
@@ -14,6 +15,7 @@ from bench import BIN, HERE, print_table, timed
 CONFIGS = HERE.parents[1] / "configs"
 [SPEC] = yaml.safe_load((CONFIGS / "cpu/tune.yaml").read_text())
 N = 192
+BUDGET = 60  # a quarter of the points
 # Kernel Tuner has a C function time itself.
 TIMED = """
 #include <time.h>
@@ -51,13 +53,18 @@ def peer(folder):
     return [*found, time.perf_counter() - start]
 
 
-def sweep(folder, inventory):
-    seconds = timed([BIN / "ksweep", "run", inventory, "--state", "state", "--out", "report"], cwd=folder)
+def sweep(folder, spec, **inventory):
+    spec = spec | {key: str(CONFIGS / "cpu" / spec[key]) for key in ("source", "oracle")}
+    Path(folder, "spec.json").write_text(json.dumps([spec]))
+    Path(folder, "m.json").write_text(
+        json.dumps({"model": "m", "specs": ["spec.json"], "params": {"n": N}} | inventory)
+    )
+    seconds = timed([BIN / "ksweep", "run", "m.json", "--state", "state", "--out", "report"], cwd=folder)
     return json.loads(Path(folder, "report/report.json").read_text()), seconds
 
 
-def ours(folder):
-    report, seconds = sweep(folder, CONFIGS / "cpu-tune.yaml")
+def ours(folder, **tune):
+    report, seconds = sweep(folder, SPEC | {"tune": SPEC["tune"] | tune})
     return [report["tuning"][0]["best"], report["work"]["compile_seconds"], report["work"]["heat_seconds"], seconds]
 
 
@@ -68,21 +75,22 @@ def name_of(pick):
 def replay(picks):
     """Each pick's time over the best's, from 1,000 rounds of them all."""
     spec = {key: value for key, value in SPEC.items() if key != "tune"}
-    spec |= {key: str(CONFIGS / "cpu" / spec[key]) for key in ("source", "oracle")}
     spec["variants"] = {name_of(pick): {"params": pick} for pick in picks}
     with tempfile.TemporaryDirectory() as folder:
-        Path(folder, "spec.json").write_text(json.dumps([spec]))
-        inventory = {"model": "picks", "specs": ["spec.json"], "params": {"n": N}, "timing": {"rounds": 1000}}
-        Path(folder, "picks.json").write_text(json.dumps(inventory))
-        report, _ = sweep(folder, "picks.json")
+        report, _ = sweep(folder, spec, timing={"rounds": 1000})
     ratios = {name_of(picks[0]): 1} | {c["candidate"]: c["median"] for c in report["comparisons"]}
     return {name: ratio / min(ratios.values()) for name, ratio in ratios.items()}
 
 
 def main(repeats=10):
-    runs = {"ksweep": [], "Kernel Tuner": []}
+    tools = {
+        "ksweep, all points": ours,
+        f"ksweep, `budget: {BUDGET}`": partial(ours, budget=BUDGET),
+        "Kernel Tuner": peer,
+    }
+    runs = {name: [] for name in tools}
     for _ in range(int(repeats)):
-        for found, tool in zip(runs.values(), (ours, peer), strict=True):
+        for found, tool in zip(runs.values(), tools.values(), strict=True):
             with tempfile.TemporaryDirectory() as folder:
                 found.append(tool(folder))
             print(*found[-1], file=sys.stderr)
@@ -92,11 +100,11 @@ def main(repeats=10):
         picks, compiling, measuring, wall = zip(*found, strict=True)
         lost = [losses[name_of(pick)] - 1 for pick in picks]
         seconds = [f"{statistics.median(values):.1f}" for values in (wall, compiling, measuring)]
-        ratio = statistics.median(wall) / statistics.median(run[-1] for run in runs["ksweep"])
+        ratio = statistics.median(run[-1] for run in runs["Kernel Tuner"]) / statistics.median(wall)
         within = f"{sum(loss <= 0.02 for loss in lost)} of {len(lost)}"
         rows.append([name, *seconds, f"{ratio:.2f}", within, f"{statistics.median(lost):.1%}", f"{max(lost):.1%}"])
     print_table(
-        ["", "Wall, s", "Compiling, s", "Measuring, s", "Wall / ksweep", "Picks within 2%", "Median loss", "Worst"],
+        ["", "Wall, s", "Compiling, s", "Measuring, s", "Times as fast", "Picks within 2%", "Median loss", "Worst"],
         rows,
     )
 

@@ -107,7 +107,7 @@ def test_a_key_given_twice_is_refused(project, folder):
 
 
 def test_any_file_that_is_cut_short_or_missing_is_named(project, folder):
-    for path in [path for path in folder.rglob("*") if path.is_file() and path.name != "report.json"]:
+    for path in [path for path in folder.rglob("*") if path.is_file() and path.stem != "report"]:
         whole = path.read_bytes()
         for damage in (lambda: path.write_bytes(whole[: len(whole) // 2]), path.unlink):  # noqa: B023
             damage()

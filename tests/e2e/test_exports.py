@@ -89,3 +89,20 @@ def test_t4_fits_kernel_tuners_schema_and_has_the_tuned_params(export):
     by = {(row["configuration"]["kernel"], row["configuration"].get("STEPS")): row for row in document["results"]}
     assert [by[name, None]["invalidity"] for name in (NAME, "wrong", "slowed")] == ["compile", "correctness", "correct"]
     assert by["twice", 1]["measurements"][0]["value"] < by["twice", None]["measurements"][0]["value"]
+
+
+@pytest.mark.parametrize(
+    "damage",
+    [
+        lambda report: report.pop("counts"),
+        lambda report: report["counts"].update(failed=0),
+        lambda report: report["comparisons"][0].update(interval=[]),
+    ],
+)
+def test_a_damaged_report_is_named(module_project, sweep, damage):
+    report = load(sweep.folder / "report.json")
+    damage(report)
+    module_project.write("damaged.json", json.dumps(report))
+    for form in ("text", "markdown", "csv"):
+        process = module_project.ksweep("report", "damaged.json", "--format", form)
+        assert (process.returncode, "damaged.json: it is not a report" in process.stderr) == (2, True)

@@ -124,6 +124,46 @@ def test_a_tuned_case_keeps_its_best_until_its_space_changes(project):
     assert gate(project, tuned({"STEPS": [8, 2]})).report["tuning"][0]["best"] == {"STEPS": 2}
 
 
+def with_points(*values, slowed=0, wrong=0):
+    params = {"W": 8, "STEPS": f"32 if W == {slowed} else W", "FACTOR": f"3 if W == {wrong} else 2"}
+    return tuned({"W": list(values)}, ["STEPS", "FACTOR"], params)
+
+
+@pytest.mark.parametrize("edit", [{"slowed": 1}, {"wrong": 1}])
+def test_a_best_that_fails_the_gate_is_not_kept(project, edit):
+    assert record(project, with_points(1, 4)).report["tuning"][0]["best"] == {"W": 1}
+    sweep = gate(project, with_points(1, 4, **edit))
+    assert (sweep.process.returncode, sweep.report["tuning"][0]["best"]) == (1, None)
+    again = gate(project, with_points(1, 4, **edit), old="out")
+    assert (again.process.returncode, again.report["tuning"][0]["best"]) == (0, {"W": 4})
+
+
+def test_points_are_gated_also_when_the_case_is_tuned_anew(project):
+    record(project, with_points(1, 2, 4, wrong=2))
+    sweep = gate(project, with_points(16, 4, 2, 1, wrong=2, slowed=1))
+    assert changes(sweep, "variant") == {"W=16": "new", "W=1": "changed"} | dict.fromkeys(
+        ["default", "W=4", "W=2"], "identical"
+    )
+    assert [sweep.report["against"][key] for key in ("regressions", "new_failures")] == [1, 0]
+    assert sweep.report["tuning"][0]["best"] == {"W": 4}
+    resized = gate(project, with_points(1, 2, 4, wrong=2, slowed=1), params={"n": 3000})
+    assert (resized.process.returncode, resized.report["tuning"][0]["best"]) == (0, {"W": 4})
+
+
+def test_without_an_oracle_a_wrong_object_stays_wrong(project):
+    record(project, unjudged("k"))
+    for old in ("old", "out", "out"):
+        assert gate(project, unjudged("k", "FACTOR=3"), old=old).statuses() == {"default": "wrong_output"}
+
+
+def test_a_gate_that_could_not_fail_says_so(project):
+    record(project, steps("k"))
+    assert "Is it the right one?" in gate(project, steps("k"), model="other").process.stdout
+    project.describe(steps("k"), timing={"rounds": 4})
+    process = project.ksweep("run", "inventory.json", "--against", "old")
+    assert (process.returncode, "`rounds: 4`" in process.stderr) == (2, True)
+
+
 def test_a_fleet_gates_and_its_exit_statuses_agree(project, fleet):
     record(project, steps("known", "FACTOR=3"), steps("slowed"))
     fleet.serve()

@@ -4,6 +4,7 @@ import shutil
 
 import pytest
 from harness import DOUBLE, SHARED, Sweep, entries, kernel, load, validate
+from test_gate import gate, record, steps
 from test_tuning import ORACLE
 
 
@@ -72,7 +73,8 @@ def test_a_pair_that_is_both_right_and_wrong_is_shown_and_stays_wrong(swept):
     assert [r["status"] for r in merged.report["results"]] == ["wrong_output"] * 2 + ["ok"] * 2
     assert merged.report["comparisons"] == []
     assert "it is both ok and wrong_output" in merged.process.stdout
-    assert "it is both ok and wrong_output" in swept.ksweep("report", "merged", "--format", "markdown").stdout
+    for form, words in {"markdown": "is both ok and", "junit": 'type="disagreement"', "csv": ",object status,"}.items():
+        assert words in swept.ksweep("report", "merged", "--format", form).stdout
 
 
 def test_one_key_with_two_objects_is_shown(project):
@@ -111,6 +113,8 @@ def test_a_survey_file_takes_its_target_from_its_name_however_it_was_saved(proje
     [
         ([{"kernel": "k"}, {"kernel": "k"}], "is listed twice"),
         ([{"kernel": "k", "ok": "yes"}], "pair 1: `ok` must be true or false"),
+        ([], "at least one"),
+        ([{"kernel": "a\nb"}], "`kernel` has a control character"),
         ([{}], "pair 1: `kernel` is missing"),
         ([{"kernel": "k", "code_object_sha256": "../x"}], "pair 1"),
     ],
@@ -152,3 +156,45 @@ def test_a_merged_report_serves_a_gate_and_a_diff(swept):
     gated = swept.run("--against", "merged", "--until", "validate", out="gated")
     assert gated.report["against"]["new_failures"] == 4
     assert swept.ksweep("diff", "merged", "c").returncode == 1
+
+
+def test_a_survey_meets_the_baseline_of_a_report_once_it_has_a_target(swept):
+    assert merge(swept, "a", "a/m.cpu.json").counts["results"] == 2
+    failed = load(swept.folder / "a/m.cpu.json")
+    failed["pairs"][0] |= {"ok": False, "code_object_sha256": None}
+    swept.write("theirs.json", json.dumps(failed))
+    assert "see --target" in merge(swept, "a", "theirs.json", status=1).process.stdout
+    merged = merge(swept, "a", "theirs.json", "--target", "cpu", status=1)
+    assert disagreements(merged) == [("status", "twice")]
+    assert load(merged.folder / "m.cpu.json")["pairs"][0]["ok"] is False
+    swept.write("theirs.json", json.dumps(failed | {"sweep_timed_out": True}))
+    assert "its scans timed out" in merge(swept, "theirs.json", status=1).process.stdout
+
+
+def test_later_gates_hide_no_regression_no_failure_and_no_time(project):
+    record(project, steps("k", "STEPS=1"))
+    for macro, (first, second) in {"STEPS=8": ("slow", "still-slow"), "FACTOR=3": ("wrong", "still-wrong")}.items():
+        gate(project, steps("k", macro), out=first)
+        assert gate(project, steps("k", macro), old=first, out=second).process.returncode == 0
+    assert merge(project, "slow", "still-slow", status=1).report["against"]["regressions"] == 1
+    assert merge(project, "old", "slow", "still-slow", status=1).counts["regressions"] == 1
+    assert merge(project, "wrong", "still-wrong", status=1).report["against"]["new_failures"] == 1
+    assert disagreements(merge(project, "still-slow", "still-wrong", status=1))[0] == ("status", "k")
+    assert merge(project, "still-wrong").counts["failed"] == 1
+    gate(project, steps("k", "STEPS=1"), out="same")
+    assert "timing" in merge(project, "old", "same").report["results"][0]
+
+
+def test_a_merge_overwrites_no_other_file_and_loses_nothing_when_it_fails(swept):
+    before = files(merge(swept, "a", out="kept").folder)
+    swept.write("kept/other.gfx950.json", "mine")
+    process = swept.ksweep("merge", "kept", "other.gfx950.json", "--out", "kept")
+    assert (process.returncode, "would overwrite kept/other.gfx950.json" in process.stderr) == (2, True)
+    assert files(swept.folder / "kept") == before | {"other.gfx950.json": b"mine"}
+
+
+def test_merges_into_one_folder_take_turns(swept):
+    merge(swept, "a", out="shared")
+    for process in [swept.start("merge", "shared", more, "--out", "shared") for more in ("b", "other.gfx950.json")]:
+        assert (process.communicate()[1], process.returncode) == ("", 0)
+    assert len(merge(swept, "shared").report["sources"]) == 3

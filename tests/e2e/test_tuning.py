@@ -158,3 +158,8 @@ def test_a_search_ends_in_time_for_its_replay(project):
     sweep = project.run("--budget", "10s")
     row, _ = tuning(sweep)
     assert (sweep.failures(), row["tried"] < 4096, row["verdict"]) == ([], True, "faster")
+
+
+def test_an_unsure_replay_does_not_crown_a_point_that_is_behind(project):
+    sweep = project.sweep(tuned({"STEPS": [1, 8]}, params={"STEPS": 1}), params={"n": 2000}, timing={"rounds": 4})
+    assert (tuning(sweep)[0]["best"], tuning(sweep)[0]["ties"]) == ({"STEPS": 1}, ["default"])

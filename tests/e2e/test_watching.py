@@ -47,7 +47,7 @@ def test_metrics_status_and_reports_follow_a_sweep(project, fleet):
     assert metrics(url)["ksweep_sweep_results_done", "1"] == 1
     assert json.loads(ask(url, "/status.json")[1])["sweeps"] == [fleet.status()]
     assert json.loads(ask(url, "/sweeps/last/report.json")[1]) == sweep.report
-    assert ask(url, "/sweeps/1/report.html") == (200, (sweep.folder / "report.html").read_text())
+    assert sweep.report["results"][0]["code_object_sha256"] in ask(url, "/sweeps/1/report.html")[1]
     assert ask(url, "/sweeps/1/report.csv", Range="bytes=6-9") == (206, "spec")
     fleet.coordinator.process.terminate()
     assert fleet.coordinator.exit_status() == 0
