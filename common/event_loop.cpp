@@ -27,9 +27,15 @@ struct EventLoop::HandleState {
     const uv_close_cb destroy = [](uv_handle_t* handle) { delete static_cast<HandleState*>(handle->data); };
     if (state->uv.handle.loop == nullptr) {
       destroy(&state->uv.handle);
-    } else {
-      uv_close(&state->uv.handle, destroy);
+      return;
     }
+    if (state->uv.handle.type == UV_SIGNAL) {
+      sigset_t held;
+      sigemptyset(&held);
+      sigaddset(&held, state->uv.signal.signum);
+      pthread_sigmask(SIG_BLOCK, &held, nullptr);
+    }
+    uv_close(&state->uv.handle, destroy);
   }
 };
 

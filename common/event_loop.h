@@ -24,6 +24,7 @@ class EventLoop {
   ~EventLoop();
 
   [[nodiscard]] Handle on_readable(int fd, Callback callback);
+  // Once the handle is dropped the signal is blocked, so that another does not cut the process's ending short.
   [[nodiscard]] Handle on_signal(int signal, Callback callback);
   [[nodiscard]] Handle every(std::chrono::milliseconds period, Callback callback);
   // Runs each time before the loop waits.

@@ -2,6 +2,7 @@
 
 import json
 import signal
+import time
 from pathlib import Path
 
 import pytest
@@ -32,6 +33,17 @@ def test_a_user_elsewhere_gets_the_report_that_a_local_run_gives(project, fleet)
         assert daemon.exit_status() == 0
     assert json.loads(fleet.ksweep("report", "last", "--format", "json", status=1).stdout) == remote.report
     assert "12 of 12" in fleet.ksweep("wait", "last", status=1).stdout
+
+
+def test_repeated_signals_leave_a_daemons_ending_clean(fleet):
+    fleet.serve()
+    worker = fleet.join("a")
+    wait_until(fleet.workers)
+    for daemon in (worker, fleet.coordinator):
+        while daemon.process.poll() is None:
+            daemon.process.terminate()
+            time.sleep(0.0005)
+        assert daemon.exit_status() == 0
 
 
 def test_submit_can_wait_and_time(project, fleet):

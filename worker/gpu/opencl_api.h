@@ -40,6 +40,7 @@ struct OpenCl {
   template <class T, class Get, class... Args>
   static T value(Get get, Args... args) {
     T found{};
+    // NOLINTNEXTLINE(bugprone-sizeof-expression): some values are handles
     check(get(args..., sizeof(T), static_cast<void*>(&found), nullptr), "a query");
     return found;
   }
