@@ -17,17 +17,19 @@ inline std::string dump(const Json& json, int indent = -1) {
   return json.dump(indent, ' ', false, Json::error_handler_t::replace);
 }
 
-// Of keys and values by turns. It copies nothing, where braces make a list of each pair and a growing object copies
-// all.
+// With keys and values by turns. The object must lack the keys, which `[]` would search for.
+template <class First, class... Rest>
+void extend(Json& object, const char* key, First&& value, Rest&&... rest) {
+  object.get_ref<Json::object_t&>().emplace_back(key, std::forward<First>(value));
+  if constexpr (sizeof...(rest) > 0) extend(object, std::forward<Rest>(rest)...);
+}
+
+// It copies nothing, where braces make a list of each pair and a growing object copies all.
 template <class... Parts>
 Json object_of(Parts&&... parts) {
-  Json::object_t object;
-  object.reserve(sizeof...(parts) / 2);
-  const auto add = [&](const auto& self, const char* key, auto&& value, auto&&... rest) -> void {
-    object.emplace_back(key, std::forward<decltype(value)>(value));
-    if constexpr (sizeof...(rest) > 0) self(self, std::forward<decltype(rest)>(rest)...);
-  };
-  add(add, std::forward<Parts>(parts)...);
+  Json object = Json::object();
+  object.get_ref<Json::object_t&>().reserve(sizeof...(parts) / 2);
+  extend(object, std::forward<Parts>(parts)...);
   return object;
 }
 

@@ -207,7 +207,9 @@ void read_list(AnyPointer::Reader pointer, const Layout& layout, std::vector<T>&
     items.resize(list.size());
     for (unsigned i = 0; i < list.size(); ++i) read_struct(list[i], layout, items[i]);
   } else if constexpr (kIsNumber<T>) {
-    for (const auto number : pointer.getAs<capnp::List<OnWire<T>>>()) items.push_back(from_wire<T>(number));
+    const auto list = pointer.getAs<capnp::List<OnWire<T>>>();
+    items.resize(list.size());
+    for (unsigned i = 0; i < list.size(); ++i) items[i] = from_wire<T>(list[i]);
   } else if constexpr (std::is_same_v<T, Digest>) {
     for (const auto data : pointer.getAs<capnp::List<capnp::Data>>()) items.push_back(digest_from(data));
   } else {
@@ -279,7 +281,9 @@ const Layout& root_layout() {
 
 template <class T>
 std::string encode(const T& value) {
-  capnp::MallocMessageBuilder message(256);
+  // A pointer into another segment is slow to follow. Other messages keep their bytes, by which some are named.
+  constexpr bool kIsInReports = std::is_same_v<T, Outcome> || std::is_same_v<T, CaseRecord>;
+  capnp::MallocMessageBuilder message(kIsInReports ? 4096 : 256);
   write_pointer(message.getRoot<AnyPointer>(), root_layout<T>(), value);
   std::string bytes(capnp::computeSerializedSizeInWords(message) * sizeof(capnp::word), '\0');
   kj::ArrayOutputStream stream(kj::arrayPtr(reinterpret_cast<kj::byte*>(bytes.data()), bytes.size()));

@@ -3,6 +3,7 @@
 
 #include "common/json.h"
 #include "common/records.h"
+#include "coordinator/report/content_hash.h"
 
 namespace ksweep {
 
@@ -35,7 +36,8 @@ struct Seal {
 struct Index {
   std::vector<Seal> evidence;
   std::vector<std::string> files;
-  KSWEEP_FIELDS(Index, evidence, files);
+  int schema_version = kReportVersion;
+  KSWEEP_FIELDS(Index, evidence, files, schema_version);
 };
 
 constexpr const char* kReportPath = "report.json";
@@ -49,10 +51,5 @@ inline std::string object_path(const Digest& object, const std::string& extensio
   return fmt::format("objects/{}.{}", object.hex(), extension);
 }
 std::string survey_path(const std::string& model, const std::string& target);
-
-// A hash of what the JSON says, whatever the spacing, the order of keys and the spelling of numbers.
-Digest content_sha256(const Json& json);
-// That of its file, without making all of it JSON at once.
-Digest content_sha256(const Index& index);
 
 }  // namespace ksweep

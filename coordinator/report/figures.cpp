@@ -59,11 +59,8 @@ Digest CaseFigures::log(std::uint32_t variant) const {
 Json CaseFigures::identity() const {
   Json row = Json::object();
   row.get_ref<Json::object_t&>().reserve(24);
-  row["model"] = planned_.model;
-  row["spec"] = planned_.spec;
-  row["kernel"] = planned_.kernel;
-  row["scenario"] = planned_.scenario;
-  row["target"] = planned_.target;
+  extend(row, "model", planned_.model, "spec", planned_.spec, "kernel", planned_.kernel, "scenario", planned_.scenario,
+         "target", planned_.target);
   return row;
 }
 
@@ -85,23 +82,19 @@ Json CaseFigures::result(std::uint32_t variant) const {
   const std::optional<Run>& run = runs_[variant];
   Json proven = proof(variant);
   Json row = identity();
-  row["variant"] = planned.name;
-  row["ok"] = !failure;
-  row["status"] = name_of(failure ? failure->status : Status::ok);
-  row["reason"] = failure ? Json(failure->reason) : Json();
-  row["symbol"] = built.descriptor ? Json(built.descriptor->symbol) : Json();
-  row["code_object_sha256"] = to_json(built.descriptor ? built.descriptor->object : Digest{});
-  row["seconds"] = std::round(1e3 * (built.seconds + (run ? run->evidence().seconds : 0))) / 1e3;
-  row["worker"] = or_null(built.worker);
-  row["device"] = nullptr;
+  extend(row, "variant", planned.name, "ok", !failure, "status", name_of(failure ? failure->status : Status::ok));
+  extend(row, "reason", failure ? Json(failure->reason) : Json());
+  extend(row, "symbol", built.descriptor ? Json(built.descriptor->symbol) : Json());
+  extend(row, "code_object_sha256", to_json(built.descriptor ? built.descriptor->object : Digest{}));
+  extend(row, "seconds", std::round(1e3 * (built.seconds + (run ? run->evidence().seconds : 0))) / 1e3);
+  extend(row, "worker", or_null(built.worker), "device", nullptr);
   if (!proven.is_null()) {
     for (const char* key : {"worker", "device", "validation", "output_sha256"}) row[key] = std::move(proven.at(key));
   }
   const auto timed = timed_run(variant);
-  if (timed) row["timing"] = timing(planned, *timed);
-  row["language"] = name_of(planned.program.language);
-  row["toolchain"] = to_json(built.toolchain);
-  row["warnings"] = proven.is_null() ? Json::array() : std::move(proven.at("warnings"));
+  if (timed) extend(row, "timing", timing(planned, *timed));
+  extend(row, "language", name_of(planned.program.language), "toolchain", to_json(built.toolchain));
+  extend(row, "warnings", proven.is_null() ? Json::array() : std::move(proven.at("warnings")));
   if (timed) {
     for (const std::string& warning : device_warnings(timed->heat(), timed->entrant, planned_.timing))
       row["warnings"].push_back(warning);
@@ -112,7 +105,7 @@ Json CaseFigures::result(std::uint32_t variant) const {
     for (const auto& [name, amount] : built.resources) row["resources"][name] = amount;
   }
   if (log(variant)) row["log"] = log_path(log(variant));
-  if (run) row["evidence"] = heat_path(run->bout->heat);
+  if (run) extend(row, "evidence", heat_path(run->bout->heat));
   for (std::size_t i = 0; i < built.scans.size(); ++i)
     row["scans"].push_back(scan_row(planned_.scans.at(i), built.scans[i]));
   if (!planned_.origin.empty()) row["origin"] = planned_.origin;
@@ -216,22 +209,16 @@ void CaseFigures::compare_with_previous(std::uint32_t variant) {
 Json CaseFigures::to_row(const Compared& compared) const {
   const auto& [ratios, interval, verdict, reason] = compared.comparison;
   Json row = identity();
-  row["device"] = compared.bout != nullptr ? compared.bout->ran->evidence.device : standing_.record().device;
-  row["mode"] = name_of(compared.mode);
-  row["candidate"] = standing_.variant(compared.variant).name;
-  row["baseline"] = compared.is_to_previous ? "previous" : planned_.variants[planned_.baseline].name;
-  row["median"] = ratios.median;
-  row["minimum"] = ratios.minimum;
-  row["maximum"] = ratios.maximum;
-  row["wins"] = ratios.wins;
-  row["rounds"] = ratios.rounds;
-  row["interval"] = interval ? Json{interval->low, interval->high} : Json();
-  row["verdict"] = name_of(verdict);
-  row["reason"] = or_null(reason);
-  row["confidence"] = confidence_of(planned_.timing);
-  row["min_effect"] = planned_.timing.min_effect;
-  row["noise_floor"] = to_json(compared.noise_floor);
-  row["stop"] = compared.series != nullptr ? Json(name_of(compared.series->stop)) : Json();
+  extend(row, "device", compared.bout != nullptr ? compared.bout->ran->evidence.device : standing_.record().device);
+  extend(row, "mode", name_of(compared.mode), "candidate", standing_.variant(compared.variant).name);
+  extend(row, "baseline", compared.is_to_previous ? "previous" : planned_.variants[planned_.baseline].name);
+  extend(row, "median", ratios.median, "minimum", ratios.minimum, "maximum", ratios.maximum);
+  extend(row, "wins", ratios.wins, "rounds", ratios.rounds);
+  extend(row, "interval", interval ? Json{interval->low, interval->high} : Json());
+  extend(row, "verdict", name_of(verdict), "reason", or_null(reason));
+  extend(row, "confidence", confidence_of(planned_.timing), "min_effect", planned_.timing.min_effect);
+  extend(row, "noise_floor", to_json(compared.noise_floor));
+  extend(row, "stop", compared.series != nullptr ? Json(name_of(compared.series->stop)) : Json());
   if (compared.is_to_previous) row["heats"] = compared.duels;
   return row;
 }

@@ -46,7 +46,7 @@ class ReportPass {
   std::vector<Seal> pass_cases() {
     const std::size_t at_once = std::clamp(std::thread::hardware_concurrency() + 1, 2U, 8U);
     std::vector<Seal> seals;
-    if (is_sealed_) seals.push_back(seal(kSweepPath, to_json(sweep_)));
+    if (is_sealed_) seals.push_back(seal(kSweepPath, sweep_));
     StoredCases stored(archive_, snapshot_);
     std::deque<std::future<std::vector<Seal>>> working;
     const auto collect = [&] {
@@ -98,7 +98,7 @@ class ReportPass {
   std::vector<Seal> seal_batch(std::size_t batch, CasesFile& file, const std::vector<const Bout*>& new_heats) {
     std::vector<Seal> seals;
     seals.reserve(new_heats.size() + 1);
-    for (const Bout* bout : new_heats) seals.push_back(seal(heat_path(bout->heat), to_json(bout->ran)));
+    for (const Bout* bout : new_heats) seals.push_back(seal(heat_path(bout->heat), bout->ran));
     std::set<Digest> manifests;
     for (auto& [planned, record] : file.cases) {
       if (planned.judge) manifests.insert(planned.judge->manifest);
@@ -112,13 +112,14 @@ class ReportPass {
       const std::scoped_lock lock(reading_);
       file.sources.push_back({manifest, decode<Manifest>(archive_.blob(manifest)).files});
     }
-    seals.push_back(seal(cases_path(batch), to_json(file)));
+    seals.push_back(seal(cases_path(batch), file));
     return seals;
   }
 
-  Seal seal(const std::string& path, const Json& json) const {
-    if (files_) write_in_pieces(folder_ / path, [&](const Write& write) { write(dump(json) + '\n'); });
-    return {path, content_sha256(json)};
+  template <class T>
+  Seal seal(const std::string& path, const T& content) const {
+    if (files_) write_in_pieces(folder_ / path, [&](const Write& write) { write(dump(to_json(content)) + '\n'); });
+    return {path, content_sha256(content)};
   }
 
   Archive& archive_;

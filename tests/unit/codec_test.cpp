@@ -6,6 +6,7 @@
 #include "common/protocol.h"
 #include "common/records.h"
 #include "common/wire.h"
+#include "coordinator/report/evidence_files.h"
 #include "tests/unit/arbitrary.h"
 
 namespace ksweep {
@@ -27,6 +28,11 @@ RC_GTEST_PROP(Wire, RefusesATruncatedMessage, (std::uint64_t seed)) {
 RC_GTEST_PROP(Json, CarriesEveryFieldOfTheEvidence, (std::uint64_t seed)) {
   const auto evidence = arbitrary<HeatEvidence>(seed);
   RC_ASSERT(from_json<HeatEvidence>(Json::parse(dump(to_json(evidence)))) == evidence);
+}
+
+RC_GTEST_PROP(ContentHash, IsTheSameOfAStructAndOfItsFile, (std::uint64_t seed)) {
+  const auto cases = arbitrary<CasesFile>(seed);
+  RC_ASSERT(content_sha256(cases) == content_sha256(Json::parse(dump(to_json(cases)))));
 }
 
 TEST(Json, LoadsAFileFromBeforeAFieldExisted) {
