@@ -48,13 +48,17 @@ def compile_in_a_new_process(jobs, cache, *options):
     return done.stdout.split()
 
 
+def finfo_of_fp8(_mocked_dtype):
+    return SimpleNamespace(min=-448.0, max=448.0)
+
+
 class Mocks:
     def find_spec(self, name, _path=None, _target=None):
         if name.partition(".")[0] in ("torch", "vllm"):
             return importlib.machinery.ModuleSpec(name, self, is_package=True)
 
     def create_module(self, _spec):
-        return MagicMock(__path__=[], finfo=lambda _: SimpleNamespace(min=-448.0, max=448.0), Tensor=type("T", (), {}))
+        return MagicMock(__path__=[], finfo=finfo_of_fp8, Tensor=type("T", (), {}))
 
     def exec_module(self, module):
         if module.__spec__.name == "vllm.triton_utils":
@@ -113,7 +117,7 @@ def prepare(jobs):
 def main():
     jobs = json.load(sys.stdin)
     if "--torch" in sys.argv:
-        importlib.import_module("torch")
+        importlib.import_module("torch").finfo = finfo_of_fp8
     prepare(jobs)
     for job in jobs:
         print(hash_of(job))
