@@ -56,24 +56,31 @@ std::vector<Placing> placings(const Standing& standing) {
   std::map<const Bout*, RoundTable> tables;
   for (const std::uint32_t i : contenders(standing)) {
     if (standing.fault(i)) continue;
-    std::optional<Run> last;
+    std::map<std::uint32_t, Run> stages;
     for (const Bout* bout : standing.bouts(i)) {
       const auto run = is_race(*bout) ? standing.run_in(*bout, i) : std::nullopt;
-      if (run && run->is_timed() && run->heat().series[0].has_baseline) last = run;
+      if (run && run->is_timed() && run->heat().series[0].has_baseline) stages.insert_or_assign(bout->repeat, *run);
     }
-    if (!last) continue;
-    const Bout& bout = *last->bout;
-    const Series& series = last->heat().series[0];
-    const RoundTable& table = tables.try_emplace(&bout, series, series.rounds).first->second;
-    // A slow baseline feels a host's moods otherwise than a fast point does, so later stages go by the last leader.
-    const bool has_pacer = bout.repeat > 0 && !standing.fault(bout.members.at(1));
-    const std::uint32_t yardstick = has_pacer ? standing.run_in(bout, bout.members[1])->entrant : series.entrants[0];
-    const Ratios paces = paired_ratios(table.of(last->entrant), table.of(yardstick));
-    const Ratios ratios = paired_ratios(table.of(last->entrant), table.of(series.entrants[0]));
-    found.push_back({i, *last, ratios.median, paces.median, paces.minimum});
+    if (stages.empty()) continue;
+    if (stages.size() > 1) stages.erase(0);
+    Placing placing{i, stages.rbegin()->second};
+    for (const auto& [stage, run] : stages) {
+      const Bout& bout = *run.bout;
+      const Series& series = run.heat().series[0];
+      const RoundTable& table = tables.try_emplace(&bout, series, series.rounds).first->second;
+      // A slow baseline feels a host's moods otherwise than a fast point does, so later stages go by the last leader.
+      const bool has_pacer = stage > 0 && !standing.fault(bout.members.at(1));
+      const std::uint32_t yardstick = has_pacer ? standing.run_in(bout, bout.members[1])->entrant : series.entrants[0];
+      const Ratios paces = paired_ratios(table.of(run.entrant), table.of(yardstick));
+      placing.ratio = paired_ratios(table.of(run.entrant), table.of(series.entrants[0])).median;
+      placing.pace = paces.median;
+      placing.best_pace = paces.minimum;
+      placing.lag += series.rounds * std::log(paces.median);
+    }
+    found.push_back(placing);
   }
   std::ranges::stable_sort(found, {}, [](const Placing& one) {
-    return std::pair(-static_cast<std::int64_t>(one.run.bout->repeat), one.pace);
+    return std::pair(-static_cast<std::int64_t>(one.run.bout->repeat), one.lag);
   });
   return found;
 }

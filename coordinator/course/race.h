@@ -12,6 +12,8 @@ struct Placing {
   double ratio = 1;      // to the baseline
   double pace = 1;       // its ratio to the stage's yardstick, in the median round
   double best_pace = 1;  // and in its best
+  // The log of its pace, summed over the rounds of its stages; the first counts only where it is the last.
+  double lag = 0;
 };
 
 // Of the points that are sound, the leader first.

@@ -93,6 +93,17 @@ TEST(Race, TellsTiesFromThoseThatAreSlower) {
   EXPECT_EQ(tied, (std::vector<std::uint32_t>{1, 2, 3}));
 }
 
+TEST(Race, PrefersAPointThatIsNeverBehindToOneThatWinsAQuietFinalByAHair) {
+  const Case planned = plan_case(", tune: {space: {a: 'range(1, 25)'}}");
+  const CaseRecord record = play(planned, [](auto a, auto, const Bout& bout) {
+    if (a == 2) return bout.repeat == 1 ? 104.0 : 99.5;
+    return a == 0 ? 200.0 : a == 1 ? 100.0 : 108.0;
+  });
+  const Standing standing(planned, record);
+  EXPECT_EQ(std::ranges::count(std::ranges::find(record.bouts, Purpose::final, &Bout::purpose)->members, 2), 1);
+  EXPECT_EQ(winner_of(standing), 1);
+}
+
 TEST(Race, ReplacesAWinnerThatFailsItsReplay) {
   const Case planned = plan_case(", tune: {space: {a: [1, 2]}}");
   const CaseRecord record = play(planned, [](auto a, auto, const Bout& bout) {
