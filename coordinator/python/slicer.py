@@ -10,6 +10,7 @@ from .names import Chain, Import, chain_of
 from .statements import Definition, Statement
 
 _MOST_MODULES = 1000
+_MOST_NAMES = 200_000
 
 
 class InputError(Exception):
@@ -60,6 +61,8 @@ class Slice:
         self._part(scope)
         chain = chain[:16]  # aliases may lengthen it for ever
         if chain and chain != ("*",) and (scope, chain) not in self._seen:
+            if len(self._seen) == _MOST_NAMES:
+                raise InputError(f"the kernel needs more than {_MOST_NAMES:,} names; say `import: true`")
             self._seen.add((scope, chain))
             self._pending.append((scope, chain))
 
@@ -97,7 +100,7 @@ class Slice:
             self._include(scope, statement, {(scope, name)})
             for origin in statement.names.binds.get(name, []):
                 self._want_import(scope, origin, rest)
-            if rest and statement.value and (alias := chain_of(statement.value)):
+            if rest and name in statement.bound and statement.value and (alias := chain_of(statement.value)):
                 self._want(scope, alias + rest)
         for statement in scope.block.binders.get("*", []):
             for origin in statement.names.binds["*"]:

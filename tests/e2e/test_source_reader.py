@@ -132,6 +132,7 @@ WAYS = {
     "returned": "T = [1]\ndef get():\n    return T\nget()[0] = 7\nVALUE = tl.constexpr(T[0])\n",
     "passed": "T = [1]\ndef tune(t):\n    t[0] = 7\nok = tune(T)\nVALUE = tl.constexpr(T[0])\n",
     "by_method": "class C:\n n = 1\n @classmethod\n def up(c): c.n = 7\nc = C.up()\nVALUE = tl.constexpr(C.n)\n",
+    "synonyms": "class C:\n a = 7\nC.b = C.a\nC.c = C.b\nC.d = C.c\nC.e = C.d\nVALUE = tl.constexpr(C.e)\n",
     "by_name": "import other\nfor n in 'N':\n    setattr(other, n, 7)\nVALUE = tl.constexpr(other.get())\n",
     "registered": "from other import T, add\n@add\ndef f():\n    return 7\nVALUE = tl.constexpr(T[-1]())\n",
     "environment": "import os\nfrom os import getenv\nos.environ.setdefault('N', '7')\n"
