@@ -139,6 +139,18 @@ std::optional<DType> parse_dtype(std::string_view name) {
 }
 
 std::size_t size_of(DType dtype) { return facts(dtype).size; }
+FloatLimits limits_of(DType dtype) {
+  constexpr std::array<FloatLimits, 8> kLimits = {{{0x1p-52, 0x1p-1022, 0x1.fffffffffffffp1023},
+                                                   {0x1p-23, 0x1p-126, 0x1.fffffep127},
+                                                   {0x1p-10, 0x1p-14, 65504},
+                                                   {0x1p-7, 0x1p-126, 0x1.fep127},
+                                                   {0x1p-3, 0x1p-6, 448},
+                                                   {0x1p-2, 0x1p-14, 57344},
+                                                   {0x1p-3, 0x1p-7, 240},
+                                                   {0x1p-2, 0x1p-15, 57344}}};
+  return kLimits.at(static_cast<std::size_t>(dtype));
+}
+
 double default_rtol(DType dtype) { return facts(dtype).rtol; }
 std::string_view c_type(DType dtype) { return facts(dtype).c_type; }
 

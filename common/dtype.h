@@ -19,6 +19,14 @@ constexpr bool is_float(DType dtype) { return dtype < DType::i64; }
 // The type that an oracle sees.
 constexpr DType widened(DType dtype) { return is_float(dtype) ? DType::fp64 : dtype; }
 double default_rtol(DType dtype);
+
+struct FloatLimits {
+  double epsilon;  // the step from 1 to the next value
+  double least_normal;
+  double largest;
+};
+FloatLimits limits_of(DType dtype);
+
 // The C type that holds one element; formats that C lacks are their bits.
 std::string_view c_type(DType dtype);
 

@@ -5,6 +5,10 @@
 
 namespace ksweep {
 
+// Raised when a heat gains a check. Evidence is audited by its own version, and a gate validates again what an older
+// version passed. Evidence of version 1 did not state it, and reads as 0.
+constexpr std::uint32_t kChecksVersion = 2;
+
 struct Failure {
   Status status = Status::not_run;
   std::string reason;
@@ -47,8 +51,12 @@ struct OutputFigures {
   double atol = 0;  // the largest of any row
   double rtol = 0;
   Digest sha256;
-  KSWEEP_FIELDS(OutputFigures, name, elements, max_abs_error, atol, rtol, sha256);
+  double rms_error = 0;
+  KSWEEP_FIELDS(OutputFigures, name, elements, max_abs_error, atol, rtol, sha256, rms_error);
 };
+
+// The checks that vary the inputs or the threads, where a case allows it.
+KSWEEP_ENUM(Variation, other_threads, few_elements, other_magnitudes)
 
 struct EntrantEvidence {
   Entrant entrant;
@@ -58,7 +66,13 @@ struct EntrantEvidence {
   double seconds = 0;
   std::vector<OutputFigures> outputs;  // of the first call
   std::vector<Screening> screenings;
-  KSWEEP_FIELDS(EntrantEvidence, entrant, failure, warnings, log, seconds, outputs, screenings);
+  std::vector<WarningKind> warning_kinds;  // of `warnings`
+  std::vector<Variation> variations;       // that it went through
+  KSWEEP_FIELDS(EntrantEvidence, entrant, failure, warnings, log, seconds, outputs, screenings, warning_kinds,
+                variations);
+
+  void add(Warning warning);
+  std::vector<Warning> all_warnings() const;
 };
 
 // A GPU's state at the end of a visit. A clock that cannot be read is 0.
@@ -93,6 +107,17 @@ struct TimerControl {
   KSWEEP_FIELDS(TimerControl, empty_us, with_events_us, without_events_us);
 };
 
+// A visit that ends in two single calls, each after the inputs were overwritten: first with the same values, and then
+// with values that the kernel has not seen.
+struct NewInputsVisit {
+  std::uint32_t round = 0;
+  std::uint32_t entrant = 0;
+  double batch_us = 0;  // for each call of its batches
+  double repeated_us = 0;
+  double new_us = 0;
+  KSWEEP_FIELDS(NewInputsVisit, round, entrant, batch_us, repeated_us, new_us);
+};
+
 // The rounds of one timing mode.
 struct Series {
   Mode mode = Mode::e2e_throughput;
@@ -107,8 +132,10 @@ struct Series {
   Stop stop = Stop::clear;
   std::vector<Visit> visits;  // in the order in which they ran
   std::optional<TimerControl> timer;
+  std::vector<NewInputsVisit> new_inputs;
+  bool has_fixed_inputs = false;  // so the last call of those visits has poisoned outputs in place of new inputs
   KSWEEP_FIELDS(Series, mode, cache, restored_before_each_batch, entrants, has_baseline, samples, confidence, cap,
-                rounds, stop, visits, timer);
+                rounds, stop, visits, timer, new_inputs, has_fixed_inputs);
 };
 
 struct HeatEvidence {
@@ -123,8 +150,12 @@ struct HeatEvidence {
   std::vector<Series> series;
   std::string device_uuid;  // of a GPU, as is
   std::string driver;
+  std::uint32_t checks_version = 0;
+  // The host's modules and files that a Python oracle or check used, apart from NumPy, and the hash of their content.
+  std::vector<std::string> judge_uses;
+  Digest judge_uses_sha256;
   KSWEEP_FIELDS(HeatEvidence, statistics_version, device, threads, cores, inputs_sha256, fresh_inputs_sha256, restarts,
-                entrants, series, device_uuid, driver);
+                entrants, series, device_uuid, driver, checks_version, judge_uses, judge_uses_sha256);
 };
 
 // The hash of all outputs: the SHA-256 of their own hashes, in the order of their names.

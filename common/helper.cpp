@@ -23,7 +23,7 @@ void Helper::start() {
 Helper::Reply Helper::call(const std::string& function, const Json& arguments, double timeout_seconds) {
   const bool fresh = !process_;
   Reply reply = call_once(function, arguments, timeout_seconds);
-  if (fresh || !reply.died || reply.timed_out) return reply;
+  if (fresh || process_ || reply.timed_out) return reply;
   return call_once(function, arguments, timeout_seconds);
 }
 
@@ -37,6 +37,7 @@ Helper::Reply Helper::call_once(const std::string& function, const Json& argumen
     reply.value = answer.value("value", Json());
     reply.error = one_line(answer.value("error", ""));
     reply.log += answer.value("log", "");
+    reply.died = answer.value("died", false);
     return reply;
   }
   reply.died = true;
@@ -46,6 +47,11 @@ Helper::Reply Helper::call_once(const std::string& function, const Json& argumen
                                 : fmt::format("{} {}", name_, process_->ending());
   stop();
   return reply;
+}
+
+void Helper::end_fork() {
+  constexpr double kSeconds = 10;
+  if (process_) call_once("end", {}, kSeconds);
 }
 
 void serve_calls(const std::function<Json(const std::string&, const Json&)>& answer,

@@ -28,6 +28,8 @@ class Helper {
   Reply call(const std::string& function, const Json& arguments, double timeout_seconds);
   Reply call_once(const std::string& function, const Json& arguments, double timeout_seconds);
   void stop() { process_.reset(); }
+  // For a Python tool that answers in forks: the next call gets a fresh one.
+  void end_fork();
 
   // 0 if it is not running.
   pid_t pid() const { return process_ ? process_->pid() : 0; }

@@ -59,10 +59,21 @@ struct CompileUnit {
   KSWEEP_FIELDS(CompileUnit, toolchain, program, specialization);
 };
 
+// How a launch relates to its kernel's `@triton.autotune`.
+struct Autotuned {
+  std::uint32_t configs = 0;            // 0 if they cannot be read
+  std::optional<std::uint32_t> config;  // the one that the launch has
+  std::string borrowed;                 // if it has none: the values that it takes from the first, as `A=1, B=2`
+  KSWEEP_FIELDS(Autotuned, configs, config, borrowed);
+};
+
 struct Resolution {
   std::optional<Failure> failure;
   CompileUnit unit;
-  KSWEEP_FIELDS(Resolution, failure, unit);
+  bool is_incomplete = false;  // the build may read files that the unit does not cover
+  Digest runtime_files;        // the hash of the host's files that the code loads when it runs
+  std::optional<Autotuned> autotuned;
+  KSWEEP_FIELDS(Resolution, failure, unit, is_incomplete, runtime_files, autotuned);
 };
 
 struct Resolved {
@@ -75,7 +86,8 @@ struct CompileJob {
   CompileUnit unit;
   BuildRequest example;  // any request that resolves to the unit
   double timeout_seconds = 0;
-  KSWEEP_FIELDS(CompileJob, toolchain, unit, example, timeout_seconds);
+  std::uint64_t only_for_sweep = 0;  // keeps other sweeps from using the object of an incomplete unit
+  KSWEEP_FIELDS(CompileJob, toolchain, unit, example, timeout_seconds, only_for_sweep);
 };
 
 // The manifest that a compile reads. Triton's key covers code without its layout, which its messages still need.
@@ -122,8 +134,10 @@ struct HeatJob {
   Timing timing;
   double timeout_seconds = 0;
   std::uint32_t repeat = 0;  // keeps a deliberate repetition from being deduplicated
+  bool strict = false;
+  bool confirms_all = false;  // every entrant is timed on new inputs, and not only those that differ from the baseline
   KSWEEP_FIELDS(HeatJob, device, entrants, baseline, reference, judge, same_bits, seed, until, timing, timeout_seconds,
-                repeat);
+                repeat, strict, confirms_all);
 };
 
 struct ScanJob {

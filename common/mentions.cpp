@@ -9,6 +9,7 @@ constexpr std::size_t kLongestPath = 1024;
 
 // With continued lines joined and, for Python, comments dropped and lines inside parentheses joined as well.
 std::vector<std::string> statements_of(std::string_view source, bool python) {
+  source = without_bom(source);
   std::vector<std::string> statements;
   bool continued = false;
   bool in_parentheses = false;

@@ -5,6 +5,7 @@
 
 #include "common/digest.h"
 #include "common/value.h"
+#include "common/warning.h"
 
 namespace ksweep {
 
@@ -44,13 +45,21 @@ struct Tensor {
   Init init;
   double rtol = 0;
   std::optional<double> atol;  // if absent, rtol times the largest finite reference value in the row
-  KSWEEP_FIELDS(Tensor, name, dtype, shape, strides, access, init, rtol, atol);
+  std::int64_t offset = 0;     // in elements, from an aligned address to the first
+  KSWEEP_FIELDS(Tensor, name, dtype, shape, strides, access, init, rtol, atol, offset);
 
   std::size_t elements() const;
   // Elements from the first to the last in memory, with the gaps that strides leave.
   std::size_t extent() const;
   bool is_output() const { return access == Access::out || access == Access::inout; }
   bool is_input() const { return access == Access::in || access == Access::inout; }
+  // Checks give other values only to random inputs, since a kernel may rely on the values of any other.
+  bool is_random_float() const {
+    return is_input() && elements() > 0 && (init.kind == InitKind::randn || init.kind == InitKind::rand);
+  }
+  bool is_random() const {
+    return is_random_float() || (is_input() && elements() > 0 && init.kind == InitKind::randint);
+  }
 };
 
 struct Arg {
@@ -122,7 +131,8 @@ struct Previous {
   std::string device;
   std::string obstacle;  // why it cannot run beside the variant
   std::string proof;     // the keys of its row that validation gave, as JSON, if that was on today's terms
-  KSWEEP_FIELDS(Previous, status, descriptor, deterministic, build_key, toolchain, device, obstacle, proof);
+  Digest host_files;     // the host_files_key() of that validation; none in a plan of evidence version 1
+  KSWEEP_FIELDS(Previous, status, descriptor, deterministic, build_key, toolchain, device, obstacle, proof, host_files);
 };
 
 struct Variant {
@@ -133,7 +143,8 @@ struct Variant {
   double bytes = 0;  // that a call moves, and
   double flops = 0;  // that it computes, if the spec says
   std::optional<Previous> previous;
-  KSWEEP_FIELDS(Variant, name, program, launch, deterministic, bytes, flops, previous);
+  std::vector<Warning> warnings;  // that planning found
+  KSWEEP_FIELDS(Variant, name, program, launch, deterministic, bytes, flops, previous, warnings);
 };
 
 struct Axis {
@@ -201,8 +212,11 @@ struct Case {
   std::vector<Scan> scans;
   std::optional<Tuning> tuning;
   bool is_gated = false;
+  bool strict = false;
+  std::vector<std::string> judge_uses;  // under a gate, the HeatEvidence::judge_uses of the earlier report
+  std::uint32_t checks_version = 0;     // under a gate, that of the validations that are carried over
   KSWEEP_FIELDS(Case, model, spec, kernel, scenario, target, origin, variants, baseline, reference, judge, same_bits,
-                timeout_seconds, until, timing, scans, tuning, is_gated);
+                timeout_seconds, until, timing, scans, tuning, is_gated, strict, judge_uses, checks_version);
 
   bool is_tuned() const { return tuning && !tuning->is_kept; }
   // What progress counts it as.

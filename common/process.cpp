@@ -100,7 +100,10 @@ std::optional<std::string> read_frame(int fd) {
 Process::Process(const ProcessOptions& options) {
   const fs::path program = options.body ? fs::path() : find_program(options.command.at(0));
   if (!options.body && program.empty()) throw Error("cannot run `{}`: no such program", options.command[0]);
-  const std::vector<char*> arguments = c_strings(options.command);
+  // Python and compilers find their own files by their name, which must hold in the child's folder too.
+  std::vector<std::string> command = options.command;
+  if (!options.body && command[0].find('/') != std::string::npos) command[0] = program;
+  const std::vector<char*> arguments = c_strings(command);
   const std::vector<char*> environment = options.environment ? c_strings(*options.environment) : std::vector<char*>();
 
   std::array<int, 2> ends{};

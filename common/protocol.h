@@ -5,7 +5,7 @@
 
 namespace ksweep {
 
-constexpr std::uint32_t kProtocolVersion = 3;
+constexpr std::uint32_t kProtocolVersion = 4;
 constexpr std::size_t kChunkBytes = std::size_t{1} << 20;
 constexpr std::size_t kMaxMessageBytes = std::size_t{256} << 20;
 

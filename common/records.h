@@ -20,8 +20,10 @@ struct Build {
   std::vector<Resource> resources;
   std::vector<Scanned> scans;  // one for each of the case's, if there is an object
   double ended = 0;
+  Digest runtime_files;
+  std::optional<Autotuned> autotuned;
   KSWEEP_FIELDS(Build, failure, key, toolchain, manifest, descriptor, extension, bytes, seconds, worker,
-                compiled_for_sweep, resources, scans, ended);
+                compiled_for_sweep, resources, scans, ended, runtime_files, autotuned);
 };
 
 struct HeatFile {
@@ -67,8 +69,10 @@ struct CaseRecord {
   Digest heat;                     // of a case that is neither tuned nor gated, which is stored without bouts
   std::vector<Point> points;
   std::vector<Bout> bouts;
-  std::string device;  // its model, under a gate
-  KSWEEP_FIELDS(CaseRecord, builds, failure, heat, points, bouts, device);
+  std::string device;        // its model, under a gate
+  Digest judge;              // covers a C++ oracle's object and libraries, or the NumPy that runs a Python one
+  Digest judge_uses_sha256;  // of the case's `judge_uses` on today's host
+  KSWEEP_FIELDS(CaseRecord, builds, failure, heat, points, bouts, device, judge, judge_uses_sha256);
 };
 
 struct StoredSweep {

@@ -152,6 +152,39 @@ Comparison compare(std::span<const double> candidate, std::span<const double> ba
   return result;
 }
 
+bool needs_new_inputs(const HeatJob& job, const Series& series, const RoundTable& table, std::uint32_t entrant) {
+  constexpr double kFarSlower = 1.25;  // so that a shortcut of the baseline's could show
+  const Comparison found =
+      compare(table.of(entrant), table.of(series.entrants.at(0)), table.noise_floor(job.timing), job.timing);
+  return job.confirms_all || found.verdict == Verdict::faster ||
+         (found.verdict == Verdict::slower && found.ratios.median > kFarSlower);
+}
+
+Comparison compare_with_baseline(const Series& series, const RoundTable& table, std::uint32_t entrant,
+                                 const Timing& timing) {
+  Comparison comparison =
+      compare(table.of(entrant), table.of(series.entrants.at(0)), table.noise_floor(timing), timing);
+  const bool is_faster = comparison.verdict == Verdict::faster;
+  const double ratio = comparison.ratios.median;
+  comparison.new_inputs =
+      on_new_inputs(series, entrant, timing.min_effect, is_faster ? std::optional(1 - ratio) : std::nullopt);
+  if (!comparison.new_inputs) return comparison;
+  OnNewInputs& found = *comparison.new_inputs;
+  // A shortcut that works against the verdict only makes it safer.
+  if (found.shortcut == (comparison.verdict == Verdict::slower ? Shortcut::candidate : Shortcut::baseline))
+    found.shortcut = Shortcut::none;
+  if (found.shortcut != Shortcut::none) {
+    comparison.verdict = Verdict::unsure;
+    comparison.reason = fmt::format(
+        "the ratio is {:.3f} on repeated inputs but {:.3f} on {}: the {} skips or remembers work, or its branches "
+        "were learned",
+        ratio, found.ratio, series.has_fixed_inputs ? "poisoned outputs" : "new inputs", name_of(found.shortcut));
+  } else if (is_faster && series.has_fixed_inputs) {
+    comparison.reason = "it could not be confirmed on new inputs, since the case has no random input";
+  }
+  return comparison;
+}
+
 RoundTable::RoundTable(const Series& series, std::size_t rounds)
     : doubled_(series.entrants.at(0)), entrants_(std::ranges::max(series.entrants) + std::size_t{1}) {
   for (const Visit& visit : series.visits) {

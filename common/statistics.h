@@ -4,7 +4,8 @@
 
 #include <span>
 
-#include "common/evidence.h"
+#include "common/job.h"
+#include "common/new_inputs.h"
 
 namespace ksweep {
 
@@ -73,7 +74,8 @@ struct Comparison {
   Ratios ratios;
   std::optional<Interval> interval;
   Verdict verdict = Verdict::unsure;
-  std::string reason;  // for `unsure`
+  std::string reason;  // for `unsure`, and for a verdict that new inputs gave or could not confirm
+  std::optional<OnNewInputs> new_inputs;
 };
 
 // `noise_floor` is that of the same rounds.
@@ -95,6 +97,12 @@ class RoundTable {
   std::vector<std::vector<double>> entrants_;
   std::vector<double> control_;
 };
+
+// Of an entrant with the first of its series. A verdict that its calls on new inputs contradict is withdrawn.
+Comparison compare_with_baseline(const Series& series, const RoundTable& table, std::uint32_t entrant,
+                                 const Timing& timing);
+// Whether the heat must time that entrant on new inputs, once the series has all its rounds.
+bool needs_new_inputs(const HeatJob& job, const Series& series, const RoundTable& table, std::uint32_t entrant);
 
 // Why a series ends after that many rounds, if it does.
 std::optional<Stop> stop_after(const Series& series, std::size_t rounds, const Timing& timing, bool out_of_time);

@@ -13,6 +13,11 @@ std::vector<std::string_view> split(std::string_view text, std::string_view sepa
 
 std::string_view trim(std::string_view text);
 
+inline std::string_view without_bom(std::string_view text) {
+  constexpr std::string_view kBom = "\xef\xbb\xbf";
+  return text.substr(text.starts_with(kBom) ? kBom.size() : 0);
+}
+
 // With `by` in place of each `part`.
 std::string replaced(std::string text, std::string_view part, std::string_view by);
 

@@ -75,9 +75,11 @@ void add_sweep_options(CLI::App& app, SweepOptions& options) {
   add_count(app, "--seed", options.seed, 0, "Of the inputs; by default 0");
   add_path(app, "--against", options.against, "An earlier report; only new failures and regressions then fail")
       ->type_name("REPORT");
+  app.add_flag("--strict", options.plan.strict, "A warning about a kernel's values makes it wrong_output");
   CLI::Option* retry =
       add_sweep(app, options.retry, "--retry", "In place of inventories: what is not ok in that sweep");
-  for (const char* other : {"inventory", "--target", "--until", "--kernel", "--scenario", "--seed", "--against"})
+  for (const char* other :
+       {"inventory", "--target", "--until", "--kernel", "--scenario", "--seed", "--against", "--strict"})
     retry->excludes(other);
   add_path(app, "--out", options.out, "The report's folder; by default ksweep-reports/ID");
   add_duration(app, "--budget", options.terms.budget_seconds,

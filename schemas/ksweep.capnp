@@ -126,6 +126,7 @@ struct Tensor {
   init @5 :Init;
   rtol @6 :Float64;
   atol @7 :MaybeFloat64;
+  offset @8 :Int64;
 }
 
 struct Arg {
@@ -164,6 +165,31 @@ struct Program {
   flags @3 :List(Text);
 }
 
+enum WarningKind {
+  otherMagnitudes @0;
+  otherThreads @1;
+  largeError @2;
+  floatMode @3;
+  zerosPass @4;
+  constantPasses @5;
+  noFiniteReference @6;
+  noOutputChanged @7;
+  unstableReference @8;
+  unusedParam @9;
+  autotuneConfigs @10;
+  autotuneOptions @11;
+  tooFewCores @12;
+  timingLock @13;
+  deviceThrottled @14;
+  deviceClock @15;
+  deviceShared @16;
+}
+
+struct Warning {
+  kind @0 :WarningKind;
+  text @1 :Text;
+}
+
 struct Previous {
   status @0 :Status;
   descriptor @1 :Descriptor;
@@ -173,6 +199,7 @@ struct Previous {
   device @5 :Text;
   obstacle @6 :Text;
   proof @7 :Text;
+  hostFiles @8 :Digest;
 }
 
 struct Variant {
@@ -183,6 +210,7 @@ struct Variant {
   bytes @4 :Float64;
   flops @5 :Float64;
   previous @6 :Previous;
+  warnings @7 :List(Warning);
 }
 
 struct Axis {
@@ -245,6 +273,9 @@ struct Case {
   scans @14 :List(Scan);
   tuning @15 :Tuning;
   isGated @16 :Bool;
+  strict @17 :Bool;
+  judgeUses @18 :List(Text);
+  checksVersion @19 :UInt32;
 }
 
 struct CaseBatch {
@@ -337,6 +368,13 @@ struct OutputFigures {
   atol @3 :Float64;
   rtol @4 :Float64;
   sha256 @5 :Digest;
+  rmsError @6 :Float64;
+}
+
+enum Variation {
+  otherThreads @0;
+  fewElements @1;
+  otherMagnitudes @2;
 }
 
 struct EntrantEvidence {
@@ -347,6 +385,8 @@ struct EntrantEvidence {
   seconds @4 :Float64;
   outputs @5 :List(OutputFigures);
   screenings @6 :List(Screening);
+  warningKinds @7 :List(WarningKind);
+  variations @8 :List(Variation);
 }
 
 struct Conditions {
@@ -381,6 +421,14 @@ struct TimerControl {
   withoutEventsUs @2 :List(Float64);
 }
 
+struct NewInputsVisit {
+  round @0 :UInt32;
+  entrant @1 :UInt32;
+  batchUs @2 :Float64;
+  repeatedUs @3 :Float64;
+  newUs @4 :Float64;
+}
+
 struct Series {
   mode @0 :Mode;
   cache @1 :Cache;
@@ -394,6 +442,8 @@ struct Series {
   stop @9 :Stop;
   visits @10 :List(Visit);
   timer @11 :TimerControl;
+  newInputs @12 :List(NewInputsVisit);
+  hasFixedInputs @13 :Bool;
 }
 
 struct HeatEvidence {
@@ -408,6 +458,9 @@ struct HeatEvidence {
   series @8 :List(Series);
   deviceUuid @9 :Text;
   driver @10 :Text;
+  checksVersion @11 :UInt32;
+  judgeUses @12 :List(Text);
+  judgeUsesSha256 @13 :Digest;
 }
 
 struct Need {
@@ -449,9 +502,18 @@ struct CompileUnit {
   specialization @2 :Text;
 }
 
+struct Autotuned {
+  configs @0 :UInt32;
+  config @1 :MaybeUInt32;
+  borrowed @2 :Text;
+}
+
 struct Resolution {
   failure @0 :Failure;
   unit @1 :CompileUnit;
+  isIncomplete @2 :Bool;
+  runtimeFiles @3 :Digest;
+  autotuned @4 :Autotuned;
 }
 
 struct Resolved {
@@ -463,6 +525,7 @@ struct CompileJob {
   unit @1 :CompileUnit;
   example @2 :BuildRequest;
   timeoutSeconds @3 :Float64;
+  onlyForSweep @4 :UInt64;
 }
 
 struct Resource {
@@ -501,6 +564,8 @@ struct HeatJob {
   timing @8 :Timing;
   timeoutSeconds @9 :Float64;
   repeat @10 :UInt32;
+  strict @11 :Bool;
+  confirmsAll @12 :Bool;
 }
 
 struct ScanJob {
@@ -888,6 +953,8 @@ struct Build {
   resources @10 :List(Resource);
   scans @11 :List(Scanned);
   ended @12 :Float64;
+  runtimeFiles @13 :Digest;
+  autotuned @14 :Autotuned;
 }
 
 struct HeatFile {
@@ -928,6 +995,8 @@ struct CaseRecord {
   points @3 :List(Point);
   bouts @4 :List(Bout);
   device @5 :Text;
+  judge @6 :Digest;
+  judgeUsesSha256 @7 :Digest;
 }
 
 struct Memo {

@@ -29,6 +29,9 @@ const Node& Document::close() {
 }
 
 void Document::attach(const Node& node) {
+  // A value's own size is known only at its end.
+  if (++values_ > limits::kValuesInFile)
+    throw InputError(node.place, "the file has more than {} values", limits::kValuesInFile);
   if (open_.empty()) {
     if (node.kind == Node::Kind::null) return;
     if (root_ != nullptr) throw InputError(node.place, "a second document starts here; a file holds only one");

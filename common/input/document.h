@@ -35,6 +35,9 @@ class Document {
   const Node* root() const { return root_; }
   Place at(int line) const { return {start_.file, line}; }
 
+  // How many it has been given so far.
+  std::size_t values() const { return values_; }
+
   const Node& scalar(Node::Kind kind, std::string text, int line);
   void open(Node::Kind kind, int line);
   const Node& close();
@@ -53,6 +56,7 @@ class Document {
   std::deque<Node> nodes_;
   std::vector<Open> open_;
   const Node* root_ = nullptr;
+  std::size_t values_ = 0;
 };
 
 // Both throw InputError at the first mistake of syntax.

@@ -8,7 +8,7 @@ namespace ksweep::limits {
 
 constexpr std::size_t kFileBytes = std::size_t{64} << 20;
 constexpr std::size_t kNesting = 64;
-constexpr std::size_t kValuesInFile = 20'000'000;  // with aliases expanded
+constexpr std::size_t kValuesInFile = 5'000'000;  // with aliases expanded
 constexpr std::size_t kNameBytes = 200;
 constexpr std::size_t kParamChain = 128;
 constexpr std::size_t kPairs = 1'000'000;

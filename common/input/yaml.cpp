@@ -4,9 +4,11 @@
 #include <yaml-cpp/parser.h>
 
 #include <algorithm>
-#include <sstream>
+#include <istream>
 
 #include "common/input/document.h"
+#include "common/input/limits.h"
+#include "common/text.h"
 
 namespace ksweep {
 namespace {
@@ -32,6 +34,49 @@ std::string unseen_cause(std::string_view text) {
     return fmt::format(" (line {} has a no-break space)", std::ranges::count(text.substr(0, at), '\n') + 1);
   return "";
 }
+
+// yaml-cpp keeps every token of a bracketed value before it reports the first, so the document's limits would come too
+// late. This gives it the text in pieces, and applies the limits to what it has read without reporting a value.
+class LimitedText : public std::streambuf {
+ public:
+  LimitedText(std::string_view text, const Document& document) : text_(text), document_(document) {}
+
+ private:
+  int_type underflow() override {
+    constexpr std::size_t kPieceBytes = 4096;
+    constexpr std::int64_t kMostOpen = 10'000;  // above the limit, since brackets in text and comments count too
+    if (std::exchange(values_, document_.values()) != values_) {
+      marks_ = open_ = 0;
+      start_ = read_;
+    }
+    const auto place = [&] {
+      return document_.at(static_cast<int>(std::ranges::count(text_.substr(0, start_), '\n')) + 1);
+    };
+    if (open_ > kMostOpen) throw InputError(place(), "this is nested more than {} deep", limits::kNesting);
+    if (marks_ > limits::kValuesInFile)
+      throw InputError(place(), "this has more than {} values", limits::kValuesInFile);
+    piece_ = text_.substr(read_, kPieceBytes);
+    read_ += piece_.size();
+    for (const char c : piece_) {
+      open_ += c == '[' || c == '{' ? 1 : c == ']' || c == '}' ? -1 : 0;
+      marks_ += std::string_view(",:[{?&*!").find(c) != std::string_view::npos || (c == ' ' && last_ == '-') ? 1 : 0;
+      last_ = c;
+    }
+    setg(piece_.data(), piece_.data(), piece_.data() + piece_.size());
+    return piece_.empty() ? traits_type::eof() : traits_type::to_int_type(piece_[0]);
+  }
+
+  std::string_view text_;
+  const Document& document_;
+  std::string piece_;
+  std::size_t read_ = 0;
+  char last_ = 0;
+  // Since the document last grew, at `start_`.
+  std::size_t values_ = 0;
+  std::size_t start_ = 0;
+  std::size_t marks_ = 0;
+  std::int64_t open_ = 0;
+};
 
 class YamlEvents : public YAML::EventHandler {
  public:
@@ -101,9 +146,9 @@ class YamlEvents : public YAML::EventHandler {
 }  // namespace
 
 void parse_yaml(const std::string& bytes, Document& document) {
-  constexpr std::string_view kBom = "\xef\xbb\xbf";  // which marks do not count
-  const std::string_view source = std::string_view(bytes).substr(bytes.starts_with(kBom) ? kBom.size() : 0);
-  std::istringstream stream(bytes);
+  const std::string_view source = without_bom(bytes);  // which marks do not count
+  LimitedText text(bytes, document);
+  std::istream stream(&text);
   YamlEvents events(source, document);
   try {
     for (YAML::Parser parser(stream); parser.HandleNextDocument(events);) {

@@ -5,6 +5,7 @@
 #include "coordinator/audit/audit_sweep.h"
 #include "coordinator/audit/json_difference.h"
 #include "coordinator/merge/join.h"
+#include "coordinator/report/draft.h"
 #include "coordinator/report/excerpt.h"
 #include "coordinator/report/surveys.h"
 
@@ -15,6 +16,11 @@ Flaw flaw_at(const std::string& path) {
   if (path.ends_with(".evidence_sha256")) return Flaw::broken_seal;
   if (path.find(".timing.") != std::string::npos) return Flaw::wrong_median;
   return path.starts_with(".comparisons[") || path.starts_with(".candidates[") ? Flaw::wrong_ratio : Flaw::wrong_report;
+}
+
+// Whether reports with evidence of version 1 lack the key.
+bool is_newer_key(const std::string& path) {
+  return path.ends_with(".warning_kinds") || path.ends_with(".counts.unchecked");
 }
 
 // What a folder's report.json and survey files must hold.
@@ -30,7 +36,8 @@ class Expected final : public Excerpt {
   void hold_against(Reading& reading, const nlohmann::json& stored) const {
     const auto check = [&](const std::string& file, const nlohmann::json& found, const Json& derived) {
       find_differences(found, derived, [&](const std::string& path, const std::string& what) {
-        reading.in(file).require(false, flaw_at(path), "{} {}", path, what);
+        const bool is_too_new = reading.version() == 1 && what == "is missing" && is_newer_key(path);
+        reading.in(file).require(is_too_new, flaw_at(path), "{} {}", path, what);
       });
     };
     for (const auto& survey : surveys_) {
@@ -69,6 +76,7 @@ void read_sources(Reading& reading, Audit& audit, const CaseVisit& visit) {
 Audit audit_report(const fs::path& report, const CaseVisit& visit) {
   std::error_code ignored;
   const fs::path file = fs::is_directory(report, ignored) ? report / kReportPath : report;
+  finish_replacing(file.parent_path());
   if (!fs::is_regular_file(file, ignored))
     throw UsageError("{} is not a report: there is no file {}", report.native(), file.native());
   Audit audit{.folder = file.parent_path()};
@@ -80,6 +88,8 @@ Audit audit_report(const fs::path& report, const CaseVisit& visit) {
       stored["schema_version"] > kReportVersion)
     throw UsageError("{} has schema_version {} and needs a newer ksweep", file.native(),
                      stored["schema_version"].dump());
+  if (reading.version() > kEvidenceVersion)
+    throw UsageError("{} has evidence of version {} and needs a newer ksweep", report.native(), reading.version());
 
   const bool is_merged = !reading.seals().empty() && reading.seals().begin()->first.starts_with(kSourcesFolder);
   if (is_merged) {

@@ -23,6 +23,10 @@ class HeatAudit {
                            "statistics version {} needs another release of ksweep", heat_.statistics_version)) {
       return false;
     }
+    if (!findings_.require(heat_.checks_version <= kChecksVersion, Flaw::unreadable,
+                           "checks version {} needs a newer ksweep", heat_.checks_version)) {
+      return false;
+    }
     const auto same_launch = [](const EntrantEvidence& ran, const Entrant& asked) {
       return ran.entrant.descriptor == asked.descriptor && ran.entrant.deterministic == asked.deterministic;
     };
@@ -30,8 +34,6 @@ class HeatAudit {
                            "it ran other objects or launches than were built for the plan")) {
       return false;
     }
-    findings_.require(heat_.device == job_.device.description, Flaw::wrong_plan,
-                      "it ran on {}, and the sweep's device is {}", heat_.device, job_.device.description);
     findings_.require(heat_.threads == job_.timing.threads, Flaw::wrong_worker_count,
                       "it ran {} threads, and the plan has {}", heat_.threads, job_.timing.threads);
     bool any_passed = false;
@@ -96,6 +98,36 @@ class HeatAudit {
                         tensor.name);
     }
     if (job_.same_bits || job_.reference == Reference::baseline) check_against_baseline(entrant);
+    if (heat_.checks_version >= 2) check_variations(entrant);
+  }
+
+  void check_variations(std::uint32_t entrant) const {
+    const EntrantEvidence& ran = heat_.entrants[entrant];
+    const std::vector<Tensor>& tensors = ran.entrant.descriptor.launch.tensors;
+    for (const auto& [variation, allows] : {std::pair(Variation::few_elements, &Tensor::is_random),
+                                            std::pair(Variation::other_magnitudes, &Tensor::is_random_float)}) {
+      findings_.require(std::ranges::none_of(tensors, allows) || std::ranges::count(ran.variations, variation) == 1,
+                        Flaw::missing_check, "{} passed without the check `{}`", name(entrant), name_of(variation));
+    }
+    findings_.require(!job_.strict || std::ranges::none_of(ran.warning_kinds, is_about_kernel), Flaw::failed_oracle,
+                      "{} passed a strict sweep with a warning about its values", name(entrant));
+  }
+
+  bool check_new_inputs(const Series& series) const {
+    const auto is_sound = [&](const NewInputsVisit& visit) {
+      return are_times({visit.batch_us, visit.repeated_us, visit.new_us});
+    };
+    if (!findings_.require(std::ranges::all_of(series.new_inputs, is_sound), Flaw::bad_samples,
+                           "{} has a call on new inputs without a time", name_of(series.mode)))
+      return false;
+    const RoundTable table(series, series.rounds);
+    for (const std::uint32_t entrant : std::span(series.entrants).subspan(1)) {
+      const bool is_due =
+          heat_.checks_version >= 2 && series.has_baseline && needs_new_inputs(job_, series, table, entrant);
+      findings_.require(!is_due || on_new_inputs(series, entrant, job_.timing.min_effect), Flaw::missing_visit,
+                        "{} was not timed on new inputs in {}", name(entrant), name_of(series.mode));
+    }
+    return true;
   }
 
   void check_against_baseline(std::uint32_t entrant) const {
@@ -195,7 +227,7 @@ class HeatAudit {
     if (!whole) return false;
     for (const Visit& visit : series.visits) whole &= check_visit(series, visit);
     if (whole) check_stop(series);
-    return whole;
+    return whole && check_new_inputs(series);
   }
 
   const HeatJob& job_;

@@ -94,8 +94,9 @@ class SweepAuditor {
       const std::string name = fmt::format("{} / {} / {}", planned.kernel, planned.scenario, variant.name);
       findings.require(follows_plan(*build.descriptor, variant, planned.target), Flaw::wrong_plan,
                        "{} has another entry or launch than the plan", name);
-      findings.require(build.toolchain == pin(toolchain_need(variant.program.language, planned.target)).identity,
-                       Flaw::wrong_plan, "{} was built by another toolchain than the sweep's", name);
+      findings.require(
+          has_pin(toolchain_need(variant.program.language, planned.target), &Capability::identity, build.toolchain),
+          Flaw::wrong_plan, "{} was built by another toolchain than the sweep's", name);
       const Digest& object = objects_.emplace(build.key, build.descriptor->object).first->second;
       findings.require(object == build.descriptor->object, Flaw::wrong_toggle, "{} has the build key of another object",
                        name);
@@ -103,9 +104,11 @@ class SweepAuditor {
     }
   }
 
-  Capability pin(const Need& need) const {
-    const auto found = std::ranges::find(sweep_.pins, need, &Capability::need);
-    return found == sweep_.pins.end() ? Capability{} : *found;
+  // A sweep that was resumed by a later release may have two pins for a need.
+  template <class T>
+  bool has_pin(const Need& need, T Capability::* part, const T& value) const {
+    return std::ranges::any_of(sweep_.pins,
+                               [&](const Capability& pin) { return pin.need == need && pin.*part == value; });
   }
 
   void check_case(CaseEvidence evidence, const Findings& findings, ReportBuilder& builder) {
@@ -143,8 +146,9 @@ class SweepAuditor {
       whole &= is_sound;
     }
     if (!whole || record.failure) return whole;
-    findings.require(record.device.empty() || record.device == pin({std::nullopt, planned.target}).description,
-                     Flaw::wrong_plan, "{} / {} has another device than the sweep", planned.kernel, planned.scenario);
+    findings.require(
+        record.device.empty() || has_pin({std::nullopt, planned.target}, &Capability::description, record.device),
+        Flaw::wrong_plan, "{} / {} has another device than the sweep", planned.kernel, planned.scenario);
     const Step due = next_step(standing, {.spent = 1});
     findings.require(due.points.empty() && due.bouts.empty(), Flaw::missing_heat,
                      "{} / {} ended without a heat that was due", planned.kernel, planned.scenario);
@@ -153,8 +157,10 @@ class SweepAuditor {
 
   bool check_heat(const Standing& standing, const Bout& bout) {
     const HeatEvidence& heat = bout.ran->evidence;
-    HeatJob job = standing.heat_of(bout);
-    job.device = pin({std::nullopt, standing.planned().target});
+    const HeatJob job = standing.heat_of(bout);
+    reading_.in(heat_path(bout.heat))
+        .require(has_pin({std::nullopt, standing.planned().target}, &Capability::description, heat.device),
+                 Flaw::wrong_plan, "it ran on {}, which is not the sweep's device", heat.device);
     // Cases with other builds of the same objects may share the heat, whose keys are those of one of them.
     const auto [keys, is_new] = unclaimed_keys_.try_emplace(bout.heat);
     for (std::size_t i = 0; i < heat.entrants.size(); ++i) {

@@ -19,12 +19,14 @@ class Reading {
     attempt(kIndexPath, [&] {
       const auto index = parse<Json>(kIndexPath);
       index_sha256_ = content_sha256(index);
+      version_ = index.at("schema_version");
       for (const Json& entry : index.at("evidence")) seals_[entry.at("path")] = from_json<Digest>(entry.at("sha256"));
     });
   }
 
   const fs::path& folder() const { return folder_; }
   const Digest& index_sha256() const { return index_sha256_; }
+  int version() const { return version_; }
   const std::map<std::string, Digest>& seals() const { return seals_; }
   // The files that have been loaded.
   const std::set<std::string>& loaded() const { return loaded_; }
@@ -68,6 +70,7 @@ class Reading {
   std::string prefix_;
   std::vector<Finding>& findings_;
   Digest index_sha256_;
+  int version_ = kEvidenceVersion;
   std::map<std::string, Digest> seals_;
   std::set<std::string> loaded_ = {kIndexPath};
   bool is_whole_ = true;

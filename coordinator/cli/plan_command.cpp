@@ -73,11 +73,33 @@ void append_case(std::string& out, const Case& planned) {
   out += fmt::format(R"(],"tuning":{}}})", dump(tuning_of(planned, space)));
 }
 
+// Each is shown once, with the first variant that has it.
+class PlanWarnings {
+ public:
+  void add(const Case& planned) {
+    constexpr std::size_t kMostShown = 50;
+    for (const Variant& variant : planned.variants) {
+      for (const Warning& warning : variant.warnings) {
+        if (seen_.size() < kMostShown && seen_.insert(warning.text).second)
+          text_ +=
+              fmt::format("Warning: {} / {} / {}: {}\n", planned.kernel, planned.scenario, variant.name, warning.text);
+      }
+    }
+  }
+  void show() const { std::fputs(text_.c_str(), stderr); }
+
+ private:
+  std::set<std::string> seen_;
+  std::string text_;
+};
+
 int print_json(const PlanOptions& options) {
   constexpr std::size_t kPieceBytes = std::size_t{1} << 20;
   Bundle bundle;
   std::vector<std::string> pieces(1);
+  PlanWarnings warnings;
   const Plan plan = plan_cases(options, bundle, [&](const Case& planned) {
+    warnings.add(planned);
     pieces.back() += pieces[0].empty() ? "\n    " : ",\n    ";
     append_case(pieces.back(), planned);
     if (pieces.back().size() > kPieceBytes) pieces.emplace_back();
@@ -86,6 +108,7 @@ int print_json(const PlanOptions& options) {
                     dump({{"pairs", plan.pairs}, {"cases", plan.cases}, {"results", plan.results}})));
   for (const std::string& piece : pieces) print(piece);
   print("\n  ]\n}\n");
+  warnings.show();
   return kExitOk;
 }
 
@@ -123,7 +146,9 @@ int print_table(const PlanOptions& options) {
       table.add({row.identity[0], row.identity[2], std::to_string(row.results), row.targets.text(), row.variants.text(),
                  row.tuned > 0 ? std::to_string(row.tuned) : "", row.scenarios.text()});
   };
+  PlanWarnings warnings;
   const Plan plan = plan_cases(options, bundle, [&](const Case& planned) {
+    warnings.add(planned);
     if (std::array identity = {planned.model, planned.spec, planned.kernel}; identity != row.identity) {
       close_row();
       row = {std::move(identity)};
@@ -137,6 +162,7 @@ int print_table(const PlanOptions& options) {
   close_row();
   print(fmt::format("{}\n{}, {}, {}\n", table.text("kernels, which --json lists"), counted(plan.pairs, "pair"),
                     counted(plan.cases, "case"), counted(plan.results, "result")));
+  warnings.show();
   return kExitOk;
 }
 

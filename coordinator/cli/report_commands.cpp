@@ -4,6 +4,7 @@
 #include "coordinator/audit/audit.h"
 #include "coordinator/cli/commands.h"
 #include "coordinator/cli/connection.h"
+#include "coordinator/cli/report_folder.h"
 #include "coordinator/compare/difference.h"
 #include "coordinator/merge/merge.h"
 #include "coordinator/report/folder.h"
@@ -35,7 +36,8 @@ int read_sweep(const SweepSource& source, const std::function<int(Archive&, cons
 int report_command(const SweepSource& source, const fs::path& out, Format format) {
   if (!out.empty()) check_report_folder(out);
   return read_sweep(source, [&](Archive& archive, const Snapshot& snapshot) {
-    return has_passed(export_sweep(archive, snapshot, format, print, out)) ? kExitOk : kExitNotOk;
+    const fs::path folder = out.empty() ? out : report_folder_for(archive, snapshot, out);
+    return has_passed(export_sweep(archive, snapshot, format, print, folder)) ? kExitOk : kExitNotOk;
   });
 }
 

@@ -7,6 +7,7 @@
 #include "coordinator/cli/connection.h"
 #include "coordinator/cli/local_fleet.h"
 #include "coordinator/cli/progress.h"
+#include "coordinator/cli/report_folder.h"
 #include "coordinator/compare/past.h"
 #include "coordinator/report/folder.h"
 #include "coordinator/report/summary.h"
@@ -15,7 +16,6 @@
 namespace ksweep {
 namespace {
 
-constexpr const char* kReportsFolder = "ksweep-reports";
 constexpr std::array kEndingSignals = {SIGINT, SIGTERM, SIGHUP};
 
 std::atomic<int> received_signal = 0;
@@ -53,17 +53,9 @@ void handle_ending_signals(void (*handler)(int)) {
   }
 }
 
-// Another state folder numbers its sweeps anew, and must not replace this one's reports.
-fs::path new_report_folder(SweepId sweep) {
-  fs::path folder = fs::path(kReportsFolder) / std::to_string(sweep);
-  for (int copy = 2; !fs::create_directories(folder); ++copy)
-    folder.replace_filename(fmt::format("{}-{}", sweep, copy));
-  return folder;
-}
-
 int conclude(Archive& archive, SweepId sweep, const fs::path& out) {
   const Snapshot snapshot = archive.snapshot(sweep);
-  const fs::path folder = out.empty() ? new_report_folder(sweep) : out;
+  const fs::path folder = report_folder_for(archive, snapshot, out);
   return has_passed(export_sweep(archive, snapshot, Format::text, print, folder)) ? kExitOk : kExitNotOk;
 }
 
@@ -76,7 +68,7 @@ int run_command(const fs::path& state, const SweepOptions& options, bool fresh,
   Submit submit = prepare(options, bundle);
   submit.terms.local = true;
   submit.resume = !fresh;
-  check_report_folder(options.out.empty() ? kReportsFolder : options.out);
+  check_out(options.out);
   DirectoryLock lock(coordinator_dir(state));
   wait_for(lock, state);
   if (!DirectoryLock(worker_dir(state)).lock_within(5))
@@ -106,7 +98,7 @@ int submit_command(const fs::path& state, const SweepOptions& options, bool wait
   Bundle bundle;
   Submit submit = prepare(options, bundle);
   wait |= !options.out.empty();
-  if (wait) check_report_folder(options.out.empty() ? kReportsFolder : options.out);
+  if (wait) check_out(options.out);
   Client client(coordinator_of(state));
   const Progress begun = submit_sweep(client, std::move(submit), bundle);
   if (!wait) {

@@ -20,7 +20,25 @@ Digest name_key(const Case& planned) {
 Digest terms_of(const Case& planned, std::uint64_t seed) {
   const Variant& baseline = planned.variants.at(planned.baseline);
   return key_of("terms", seed, planned.reference, planned.judge, planned.judge ? baseline.launch : Launch{},
-                baseline.name, planned.same_bits, planned.timing.threads, planned.timeout_seconds);
+                baseline.name, planned.same_bits, planned.timing.threads, planned.timeout_seconds, planned.strict);
+}
+
+struct Validation {
+  Digest host_files;
+  std::vector<std::string> judge_uses;
+};
+
+// Nothing if the result was not validated, or was with fewer checks than today's.
+std::optional<Validation> validation_of(const Standing& standing, std::uint32_t variant) {
+  if (standing.is_carried(variant)) {
+    const Digest& host_files = standing.variant(variant).previous->host_files;
+    if (standing.planned().checks_version < kChecksVersion) return std::nullopt;
+    return Validation{host_files, standing.planned().judge_uses};
+  }
+  const auto run = standing.run(variant);
+  if (!run || run->heat().checks_version < kChecksVersion) return std::nullopt;
+  return Validation{host_files_key(standing.record(), run->heat().judge_uses_sha256, standing.build(variant)),
+                    run->heat().judge_uses};
 }
 
 // Returns whether any differed.
@@ -80,6 +98,8 @@ Past::Past(const fs::path& report) {
       const auto& failure = figures.failure(i);
       const Json proof = figures.proof(i);
       const bool has_run = !proof.is_null() && !proof.at("device").is_null();
+      const auto validation = has_run && !failure ? validation_of(standing, i) : std::nullopt;
+      if (validation) old.judge_uses = validation->judge_uses;
       old.results[standing.variant(i).name] = {
           {.status = failure ? failure->status : Status::ok,
            .descriptor = build.descriptor,
@@ -87,7 +107,8 @@ Past::Past(const fs::path& report) {
            .build_key = build.key,
            .toolchain = build.toolchain,
            .device = has_run ? proof["device"].get<std::string>() : "",
-           .proof = has_run && !failure ? dump(proof) : ""},
+           .proof = validation ? dump(proof) : "",
+           .host_files = validation ? validation->host_files : Digest{}},
           build.descriptor ? object_path(build.descriptor->object, build.extension) : ""};
     }
     if (old.tuning) old.tuning->best = dump(tuning_row(figures).at("best"));
@@ -156,11 +177,13 @@ void Past::attach(Case& planned, std::uint64_t seed, Bundle& bundle) const {
     throw UsageError("{} has `rounds: {}`, and --against finds no regression in fewer than {}", planned.model,
                      planned.timing.rounds, kFewestRounds);
   planned.is_gated = true;
+  planned.checks_version = kChecksVersion;
   const auto found = cases_.find(name_key(planned));
   if (found == cases_.end()) return;
   const OldCase& old = found->second;
   keep_points(planned, old);
   const bool has_same_terms = old.terms == terms_of(planned, seed);
+  if (has_same_terms) planned.judge_uses = old.judge_uses;
   const auto give_previous = [&](Variant& variant) {
     const auto result = old.results.find(variant.name);
     if (result == old.results.end()) return;

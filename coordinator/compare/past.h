@@ -29,6 +29,7 @@ class Past {
     std::map<std::string, Result> results;
     std::optional<Tuning> tuning;  // with the points that were tried, and the best
     std::tuple<bool, std::string, SweepId> recency;
+    std::vector<std::string> judge_uses;
   };
 
   static void keep_points(Case& planned, const OldCase& old);

@@ -27,7 +27,8 @@ Bout main_bout_for(const Standing& standing, std::optional<std::uint32_t> leader
     has_work = true;
     if (change_of(standing, i) > Change::changed) bout.until = planned.until;
   }
-  const bool needs_baseline = bout.until == Stage::time || planned.reference == Reference::baseline;
+  // Beside an oracle, the baseline's error is the yardstick for the others'.
+  const bool needs_baseline = bout.until == Stage::time || planned.reference != Reference::check;
   for (std::uint32_t i = 0; has_work && i < standing.declared(); ++i) {
     const bool is_needed = !is_settled(i) || planned.same_bits || (i == planned.baseline && needs_baseline);
     if (is_needed && standing.build(i).descriptor) bout.members.push_back(i);

@@ -19,6 +19,14 @@ std::vector<const Bout*> duels_of(const Standing& standing, std::uint32_t varian
   return duels;
 }
 
+// An object that is slower on new inputs is slower, however fast its batches are.
+Comparison compare_in_duel(const Series& series, const RoundTable& table, const Timing& timing) {
+  Comparison comparison = compare_with_baseline(series, table, 1, timing);
+  const auto& found = comparison.new_inputs;
+  if (found && found->shortcut != Shortcut::none && found->is_slower) comparison.verdict = Verdict::slower;
+  return comparison;
+}
+
 Judgement judge(const std::vector<const Bout*>& duels, std::size_t mode, const Timing& timing) {
   Judgement found;
   int slower = 0;
@@ -26,11 +34,12 @@ Judgement judge(const std::vector<const Bout*>& duels, std::size_t mode, const T
     const Series& series = duel->ran.value().evidence.series.at(mode);
     const RoundTable table(series, series.rounds);
     const auto noise_floor = table.noise_floor(timing);
-    found = {duel, &series, compare(table.of(1), table.of(0), noise_floor, timing), noise_floor, found.duels + 1};
-    const auto& [ratios, interval, verdict, reason] = found.comparison;
+    found = {duel, &series, compare_in_duel(series, table, timing), noise_floor, found.duels + 1};
+    const auto& [ratios, interval, verdict, reason, new_inputs] = found.comparison;
     if (verdict == Verdict::slower && ++slower == 2) return found;
+    const double ratio = new_inputs && new_inputs->shortcut != Shortcut::none ? new_inputs->ratio : ratios.median;
     const bool is_suspect =
-        verdict == Verdict::slower || (verdict == Verdict::unsure && interval && ratios.median > 1 + timing.min_effect);
+        verdict == Verdict::slower || (verdict == Verdict::unsure && interval && ratio > 1 + timing.min_effect);
     found.is_open = is_suspect && found.duels < kMostDuels;
     if (!found.is_open) break;
   }

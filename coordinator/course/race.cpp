@@ -51,11 +51,23 @@ std::uint32_t rounds_within_cap(const Standing& standing, const Placing& leader,
 
 }  // namespace
 
+std::optional<OnNewInputs> shortcut_of(const Standing& standing, std::uint32_t variant) {
+  for (const Bout* bout : standing.bouts(variant)) {
+    const auto run = bout->purpose != Purpose::duel ? standing.run_in(*bout, variant) : std::nullopt;
+    if (!run) continue;
+    for (const Series& series : run->heat().series) {
+      const auto found = on_new_inputs(series, run->entrant, standing.planned().timing.min_effect);
+      if (found && found->shortcut == Shortcut::candidate) return found;
+    }
+  }
+  return std::nullopt;
+}
+
 std::vector<Placing> placings(const Standing& standing) {
   std::vector<Placing> found;
   std::map<const Bout*, RoundTable> tables;
   for (const std::uint32_t i : contenders(standing)) {
-    if (standing.fault(i)) continue;
+    if (standing.fault(i) || shortcut_of(standing, i)) continue;
     std::map<std::uint32_t, Run> stages;
     for (const Bout* bout : standing.bouts(i)) {
       const auto run = is_race(*bout) ? standing.run_in(*bout, i) : std::nullopt;
@@ -142,7 +154,7 @@ std::vector<std::uint32_t> tied_in_final(const Standing& standing, std::uint32_t
   const Timing timing = standing.heat_of(*final).timing;
   std::vector<std::uint32_t> tied;
   for (const std::uint32_t member : std::span(final->members).subspan(1)) {
-    if (member == winner || standing.fault(member)) continue;
+    if (member == winner || standing.fault(member) || shortcut_of(standing, member)) continue;
     const auto times = table.of(standing.run_in(*final, member)->entrant);
     if (compare(times, table.of(best->entrant), table.noise_floor(timing), timing).verdict != Verdict::slower)
       tied.push_back(member);

@@ -1,6 +1,7 @@
 // Narrows a case's points down to one, in stages. docs/tuning.md explains the method.
 #pragma once
 
+#include "common/new_inputs.h"
 #include "coordinator/course/standing.h"
 
 namespace ksweep {
@@ -16,7 +17,10 @@ struct Placing {
   double lag = 0;
 };
 
-// Of the points that are sound, the leader first.
+// The first run in which a point's speed came from repeated inputs, if there is one.
+std::optional<OnNewInputs> shortcut_of(const Standing& standing, std::uint32_t variant);
+
+// Of the points that are sound and have no shortcut, the leader first.
 std::vector<Placing> placings(const Standing& standing);
 
 // The first heats of the points that have had none.

@@ -41,6 +41,10 @@ std::optional<Failure> failure_of(const Scan& scan, const Scanned& scanned) {
                  scanned.log};
 }
 
+Digest host_files_key(const CaseRecord& record, const Digest& judge_uses_sha256, const Build& build) {
+  return key_of("host files 1", record.judge, judge_uses_sha256, build.runtime_files);
+}
+
 bool is_void(const Bout& bout) {
   return bout.purpose == Purpose::duel && bout.ran && bout.ran->evidence.entrants.at(0).failure;
 }
@@ -105,8 +109,10 @@ bool Standing::is_unchanged(std::uint32_t i) const {
 }
 
 bool Standing::is_carried(std::uint32_t i) const {
-  return is_unchanged(i) && bouts(i).empty() && !variant(i).previous->proof.empty() && !record_.failure &&
-         planned_.until != Stage::compile && variant(i).previous->device == record_.device;
+  if (!is_unchanged(i) || !bouts(i).empty() || record_.failure || planned_.until == Stage::compile) return false;
+  const Previous& previous = *variant(i).previous;
+  return !previous.proof.empty() && previous.device == record_.device &&
+         (!previous.host_files || previous.host_files == host_files_key(record_, record_.judge_uses_sha256, build(i)));
 }
 
 std::optional<Failure> Standing::fault_of_runs(std::uint32_t i) const {
@@ -164,7 +170,9 @@ HeatJob Standing::heat_of(const Bout& bout) const {
               .until = bout.until,
               .timing = planned_.timing,
               .timeout_seconds = planned_.timeout_seconds,
-              .repeat = bout.repeat};
+              .repeat = bout.repeat,
+              .strict = planned_.strict,
+              .confirms_all = is_duel || planned_.is_tuned()};
   if (bout.rounds > 0) {
     job.timing.rounds = bout.rounds;
     job.timing.modes.resize(1);

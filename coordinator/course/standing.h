@@ -72,6 +72,10 @@ class Standing {
   std::vector<std::vector<const Bout*>> bouts_;
 };
 
+// Covers what a variant's validation used of its host and the plan does not name: libraries, and the oracle's headers
+// and modules.
+Digest host_files_key(const CaseRecord& record, const Digest& judge_uses_sha256, const Build& build);
+
 // Whether it is a duel in which `previous` failed.
 bool is_void(const Bout& bout);
 

@@ -19,13 +19,20 @@ std::string xml_text(std::string_view raw) {
   return out;
 }
 
+std::string remarks(const Json& result) {
+  std::string lines = is_unchecked(result) ? "Its values were compared with nothing.\n" : "";
+  for (const Json& warning : result.at("warnings")) lines += "Warning: " + xml_text(warning.get<std::string>()) + '\n';
+  return lines;
+}
+
 class Junit final : public Sink {
  public:
   explicit Junit(Write write) : write_(std::move(write)) {}
 
   void add(const CaseRows& rows) override {
     for (const Json& row : rows.results) {
-      const std::string outcome = is_ok(row) ? regression(rows, row) : failure(row);
+      std::string outcome = is_ok(row) ? regression(rows, row) : failure(row);
+      if (const std::string said = remarks(row); !said.empty()) outcome += "<system-out>" + said + "</system-out>";
       const std::string& device = text(row, "device");
       const double seconds = row.at("seconds");
       cases_.add(fmt::format("    <testcase classname=\"{}.{}\" name=\"{}{}\" time=\"{:.3f}\"{}\n",
@@ -73,8 +80,11 @@ class Junit final : public Sink {
     for (const std::string& mode : modes_of(result)) {
       const Json* row = comparison_of(rows, result, mode, /*is_to_previous=*/true);
       if (row != nullptr && is_regression(*row))
-        return element("failure", "slower",
-                       fmt::format("{:.3f} times its previous time, in {}", row->at("median").get<double>(), mode));
+        return element(
+            "failure", "slower",
+            fmt::format("{:.3f} times its previous time, in {}",
+                        (has_shortcut(*row) ? row->at("new_inputs").at("ratio") : row->at("median")).get<double>(),
+                        mode));
     }
     return "";
   }

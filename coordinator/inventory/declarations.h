@@ -44,9 +44,10 @@ struct ArgDecl {
   std::vector<Formula> block_shape;
   std::string parent;
   bool passed = true;
+  std::optional<Formula> offset;
   bool broken = false;  // its mistake is listed already
   KSWEEP_FIELDS(ArgDecl, name, kind, dtype, value, shape, strides, access, init, tolerance, alias, pointers,
-                block_shape, parent, passed);
+                block_shape, parent, passed, offset);
 };
 
 // Each member that is present replaces that of an earlier level.
@@ -134,6 +135,7 @@ struct InventoryDecl {
   Model model;
   std::vector<std::string> targets = {"cpu"};
   Stage until = Stage::time;
+  bool strict = false;
   Timing timing = {.warmup_ms = kUnstated, .batch_ms = kUnstated};
   std::vector<Level> scenarios;
   std::map<std::string, std::size_t, std::less<>> scenario_positions;
@@ -141,7 +143,8 @@ struct InventoryDecl {
   std::optional<std::int64_t> expected_pairs;
   Place expected_pairs_place;
   std::vector<KernelDecl> kernels;  // those that `roles` keeps
-  bool complete = true;             // whether all specs could be read
+  std::vector<KernelDecl> other_kernels;
+  bool complete = true;  // whether all specs could be read
 };
 
 // Where files are looked for when they are not beside the file that names them.

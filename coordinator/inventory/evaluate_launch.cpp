@@ -42,7 +42,7 @@ DType dtype_of(const Formula& formula, Scope& scope) {
 // Checks the tensor's size, and drops strides that say row-major.
 void settle_layout(Tensor& tensor) {
   auto elements = static_cast<double>(size_of(tensor.dtype));
-  double extent = elements;
+  double extent = elements * (static_cast<double>(tensor.offset) + 1);
   bool row_major = true;
   double dense_stride = 1;
   for (std::size_t axis = tensor.shape.size(); axis-- > 0;) {
@@ -121,6 +121,8 @@ Tensor evaluate_tensor(const ArgDecl& decl, Access default_access, Scope& scope,
   sound &= problems.attempt(decl.place, [&] { tensor.shape = integers_of(decl.shape, scope, "shape", 0, problems); });
   sound &=
       problems.attempt(decl.place, [&] { tensor.strides = integers_of(decl.strides, scope, "strides", 0, problems); });
+  if (decl.offset)
+    sound &= problems.attempt(decl.place, [&] { tensor.offset = integer_of(*decl.offset, scope, "offset", 0); });
   if (!sound) throw AlreadyReported();
   settle_layout(tensor);
   if (decl.init) {

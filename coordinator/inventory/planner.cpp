@@ -10,6 +10,7 @@
 #include "coordinator/inventory/candidates.h"
 #include "coordinator/inventory/evaluate_launch.h"
 #include "coordinator/inventory/source_reader.h"
+#include "coordinator/inventory/unused_params.h"
 #include "coordinator/schedule/batcher.h"
 
 namespace ksweep {
@@ -63,6 +64,7 @@ class Planner {
       inventories.push_back(read_inventory(path, options_.search, problems_));
     for (InventoryDecl& inventory : inventories) admit(inventory);
     for (const InventoryDecl& inventory : inventories) {
+      unused_params_.emplace(inventory);
       for (const KernelDecl& kernel : inventory.kernels) {
         if (!kernel.broken && matches(options_.kernels, kernel.level.name)) expand(inventory, kernel);
       }
@@ -204,6 +206,7 @@ class Planner {
         planned.variants.push_back(
             complete(decl, programs.variants[i], evaluate_launch(levels, context, scope, problems_)));
         decls.push_back(&decl);
+        planned.variants.back().warnings = unused_params_->warnings_for(levels);
         planned.variants.back().bytes = evaluate_amount(decl.bytes, scope, "bytes");
         planned.variants.back().flops = evaluate_amount(decl.flops, scope, "flops");
       });
@@ -222,6 +225,7 @@ class Planner {
     planned.reference = kernel.reference;
     planned.judge = programs.judge;
     planned.same_bits = kernel.same_bits;
+    planned.strict = options_.strict || inventory.strict;
     planned.timeout_seconds = kernel.timeout_seconds;
     planned.until = options_.until.value_or(inventory.until);
     if (is_interpreter(target)) planned.until = std::min(planned.until, Stage::validate);
@@ -256,6 +260,7 @@ class Planner {
   SourceReader reader_;
   Problems problems_;
   Plan plan_;
+  std::optional<UnusedParams> unused_params_;  // of the inventory that is being expanded
   std::map<const Param*, InputError> unused_failures_;
   std::set<const VariantDecl*> broken_sources_;
   std::set<std::string> used_axes_;  // of the kernel that is being expanded

@@ -15,6 +15,7 @@ struct PlanOptions {
   std::vector<std::string> kernels;  // globs
   std::vector<std::string> scenarios;
   SearchPaths search;
+  bool strict = false;
   std::string python;  // reads Triton kernels; empty for the default
 };
 

@@ -70,7 +70,7 @@ void read_fields(const Node& root, const SearchPaths& search, InventoryDecl& inv
     throw Error("this is a list, as a spec is; name the inventory that has it under `specs`");
   Fields fields(root, "an inventory",
                 {"schema_version", "model", "specs", "targets", "params", "scenarios", "roles", "expected_pairs",
-                 "scans", "timing", "until", "asset_version", "consan", "origin"},
+                 "scans", "timing", "until", "strict", "asset_version", "consan", "fpsan", "origin"},
                 problems);
   fields.read("schema_version", [](const Node& node) {
     if (integer_in(node, 1, INT32_MAX) != 1)
@@ -88,6 +88,7 @@ void read_fields(const Node& root, const SearchPaths& search, InventoryDecl& inv
     }
   });
   fields.read("until", [&](const Node& node) { inventory.until = enum_in<Stage>(node); });
+  fields.read("strict", [&](const Node& node) { inventory.strict = flag_in(node); });
   fields.read("timing", [&](const Node& node) { read_timing(node, inventory.timing, problems); });
   fields.read("params", [&](const Node& node) {
     for (const Node::Child& entry : entries_of(node)) read_params(entry, inventory.level.params, problems);
@@ -108,7 +109,7 @@ void read_fields(const Node& root, const SearchPaths& search, InventoryDecl& inv
       problems.attempt(item->place, [&] { add_scan(*item, inventory, problems); });
   });
   Json carried = Json::object();
-  for (const char* key : {"asset_version", "consan", "origin"})
+  for (const char* key : {"asset_version", "consan", "fpsan", "origin"})
     fields.read(key, [&](const Node& node) { carried[key] = as_json(node); });
   inventory.model.carried = dump(carried);
 
@@ -124,7 +125,8 @@ void read_fields(const Node& root, const SearchPaths& search, InventoryDecl& inv
   fields.read("roles", [&](const Node& node) {
     std::set<std::string> roles;
     for (const Node* role : items_of(node)) roles.insert(name_in(*role));
-    std::erase_if(inventory.kernels, [&](const KernelDecl& kernel) { return !roles.contains(kernel.role); });
+    for (KernelDecl& kernel : std::exchange(inventory.kernels, {}))
+      (roles.contains(kernel.role) ? inventory.kernels : inventory.other_kernels).push_back(std::move(kernel));
   });
 }
 

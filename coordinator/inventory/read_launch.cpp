@@ -60,7 +60,7 @@ void read_tensor(Fields& fields, ArgDecl& arg, Problems& problems) {
     arg.value = {node.place, std::string(kPaddings[choice_in(node, kPaddings)])};
   });
   if (fields.has("alias") || fields.has("pointers")) {
-    refuse_keys(fields, {"dtype", "shape", "strides", "access", "init", "tolerance", "pass"},
+    refuse_keys(fields, {"dtype", "shape", "strides", "offset", "access", "init", "tolerance", "pass"},
                 "an alias or a table of pointers");
     if (fields.has("alias")) refuse_keys(fields, {"pointers"}, "an alias");
     fields.read("alias", [&](const Node& node) { arg.alias = identifier_in(node); });
@@ -77,6 +77,7 @@ void read_tensor(Fields& fields, ArgDecl& arg, Problems& problems) {
     if (fields.sound() && arg.strides.size() != arg.shape.size())
       throw InputError(node.place, "expected one for each axis of `shape`");
   });
+  fields.read("offset", [&](const Node& node) { arg.offset = formula_in(node); });
   fields.read("access", [&](const Node& node) { arg.access = enum_in<Access>(node); });
   fields.read("init", [&](const Node& node) {
     if (arg.access == Access::out)
@@ -88,10 +89,10 @@ void read_tensor(Fields& fields, ArgDecl& arg, Problems& problems) {
 }
 
 void read_scalar(Fields& fields, ArgDecl& arg) {
-  refuse_keys(
-      fields,
-      {"shape", "strides", "access", "init", "tolerance", "pass", "alias", "pointers", "block_shape", "padding"},
-      fields.has("kind") ? "a scalar or constexpr" : "an argument without a `shape`");
+  refuse_keys(fields,
+              {"shape", "strides", "offset", "access", "init", "tolerance", "pass", "alias", "pointers", "block_shape",
+               "padding"},
+              fields.has("kind") ? "a scalar or constexpr" : "an argument without a `shape`");
   if (fields.has("tuple") || fields.has("function")) {
     refuse_keys(fields, {"dtype", "value", "expr"}, "a tuple or function");
     if (fields.has("tuple")) refuse_keys(fields, {"function"}, "a tuple");
@@ -126,7 +127,7 @@ const Node* read_arg(const Node& node, ArgDecl& arg, Problems& problems) {
   }
   Fields fields(node, "an argument",
                 {"name", "kind", "dtype", "shape", "strides", "access", "init", "tolerance", "value", "expr", "alias",
-                 "pointers", "pass", "block_shape", "padding", "tuple", "function"},
+                 "pointers", "pass", "block_shape", "padding", "tuple", "function", "offset"},
                 problems);
   if (arg.parent.empty() || fields.has("name"))
     fields.require("name", [&](const Node& value) { arg.name = identifier_in(value); });

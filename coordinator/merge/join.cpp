@@ -226,6 +226,7 @@ Json join_sources(const std::vector<MergeSource>& sources, const Digest& evidenc
                     {"code_objects", objects.size()},
                     {"compiles", sum_of(sources, "counts", "compiles")},
                     {"measurements", sum_of(sources, "counts", "measurements")},
+                    {"unchecked", totals.unchecked()},
                     {"regressions", totals.against(nullptr).at("regressions")},
                     {"disagreements", disagreements.size()}};
   if (is_gated) head["against"] = totals.against(nullptr);

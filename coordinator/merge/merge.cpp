@@ -65,8 +65,6 @@ Json merge_reports(const std::vector<fs::path>& inputs, const std::string& targe
     sink.add(rows);
   });
   files.finish(head);
-  if (const auto taken = draft.conflicts(); !taken.empty())
-    throw UsageError("the merged report would overwrite {}; name another --out", taken[0].native());
   draft.commit();
   sink.finish(head);
   return head;

@@ -42,7 +42,7 @@ Json imported_result(const Json& survey, const Json& pair) {
   row["code_object_sha256"] = object;
   row["seconds"] = std::max(field(pair, "seconds", 0.0).get<double>(), 0.0);
   for (const char* key : {"worker", "device", "language", "toolchain"}) row[key] = nullptr;
-  row["warnings"] = Json::array();
+  for (const char* key : {"warnings", "warning_kinds"}) row[key] = Json::array();
   row["imported"] = true;
   return row;
 }

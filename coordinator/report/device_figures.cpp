@@ -24,7 +24,7 @@ void add_device_figures(Json& timing, const Series& series, std::uint32_t entran
 }
 
 // A sweep's results then share a few messages, so these have no counts; `conditions` has each round.
-std::vector<std::string> device_warnings(const HeatEvidence& heat, std::uint32_t entrant, const Timing& timing) {
+std::vector<Warning> device_warnings(const HeatEvidence& heat, std::uint32_t entrant, const Timing& timing) {
   std::set<std::string> causes;
   std::set<std::uint32_t> clocks;
   bool had_company = false;
@@ -36,12 +36,15 @@ std::vector<std::string> device_warnings(const HeatEvidence& heat, std::uint32_t
       had_company |= visit.conditions->foreign_processes > 0;
     }
   }
-  std::vector<std::string> warnings;
+  std::vector<Warning> warnings;
   if (!causes.empty())
-    warnings.push_back(fmt::format("the device was throttled while it was timed: {}", fmt::join(causes, ", ")));
+    warnings.push_back({WarningKind::device_throttled,
+                        fmt::format("the device was throttled while it was timed: {}", fmt::join(causes, ", "))});
   if (!clocks.empty() && *clocks.rbegin() > *clocks.begin() * (1 + timing.min_effect))
-    warnings.emplace_back("the device's clock moved by more than `min_effect` between the rounds");
-  if (had_company) warnings.emplace_back("another process was on the device while it was timed");
+    warnings.push_back(
+        {WarningKind::device_clock, "the device's clock moved by more than `min_effect` between the rounds"});
+  if (had_company)
+    warnings.push_back({WarningKind::device_shared, "another process was on the device while it was timed"});
   return warnings;
 }
 

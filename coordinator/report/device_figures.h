@@ -10,6 +10,6 @@ namespace ksweep {
 void add_device_figures(Json& timing, const Series& series, std::uint32_t entrant);
 
 // What may have disturbed the entrant's times.
-std::vector<std::string> device_warnings(const HeatEvidence& heat, std::uint32_t entrant, const Timing& timing);
+std::vector<Warning> device_warnings(const HeatEvidence& heat, std::uint32_t entrant, const Timing& timing);
 
 }  // namespace ksweep

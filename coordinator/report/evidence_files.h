@@ -7,7 +7,10 @@
 
 namespace ksweep {
 
+// Of report.json, whose readers an added key does not disturb.
 constexpr int kReportVersion = 1;
+// Of the files below evidence/. The index states it, and it says which keys an audit expects in report.json.
+constexpr int kEvidenceVersion = 2;
 
 struct CaseEvidence {
   Case planned;
@@ -36,7 +39,7 @@ struct Seal {
 struct Index {
   std::vector<Seal> evidence;
   std::vector<std::string> files;
-  int schema_version = kReportVersion;
+  int schema_version = kEvidenceVersion;
   KSWEEP_FIELDS(Index, evidence, files, schema_version);
 };
 

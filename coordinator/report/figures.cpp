@@ -4,6 +4,7 @@
 
 #include "coordinator/course/course.h"
 #include "coordinator/report/device_figures.h"
+#include "coordinator/report/warnings.h"
 
 namespace ksweep {
 namespace {
@@ -33,7 +34,8 @@ Json scan_row(const Scan& scan, const Scanned& scanned) {
 CaseFigures::CaseFigures(const StoredSweep& sweep, const CaseEvidence& evidence)
     : planned_(evidence.planned),
       unfinished_(evidence.record ? CaseRecord() : unfinished(sweep, planned_)),
-      standing_(planned_, evidence.record ? *evidence.record : unfinished_) {
+      standing_(planned_, evidence.record ? *evidence.record : unfinished_),
+      warnings_of_spec_(warnings_of_spec(standing_)) {
   for (std::uint32_t i = 0; i < standing_.size(); ++i) {
     failures_.push_back(standing_.failure(i));
     runs_.push_back(standing_.run(i));
@@ -58,7 +60,7 @@ Digest CaseFigures::log(std::uint32_t variant) const {
 
 Json CaseFigures::identity() const {
   Json row = Json::object();
-  row.get_ref<Json::object_t&>().reserve(24);
+  row.get_ref<Json::object_t&>().reserve(25);
   extend(row, "model", planned_.model, "spec", planned_.spec, "kernel", planned_.kernel, "scenario", planned_.scenario,
          "target", planned_.target);
   return row;
@@ -69,10 +71,29 @@ Json CaseFigures::proof(std::uint32_t variant) const {
   const std::optional<Run>& run = runs_[variant];
   if (!run) return {};
   const auto& screenings = run->evidence().screenings;
+  Json kinds = Json::array();
+  for (const Warning& warning : run->evidence().all_warnings()) kinds.push_back(name_of(warning.kind));
   return object_of("worker", or_null(run->bout->ran->worker), "device", or_null(run->heat().device), "validation",
                    screenings.empty() ? Json() : validation(variant, *run), "output_sha256",
                    to_json(screenings.empty() ? Digest{} : screenings[0].check.output_sha256), "warnings",
-                   run->evidence().warnings);
+                   run->evidence().warnings, "warning_kinds", std::move(kinds));
+}
+
+void CaseFigures::add_warnings(std::uint32_t variant, Json& proven, Json& row) const {
+  Json texts = proven.is_null() ? Json::array() : std::move(proven.at("warnings"));
+  Json kinds = proven.contains("warning_kinds") ? std::move(proven["warning_kinds"]) : Json::array();
+  // A result that was carried over from an old report has none.
+  while (kinds.size() < texts.size())
+    kinds.push_back(name_of(kind_of_old_warning(texts[kinds.size()].get<std::string>())));
+  const auto add = [&](const std::vector<Warning>& warnings) {
+    for (const auto& [kind, text] : warnings) {
+      texts.push_back(text);
+      kinds.push_back(name_of(kind));
+    }
+  };
+  add(warnings_of_spec_[variant]);
+  if (const auto timed = timed_run(variant)) add(device_warnings(timed->heat(), timed->entrant, planned_.timing));
+  extend(row, "warnings", std::move(texts), "warning_kinds", std::move(kinds));
 }
 
 Json CaseFigures::result(std::uint32_t variant) const {
@@ -94,11 +115,7 @@ Json CaseFigures::result(std::uint32_t variant) const {
   const auto timed = timed_run(variant);
   if (timed) extend(row, "timing", timing(planned, *timed));
   extend(row, "language", name_of(planned.program.language), "toolchain", to_json(built.toolchain));
-  extend(row, "warnings", proven.is_null() ? Json::array() : std::move(proven.at("warnings")));
-  if (timed) {
-    for (const std::string& warning : device_warnings(timed->heat(), timed->entrant, planned_.timing))
-      row["warnings"].push_back(warning);
-  }
+  add_warnings(variant, proven, row);
   if (run && !run->heat().device_uuid.empty()) row["device_uuid"] = run->heat().device_uuid;
   // Only in these languages may one object have several kernels, each with resources of its own.
   if (planned.program.language > Language::triton) {
@@ -187,8 +204,7 @@ void CaseFigures::compare_with_baseline() {
       const bool identical = standing_.build(i).descriptor == standing_.build(planned_.baseline).descriptor;
       comparisons_.push_back(
           {i, series.mode,
-           identical ? kIdentical
-                     : compare(times.of(run->entrant), times.of(baseline->entrant), noise_floor, planned_.timing),
+           identical ? kIdentical : ksweep::compare_with_baseline(series, times, run->entrant, planned_.timing),
            /*is_to_previous=*/false, bout, &series, noise_floor});
     }
   }
@@ -207,7 +223,7 @@ void CaseFigures::compare_with_previous(std::uint32_t variant) {
 }
 
 Json CaseFigures::to_row(const Compared& compared) const {
-  const auto& [ratios, interval, verdict, reason] = compared.comparison;
+  const auto& [ratios, interval, verdict, reason, new_inputs] = compared.comparison;
   Json row = identity();
   extend(row, "device", compared.bout != nullptr ? compared.bout->ran->evidence.device : standing_.record().device);
   extend(row, "mode", name_of(compared.mode), "candidate", standing_.variant(compared.variant).name);
@@ -219,6 +235,11 @@ Json CaseFigures::to_row(const Compared& compared) const {
   extend(row, "confidence", confidence_of(planned_.timing), "min_effect", planned_.timing.min_effect);
   extend(row, "noise_floor", to_json(compared.noise_floor));
   extend(row, "stop", compared.series != nullptr ? Json(name_of(compared.series->stop)) : Json());
+  if (new_inputs) {
+    extend(row, "new_inputs",
+           object_of("ratio", new_inputs->ratio, "pairs", new_inputs->pairs, "shortcut",
+                     new_inputs->shortcut == Shortcut::none ? Json() : to_json(new_inputs->shortcut)));
+  }
   if (compared.is_to_previous) row["heats"] = compared.duels;
   return row;
 }

@@ -53,12 +53,14 @@ class CaseFigures {
   Json validation(std::uint32_t variant, const Run& run) const;
   Json timing(const Variant& variant, const Run& run) const;
   Json against(std::uint32_t variant) const;
+  void add_warnings(std::uint32_t variant, Json& proven, Json& row) const;
 
   const Case& planned_;
   CaseRecord unfinished_;  // in place of one that is missing
   Standing standing_;
   std::vector<std::optional<Failure>> failures_;
   std::vector<std::optional<Run>> runs_;
+  std::vector<std::vector<Warning>> warnings_of_spec_;
   std::vector<Compared> comparisons_;
   mutable std::map<const Series*, RoundTable> tables_;
 };

@@ -61,10 +61,10 @@ std::string summarize_gate(const Json& report) {
   return changed_objects(report) + listed(report, "Not comparable", "why", obstacle) +
          listed(report, "New failures", "status", new_failure) +
          (has_match ? "" : "Warning: no object here has one in the earlier report. Is it the right one?\n") +
-         fmt::format("Gate {}: {}, {}; {} identical, {} changed, {} not comparable, {} with nothing to compare\n",
+         fmt::format("Gate {}: {}, {}; {} identical, {} changed, {} not comparable, {} with nothing to compare{}\n",
                      has_passed(report) ? "passed" : "FAILED", counted(count("regressions"), "regression"),
                      counted(count("new_failures"), "new failure"), count("identical"), count("changed"),
-                     count("not_comparable"), count("new"));
+                     count("not_comparable"), count("new"), describe_unchecked(report));
 }
 
 }  // namespace ksweep

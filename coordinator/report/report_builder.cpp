@@ -102,7 +102,8 @@ void ReportBuilder::add_object(const Build& build, const Case& planned) {
 
 Json ReportBuilder::counts() const {
   return {{"pairs", sweep_.plan.pairs},      {"results", totals_.results()}, {"failed", totals_.failed()},
-          {"code_objects", objects_.size()}, {"compiles", compiles_},        {"measurements", measurements_.size()}};
+          {"code_objects", objects_.size()}, {"compiles", compiles_},        {"measurements", measurements_.size()},
+          {"unchecked", totals_.unchecked()}};
 }
 
 Json ReportBuilder::code_objects() const {

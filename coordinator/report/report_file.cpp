@@ -2,6 +2,7 @@
 
 #include "common/text.h"
 #include "coordinator/audit/plain_json.h"
+#include "coordinator/report/draft.h"
 #include "coordinator/report/evidence_files.h"
 #include "coordinator/report/rows.h"
 #include "coordinator/report/totals.h"
@@ -16,6 +17,7 @@ void ReportFile::refuse(const std::exception& cause) const {
 
 ReportFile read_report_file(const fs::path& path) {
   std::error_code ignored;
+  finish_replacing(fs::is_directory(path, ignored) ? path : path.parent_path());
   ReportFile read{fs::is_directory(path, ignored) ? path / kReportPath : path};
   if (!fs::exists(read.file, ignored))
     throw UsageError("{} is not a report or a survey file: there is no file {}", path.native(), read.file.native());
@@ -43,6 +45,10 @@ Json ReportFile::head() const {
     const auto failed =
         std::ranges::count_if(json.at("results"), [](const nlohmann::json& row) { return row.at("ok") != true; });
     if (found.at("counts").at("failed") != failed) throw Error("`counts.failed` does not fit its results");
+    // An old report lacks this count.
+    found["counts"]["unchecked"] = std::ranges::count_if(json.at("results"), [](const nlohmann::json& row) {
+      return row.at("ok") == true && row.value("validation", nlohmann::json()).is_null();
+    });
     has_passed(found);
     return found;
   } catch (const std::exception& error) {

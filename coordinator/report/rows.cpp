@@ -47,7 +47,12 @@ std::string describe_outcome(const Json& head) {
   for (const std::string noun : {"regression", "disagreement"}) {
     if (const std::size_t count = counts.value(noun + 's', 0U); count > 0) words += ", " + counted(count, noun);
   }
-  return words;
+  return words + describe_unchecked(head);
+}
+
+std::string describe_unchecked(const Json& head) {
+  const std::size_t count = head.at("counts").value("unchecked", 0U);
+  return count == 0 ? "" : fmt::format("; the values of {} were compared with nothing", counted(count, "result"));
 }
 
 std::string name_of_report(const Json& head) {
@@ -84,6 +89,9 @@ void append_comparison(std::vector<std::string>& cells, const Json& comparison) 
   if (comparison.at("reason").is_null()) return;
   const std::string& reason = text(comparison, "reason");
   cells.back() += reason.starts_with("not confirmed") ? " (not confirmed)"
+                  : has_shortcut(comparison)
+                      ? fmt::format(" ({:.3f} on new inputs)", comparison["new_inputs"].at("ratio").get<double>())
+                  : comparison.at("verdict") == "faster" ? " (on fixed inputs)"
                   : reason.starts_with("noisy host")
                       ? fmt::format(" (noisy host: {:.1f}%)", 100 * comparison.at("noise_floor").get<double>())
                       : fmt::format(" (after {})", counted(comparison.at("rounds").size(), "round"));

@@ -24,6 +24,12 @@ std::string key_from(const Json& row, std::span<const char* const> keys);
 
 inline bool is_ok(const Json& result) { return result.at("ok").get<bool>(); }
 inline bool has_failed(const Json& result) { return !is_ok(result) && text(result, "status") != "not_run"; }
+// Whether it is ok although its values were compared with nothing: it did not run, or it is its own reference.
+inline bool is_unchecked(const Json& result) { return is_ok(result) && member(result, "validation").is_null(); }
+// Whether one of the two kernels owes its speed to repeated inputs.
+inline bool has_shortcut(const Json& comparison) {
+  return !member(member(comparison, "new_inputs"), "shortcut").is_null();
+}
 inline bool is_regression(const Json& comparison) {
   return text(comparison, "baseline") == "previous" && text(comparison, "verdict") == "slower";
 }
@@ -33,6 +39,8 @@ std::vector<std::string> modes_of(const Json& result);
 
 // "Sweep 3: 4 results of 2 pairs, 1 not ok".
 std::string describe_outcome(const Json& head);
+// "; the values of 2 results were compared with nothing", if there are any such.
+std::string describe_unchecked(const Json& head);
 // "Sweep 3 (unfinished)", "Merge of 2 sources".
 std::string name_of_report(const Json& head);
 

@@ -136,6 +136,11 @@ std::string candidates(const Json& report) {
   return fmt::format("Over all cases\n{}\n", table.text(kElsewhere));
 }
 
+const char* stage_of(const Json& result) {
+  if (!result.contains("validation")) return "compiled";
+  return is_unchecked(result) ? "ran, with no reference" : "validated";
+}
+
 // The results that are ok without being timed, by kernel.
 std::string untimed(const Json& report) {
   struct Kernel {
@@ -147,17 +152,16 @@ std::string untimed(const Json& report) {
   Groups<Kernel> kernels;
   for (const Json& row : report.at("results")) {
     if (!row.at("ok").get<bool>() || row.contains("timing") || row.contains("against")) continue;
-    Kernel& kernel =
-        kernels.at(dump({row.at("model"), row.at("spec"), row.at("kernel"), row.contains("validation")}), Kernel{&row});
+    Kernel& kernel = kernels.at(dump({row.at("model"), row.at("spec"), row.at("kernel"), stage_of(row)}), Kernel{&row});
     kernel.targets.insert(text(row, "target"));
     if (!row.at("code_object_sha256").is_null()) kernel.objects.insert(text(row, "code_object_sha256"));
     ++kernel.results;
   }
   Table table({"model", "kernel", "stage", ">results", ">objects", "targets"});
   for (const auto& [name, kernel] : kernels.all()) {
-    table.add({text(*kernel.first, "model"), text(*kernel.first, "kernel"),
-               kernel.first->contains("validation") ? "validated" : "compiled", std::to_string(kernel.results),
-               std::to_string(kernel.objects.size()), fmt::format("{}", fmt::join(kernel.targets, " "))});
+    table.add({text(*kernel.first, "model"), text(*kernel.first, "kernel"), stage_of(*kernel.first),
+               std::to_string(kernel.results), std::to_string(kernel.objects.size()),
+               fmt::format("{}", fmt::join(kernel.targets, " "))});
   }
   return kernels.all().empty() ? "" : fmt::format("Not timed\n{}\n", table.text(kElsewhere));
 }

@@ -9,6 +9,7 @@ void Totals::add(const CaseRows& rows) {
   for (const Json& row : rows.results) {
     ++results_;
     failed_ += is_ok(row) ? 0 : 1;
+    unchecked_ += is_unchecked(row) ? 1 : 0;
     if (const auto against = row.find("against"); against != row.end()) {
       ++changes_[text(*against, "change")];
       new_failures_ += against->at("new_failure").get<bool>() ? 1 : 0;
@@ -22,7 +23,10 @@ void Totals::add_comparison(const Json& row) {
   const auto [position, is_new] = positions_.emplace(key_from(row, kNames), candidates_.size());
   if (is_new) candidates_.emplace_back().names = picked(row, kNames);
   Candidate& candidate = candidates_[position->second];
-  candidate.tally.add({.median = row.at("median"), .minimum = row.at("minimum"), .maximum = row.at("maximum")});
+  const auto figure = [&](const char* key) -> double {
+    return has_shortcut(row) ? row["new_inputs"].at("ratio") : row.at(key);
+  };
+  candidate.tally.add({.median = figure("median"), .minimum = figure("minimum"), .maximum = figure("maximum")});
   ++candidate.verdicts[from_json<Verdict>(row.at("verdict"))];
   regressions_ += is_regression(row) ? 1 : 0;
 }

@@ -12,6 +12,7 @@ class Totals {
 
   std::uint64_t results() const { return results_; }
   std::uint64_t failed() const { return failed_; }
+  std::uint64_t unchecked() const { return unchecked_; }
   Json against(const Json& evidence_sha256) const;
   Json candidates() const;
 
@@ -29,6 +30,7 @@ class Totals {
   std::map<std::string, std::uint64_t> changes_;
   std::uint64_t results_ = 0;
   std::uint64_t failed_ = 0;
+  std::uint64_t unchecked_ = 0;
   std::uint64_t new_failures_ = 0;
   std::uint64_t regressions_ = 0;
 };

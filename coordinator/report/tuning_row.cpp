@@ -97,6 +97,10 @@ class TuningRow {
 
   const Point& point(std::uint32_t i) const { return standing_.record().points.at(i - standing_.declared()); }
 
+  std::uint32_t position_of(const Point& one) const {
+    return standing_.declared() + (&one - standing_.record().points.data());
+  }
+
   // The first that has the launch.
   std::optional<std::uint32_t> point_with(std::uint32_t launch) const {
     for (std::uint32_t i = standing_.declared(); i < standing_.size(); ++i) {
@@ -107,18 +111,28 @@ class TuningRow {
 
   // The baseline stays best if it is ahead of the winner, or is one of the points and as fast.
   void settle_best() {
-    if (replay_ == nullptr || standing_.record().failure || tuning_.is_kept) return;
+    if (standing_.record().failure || tuning_.is_kept) return;
+    if (replay_ == nullptr) {
+      const auto has_shortcut = [&](const Point& one) { return shortcut_of(standing_, position_of(one)).has_value(); };
+      if (placings_.empty() && figures_.timed_run(standing_.planned().baseline) &&
+          std::ranges::any_of(standing_.record().points, has_shortcut))
+        best_ = standing_.planned().baseline;
+      return;
+    }
+    const auto& new_inputs = replay_->comparison.new_inputs;
+    const Shortcut shortcut = new_inputs ? new_inputs->shortcut : Shortcut::none;
     const Verdict verdict = replay_->comparison.verdict;
     const double ratio = replay_->comparison.ratios.median;
     const auto baseline_point = point_with(baseline_);
-    if (winner_ && (verdict == Verdict::same ? !baseline_point : ratio < 1)) {
+    const bool is_ahead = verdict == Verdict::same ? !baseline_point : ratio < 1;
+    if (winner_ && (shortcut == Shortcut::none ? is_ahead : shortcut == Shortcut::baseline)) {
       best_ = point_with(*winner_);
     } else if (winner_ || placings_.empty()) {
       best_ = baseline_point.value_or(standing_.planned().baseline);
     }
     if (!best_) return;
     tied_ = {standing_.twin(*best_)};
-    if (!winner_ || ratio > 1 + standing_.planned().timing.min_effect) return;
+    if (!winner_ || shortcut != Shortcut::none || ratio > 1 + standing_.planned().timing.min_effect) return;
     for (const std::uint32_t launch : tied_in_final(standing_, *winner_)) tied_.insert(launch);
     tied_.insert(*winner_);
     if (verdict != Verdict::faster) tied_.insert(baseline_);
@@ -175,7 +189,12 @@ class TuningRow {
     if (const auto found = placings_.find(standing_.twin(i)); found != placings_.end())
       row["stage"] = found->second.run.bout->repeat + 1;
     if (standing_.twin(i) != i) row["same_as"] = standing_.variant(standing_.twin(i)).name;
-    if (const auto& failure = figures_.failure(i)) row["reason"] = failure->reason;
+    if (const auto& failure = figures_.failure(i)) {
+      row["reason"] = failure->reason;
+    } else if (const auto found = standing_.twin(i) != baseline_ ? shortcut_of(standing_, i) : std::nullopt) {
+      row["reason"] =
+          fmt::format("its speed comes from repeated inputs: on new ones its ratio is {:.3f}", found->ratio);
+    }
     return row;
   }
 

@@ -49,20 +49,26 @@ void Builder::submit(Batch batch) {
 }
 
 void Builder::compile(const Digest& key, const Order& order, const Outcome& resolved) {
-  const auto& [failure, unit] = std::get<Resolved>(resolved.answer).resolutions.at(0);
-  if (failure)
-    return finish(key, {{.failure = failure, .toolchain = order.toolchain.identity, .worker = resolved.worker}});
-  const Build start{.key = Compiles::key_for(unit), .toolchain = unit.toolchain, .manifest = unit.program.manifest};
-  compiles_.request(sweep_, {order.toolchain, unit, order.request, order.timeout_seconds}, order.history,
-                    [this, start, key](const Outcome& outcome) {
-                      Built built{start, std::get<Compiled>(outcome.answer)};
-                      built.build.failure = built.compiled.failure;
-                      built.build.seconds = outcome.seconds;
-                      built.build.worker = outcome.worker;
-                      built.build.ended = outcome.ended;
-                      built.build.compiled_for_sweep = outcome.sweep == sweep_;
-                      finish(key, std::move(built));
-                    });
+  const Resolution& resolution = std::get<Resolved>(resolved.answer).resolutions.at(0);
+  Build start{.failure = resolution.failure,
+              .toolchain = order.toolchain.identity,
+              .worker = resolved.worker,
+              .runtime_files = resolution.runtime_files,
+              .autotuned = resolution.autotuned};
+  if (start.failure || order.request.program.language == Language::numpy) return finish(key, {std::move(start)});
+  CompileJob job{order.toolchain, resolution.unit, order.request, order.timeout_seconds,
+                 resolution.is_incomplete ? sweep_ : 0};
+  start.key = Compiles::key_for(job);
+  start.manifest = job.unit.program.manifest;
+  compiles_.request(sweep_, std::move(job), order.history, [this, start, key](const Outcome& outcome) {
+    Built built{start, std::get<Compiled>(outcome.answer)};
+    built.build.failure = built.compiled.failure;
+    built.build.seconds = outcome.seconds;
+    built.build.worker = outcome.worker;
+    built.build.ended = outcome.ended;
+    built.build.compiled_for_sweep = outcome.sweep == sweep_;
+    finish(key, std::move(built));
+  });
 }
 
 void Builder::finish(const Digest& key, Built built) {

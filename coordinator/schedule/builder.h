@@ -10,7 +10,8 @@ struct Built {
   Compiled compiled;
 };
 
-// Takes one sweep's build requests through resolving and compiling, each distinct one once.
+// Takes one sweep's build requests through resolving and compiling, each distinct one once. A Python oracle is only
+// resolved.
 class Builder {
  public:
   struct Order {

@@ -61,8 +61,9 @@ BuildRequest build_request(const Program& program, const Launch& launch, const T
   }
   request.launch.grid.clear();
   for (Tensor& tensor : request.launch.tensors) {
-    tensor = {tensor.name,    tensor.dtype,  tensor.shape,
-              tensor.strides, tensor.access, {.pointers = tensor.init.pointers}};
+    tensor.init = {.pointers = tensor.init.pointers};
+    tensor.rtol = 0;
+    tensor.atol.reset();
   }
   return request;
 }

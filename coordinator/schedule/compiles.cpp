@@ -6,10 +6,10 @@
 
 namespace ksweep {
 
-Digest Compiles::key_for(const CompileUnit& unit) { return key_of("compile 2", unit); }
+Digest Compiles::key_for(const CompileJob& job) { return key_of("compile 3", job.unit, job.only_for_sweep); }
 
 void Compiles::request(SweepId sweep, CompileJob job, const Digest& history, Once<Outcome>::Use use) {
-  const Digest key = key_for(job.unit);
+  const Digest key = key_for(job);
   const auto is_whole = [&](const std::optional<Outcome>& known) {
     return known &&
            std::ranges::all_of(outputs_of(known->answer), [&](const Digest& blob) { return ledger_.has_blob(blob); });

@@ -11,7 +11,7 @@ class Compiles {
  public:
   Compiles(Ledger& ledger, Dispatcher& dispatcher) : ledger_(ledger), dispatcher_(dispatcher) {}
 
-  static Digest key_for(const CompileUnit& unit);
+  static Digest key_for(const CompileJob& job);
 
   // The outcome's answer is always a Compiled.
   void request(SweepId sweep, CompileJob job, const Digest& history, Once<Outcome>::Use use);

@@ -7,6 +7,20 @@
 #include "common/text.h"
 
 namespace ksweep {
+namespace {
+
+std::string difference_from(const Capability& pin, const Worker& worker) {
+  const Capability* own = worker.capability(pin.need);
+  if (own == nullptr) return "";
+  if (own->description != pin.description) return fmt::format(" ({} says: {})", worker.name(), own->description);
+  if (own->instruction_set != pin.instruction_set) {
+    return fmt::format(" ({} has one of that name, but its compiler builds for {} and not for {})", worker.name(),
+                       own->instruction_set, pin.instruction_set);
+  }
+  return fmt::format(" ({} has one of that name, but with other programs, settings or instructions)", worker.name());
+}
+
+}  // namespace
 
 std::string describe(const Need& need) {
   if (need.language) return fmt::format("{} for {}", name_of(*need.language), need.target);
@@ -26,11 +40,14 @@ std::string why_unmet(const Requirement& requirement, const Roster& roster) {
     return fmt::format("no worker has the label{} {}", requirement.labels.size() > 1 ? "s" : "",
                        fmt::join(requirement.labels, " and "));
   }
-  for (const Capability& pin : requirement.pins) {
-    const Capability* other = left.front()->capability(pin.need);
+  // A CPU's identity depends on its compiler, so a toolchain that differs is the better explanation.
+  std::vector<Capability> pins = requirement.pins;
+  std::ranges::stable_partition(pins, [](const Capability& pin) { return pin.need.language.has_value(); });
+  for (const Capability& pin : pins) {
+    const Worker& nearest = *left.front();
     if (!none_left([&](const Worker& worker) { return worker.matches(pin); })) continue;
     return fmt::format("the sweep began with {} as {}, and no worker has that now{}", pin.description,
-                       describe(pin.need), other != nullptr ? fmt::format(" (one says: {})", other->description) : "");
+                       describe(pin.need), difference_from(pin, nearest));
   }
   return fmt::format("no worker that could run its larger cases has a memory limit above {} (--memory-limit)",
                      format_bytes(static_cast<double>(requirement.memory)));

@@ -159,12 +159,21 @@ void Sweep::prepare_judge(const Open& open) {
     open->judge = {program, {}, launch};
     const auto with_numpy = [this, open](const Capability& numpy) {
       open->pins[numpy.need] = numpy;
-      arrive(open);
+      open->record.judge = numpy.identity;
+      if (open->planned.judge_uses.empty()) return arrive(open);
+      Program with_uses = *open->planned.judge;
+      with_uses.flags = open->planned.judge_uses;
+      builder_.request({numpy, {std::move(with_uses)}, open->planned.timeout_seconds},
+                       [this, open](const Built& built) {
+                         open->record.judge_uses_sha256 = built.build.runtime_files;
+                         arrive(open);
+                       });
     };
     return pin(need, with_numpy, [this, open](Failure failure) { arrive(open, std::move(failure)); });
   }
   build(open, program, launch, need, "", [this, open, &program](const Build& build) {
     if (build.descriptor) {
+      open->record.judge = key_of("oracle 1", build.descriptor->object, build.runtime_files);
       open->judge = {
           {.language = program.language, .entry = program.entry}, build.descriptor->object, build.descriptor->launch};
       return arrive(open);

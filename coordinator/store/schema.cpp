@@ -1,7 +1,10 @@
 #include "coordinator/store/schema.h"
 
 #include "common/error.h"
+#include "common/key.h"
+#include "common/records.h"
 #include "common/wire.h"
+#include "coordinator/inventory/space.h"
 
 namespace ksweep {
 namespace {
@@ -65,7 +68,48 @@ void complete_version_2(Database& database, const BlobStore& blobs) {
   });
 }
 
+// Stored messages have gained fields. A pin is no longer current if its identity covers the Python tools of an earlier
+// release: no worker can have it again, so its sweep pins anew, and keeps the old pin for its report.
+constexpr const char* kVersion3 = R"sql(
+  ALTER TABLE pins ADD is_current INTEGER NOT NULL DEFAULT 1;
+  PRAGMA user_version = 3;
+)sql";
+
+void retire_pins_of_python_tools(Database& database) {
+  std::vector<std::string> retired;
+  database.run("SELECT DISTINCT capability FROM pins", {}, [&](const Database::Row& row) {
+    const auto [language, target] = decode<Capability>(row.bytes(0)).need;
+    const bool is_python = language == Language::numpy || language == Language::torch || language == Language::triton;
+    if (is_python || (!language && is_interpreter(target))) retired.emplace_back(row.bytes(0));
+  });
+  for (const std::string& pin : retired) database.run("UPDATE pins SET is_current = 0 WHERE capability = ?", {pin});
+}
+
+// The same inventory now gives a plan with other bytes. An interrupted run gets the key of that plan, so that the same
+// command still resumes it.
+void renew_plan_keys(Database& database, const BlobStore& blobs) {
+  std::map<SweepId, Plan> plans;
+  database.run(
+      "SELECT id, plan FROM sweeps WHERE id IN (SELECT max(id) FROM sweeps WHERE local GROUP BY plan_key) AND state = "
+      "'running'",
+      {}, [&](const Database::Row& row) { plans[row.integer(0)] = decode<Plan>(row.bytes(1)); });
+  for (auto& [sweep, plan] : plans) {
+    if (!std::ranges::all_of(plan.batches, [&](const Digest& batch) { return blobs.contains(batch); })) continue;
+    for (Digest& digest : plan.batches) {
+      auto batch = decode<CaseBatch>(blobs.read(digest));
+      for (Case& planned : batch.cases) {
+        if (planned.tuning)
+          planned.tuning->recipe = dump(to_json(from_json<Recipe>(Json::parse(planned.tuning->recipe))));
+      }
+      digest = sha256(encode(batch));
+    }
+    database.run("UPDATE sweeps SET plan_key = ? WHERE id = ?", {plan_key(plan).view(), sweep});
+  }
+}
+
 }  // namespace
+
+Digest plan_key(const Plan& plan) { return key_of("plan 1", plan); }
 
 void prepare_store(Database& database, const BlobStore& blobs, const fs::path& directory) {
   const std::uint64_t found = database.integer("PRAGMA user_version");
@@ -86,6 +130,11 @@ void prepare_store(Database& database, const BlobStore& blobs, const fs::path& d
     database.run_script(kVersion2);
     if (version == 1) complete_version_2(database, blobs);
     database.run_script("DROP TABLE heats");
+  }
+  if (version < 3) {
+    database.run_script(kVersion3);
+    retire_pins_of_python_tools(database);
+    renew_plan_keys(database, blobs);
   }
   database.commit();
 }

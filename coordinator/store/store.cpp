@@ -61,11 +61,11 @@ void Store::end_sweep(SweepId sweep, SweepState state, const std::string& cut_sh
 }
 
 std::vector<Capability> Store::pins(SweepId sweep) {
-  return values<Capability>("SELECT capability FROM pins WHERE sweep = ?", {sweep});
+  return values<Capability>("SELECT capability FROM pins WHERE sweep = ? AND is_current", {sweep});
 }
 
 void Store::add_pin(SweepId sweep, const Capability& pin) {
-  database_.write("INSERT INTO pins VALUES (?, ?)", {sweep, encode(pin)});
+  database_.write("INSERT OR REPLACE INTO pins VALUES (?, ?, 1)", {sweep, encode(pin)});
 }
 
 void Store::add_host(SweepId sweep, const Host& host) {

@@ -1,6 +1,6 @@
 // The store as clients see it: sweeps that are submitted, listed and read back.
-#include "common/key.h"
 #include "coordinator/schedule/batcher.h"
+#include "coordinator/store/schema.h"
 #include "coordinator/store/store.h"
 
 namespace ksweep {
@@ -13,7 +13,7 @@ SweepId Store::admit(const Submit& submit, const std::string& owner, double unix
     id = database_.integer(
         "SELECT id FROM sweeps WHERE state = 'running' AND id = (SELECT max(id) FROM sweeps WHERE plan_key = ? AND "
         "local)",
-        {key_of("plan 1", submit.plan).view()});
+        {plan_key(submit.plan).view()});
   }
   const SweepId retried = submit.retry != 0 ? existing(submit.retry) : 0;
   if (id == 0) id = retried != 0 ? add_retry(retried, submit, owner) : add_sweep(submit.plan, submit, owner);
@@ -32,7 +32,7 @@ SweepId Store::add_sweep(const Plan& plan, const Submit& submit, const std::stri
   return database_.write(
       "INSERT INTO sweeps (plan_key, plan, state, started, owner, local) "
       "VALUES (?, ?, 'running', strftime('%Y-%m-%dT%H:%M:%SZ'), ?, ?) RETURNING id",
-      {key_of("plan 1", plan).view(), encode(plan), owner, std::uint64_t{submit.terms.local}});
+      {plan_key(plan).view(), encode(plan), owner, std::uint64_t{submit.terms.local}});
 }
 
 // A new sweep, so that the failures stay on record in the old one.
@@ -48,7 +48,8 @@ SweepId Store::add_retry(SweepId old, const Submit& submit, const std::string& o
            "WHERE sweep = ?2 AND number IN (SELECT heat FROM cases WHERE sweep = ?1)",
            "UPDATE sweeps SET retry_of = ?2, done = (SELECT total(results) FROM cases WHERE sweep = ?1) WHERE id = ?1",
            // New results must be comparable with those that are carried over.
-           "INSERT INTO pins SELECT ?1, capability FROM pins WHERE sweep = ?2 AND (SELECT done FROM sweeps WHERE id = "
+           "INSERT INTO pins SELECT ?1, capability, is_current FROM pins WHERE sweep = ?2 AND (SELECT done FROM sweeps "
+           "WHERE id = "
            "?1)",
            "INSERT INTO hosts SELECT ?1, host FROM hosts WHERE sweep = ?2 AND (SELECT done FROM sweeps WHERE id = ?1)",
        }) {
@@ -113,7 +114,7 @@ Snapshot Store::snapshot(SweepId sweep) {
                                     std::string(row.bytes(1)),
                                     std::string(row.bytes(2)),
                                     value_in<Plan>(row, 3),
-                                    pins(id),
+                                    values<Capability>("SELECT capability FROM pins WHERE sweep = ?", {id}),
                                     values<Host>("SELECT host FROM hosts WHERE sweep = ?", {id}),
                                     std::string(row.bytes(4)),
                                     row.integer(5)};

@@ -5,14 +5,14 @@ function verdict() {
   if (against) return passed ? "No new failure and no regression" : `${counted(against.new_failures, "new failure")} and ${counted(against.regressions, "regression")}`;
   if (counts.failed > 0) return `${whole(counts.failed)} of ${counted(counts.results, "result")} ${counts.failed === 1 ? "is" : "are"} not ok`;
   if (counts.regressions > 0) return counted(counts.regressions, "regression");
-  return counts.results === 1 ? "The result is ok" : `All ${whole(counts.results)} results are ok`;
+  const unchecked = counts.unchecked > 0 ? `, ${whole(counts.unchecked)} without a reference` : "";
+  return (counts.results === 1 ? "The result is ok" : `All ${whole(counts.results)} results are ok`) + unchecked;
 }
 
 function header() {
   const { counts, sweep } = report;
   const tone = passed ? "good" : "bad";
   const verdicts = (word) => report.candidates.reduce((sum, row) => sum + (row.verdicts[word] ?? 0), 0);
-  const unchecked = report.results.filter((row) => row.ok && !row.validation).length;
   const imported = report.results.filter((row) => row.imported).length;
   const warn = (text) => el("p", { class: "warn" }, "⚠ ", text);
   return el("header", { style: `--tone: var(--${tone})` },
@@ -22,7 +22,7 @@ function header() {
     counts.disagreements > 0 && warn(`${counted(counts.disagreements, "disagreement")} between the sources`),
     report.sources?.filter((source) => source.warning).map((source) => warn(`${source.name}: ${source.warning}`)),
     imported > 0 && warn(`No evidence: ${counted(imported, "result")} came from survey files`),
-    unchecked > 0 && note(`The outputs of ${counted(unchecked, "result")} were not compared with a reference.`),
+    counts.unchecked > 0 && note(`The outputs of ${counted(counts.unchecked, "result")} were not compared with a reference.`),
     omissions && warn(omissions),
     figures([
       ["pairs", counts.pairs], ["results", counts.results], ["code objects", counts.code_objects], ["compiles", counts.compiles],

@@ -89,6 +89,9 @@ class Sweep:
     def failures(self):
         return [(r["kernel"], r["variant"], r["reason"]) for r in self.report["results"] if not r["ok"]]
 
+    def warning_kinds(self, key="variant"):
+        return {name: result["warning_kinds"] for name, result in self.by(key).items() if result["warnings"]}
+
     def verdicts(self):
         return {comparison["candidate"]: comparison["verdict"] for comparison in self.report["comparisons"]}
 
@@ -107,6 +110,8 @@ class Project:
         self.folder = folder
         self.state = folder / "state"
         self.environment = os.environ | {"KSWEEP_STATE": str(self.state), "TERM": "xterm"}
+        # Tests run side by side, and must not wait for each other's timings and devices.
+        self.environment["KSWEEP_LOCK_DIR"] = str(folder)
         self.write("twice.cpp", DOUBLE)
 
     def write(self, name, text):

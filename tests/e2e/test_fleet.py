@@ -244,3 +244,15 @@ def test_a_state_folder_has_one_coordinator(project, fleet):
 def test_bad_usage_gives_status_2(fleet, arguments):
     fleet.serve()
     assert fleet.ksweep(*arguments.split(), status=2).stderr
+
+
+def test_a_waiting_sweep_names_the_toolchain_that_differs(project, fleet):
+    project.describe(fleet.gated_kernel())
+    fleet.serve()
+    first = fleet.join("a", "--cxx", "g++")
+    fleet.submit()
+    wait_until(fleet.begun)
+    first.kill()
+    fleet.ksweep("revoke", "a")
+    fleet.join("b", "--cxx", "clang++-19")
+    fleet.wait_for_obstacle("b says: Debian clang")

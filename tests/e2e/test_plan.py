@@ -1,10 +1,11 @@
 """Reading inventories and specs: what they mean, and what is said of their mistakes."""
 
 import json
+import subprocess
 
 import pytest
 import yaml
-from harness import kernel
+from harness import KSWEEP, kernel
 
 INVENTORY = """\
 model: m
@@ -180,3 +181,24 @@ def test_roles_filters_and_languages_select_the_cases(project):
     assert selected() == ["a P1 cpu", "a D1 cpu", "b D1 sm_90", "b D1 gfx950"]
     assert selected("--kernel", "a", "--scenario", "D*") == ["a D1 cpu"]
     assert selected("--target", "sm_80") == ["b D1 sm_80"]
+
+
+def test_aortas_fpsan_block_is_carried_into_the_report(project):
+    assert project.sweep(kernel(), fpsan={"on": [1]}, until="compile").report["models"][0]["fpsan"] == {"on": [1]}
+
+
+@pytest.mark.parametrize(
+    ("start", "piece", "count", "end", "cause"),
+    [
+        ("", "[", 10**7, "", "nested more than 64 deep"),
+        ("[", "0,", 3 * 10**7, "]", "more than 5000000 values"),
+        ("model: m\nconsan: [", "0,", 4_990_000, "]", "`specs` is missing"),
+    ],
+    ids=["nested", "over", "under"],
+)
+def test_a_huge_file_is_read_or_refused_within_two_gigabytes(project, start, piece, count, end, cause):
+    project.write("huge.yaml", (start + piece * count + end).encode())
+    command = ["prlimit", f"--as={2 * 10**9}", KSWEEP, "plan", "huge.yaml"]
+    process = subprocess.run(command, cwd=project.folder, capture_output=True, text=True)
+    assert process.returncode == 2
+    assert cause in process.stderr

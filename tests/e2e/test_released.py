@@ -63,6 +63,11 @@ def test_a_gate_passes_against_a_report(project, inventory, name):
     assert {result["against"]["previous"]["status"] for result in sweep.report["results"]} == {"ok"}
 
 
+def test_a_gate_validates_again_what_weaker_checks_passed(project):
+    sweep = project.run("--against", "reports/plain", inventory="plain.yaml")
+    assert [result["against"]["carried"] for result in sweep.report["results"]] == [False, False]
+
+
 def test_a_gate_finds_a_regression_against_a_reports_object(project):
     spec = project.folder / "plain.spec.yaml"
     spec.write_text(spec.read_text().replace("STEPS: 1", "STEPS: 32"))

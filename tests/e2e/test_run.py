@@ -7,6 +7,7 @@ import pty
 import signal
 import sqlite3
 import stat
+import sys
 
 import pytest
 from harness import DOUBLE, PATIENCE, kernel, load, wait_until
@@ -166,3 +167,11 @@ def test_a_store_that_cannot_be_used_is_left_alone(project):
         process = project.ksweep("run", "inventory.json")
         assert (process.returncode, store.read_bytes()) == (3, content)
         assert cause in process.stderr
+
+
+def test_a_relative_python_and_an_oracle_with_a_byte_order_mark_are_ordinary_input(project):
+    (project.folder / "env").symlink_to(sys.prefix)
+    project.write("helper.py", "FACTOR = 2\n")
+    project.write("oracle.py", "\ufeffimport helper\r\ndef twice(x, y):\r\n    y[...] = helper.FACTOR * x\r\n")
+    project.describe(kernel(oracle="oracle.py"), until="validate")
+    assert project.run("--python", "env/bin/python").failures() == []

@@ -8,7 +8,7 @@ TO_VERSION_1 = """
     INSERT INTO heats SELECT sweep, key, outcome FROM outcomes JOIN cases USING (sweep) WHERE number = heat;
     DROP TABLE outcomes; DROP TABLE uses; DROP TABLE durations; DROP TABLE leases; DROP TABLE tokens;
     DROP TABLE members; DROP INDEX sweeps_by_nonce; DROP INDEX sweeps_by_state;
-    ALTER TABLE cases DROP heat; ALTER TABLE cases DROP carried;
+    ALTER TABLE pins DROP is_current; ALTER TABLE cases DROP heat; ALTER TABLE cases DROP carried;
     PRAGMA user_version = 1;
 """ + "".join(
     f"ALTER TABLE sweeps DROP {column};"

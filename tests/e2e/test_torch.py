@@ -57,3 +57,16 @@ def test_inductor_is_right_on_the_24_cases(project):
 def test_the_triton_workloads_are_right_in_tritons_interpreter():
     environment = os.environ | {"TRITON_INTERPRET": "1", "PYTHONPATH": f"{ROOT}/configs/cpu:{ROOT}/configs/triton"}
     subprocess.run([sys.executable, "-B", KERNELS / "interpret.py"], env=environment, check=True, timeout=PATIENCE)
+
+
+def test_a_host_package_that_a_function_imports_is_in_its_key(project):
+    project.write("k.py", "def twice(x):\n    import factor\n    return factor.FACTOR * x\n")
+    project.write("oracle.py", "def twice(x, y):\n    y[...] = 2 * x\n")
+    project.environment["PYTHONPATH"] = "host"
+    project.describe(kernel(source="k.py", language="torch", oracle="oracle.py"), until="validate")
+    found = []
+    for factor in (2, 2, 3):
+        project.write("host/factor.py", f"FACTOR = {factor}\n")
+        sweep = project.run()
+        found.append((sweep.statuses()["default"], sweep.counts["compiles"]))
+    assert found == [("ok", 1), ("ok", 0), ("wrong_output", 1)]

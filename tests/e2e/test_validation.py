@@ -240,5 +240,5 @@ def test_an_oracle_runs_once_for_each_draw_of_inputs(project):
     )
     sweep = project.sweep(kernel(oracle="oracle.py", variants={f"O{n}": {"flags": [f"-O{n}"]} for n in range(3)}))
     assert sweep.failures() == []
-    first, fresh = calls.read_text().split()
-    assert first != fresh
+    draws = calls.read_text().split()
+    assert len(draws) == len(set(draws)) == 6  # the first, the fresh one, and that at four other magnitudes

@@ -5,6 +5,8 @@
 
 #include <cmath>
 
+#include "worker/measure/weak_reference.h"
+
 namespace ksweep {
 namespace {
 
@@ -66,10 +68,24 @@ TEST(Compare, NamesTheFirstAndTheWorst) {
             "(atol 0, rtol 0.01)");
 }
 
-TEST(Compare, WarnsWhereZerosWouldPass) {
-  EXPECT_THAT(expecting(output({2}, 0.01), Values{1e-3, 0}).warning(), testing::Optional(HasSubstr("all zeros")));
-  EXPECT_EQ(expecting(output({2}, 0.01), Values{1e-3, 1}).warning(), std::nullopt);
-  EXPECT_EQ(expecting(output({2}), Values{1e-30, 0}).warning(), std::nullopt);
+std::vector<WarningKind> weaknesses(const Tensor& tensor, const std::vector<Values>& draws) {
+  WeakReferences references(/*coarsest_rtol=*/0.01);
+  for (const Values& draw : draws) references.add(expecting(tensor, draw));
+  std::vector<WarningKind> kinds;
+  for (const Warning& warning : references.warnings()) kinds.push_back(warning.kind);
+  return kinds;
+}
+
+TEST(Compare, WarnsWhereZerosOrAConstantWouldPass) {
+  using testing::ElementsAre;
+  EXPECT_THAT(weaknesses(output({2}, 0.01), {{1e-3, 0}}), ElementsAre(WarningKind::zeros_pass));
+  EXPECT_THAT(weaknesses(output({2}, 0.01), {{1e-3, 1}}), ElementsAre());
+  EXPECT_THAT(weaknesses(output({2}), {{1e-30, 0}}), ElementsAre());
+  EXPECT_THAT(weaknesses(output({2}, 1), {{5, 6}}), ElementsAre(WarningKind::constant_passes));
+  EXPECT_THAT(weaknesses(output({2}, 1), {{5, 5}}), ElementsAre());
+  EXPECT_THAT(weaknesses(output({1}, 1), {{5}, {6}}), ElementsAre(WarningKind::constant_passes));
+  EXPECT_THAT(weaknesses(output({1}, 1), {{5}, {9}}), ElementsAre());
+  EXPECT_THAT(weaknesses(output({1}), {{NAN}}), ElementsAre(WarningKind::no_finite_reference));
 }
 
 RC_GTEST_PROP(Compare, FindsOneWrongElementAnywhere, ()) {

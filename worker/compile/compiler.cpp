@@ -1,7 +1,5 @@
 #include "worker/compile/compiler.h"
 
-#include "common/error.h"
-
 namespace ksweep {
 
 const Compiler& compiler_for(Language language) {
@@ -12,8 +10,9 @@ const Compiler& compiler_for(Language language) {
     case Language::cuda: return cuda_compiler();
     case Language::hip: return hip_compiler();
     case Language::opencl: return opencl_compiler();
-    default: throw Error("{} is not compiled", name_of(language));
+    case Language::numpy: break;
   }
+  return numpy_compiler();
 }
 
 }  // namespace ksweep

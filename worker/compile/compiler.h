@@ -19,6 +19,10 @@ struct Dependencies {
   std::vector<std::string> sources;
   std::string specialization;
   std::vector<std::string> host_files;  // a change to any of them calls for resolving again
+  // As in Resolution.
+  bool is_incomplete = false;
+  Digest runtime_files;
+  std::optional<Autotuned> autotuned;
 };
 
 class Compiler {
@@ -34,7 +38,6 @@ class Compiler {
   virtual void check(Workbench& bench, const std::string& target) const = 0;
 };
 
-// Throws Error for a language that is not compiled.
 const Compiler& compiler_for(Language language);
 
 const Compiler& cpp_compiler();
@@ -43,5 +46,6 @@ const Compiler& torch_compiler();
 const Compiler& cuda_compiler();
 const Compiler& hip_compiler();
 const Compiler& opencl_compiler();
+const Compiler& numpy_compiler();
 
 }  // namespace ksweep

@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "common/error.h"
+#include "worker/compile/build_inputs.h"
 #include "worker/compile/host_cxx.h"
 
 namespace ksweep {
@@ -30,23 +31,20 @@ std::vector<std::string> arguments_for(const Program& program, const SourceTree&
   return arguments;
 }
 
-// The prerequisites of the first rule of a makefile that a compiler wrote.
-std::vector<std::string> prerequisites(std::string_view rule) {
-  std::vector<std::string> paths(1);
-  for (std::size_t i = rule.find(':') + 1; i < rule.size() && rule[i] != '\n'; ++i) {
-    const std::string_view pair = rule.substr(i, 2);
-    if (pair == "\\ " || pair == "\\#" || pair == "$$") {
-      paths.back() += rule[++i];
-    } else if (pair == "\\\n") {
-      ++i;
-    } else if (rule[i] == ' ') {
-      paths.emplace_back();
-    } else {
-      paths.back() += rule[i];
-    }
+// Only compiling the source tells, which is done twice for the few that need it. Clang's own assembler does not say.
+void add_assembler_inputs(Workbench& bench, const ResolveJob& job, std::vector<std::string> arguments,
+                          const SourceTree& sources, BuildInputs& inputs) {
+  const TempDir output(bench.scratch());
+  const fs::path rule = output.path() / "assembled.d";
+  arguments.insert(arguments.end(), {"-c", "-w", "-fno-lto", "-Xassembler", "--MD", "-Xassembler", rule, "-o",
+                                     output.path() / "object.o"});
+  if (run_cxx(bench, arguments, sources.directory(), job.timeout_seconds).failure || !fs::exists(rule)) {
+    inputs.is_incomplete = true;
+    return;
   }
-  std::erase(paths, "");
-  return paths;
+  for (const std::string& path : prerequisites(read_file(rule))) {
+    if (path.starts_with('/') && fs::exists(path)) inputs.files.push_back(path);
+  }
 }
 
 class CppCompiler : public Compiler {
@@ -62,26 +60,37 @@ class CppCompiler : public Compiler {
         found.program.flags.push_back(fmt::format("-D{}={}", arg.name, macro_text(arg.value)));
       }
     }
-    const fs::path rule = bench.scratch() / "dependencies.d";
-    std::vector<std::string> arguments = arguments_for(found.program, sources);
-    arguments.insert(arguments.end(), {"-M", "-MT", "object", "-MF", rule, "-w"});
-    found.failure = run_cxx(bench, arguments, sources.directory(), job.timeout_seconds).failure;
+    const TempDir output(bench.scratch());
+    const fs::path rule = output.path() / "preprocessed.d";
+    const std::vector<std::string> arguments = arguments_for(found.program, sources);
+    BuildInputs inputs = inputs_of_flags(bench, found.program.flags, sources.directory(), job.timeout_seconds);
+    std::vector<std::string> preprocessing = arguments;
+    preprocessing.insert(preprocessing.end(), {"-MT", "object", "-MF", rule, "-w"});
+    // There may be a second source, and the driver writes only one's text to a file.
+    if (inputs.is_incomplete) {
+      preprocessing.emplace_back("-M");
+    } else {
+      preprocessing.insert(preprocessing.end(), {"-MD", "-E", "-P", "-o", output.path() / "text"});
+    }
+    found.failure = run_cxx(bench, preprocessing, sources.directory(), job.timeout_seconds).failure;
     if (found.failure) return found;
 
-    for (std::string& path : prerequisites(read_file(rule))) {
-      (path.starts_with('/') ? found.host_files : found.sources).push_back(std::move(path));
-    }
+    std::vector<std::string> headers;
+    for (std::string& path : prerequisites(read_file(rule)))
+      (path.starts_with('/') ? headers : found.sources).push_back(std::move(path));
+    add_headers(headers, inputs);
+    // The text shows what no list does, such as a header that `__has_include` now finds.
+    const std::string text = inputs.is_incomplete ? "" : read_file(output.path() / "text");
+    found.specialization = sha256(text).hex();
+    const bool assembler_reads = has_assembler_includes(text);
+    if (assembler_reads) add_assembler_inputs(bench, job, arguments, sources, inputs);
     // The compiler does not list a file that is only tested for.
-    if (std::ranges::any_of(found.sources, [&](const std::string& path) {
+    if (inputs.is_incomplete || assembler_reads || std::ranges::any_of(found.sources, [&](const std::string& path) {
           return read_file(sources.directory() / path).find("__has_include") != std::string::npos;
         })) {
       for (const SourceFile& file : sources.manifest().files) found.sources.push_back(file.path);
     }
-    // A static library or object file of the host becomes part of the code.
-    for (const std::string& flag : found.program.flags) {
-      if (flag.starts_with('/') && fs::is_regular_file(flag)) found.host_files.push_back(flag);
-    }
-    found.specialization = sha256_of_files(found.host_files).hex();
+    settle(bench, inputs, found);
     return found;
   }
 

@@ -93,6 +93,12 @@ class CudaCompiler : public DeviceCompiler {
   }
 
  private:
+  std::vector<fs::path> header_folders() const override {
+    std::vector<fs::path> folders = DeviceCompiler::header_folders();
+    folders.insert(folders.end(), {toolkit_folder() / "include", toolkit_folder() / "include/cccl"});
+    return folders;
+  }
+
   Compiled build(Workbench& bench, const Source& source) const override {
     const Toolkit toolkit = find_toolkit();
     if (!toolkit.nvrtc.empty()) {

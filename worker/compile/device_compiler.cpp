@@ -5,16 +5,16 @@
 
 #include <algorithm>
 #include <cmath>
-#include <set>
 
 #include "common/error.h"
 #include "common/key.h"
-#include "common/mentions.h"
 #include "common/text.h"
 #include "common/wire.h"
+#include "worker/compile/device_inputs.h"
 #include "worker/compile/gpu_object.h"
 #include "worker/compile/resources.h"
 #include "worker/compile/run_compiler.h"
+#include "worker/host/environment.h"
 
 namespace ksweep {
 namespace {
@@ -53,38 +53,6 @@ std::string expanded(std::string_view entry, const std::map<std::string, std::st
   return text;
 }
 
-// The files of this host that the sources reach by absolute paths.
-std::vector<std::string> host_headers(const SourceTree& sources, const std::vector<std::string>& flags) {
-  std::vector<fs::path> folders;
-  std::vector<fs::path> pending;
-  std::set<std::string> found;
-  const auto add = [&](const fs::path& path) {
-    std::error_code ignored;
-    if (path.is_absolute() && fs::is_regular_file(path, ignored) && found.insert(fs::weakly_canonical(path)).second)
-      pending.push_back(path);
-  };
-  for (const std::string& flag : flags) {
-    const fs::path path = flag.starts_with("-I")  ? flag.substr(2)
-                          : flag.starts_with('-') ? flag.substr(flag.find('=') + 1)
-                                                  : flag;
-    if (path.is_absolute()) folders.push_back(path);
-    add(path);
-  }
-  const auto follow = [&](const fs::path& file, const fs::path& beside) {
-    for (const std::string& name : included_names(read_file(file))) {
-      add(beside / name);
-      for (const fs::path& folder : folders) add(folder / name);
-    }
-  };
-  for (const SourceFile& file : sources.manifest().files) follow(sources.directory() / file.path, "");
-  while (!pending.empty()) {
-    const fs::path file = std::move(pending.back());
-    pending.pop_back();
-    follow(file, file.parent_path());
-  }
-  return {found.begin(), found.end()};
-}
-
 // `ns::scale<float, 4>`, without the result, the parameters and unnamed namespaces.
 std::string source_name(const std::string& symbol) {
   if (!symbol.starts_with("_Z")) return symbol;
@@ -102,7 +70,7 @@ std::string source_name(const std::string& symbol) {
 
 }  // namespace
 
-Dependencies DeviceCompiler::resolve(Workbench& /*bench*/, const ResolveJob& /*job*/, const BuildRequest& request,
+Dependencies DeviceCompiler::resolve(Workbench& bench, const ResolveJob& /*job*/, const BuildRequest& request,
                                      const SourceTree& sources) const {
   Dependencies found{.program = request.program};
   std::map<std::string, std::string> macros;
@@ -113,8 +81,9 @@ Dependencies DeviceCompiler::resolve(Workbench& /*bench*/, const ResolveJob& /*j
   }
   found.program.entry = expanded(request.program.entry, macros);
   for (const SourceFile& file : sources.manifest().files) found.sources.push_back(file.path);
-  found.host_files = host_headers(sources, request.program.flags);
-  found.specialization = sha256_of_files(found.host_files).hex();
+  std::vector<std::string> flags = flags_from_environment();
+  flags.insert(flags.end(), found.program.flags.begin(), found.program.flags.end());
+  settle(bench, inputs_of_device_build(sources, flags, header_folders()), found);
   return found;
 }
 

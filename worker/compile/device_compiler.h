@@ -30,6 +30,8 @@ class DeviceCompiler : public Compiler {
   };
 
   virtual Compiled build(Workbench& bench, const Source& source) const = 0;
+  // Those that the compiler searches unasked.
+  virtual std::vector<fs::path> header_folders() const { return {"/usr/local/include", "/usr/include"}; }
   // A kernel `sound` that is known to be right.
   virtual std::string_view sound_source() const { return "__global__ void sound(float* y) { y[threadIdx.x] = 1; }\n"; }
 

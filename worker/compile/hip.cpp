@@ -47,6 +47,12 @@ class HipCompiler : public DeviceCompiler {
   }
 
  private:
+  std::vector<fs::path> header_folders() const override {
+    std::vector<fs::path> folders = DeviceCompiler::header_folders();
+    folders.push_back(rocm_folder() / "include");
+    return folders;
+  }
+
   Compiled build(Workbench& bench, const Source& source) const override {
     const Clang clang = find_clang();
     // The id of the compilation unit would depend on the folder.

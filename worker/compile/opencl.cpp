@@ -95,7 +95,10 @@ class Builder : private OpenCl {
 void serve() {
   const fs::path cache = fs::current_path() / "pocl-build";
   setenv("POCL_CACHE_DIR", cache.c_str(), 1);
-  unsetenv("POCL_EXTRA_BUILD_FLAGS");  // which no key covers
+  // No key covers the options that a platform takes from these.
+  for (const char* name : {"POCL_EXTRA_BUILD_FLAGS", "AMD_OCL_BUILD_OPTIONS", "AMD_OCL_BUILD_OPTIONS_APPEND",
+                           "AMD_OCL_LINK_OPTIONS", "AMD_OCL_LINK_OPTIONS_APPEND"})
+    unsetenv(name);
   std::optional<Builder> builder;
   serve_calls([&](const std::string& /*function*/, const Json& arguments) {
     if (!builder) builder.emplace();

@@ -17,6 +17,15 @@ Json describe(const BuildRequest& request, const Capability& toolchain, const So
           {"target", architecture_of(toolchain.need.target)}};
 }
 
+// torch's and NumPy's tools give each call a fresh process.
+Helper::Reply call_tool(Workbench& bench, const Need& toolchain, const std::string& function, const Json& arguments,
+                        double timeout_seconds) {
+  Helper& tool = bench.python(tool_for(toolchain));
+  Helper::Reply reply = tool.call(function, arguments, timeout_seconds);
+  if (toolchain.language != Language::triton) tool.end_fork();
+  return reply;
+}
+
 Failure failure_of(Workbench& bench, const Helper::Reply& reply) {
   return {reply.timed_out ? Status::timed_out : Status::compile_error,
           reply.died ? "while compiling: " + reply.error : reply.error, bench.store_log(reply.log)};
@@ -56,20 +65,23 @@ Toolchain probe_python_package(Workbench& bench, const std::string& package) {
 
 Dependencies PythonCompiler::resolve(Workbench& bench, const ResolveJob& job, const BuildRequest& request,
                                      const SourceTree& sources) const {
-  const auto reply = bench.python(tool_for(job.toolchain.need))
-                         .call("resolve", describe(request, job.toolchain, sources), job.timeout_seconds);
+  const auto reply =
+      call_tool(bench, job.toolchain.need, "resolve", describe(request, job.toolchain, sources), job.timeout_seconds);
   if (!reply.error.empty()) return {.failure = failure_of(bench, reply)};
   return {.program = request.program,
           .sources = reply.value.at("sources"),
           .specialization = reply.value.at("specialization"),
-          .host_files = reply.value.at("host_files")};
+          .host_files = reply.value.at("host_files"),
+          .is_incomplete = reply.value.value("is_incomplete", false),
+          .runtime_files = from_json<Digest>(reply.value.value("runtime_files", Json())),
+          .autotuned = from_json<std::optional<Autotuned>>(reply.value.value("autotuned", Json()))};
 }
 
 Compiled PythonCompiler::compile(Workbench& bench, const CompileJob& job, const SourceTree& sources) const {
   const TempDir output(bench.scratch());
   Json arguments = describe(job.example, job.toolchain, sources);
   arguments["output"] = output.path().native();
-  const auto reply = bench.python(tool_for(job.toolchain.need)).call("build", arguments, job.timeout_seconds);
+  const auto reply = call_tool(bench, job.toolchain.need, "build", arguments, job.timeout_seconds);
   if (reply.error.empty()) return finish(bench, job, reply.value, output.path());
   if (reply.log.find("No space left on device") != std::string::npos) throw Error("{}", reply.error);
   // A Triton kernel keeps its key when its lines move, so a stored message would point at the wrong one.

@@ -7,6 +7,7 @@
 #include "common/error.h"
 #include "common/process.h"
 #include "common/text.h"
+#include "worker/host/environment.h"
 
 namespace ksweep {
 namespace {
@@ -33,16 +34,11 @@ CompilerRun run_compiler(Workbench& bench, std::vector<std::string> command, con
                          double timeout_seconds) {
   ProcessOptions options{.command = std::move(command),
                          .directory = directory,
-                         .environment = current_environment(),
+                         .environment = compiler_environment(),
                          .memory_limit = bench.settings().memory_limit};
-  const std::vector<std::string> fixed = {"LC_ALL=C", "SOURCE_DATE_EPOCH=0", "TMPDIR=" + bench.scratch().native(),
-                                          "PWD=" + directory.native()};
-  for (const std::string& setting : fixed) {
-    std::erase_if(*options.environment, [&](const std::string& variable) {
-      return variable.starts_with(setting.substr(0, setting.find('=') + 1));
-    });
-    options.environment->push_back(setting);
-  }
+  options.environment->insert(
+      options.environment->end(),
+      {"LC_ALL=C", "SOURCE_DATE_EPOCH=0", "TMPDIR=" + bench.scratch().native(), "PWD=" + directory.native()});
   Process compiler(options);
   const bool succeeded = compiler.finish(timeout_seconds);
   CompilerRun run{.output = compiler.take_output()};
@@ -66,15 +62,21 @@ CompilerRun run_compiler(Workbench& bench, std::vector<std::string> command, con
   return run;
 }
 
-std::vector<std::string> llvm_libraries(const std::string& program) {
+std::vector<std::string> libraries_of(const std::string& program) {
   std::vector<std::string> found;
   if (find_program("ldd").empty()) return found;
-  Process ldd({.command = {"ldd", program}});
+  Process ldd({.command = {"ldd", program}, .environment = user_environment()});
   ldd.finish(kProbeSeconds);
   const std::string libraries = ldd.take_output();
   for (const std::string_view word : split(libraries, " \t\n")) {
-    if (word.starts_with('/') && mentions(word, {"libclang", "libLLVM"}) && fs::exists(word)) found.emplace_back(word);
+    if (word.starts_with('/') && fs::exists(word)) found.emplace_back(word);
   }
+  return found;
+}
+
+std::vector<std::string> llvm_libraries(const std::string& program) {
+  std::vector<std::string> found = libraries_of(program);
+  std::erase_if(found, [](const std::string& library) { return !mentions(library, {"libclang", "libLLVM"}); });
   return found;
 }
 

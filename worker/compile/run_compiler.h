@@ -19,6 +19,8 @@ CompilerRun run_compiler(Workbench& bench, std::vector<std::string> command, con
 
 std::string first_error(std::string_view output);
 
+// The shared libraries that a program or library loads.
+std::vector<std::string> libraries_of(const std::string& program);
 // Those of LLVM's libraries that the program loads, which hold most of it.
 std::vector<std::string> llvm_libraries(const std::string& program);
 

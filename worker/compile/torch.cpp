@@ -1,5 +1,8 @@
 // The C++ that torch.compile generates, behind an entry that has the launch's signature, built like any other kernel.
+#include <algorithm>
+
 #include "common/key.h"
+#include "worker/compile/build_inputs.h"
 #include "worker/compile/host_cxx.h"
 #include "worker/compile/python_compiler.h"
 
@@ -17,6 +20,18 @@ class TorchCompiler : public PythonCompiler {
   }
 
   void check(Workbench& bench, const std::string& /*target*/) const override { check_cxx(bench); }
+
+  Dependencies resolve(Workbench& bench, const ResolveJob& job, const BuildRequest& request,
+                       const SourceTree& sources) const override {
+    Dependencies found = PythonCompiler::resolve(bench, job, request, sources);
+    if (found.failure) return found;
+    const std::vector<std::string>& flags = request.program.flags;
+    // There is no source yet, so the preprocessor cannot say which of the user's headers it would read.
+    found.is_incomplete = std::ranges::any_of(
+        flags, [](const std::string& flag) { return flag.starts_with("-I") || flag.starts_with("-i"); });
+    settle(bench, inputs_of_flags(bench, flags, sources.directory(), job.timeout_seconds), found);
+    return found;
+  }
 
  private:
   Compiled finish(Workbench& bench, const CompileJob& job, const Json& built, const fs::path& output) const override {

@@ -5,12 +5,14 @@
 #include <algorithm>
 
 #include "common/error.h"
+#include "common/json.h"
 #include "common/key.h"
 #include "common/process.h"
 #include "common/text.h"
 #include "worker/compile/host_cxx.h"
 #include "worker/device/call_loop.h"
 #include "worker/device/cpu_cell.h"
+#include "worker/host/environment.h"
 #include "worker/host/machine.h"
 
 namespace ksweep {
@@ -26,7 +28,7 @@ class CpuKernel : public Kernel {
                  .directory = directory,
                  .memory_limit = memory_limit} {}
 
-  std::vector<double> run(const Batches& batches, double timeout_seconds) override {
+  std::vector<double> run(const Batches& batches, const LaterCalls& later, double timeout_seconds) override {
     *arena_.fault_address() = 0;
     if (!cell_) {
       cell_.emplace(options_);
@@ -34,15 +36,18 @@ class CpuKernel : public Kernel {
       if (!problem.empty()) throw KernelFailure(Status::launch_error, "cannot load the kernel: " + one_line(problem));
     }
     Process& cell = *cell_;
-    cell.send({reinterpret_cast<const char*>(&batches), sizeof batches});
+    cell.send(std::string(reinterpret_cast<const char*>(&batches), sizeof batches) +
+              (later.calls.empty() ? "" : dump(to_json(later))));
     cell.thaw();
     const std::string frame = answer(cell, timeout_seconds, "");
     cell.freeze();
-    std::vector<std::int64_t> nanoseconds(batches.samples);
-    if (frame.size() != nanoseconds.size() * sizeof nanoseconds[0]) {
+    blame_late_access();
+    std::vector<std::int64_t> nanoseconds(batches.samples + later.calls.size());
+    if (frame.size() != sizeof state_ + nanoseconds.size() * sizeof nanoseconds[0]) {
       throw KernelFailure(Status::crashed, "the kernel wrote to a file descriptor that it did not open");
     }
-    std::memcpy(nanoseconds.data(), frame.data(), frame.size());
+    std::memcpy(&state_, frame.data(), sizeof state_);
+    std::memcpy(nanoseconds.data(), &frame[sizeof state_], frame.size() - sizeof state_);
     std::vector<double> microseconds;
     microseconds.reserve(nanoseconds.size());
     for (const std::int64_t time : nanoseconds)
@@ -52,12 +57,33 @@ class CpuKernel : public Kernel {
 
   std::string take_output() override { return cell_ ? cell_->take_output() : ""; }
 
+  bool uses_openmp() const override { return state_.uses_openmp; }
+
+  std::optional<std::string> float_mode_change() const override {
+    if (state_.after_calls == state_.at_start) return std::nullopt;
+    return fmt::format("{} the floating-point mode of its caller: {}",
+                       state_.after_calls == state_.after_loading
+                           ? "loading it, as with g++ 12 and -ffast-math, changes"
+                           : "it changes",
+                       describe_change(state_.at_start, state_.after_calls));
+  }
+
  private:
+  // A buffer's own addresses fault only after the last call has returned.
+  void blame_late_access() const {
+    if (const BufferSpec* buffer = arena_.owner_of(*arena_.fault_address())) {
+      throw KernelFailure(
+          Status::wrong_output,
+          fmt::format("its work outlives the call: a thread touched `{}` after the call had returned", buffer->name));
+    }
+  }
+
   std::string answer(Process& cell, double timeout_seconds, std::string_view when) {
     if (auto frame = cell.receive(timeout_seconds)) return std::move(*frame);
     if (cell.timed_out()) {
       throw KernelFailure(Status::timed_out, fmt::format("it did not return within {:.3g} s{}", timeout_seconds, when));
     }
+    blame_late_access();
     if (const auto place = arena_.describe(*arena_.fault_address())) {
       throw KernelFailure(Status::out_of_bounds, "it touched memory " + *place);
     }
@@ -67,14 +93,19 @@ class CpuKernel : public Kernel {
   const CpuArena& arena_;
   ProcessOptions options_;
   std::optional<Process> cell_;
+  CellState state_;
 };
+
+std::vector<std::uint32_t> last_cores(const Workbench& bench, std::uint32_t threads) {
+  const auto& cores = bench.cores();
+  return {cores.end() - std::min<std::ptrdiff_t>(threads, std::ssize(cores)), cores.end()};
+}
 
 // One thread stays where the scheduler has put the runner, which is an idle core if there is one. Otherwise they are
 // the last cores, which compiles keep off.
 std::vector<std::uint32_t> choose_cores(const Workbench& bench, std::uint32_t threads) {
   if (threads == 1 && !bench.settings().compile_while_timing) return {static_cast<std::uint32_t>(sched_getcpu())};
-  const auto& cores = bench.cores();
-  return {cores.end() - std::min<std::ptrdiff_t>(threads, std::ssize(cores)), cores.end()};
+  return last_cores(bench, threads);
 }
 
 class CpuDevice : public Device {
@@ -98,13 +129,36 @@ class CpuDevice : public Device {
   std::span<const std::byte> read(std::size_t buffer) override { return arena_.bytes(buffer); }
 
   std::unique_ptr<Kernel> load(const Descriptor& descriptor, std::vector<std::size_t> buffers) override {
+    return load_on(descriptor, std::move(buffers), threads_, cores_);
+  }
+
+  std::unique_ptr<Kernel> load_on_threads(const Descriptor& descriptor, std::vector<std::size_t> buffers,
+                                          std::uint32_t threads) override {
+    return load_on(descriptor, std::move(buffers), threads, last_cores(bench_, threads));
+  }
+
+  // The runner moves to the kernels' core, so that handing over costs no wake-up and leaves the data in its caches.
+  bool hold() override {
+    if (!bench_.settings().compile_while_timing)
+      bench_.add_waiting(quiet_.emplace(QuietLock::For::timing).waited_seconds());
+    runner_cores_ = allowed_cores();
+    pin_to(std::span(cores_).first(1));
+    return !quiet_ || quiet_->is_held();
+  }
+
+  std::vector<std::uint32_t> cores() const override { return cores_; }
+
+ private:
+  std::unique_ptr<Kernel> load_on(const Descriptor& descriptor, std::vector<std::size_t> buffers, std::uint32_t threads,
+                                  std::vector<std::uint32_t> cores) {
     const Launch& launch = descriptor.launch;
     CellSetup setup{.object = bench_.blobs().path(descriptor.object),
                     .symbol = descriptor.symbol,
                     .call_loop = call_loop_object(bench_, launch),
                     .buffers = std::move(buffers),
-                    .threads = threads_,
-                    .cores = cores_};
+                    .threads = threads,
+                    .cores = std::move(cores),
+                    .environment = user_environment()};
     for (const Arg& arg : launch.args) {
       if (arg.kind == ArgKind::constexpr_) continue;
       std::uint64_t& slot = setup.slots.emplace_back(0);
@@ -117,16 +171,6 @@ class CpuDevice : public Device {
     return std::make_unique<CpuKernel>(std::move(setup), arena_, directory_.path(), bench_.settings().memory_limit);
   }
 
-  // The runner moves to the kernels' core, so that handing over costs no wake-up and leaves the data in its caches.
-  void hold() override {
-    if (!bench_.settings().compile_while_timing) quiet_.emplace(QuietLock::For::timing);
-    runner_cores_ = allowed_cores();
-    pin_to(std::span(cores_).first(1));
-  }
-
-  std::vector<std::uint32_t> cores() const override { return cores_; }
-
- private:
   Workbench& bench_;
   CpuArena arena_;
   TempDir directory_;

@@ -47,6 +47,13 @@ std::span<std::byte> CpuArena::saved(std::size_t buffer) const {
   return {regions_.at(buffer).saved, spec(buffer).restored ? spec(buffer).data_bytes : 0};
 }
 
+const BufferSpec* CpuArena::owner_of(std::uintptr_t address) const {
+  for (const Region& region : regions_) {
+    if (address - reinterpret_cast<std::uintptr_t>(region.start) < region.spec.bytes) return &region.spec;
+  }
+  return nullptr;
+}
+
 std::optional<std::string> CpuArena::describe(std::uintptr_t address) const {
   std::optional<std::string> nearest;
   std::size_t least = kGap;

@@ -20,6 +20,8 @@ class CpuArena {
   volatile std::uintptr_t* fault_address() const { return reinterpret_cast<std::uintptr_t*>(space_.get()); }
   // "4096 bytes past the end of `y`", or nothing if the address is not near a buffer.
   std::optional<std::string> describe(std::uintptr_t address) const;
+  // The buffer that has the address, if any does.
+  const BufferSpec* owner_of(std::uintptr_t address) const;
 
  private:
   struct Unmap {

@@ -2,8 +2,11 @@
 
 #include <dlfcn.h>
 #include <fmt/format.h>
+#include <pthread.h>
+#include <sched.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
+#include <sys/single_threaded.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -11,9 +14,13 @@
 #include <cstdio>
 #include <fstream>
 #include <random>
+#include <thread>
 
+#include "common/json.h"
 #include "common/process.h"
 #include "worker/device/call_loop.h"
+#include "worker/device/shared_buffer.h"
+#include "worker/host/environment.h"
 #include "worker/host/machine.h"
 
 #if defined(__x86_64__)
@@ -56,6 +63,9 @@ void record_faults(const CpuArena& arena) {
 // OpenMP reads its settings when the kernel's object brings it into the process.
 void set_threads(const CellSetup& setup) {
   pin_to(setup.cores);
+  // A thread that the kernel wakes must not take the core from it, or work left to that thread could end in time.
+  const sched_param priority{};
+  sched_setscheduler(0, SCHED_BATCH, &priority);
   setenv("OMP_NUM_THREADS", std::to_string(setup.threads).c_str(), 1);
   setenv("OMP_DYNAMIC", "false", 1);
   if (setup.cores.empty()) return;
@@ -76,26 +86,102 @@ void shift_later_mappings() {
     std::ignore = mmap(nullptr, 1, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 }
 
-void* find_function(const fs::path& object, const char* symbol) {
-  void* library = dlopen(object.c_str(), RTLD_NOW | RTLD_LOCAL);
-  return library != nullptr ? dlsym(library, symbol) : nullptr;
-}
+void* open_library(const fs::path& object) { return dlopen(object.c_str(), RTLD_NOW | RTLD_LOCAL); }
+
+bool has_forked = false;
+
+class Cell {
+ public:
+  Cell(const CellSetup& setup, const CpuArena& arena) : setup_(setup), arena_(arena) {}
+
+  // False if it failed, and dlerror() says why.
+  bool load() {
+    state_.at_start = FloatMode::current();
+    void* loop = open_library(setup_.call_loop);
+    void* library = loop != nullptr ? open_library(setup_.object) : nullptr;
+    if (library == nullptr) return false;
+    state_.after_loading = FloatMode::current();
+    state_.uses_openmp = dlsym(library, "omp_get_max_threads") != nullptr;
+    loop_ = reinterpret_cast<CallLoop>(dlsym(loop, kCallLoopSymbol));
+    kernel_ = dlsym(library, setup_.symbol.c_str());
+    return kernel_ != nullptr;
+  }
+
+  std::string answer(const Batches& batches, const LaterCalls& later) {
+    std::optional<SharedBuffer> source;
+    if (!later.calls.empty()) source.emplace(BufferSpec{.bytes = later.bytes}, later.path);
+    std::vector<std::int64_t> times(batches.samples);
+    times.reserve(times.size() + later.calls.size());
+    if (std::exchange(is_closed_, false)) protect_buffers(PROT_READ | PROT_WRITE);
+    for (const auto start = Clock::now(); 1e3 * seconds_since(start) < batches.warmup_ms;)
+      time_calls(batches.calls, batches.cache);
+    for (std::int64_t& time : times) time = time_calls(batches.calls, batches.cache);
+    for (const std::vector<Overwrite>& overwrites : later.calls)
+      times.push_back(time_calls(1, batches.cache, overwrites, source->bytes()));
+    if (has_forked || __libc_single_threaded == 0) close_buffers(batches.linger_ms);
+    state_.after_calls = FloatMode::current();
+    return std::string(reinterpret_cast<const char*>(&state_), sizeof state_)
+        .append(reinterpret_cast<const char*>(times.data()), times.size() * sizeof times[0]);
+  }
+
+ private:
+  std::int64_t time_calls(std::uint64_t calls, Cache cache, std::span<const Overwrite> overwrites = {},
+                          std::span<const std::byte> source = {}) const {
+    for (const std::size_t buffer : setup_.buffers)
+      std::ranges::copy(arena_.saved(buffer), arena_.data(buffer).begin());
+    for (const Overwrite& part : overwrites)
+      std::ranges::copy(source.subspan(part.source, part.bytes), &arena_.bytes(part.buffer)[part.offset]);
+    for (const std::size_t buffer : setup_.buffers) {
+      if (cache == Cache::cold) evict(arena_.data(buffer));
+    }
+    const auto start = Clock::now();
+    loop_(kernel_, setup_.slots.data(), calls);
+    return std::chrono::nanoseconds(Clock::now() - start).count();
+  }
+
+  void protect_buffers(int protection) const {
+    for (const std::size_t buffer : setup_.buffers)
+      mprotect(arena_.bytes(buffer).data(), arena_.bytes(buffer).size(), protection);
+  }
+
+  // The outputs must be judged as they were when the call returned. From here on another thread faults on the tensors,
+  // and a child process is stopped.
+  void close_buffers(double linger_ms) {
+    if (getpid() != self_) _exit(0);
+    if (has_forked) {
+      std::signal(SIGTSTP, SIG_IGN);
+      kill(0, SIGTSTP);
+      std::signal(SIGTSTP, SIG_DFL);
+    }
+    protect_buffers(PROT_NONE);
+    is_closed_ = true;
+    std::this_thread::sleep_for(std::chrono::duration<double, std::milli>(linger_ms));
+  }
+
+  const CellSetup& setup_;
+  const CpuArena& arena_;
+  pid_t self_ = getpid();
+  CallLoop loop_ = nullptr;
+  void* kernel_ = nullptr;
+  CellState state_;
+  bool is_closed_ = false;
+};
 
 }  // namespace
 
 void serve_cell(const CellSetup& setup, const CpuArena& arena) {
-  const pid_t self = getpid();
   std::ofstream("/proc/self/oom_score_adj") << 1000;
   std::setvbuf(stdout, nullptr, _IOLBF, 0);
   record_faults(arena);
+  adopt_environment(setup.environment);
   set_threads(setup);
+  pthread_atfork([] { has_forked = true; }, nullptr, nullptr);
   for (const std::size_t buffer : setup.buffers) {
     if (const auto saved = arena.saved(buffer); !saved.empty()) mprotect(saved.data(), saved.size(), PROT_READ);
   }
   shift_later_mappings();
-  const auto loop = reinterpret_cast<CallLoop>(find_function(setup.call_loop, kCallLoopSymbol));
-  void* kernel = loop != nullptr ? find_function(setup.object, setup.symbol.c_str()) : nullptr;
-  if (kernel == nullptr) {
+  Cell cell(setup, arena);
+  if (!cell.load()) {
     const char* reason = dlerror();
     write_frame(kChannelFd, reason != nullptr ? reason : "the entry is null");
     return;
@@ -106,22 +192,12 @@ void serve_cell(const CellSetup& setup, const CpuArena& arena) {
     forget_branches_when_idle(false);
     Batches batches;
     std::memcpy(&batches, request->data(), sizeof batches);
-    const auto time_batch = [&] {
-      for (const std::size_t buffer : setup.buffers) {
-        std::ranges::copy(arena.saved(buffer), arena.data(buffer).begin());
-        if (batches.cache == Cache::cold) evict(arena.data(buffer));
-      }
-      const auto start = Clock::now();
-      loop(kernel, setup.slots.data(), batches.calls);
-      return std::chrono::nanoseconds(Clock::now() - start).count();
-    };
-    std::vector<std::int64_t> samples(batches.samples);
-    for (const auto start = Clock::now(); 1e3 * seconds_since(start) < batches.warmup_ms;) time_batch();
-    for (std::int64_t& sample : samples) sample = time_batch();
-    if (getpid() != self) return;  // the kernel forked
+    const std::string_view later = std::string_view(*request).substr(sizeof batches);
+    const std::string answer =
+        cell.answer(batches, later.empty() ? LaterCalls() : from_json<LaterCalls>(Json::parse(later)));
     std::fflush(nullptr);
     forget_branches_when_idle(true);
-    write_frame(kChannelFd, {reinterpret_cast<const char*>(samples.data()), samples.size() * sizeof samples[0]});
+    write_frame(kChannelFd, answer);
   }
 }
 

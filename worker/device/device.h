@@ -36,19 +36,41 @@ struct Batches {
   Mode mode = Mode::e2e_throughput;
   Cache cache = Cache::warm;
   bool idle_events = false;  // records events, though the mode does not read them
-  KSWEEP_FIELDS(Batches, calls, samples, warmup_ms, mode, cache, idle_events);
+  double linger_ms = 0;      // how long threads that outlive the last call get to show themselves
+  KSWEEP_FIELDS(Batches, calls, samples, warmup_ms, mode, cache, idle_events, linger_ms);
+};
+
+struct Overwrite {
+  std::size_t buffer = 0;
+  std::size_t offset = 0;  // in the buffer
+  std::size_t bytes = 0;
+  std::size_t source = 0;  // the offset of the new bytes in the file
+  KSWEEP_FIELDS(Overwrite, buffer, offset, bytes, source);
+};
+
+// Single calls that follow the batches at once. Before each, the buffers are restored as for a batch and then
+// overwritten in part, so the kernel finds its outputs as its last call left them.
+struct LaterCalls {
+  std::string path;  // of a SharedBuffer with the new bytes
+  std::size_t bytes = 0;
+  std::vector<std::vector<Overwrite>> calls;
+  KSWEEP_FIELDS(LaterCalls, path, bytes, calls);
 };
 
 // One loaded instance of a variant. Its failure leaves the others usable.
 class Kernel {
  public:
   virtual ~Kernel() = default;
-  // Returns the microseconds of each sample's batch. After a KernelFailure the instance is unusable.
-  virtual std::vector<double> run(const Batches& batches, double timeout_seconds) = 0;
+  // Returns the microseconds of each sample's batch, and then of each later call. After a KernelFailure the instance
+  // is unusable.
+  virtual std::vector<double> run(const Batches& batches, const LaterCalls& later, double timeout_seconds) = 0;
   // What it has printed.
   virtual std::string take_output() = 0;
   // Whether another's failure has cost it what it kept from its earlier calls.
   virtual bool has_forgotten() const { return false; }
+  // These two are known after a run. The first says how it changed its thread's floating-point mode, if it did.
+  virtual std::optional<std::string> float_mode_change() const { return std::nullopt; }
+  virtual bool uses_openmp() const { return false; }
 };
 
 class Device {
@@ -63,8 +85,14 @@ class Device {
   // `buffers` has an entry for each tensor of the launch. Faults in loading are reported by the first run().
   virtual std::unique_ptr<Kernel> load(const Descriptor& descriptor, std::vector<std::size_t> buffers) = 0;
 
-  // From now on, as far as can be arranged, nothing else disturbs the device.
-  virtual void hold() = 0;
+  // The same with that many OpenMP threads, spread over the cores.
+  virtual std::unique_ptr<Kernel> load_on_threads(const Descriptor& descriptor, std::vector<std::size_t> buffers,
+                                                  std::uint32_t /*threads*/) {
+    return load(descriptor, std::move(buffers));
+  }
+
+  // From now on nothing else disturbs the device. False if the host's timing lock was needed and not obtained.
+  virtual bool hold() = 0;
   // The host cores that kernels are pinned to.
   virtual std::vector<std::uint32_t> cores() const = 0;
 

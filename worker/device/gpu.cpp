@@ -57,8 +57,10 @@ class Gpu : public Device {
         *this, GpuRun{++instances_, descriptor, bench_.blobs().path(descriptor.object), std::move(buffers)});
   }
 
-  void hold() override {
-    if (info_.is_host && !bench_.settings().compile_while_timing) quiet_.emplace(QuietLock::For::timing);
+  bool hold() override {
+    if (info_.is_host && !bench_.settings().compile_while_timing)
+      bench_.add_waiting(quiet_.emplace(QuietLock::For::timing).waited_seconds());
+    return !quiet_ || quiet_->is_held();
   }
 
   std::vector<std::uint32_t> cores() const override { return {}; }
@@ -79,8 +81,9 @@ class Gpu : public Device {
    public:
     Instance(Gpu& gpu, GpuRun run) : gpu_(gpu), run_(std::move(run)) {}
 
-    std::vector<double> run(const Batches& batches, double timeout_seconds) override {
+    std::vector<double> run(const Batches& batches, const LaterCalls& later, double timeout_seconds) override {
       run_.batches = batches;
+      run_.later = later;
       return gpu_.run(run_, timeout_seconds, output_);
     }
     std::string take_output() override { return std::exchange(output_, {}); }
@@ -96,10 +99,12 @@ class Gpu : public Device {
     Json uuids = Json::array();
     for (const GpuInfo& gpu : candidates) uuids.push_back(gpu.uuid);
     Helper::Reply reply;
+    const auto start = Clock::now();
     while (reply.value.is_null()) {
       reply = keeper_.call("claim", uuids, kDriverSeconds);
       if (!reply.error.empty()) throw Error("cannot reach {}: {}", candidates.at(0).model, reply.error);
     }
+    bench_.add_waiting(seconds_since(start));
     info_ = *std::ranges::find(candidates, reply.value.get<std::string>(), &GpuInfo::uuid);
   }
 

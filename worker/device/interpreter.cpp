@@ -18,31 +18,54 @@ constexpr std::uint64_t kBetweenBuffers = std::uint64_t{1} << 36;
 
 class InterpretedKernel : public Kernel {
  public:
-  InterpretedKernel(Workbench& bench, const Descriptor& descriptor, Json buffers)
-      : bench_(bench), sources_(descriptor.sources, bench.blobs(), bench.scratch()) {
+  InterpretedKernel(Workbench& bench, const Descriptor& descriptor, Json places,
+                    const std::vector<SharedBuffer>& buffers)
+      : bench_(bench), buffers_(buffers), sources_(descriptor.sources, bench.blobs(), bench.scratch()) {
     request_ = Json::parse(descriptor.metadata);
     request_.update({{"directory", sources_.directory().native()},
                      {"file", sources_.main_file()},
                      {"target", "interpreter"},
                      {"launch", to_json(descriptor.launch)},
-                     {"buffers", std::move(buffers)}});
+                     {"buffers", std::move(places)}});
   }
 
-  std::vector<double> run(const Batches& /*batches*/, double timeout_seconds) override {
-    const auto reply = bench_.python("interpreter").call("run", request_, timeout_seconds);
-    output_ = reply.log;
-    if (reply.timed_out)
-      throw KernelFailure(Status::timed_out, fmt::format("it did not return within {:.3g} s", timeout_seconds));
-    if (!reply.error.empty()) throw KernelFailure(reply.died ? Status::crashed : Status::launch_error, reply.error);
-    if (reply.value.is_null()) return {};
-    const auto failure = from_json<Failure>(reply.value);
-    throw KernelFailure(failure.status, one_line(failure.reason));
+  std::vector<double> run(const Batches& /*batches*/, const LaterCalls& later, double timeout_seconds) override {
+    std::map<const SharedBuffer*, std::vector<std::byte>> saved;
+    for (const SharedBuffer& buffer : buffers_) {
+      if (buffer.spec().restored && !later.calls.empty())
+        saved[&buffer].assign(data_of(buffer).begin(), data_of(buffer).end());
+    }
+    call(timeout_seconds);
+    for (const std::vector<Overwrite>& overwrites : later.calls) {
+      const SharedBuffer source({.bytes = later.bytes}, later.path);
+      for (const auto& [buffer, bytes] : saved) std::ranges::copy(bytes, data_of(*buffer).begin());
+      for (const Overwrite& part : overwrites)
+        std::ranges::copy(source.bytes().subspan(part.source, part.bytes), &buffers_[part.buffer].bytes()[part.offset]);
+      call(timeout_seconds);
+    }
+    return {};
   }
 
   std::string take_output() override { return std::exchange(output_, {}); }
 
  private:
+  static std::span<std::byte> data_of(const SharedBuffer& buffer) {
+    return buffer.bytes().subspan(buffer.spec().data_offset, buffer.spec().data_bytes);
+  }
+
+  void call(double timeout_seconds) {
+    const auto reply = bench_.python("interpreter").call("run", request_, timeout_seconds);
+    output_ = reply.log;
+    if (reply.timed_out)
+      throw KernelFailure(Status::timed_out, fmt::format("it did not return within {:.3g} s", timeout_seconds));
+    if (!reply.error.empty()) throw KernelFailure(reply.died ? Status::crashed : Status::launch_error, reply.error);
+    if (reply.value.is_null()) return;
+    const auto failure = from_json<Failure>(reply.value);
+    throw KernelFailure(failure.status, one_line(failure.reason));
+  }
+
   Workbench& bench_;
+  const std::vector<SharedBuffer>& buffers_;
   SourceTree sources_;
   Json request_;
   std::string output_;
@@ -72,10 +95,10 @@ class Interpreter : public Device {
                            {"address", data_address(buffer)},
                            {"data_size", spec.data_bytes}};
     }
-    return std::make_unique<InterpretedKernel>(bench_, descriptor, std::move(places));
+    return std::make_unique<InterpretedKernel>(bench_, descriptor, std::move(places), buffers_);
   }
 
-  void hold() override {}
+  bool hold() override { return true; }
   std::vector<std::uint32_t> cores() const override { return {}; }
 
  private:

@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 
 #include "common/error.h"
+#include "worker/host/machine.h"
 
 namespace ksweep {
 namespace {
@@ -12,7 +13,7 @@ namespace {
 // In /tmp, O_CREAT fails on another user's file.
 Fd open_shared(const std::string& uuid, std::string_view suffix) {
   constexpr int kFlags = O_RDONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK;
-  const std::string path = fmt::format("/tmp/ksweep-{}.{}", uuid, suffix);
+  const std::string path = lock_folder() / fmt::format("ksweep-{}.{}", uuid, suffix);
   if (Fd made(open(path.c_str(), kFlags | O_CREAT | O_EXCL, 0444)); made) {
     fchmod(made.get(), 0444);
     return made;

@@ -44,8 +44,8 @@ class DriverContext : public GpuContext {
 
   std::uint64_t data_address(Memory memory) const override { return memories_.at(memory).data; }
 
-  void upload(Memory memory, std::span<const std::byte> bytes) override {
-    api_.check(api_.upload(start(memory), bytes.data(), bytes.size(), stream_), "uploading");
+  void upload(Memory memory, std::size_t offset, std::span<const std::byte> bytes) override {
+    api_.check(api_.upload(start(memory) + offset, bytes.data(), bytes.size(), stream_), "uploading");
     finish();
   }
 

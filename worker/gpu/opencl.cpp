@@ -34,8 +34,17 @@ class OpenClContext : public GpuContext, private OpenCl {
     const cl_buffer_region region{data_offset, bytes - data_offset};
     memory.whole = make("allocating", clCreateBuffer, context_,
                         CL_MEM_READ_WRITE | (is_host_ ? CL_MEM_USE_HOST_PTR : 0), bytes, own);
-    memory.data =
-        make("allocating", clCreateSubBuffer, memory.whole, CL_MEM_READ_WRITE, CL_BUFFER_CREATE_TYPE_REGION, &region);
+    const cl_uint alignment = value<cl_uint>(clGetDeviceInfo, device_, CL_DEVICE_MEM_BASE_ADDR_ALIGN) / 8;
+    if (data_offset % alignment == 0) {
+      memory.data =
+          make("allocating", clCreateSubBuffer, memory.whole, CL_MEM_READ_WRITE, CL_BUFFER_CREATE_TYPE_REGION, &region);
+    } else if (is_host_) {
+      memory.data = make("allocating", clCreateBuffer, context_, CL_MEM_READ_WRITE | CL_MEM_USE_HOST_PTR, region.size,
+                         static_cast<std::byte*>(own) + data_offset);
+    } else {
+      throw KernelFailure(Status::launch_error,
+                          fmt::format("this OpenCL device takes an `offset` only in steps of {} bytes", alignment));
+    }
     return memories_.size() - 1;
   }
 
@@ -43,8 +52,8 @@ class OpenClContext : public GpuContext, private OpenCl {
     throw KernelFailure(Status::launch_error, "OpenCL's buffers have no addresses for a table of `pointers`");
   }
 
-  void upload(Memory memory, std::span<const std::byte> bytes) override {
-    check(clEnqueueWriteBuffer(queue_, whole(memory), CL_TRUE, 0, bytes.size(), bytes.data(), 0, nullptr, nullptr),
+  void upload(Memory memory, std::size_t offset, std::span<const std::byte> bytes) override {
+    check(clEnqueueWriteBuffer(queue_, whole(memory), CL_TRUE, offset, bytes.size(), bytes.data(), 0, nullptr, nullptr),
           "uploading");
   }
 

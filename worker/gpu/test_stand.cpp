@@ -53,7 +53,7 @@ void TestStand::upload(const GpuRun& run) {
     const Buffer& buffer = buffers_.at(index);
     const BufferSpec& spec = buffer.host.spec();
     translate_table(buffer, /*to_device=*/true);
-    context_.upload(*buffer.memory, buffer.host.bytes());
+    context_.upload(*buffer.memory, 0, buffer.host.bytes());
     translate_table(buffer, /*to_device=*/false);
     if (buffer.saved) context_.copy(*buffer.memory, *buffer.saved, spec.data_offset, spec.data_bytes);
   }
@@ -68,25 +68,28 @@ void TestStand::download(const std::vector<std::size_t>& buffers) {
   }
 }
 
-// Behind the gate, the device finds the whole batch queued, so it never waits for the host between the events.
-double TestStand::time_batch(const GpuRun& run, const Instance& instance, bool gated) {
-  const Batches& batches = run.batches;
-  if (gated) context_.close_gate();
+void TestStand::restore(const GpuRun& run) {
   for (const std::size_t index : run.buffers) {
     const Buffer& buffer = buffers_[index];
     if (buffer.saved)
       context_.copy(*buffer.saved, *buffer.memory, buffer.host.spec().data_offset, buffer.host.spec().data_bytes);
   }
+}
+
+// Behind the gate, the device finds the whole batch queued, so it never waits for the host between the events.
+double TestStand::time_calls(const GpuRun& run, const Instance& instance, std::uint64_t calls, bool gated) {
+  const Batches& batches = run.batches;
+  if (gated) context_.close_gate();
   if (batches.cache == Cache::cold) context_.fill(*flush_, context_.flush_bytes(), 0);
   if (is_by_events(batches.mode)) {
-    context_.launch(instance.function, batches.calls, Queueing::replayed);
+    context_.launch(instance.function, calls, Queueing::replayed);
     if (gated) context_.open_gate();
     context_.finish();
     return context_.event_microseconds();
   }
   context_.finish();
   const auto start = Clock::now();
-  context_.launch(instance.function, batches.calls, batches.idle_events ? Queueing::timed : Queueing::plain);
+  context_.launch(instance.function, calls, batches.idle_events ? Queueing::timed : Queueing::plain);
   context_.finish();
   return 1e6 * seconds_since(start);
 }
@@ -103,15 +106,26 @@ std::vector<double> TestStand::run(const GpuRun& run) {
   }
   const Batches& batches = run.batches;
   const bool gated = is_by_events(batches.mode);
+  const auto time_batch = [&](bool is_gated) {
+    restore(run);
+    return time_calls(run, instance, batches.calls, is_gated);
+  };
   // The first time, a driver may load code or upload a graph, and wait for the queue to do so.
   if (const std::pair shape(batches.calls, batches.cache); gated && std::exchange(instance.rehearsed, shape) != shape) {
     context_.finish();
-    time_batch(run, instance, /*gated=*/false);
+    time_batch(/*is_gated=*/false);
   }
-  for (const auto start = Clock::now(); 1e3 * seconds_since(start) < batches.warmup_ms;)
-    time_batch(run, instance, gated);
+  for (const auto start = Clock::now(); 1e3 * seconds_since(start) < batches.warmup_ms;) time_batch(gated);
   std::vector<double> samples(batches.samples);
-  for (double& sample : samples) sample = std::max(time_batch(run, instance, gated), 1e-3);
+  for (double& sample : samples) sample = time_batch(gated);
+  for (const std::vector<Overwrite>& overwrites : run.later.calls) {
+    const SharedBuffer source({.bytes = run.later.bytes}, run.later.path);
+    restore(run);
+    for (const Overwrite& part : overwrites)
+      context_.upload(*buffers_.at(part.buffer).memory, part.offset, source.bytes().subspan(part.source, part.bytes));
+    samples.push_back(time_calls(run, instance, 1, gated));
+  }
+  for (double& sample : samples) sample = std::max(sample, 1e-3);
   return samples;
 }
 

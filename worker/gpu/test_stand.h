@@ -21,7 +21,8 @@ struct GpuRun {
   std::vector<std::size_t> buffers;  // of the launch's tensors
   std::vector<std::size_t> written;  // those that the runner has changed
   Batches batches;
-  KSWEEP_FIELDS(GpuRun, instance, descriptor, object_path, buffers, written, batches);
+  LaterCalls later;
+  KSWEEP_FIELDS(GpuRun, instance, descriptor, object_path, buffers, written, batches, later);
 };
 
 // One heat's buffers and kernels on a device. A buffer is allocated when a kernel first needs it, so that one that does
@@ -30,7 +31,7 @@ class TestStand {
  public:
   TestStand(GpuContext& context, const std::vector<GpuBuffer>& buffers);
 
-  // Returns each sample's microseconds.
+  // As Kernel::run().
   std::vector<double> run(const GpuRun& run);
   // Brings the runner's copies up to date.
   void download(const std::vector<std::size_t>& buffers);
@@ -50,7 +51,8 @@ class TestStand {
   GpuContext::Memory allocate(std::string_view what, std::size_t bytes, std::size_t data_offset);
   void upload(const GpuRun& run);
   void translate_table(const Buffer& table, bool to_device);
-  double time_batch(const GpuRun& run, const Instance& instance, bool gated);
+  void restore(const GpuRun& run);
+  double time_calls(const GpuRun& run, const Instance& instance, std::uint64_t calls, bool gated);
 
   GpuContext& context_;
   std::vector<Buffer> buffers_;

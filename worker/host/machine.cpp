@@ -34,11 +34,12 @@ std::string cpuinfo(std::initializer_list<std::string_view> keys) {
 }
 
 Fd take_lock(std::string_view name, int kind, Clock::time_point deadline) {
-  const std::string path = fmt::format("/tmp/ksweep-{}-{}.lock", geteuid(), name);
+  const std::string path = lock_folder() / fmt::format("ksweep-{}-{}.lock", geteuid(), name);
   Fd fd(open(path.c_str(), O_RDWR | O_CREAT | O_CLOEXEC | O_NOFOLLOW, 0600));
   struct stat status{};
   if (!fd || fstat(fd.get(), &status) != 0 || status.st_uid != geteuid()) return {};
-  while (flock(fd.get(), kind | LOCK_NB) != 0 && Clock::now() < deadline) {
+  while (flock(fd.get(), kind | LOCK_NB) != 0) {
+    if (Clock::now() >= deadline) return {};
     std::this_thread::sleep_for(std::chrono::milliseconds(5));
   }
   return fd;
@@ -91,11 +92,18 @@ void pin_to(std::span<const std::uint32_t> cores) {
   if (!cores.empty()) sched_setaffinity(0, sizeof set, &set);
 }
 
+fs::path lock_folder() {
+  const char* stated = std::getenv("KSWEEP_LOCK_DIR");
+  return stated != nullptr && *stated == '/' ? stated : "/tmp";
+}
+
 QuietLock::QuietLock(For purpose) {
-  const auto deadline = Clock::now() + std::chrono::seconds(30);
+  const auto start = Clock::now();
+  const auto deadline = start + std::chrono::seconds(30);
   // Whoever waits holds the turnstile, so that a stream of compiles cannot starve a timing.
   const Fd turnstile = take_lock("turnstile", LOCK_EX, deadline);
   lock_ = take_lock("quiet", purpose == For::timing ? LOCK_EX : LOCK_SH, deadline);
+  waited_seconds_ = seconds_since(start);
 }
 
 }  // namespace ksweep

@@ -19,16 +19,22 @@ Profile describe_worker(const WorkerSettings& settings);
 std::vector<std::uint32_t> allowed_cores();
 void pin_to(std::span<const std::uint32_t> cores);
 
+// Where this host's workers keep their locks: $KSWEEP_LOCK_DIR, or /tmp.
+fs::path lock_folder();
+
 // Keeps compiles and timings of one user's workers on this host apart: many may compile, or one may time. It waits for
-// a bounded time and then goes on without the lock, since a stuck worker must not stop the others, and the A/A control
-// shows any noise that follows.
+// a bounded time and then goes on without the lock, since a stuck worker must not stop the others.
 class QuietLock {
  public:
   enum class For : std::uint8_t { compiling, timing };
   explicit QuietLock(For purpose);
 
+  bool is_held() const { return static_cast<bool>(lock_); }
+  double waited_seconds() const { return waited_seconds_; }
+
  private:
   Fd lock_;
+  double waited_seconds_ = 0;
 };
 
 }  // namespace ksweep

@@ -42,6 +42,23 @@ void MemoCache::put(const Digest& key, std::string value, std::vector<std::strin
   write_file(directory_ / key.hex(), encode(memo));
 }
 
+Digest MemoCache::sha256_of(const std::vector<std::string>& files) {
+  constexpr std::uintmax_t kWorthAMemo = std::uintmax_t{1} << 20;
+  Hasher hasher;
+  for (const std::string& file : files) {
+    Hashed& known = hashes_[file];
+    if (const Digest stamp = stamp_of({{file}}); stamp != known.stamp) {
+      const Digest key = key_of("file 1", file);
+      const bool is_large = fs::file_size(file) > kWorthAMemo;
+      const auto stored = is_large ? Digest::from_hex(find(key).value_or("")) : std::nullopt;
+      known = {stamp, stored ? *stored : sha256_of_file(file)};
+      if (is_large && !stored) put(key, known.sha256.hex(), {file});
+    }
+    hasher.update(known.sha256.view());
+  }
+  return hasher.finish();
+}
+
 Digest sha256_of_files(const std::vector<std::string>& files) {
   Hasher hasher;
   for (const std::string& file : files) hasher.update(sha256_of_file(file).view());

@@ -26,7 +26,7 @@ class Workbench {
   const WorkerSettings& settings() const { return settings_; }
   const fs::path& scratch() const { return scratch_.path(); }
   BlobStore& blobs() { return blobs_; }
-  const MemoCache& memos() const { return memos_; }
+  MemoCache& memos() { return memos_; }
   // The cores that the worker was given.
   const std::vector<std::uint32_t>& cores() const { return cores_; }
 
@@ -34,6 +34,10 @@ class Workbench {
   // One that is a fork of the runner, and runs `body`.
   Helper& helper(const std::string& name, const std::function<void()>& body, std::uint64_t memory_limit = 0);
   std::vector<pid_t> helper_pids() const;
+
+  // Time that a job spends waiting for a lock or a device is no part of its own.
+  void add_waiting(double seconds) { waiting_seconds_ += seconds; }
+  double take_waiting() { return std::exchange(waiting_seconds_, 0); }
 
   // None for an empty log.
   Digest store_log(std::string_view log) { return log.empty() ? Digest{} : blobs_.put(log); }
@@ -45,6 +49,7 @@ class Workbench {
   MemoCache memos_;
   std::vector<std::uint32_t> cores_;
   std::map<std::string, std::unique_ptr<Helper>> helpers_;
+  double waiting_seconds_ = 0;
 };
 
 }  // namespace ksweep

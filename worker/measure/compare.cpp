@@ -16,23 +16,29 @@
 namespace ksweep {
 namespace {
 
-// The common case, quickly: the largest error if all are finite and within tolerance, otherwise nothing.
-std::optional<double> largest_passing_error(const double* got, const double* expected, std::size_t count, double atol,
-                                            double rtol) {
+// The common case, quickly: the errors if all are finite and within tolerance, otherwise nothing.
+std::optional<Difference> passing_errors(const double* got, const double* expected, std::size_t count, double atol,
+                                         double rtol) {
   double largest = 0;
+  double squares = 0;
   bool all_pass = true;
   for (std::size_t i = 0; i < count; ++i) {
     const double error = std::fabs(got[i] - expected[i]);
     all_pass &= error - (atol + rtol * std::fabs(expected[i])) <= 0;
     largest = error > largest ? error : largest;
+    squares += error * error;
   }
-  return all_pass ? std::optional(largest) : std::nullopt;
+  if (!all_pass) return std::nullopt;
+  return Difference{.max_abs_error = largest, .squared_error = squares};
 }
 
 // Counts wrong elements, remembering the first and the worst.
 class Tracker {
  public:
-  void note_error(double error) { difference_.max_abs_error = std::max(difference_.max_abs_error, error); }
+  void note_error(double largest, double squares = 0) {
+    difference_.max_abs_error = std::max(difference_.max_abs_error, largest);
+    difference_.squared_error += squares;
+  }
 
   void note_wrong(std::size_t index, double excess) {
     if (difference_.count++ == 0) difference_.first = index;
@@ -42,10 +48,10 @@ class Tracker {
   }
 
   void judge(std::size_t index, double got, double expected, double allowed) {
-    if (got == expected || (std::isnan(got) && std::isnan(expected))) return;
+    if (got == expected || (std::isnan(got) && std::isnan(expected)) || allowed == INFINITY) return;
     const bool finite = std::isfinite(got) && std::isfinite(expected);
     const double error = finite ? std::fabs(got - expected) : INFINITY;
-    note_error(error);
+    note_error(error, finite ? error * error : 0);
     if (!finite || error > allowed) note_wrong(index, finite ? error - allowed : INFINITY);
   }
 
@@ -84,21 +90,25 @@ std::string format_element(DType dtype, std::span<const std::byte> dense, std::s
 }
 
 Expected::Expected(Tensor tensor, Pages values) : tensor_(std::move(tensor)), values_(std::move(values)) {
-  if (!is_float(tensor_.dtype) || tensor_.atol || tensor_.elements() == 0) {
-    row_length_ = std::max<std::size_t>(1, tensor_.elements());
-    atol_ = {tensor_.atol.value_or(0)};
-    return;
-  }
+  if (!is_float(tensor_.dtype)) return;
   for (const std::int64_t length : tensor_.shape) {
     if (length > 1) row_length_ = length;
   }
-  for (std::size_t start = 0, count = tensor_.elements(); start < count; start += row_length_) {
+  atol_ = row_sizes(values_.doubles());
+  for (double& atol : atol_) atol = tensor_.atol.value_or(tensor_.rtol * atol);
+}
+
+std::vector<double> Expected::row_sizes(std::span<const double> of) const {
+  std::vector<double> sizes;
+  sizes.reserve(of.size() / row_length_);
+  for (std::size_t start = 0; start < of.size(); start += row_length_) {
     double largest = 0;
-    for (const double value : values_.doubles().subspan(start, row_length_)) {
+    for (const double value : of.subspan(start, row_length_)) {
       if (std::fabs(value) > largest && std::isfinite(value)) largest = std::fabs(value);
     }
-    atol_.push_back(tensor_.rtol * largest);
+    sizes.push_back(largest);
   }
+  return sizes;
 }
 
 Difference Expected::compare(std::span<const std::byte> dense) const {
@@ -111,12 +121,13 @@ Difference Expected::compare(std::span<const std::byte> dense) const {
     load_doubles(tensor_.dtype, &dense[start * size_of(tensor_.dtype)], std::span(block).first(end - start));
     for (std::size_t from = start, row = start / row_length_; from < end; ++row) {
       const std::size_t to = std::min(end, (row + 1) * row_length_);
-      if (const auto error =
-              largest_passing_error(&block[from - start], &expected[from], to - from, atol_[row], tensor_.rtol)) {
-        tracker.note_error(*error);
+      if (const auto errors =
+              passing_errors(&block[from - start], &expected[from], to - from, atol_[row], tensor_.rtol)) {
+        tracker.note_error(errors->max_abs_error, errors->squared_error);
       } else {
         for (std::size_t i = from; i < to; ++i) {
-          tracker.judge(i, block[i - start], expected[i], atol_[row] + tensor_.rtol * std::fabs(expected[i]));
+          const double of_value = std::isfinite(expected[i]) ? tensor_.rtol * std::fabs(expected[i]) : 0;
+          tracker.judge(i, block[i - start], expected[i], atol_[row] + of_value);
         }
       }
       from = to;
@@ -142,24 +153,15 @@ std::string Expected::describe(const Difference& difference, std::span<const std
                          : text;
 }
 
-double Expected::largest_atol() const { return std::ranges::max(atol_); }
+double Expected::largest_atol() const { return atol_.empty() ? tensor_.atol.value_or(0) : std::ranges::max(atol_); }
 
-std::optional<std::string> Expected::warning() const {
-  if (!is_float(tensor_.dtype) || tensor_.elements() == 0) return std::nullopt;
-  const std::span<const double> expected = values_.doubles();
-  if (std::ranges::none_of(expected, [](double value) { return std::isfinite(value); })) {
-    return fmt::format("the reference for `{}` has no finite value", tensor_.name);
+double Expected::least_atol(std::span<const std::byte> dense) const {
+  double least = 0;
+  for (std::size_t i = 0; const double expected : values()) {
+    const double error = std::fabs(load_double(tensor_.dtype, &dense[i++ * size_of(tensor_.dtype)]) - expected);
+    if (std::isfinite(error)) least = std::max(least, error - tensor_.rtol * std::fabs(expected));
   }
-  double largest = 0;
-  for (std::size_t i = 0; i < expected.size(); ++i) {
-    const double magnitude = std::fabs(expected[i]);
-    if (!std::isfinite(magnitude) || magnitude > atol_at(i) + tensor_.rtol * magnitude) return std::nullopt;
-    largest = std::max(largest, magnitude);
-  }
-  if (largest == 0) return std::nullopt;
-  return fmt::format(
-      "all zeros would pass the tolerance of `{}`: atol is {:.3g} and its largest reference value {:.3g}", tensor_.name,
-      largest_atol(), largest);
+  return least;
 }
 
 }  // namespace ksweep

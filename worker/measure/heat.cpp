@@ -4,19 +4,21 @@
 
 #include "common/statistics.h"
 #include "common/text.h"
+#include "worker/measure/accuracy.h"
+#include "worker/measure/magnitudes.h"
 #include "worker/measure/oracle.h"
 #include "worker/measure/race.h"
 
 namespace ksweep {
 namespace {
 
-// The reference outputs, and for an oracle the widened tensors with their images.
+// The reference outputs for two draws, and for an oracle the widened tensors with their images.
 double reference_bytes(const HeatJob& job) {
   double total = 0;
   for (const Tensor& tensor : (job.judge ? job.judge->launch : job.entrants.at(0).descriptor.launch).tensors) {
     const auto bytes =
         static_cast<double>(std::max(tensor.extent(), tensor.elements()) * size_of(widened(tensor.dtype)));
-    total += bytes * ((job.judge ? 2 : 0) + (tensor.is_output() ? 1 : 0));
+    total += bytes * ((job.judge ? 2 : 0) + (tensor.is_output() ? 2 : 0));
   }
   return total;
 }
@@ -29,7 +31,9 @@ class Heat {
         job_(job),
         evidence_(evidence),
         workspace_(bench, job.device.need.target, plan, {job.timing.threads, job.until == Stage::time}),
-        referee_(bench, job, workspace_) {
+        judge_(bench, job),
+        referee_(bench, job, workspace_,
+                 [this] { return live_baseline() != nullptr ? live_baseline()->answer() : std::nullopt; }) {
     trials_.reserve(buffers.size());
     for (std::uint32_t i = 0; i < buffers.size(); ++i)
       trials_.emplace_back(job, i, std::move(buffers[i]), workspace_, referee_);
@@ -43,16 +47,26 @@ class Heat {
     workspace_.device().identify(evidence_);
     try {
       evidence_.inputs_sha256 = examine(Draw::first, {Phase::first, Phase::repainted});
-      warnings_ = referee_.warnings();
+      for (Trial& trial : trials_) trial.try_other_threads(bench_.cores().size());
+      hold_against_baseline();
       if (job_.until == Stage::time && any_alive()) time();
-      if (any_alive()) evidence_.fresh_inputs_sha256 = examine(Draw::fresh, {Phase::fresh_inputs});
+      if (any_alive() || std::ranges::any_of(trials_, &Trial::needs_tolerance))
+        evidence_.fresh_inputs_sha256 = examine(Draw::fresh, {Phase::fresh_inputs});
+      try_few_changed_elements();
+      if (const Trial* baseline = live_baseline()) accuracy_.warn(trials_, *baseline);
+      std::ranges::move(referee_.warnings(), std::back_inserter(warnings_));
+      judge_.record_uses(evidence_);
+      try_other_magnitudes(job_, workspace_, referee_, trials_);
+      hold_against_baseline();
     } catch (const JudgeFailure& failure) {
       fail_survivors(Status::not_run, failure.what(), failure.log());
     } catch (const InitError& error) {
       fail_survivors(Status::launch_error, error.what());
     }
-    for (Trial& trial : trials_)
-      std::ranges::copy(warnings_, std::back_inserter(evidence_.entrants.emplace_back(trial.finish(bench_)).warnings));
+    for (Trial& trial : trials_) {
+      for (const Warning& warning : warnings_) trial.warn(warning);
+      evidence_.entrants.push_back(trial.finish(bench_));
+    }
   }
 
  private:
@@ -83,7 +97,8 @@ class Heat {
     for (Trial& trial : trials_) {
       if (job_.baseline != trial.entrant()) screen(trial);
     }
-    if (baseline_is_reference || job_.same_bits) hold_against_baseline();
+    hold_against_baseline();
+    if (job_.reference == Reference::oracle) accuracy_.add_draw(referee_.answers(), trials_);
     return referee_.inputs_sha256();
   }
 
@@ -94,7 +109,28 @@ class Heat {
     referee_.fill_inputs(Draw::fresh);
   }
 
+  // A kernel may remember by one input alone, or by a sum of its elements, so each input has a change of its own and
+  // the last change is a swap. The interpreter's kernels have no memory but their tensors, and its calls are slow.
+  void try_few_changed_elements() {
+    constexpr std::size_t kMostGroups = 4;
+    Variations& variations = referee_.variations();
+    const std::vector<std::size_t>& inputs = variations.random_inputs();
+    if (inputs.empty() || !any_alive()) return;
+    const auto attempt = [&](Patches patches) {
+      InputChange change(workspace_, std::move(patches), /*repeats_first=*/false);
+      for (Trial& trial : trials_) trial.try_change(change);
+    };
+    const bool is_interpreted = is_interpreter(job_.device.need.target);
+    std::vector<std::vector<std::size_t>> groups(is_interpreted ? 1 : std::min(inputs.size(), kMostGroups));
+    for (std::size_t i = 0; i < inputs.size(); ++i) groups[i % groups.size()].push_back(inputs[i]);
+    for (const auto& group : groups) attempt(variations.with_few_replaced(group));
+    if (!is_interpreted) attempt(variations.with_two_swapped());
+    for (Trial& trial : trials_) trial.note(Variation::few_elements);
+    hold_against_baseline();
+  }
+
   void hold_against_baseline() {
+    if (job_.reference != Reference::baseline && !job_.same_bits) return;
     const Trial* baseline = live_baseline();
     if (baseline == nullptr) {
       fail_survivors(Status::not_run, fmt::format("the baseline failed, and {}",
@@ -114,11 +150,15 @@ class Heat {
   void time() {
     evidence_.cores = workspace_.device().cores();
     if (!evidence_.cores.empty() && evidence_.cores.size() < job_.timing.threads) {
-      warnings_.push_back(
-          fmt::format("{} threads were timed on {}", job_.timing.threads, counted(evidence_.cores.size(), "core")));
+      warnings_.push_back({WarningKind::too_few_cores, fmt::format("{} threads were timed on {}", job_.timing.threads,
+                                                                   counted(evidence_.cores.size(), "core"))});
     }
-    workspace_.device().hold();
-    race(job_, trials_, evidence_);
+    if (!workspace_.device().hold()) {
+      warnings_.push_back(
+          {WarningKind::timing_lock,
+           "it was timed without the host's timing lock, so another ksweep may have been busy on the host"});
+    }
+    race(job_, trials_, workspace_, referee_.variations(), evidence_);
     for (Trial& trial : trials_) trial.screen(Phase::after_timing);
   }
 
@@ -126,9 +166,11 @@ class Heat {
   const HeatJob& job_;
   HeatEvidence& evidence_;
   Workspace workspace_;
+  JudgeProcess judge_;
   Referee referee_;
+  Accuracy accuracy_;
   std::vector<Trial> trials_;
-  std::vector<std::string> warnings_;
+  std::vector<Warning> warnings_;
 };
 
 // On a GPU, scratch that does not fit fails its own variant, whether the device or the host is short. The least
@@ -163,8 +205,10 @@ std::map<std::size_t, Failure> crowded_out(const HeatJob& job, double limit) {
 }  // namespace
 
 HeatEvidence run_heat(Workbench& bench, const HeatJob& job) {
-  HeatEvidence evidence{
-      .statistics_version = kStatisticsVersion, .device = job.device.description, .threads = job.timing.threads};
+  HeatEvidence evidence{.statistics_version = kStatisticsVersion,
+                        .device = job.device.description,
+                        .threads = job.timing.threads,
+                        .checks_version = kChecksVersion};
   BufferPlan plan;
   std::vector<std::vector<std::size_t>> buffers;
   buffers.reserve(job.entrants.size());

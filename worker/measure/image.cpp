@@ -9,34 +9,42 @@ namespace ksweep {
 
 BufferSpec Image::spec_for(const Tensor& tensor) {
   const std::size_t data_bytes = tensor.extent() * size_of(tensor.dtype);
+  const std::size_t data_offset = kGuardBytes + tensor.offset * size_of(tensor.dtype);
   return {.name = tensor.name,
-          .bytes = (data_bytes + 3 * kGuardBytes - 1) / kGuardBytes * kGuardBytes,
-          .data_offset = kGuardBytes,
+          .bytes = (data_offset + data_bytes + 2 * kGuardBytes - 1) / kGuardBytes * kGuardBytes,
+          .data_offset = data_offset,
           .data_bytes = data_bytes,
           .restored = tensor.access != Access::in && tensor.init.kind != InitKind::poison,
           .is_table = tensor.init.kind == InitKind::pointers};
 }
 
 Image::Image(Tensor tensor, std::size_t buffer)
-    : tensor_(std::move(tensor)), buffer_(buffer), pages_(spec_for(tensor_).bytes) {
+    : tensor_(std::move(tensor)),
+      buffer_(buffer),
+      start_(spec_for(tensor_).data_offset),
+      pages_(spec_for(tensor_).bytes) {
   const std::size_t size = size_of(tensor_.dtype);
   const auto add_guard = [&](std::size_t offset, std::size_t length) {
     if (guards_.empty() || guards_.back().offset + guards_.back().bytes != offset) guards_.push_back({offset, 0});
     guards_.back().bytes += length;
   };
-  add_guard(0, kGuardBytes);
+  add_guard(0, start_);
   if (!tensor_.strides.empty()) {
     std::vector<bool> used(tensor_.extent());
     for_each_element(tensor_, [&](std::size_t, std::size_t offset) { used[offset] = true; });
     for (std::size_t offset = 0; offset < used.size(); ++offset) {
-      if (!used[offset]) add_guard(kGuardBytes + offset * size, size);
+      if (!used[offset]) add_guard(start_ + offset * size, size);
     }
   }
-  const std::size_t end = kGuardBytes + tensor_.extent() * size;
+  const std::size_t end = start_ + tensor_.extent() * size;
   add_guard(end, bytes().size() - end);
 }
 
-void Image::assign(std::span<const std::byte> dense) { scatter(tensor_, dense, pages_.data() + kGuardBytes); }
+void Image::assign(std::span<const std::byte> dense) { scatter(tensor_, dense, pages_.data() + start_); }
+
+void Image::exchange(std::size_t offset, std::span<std::byte> other) {
+  std::ranges::swap_ranges(other, pages_.bytes().subspan(offset, other.size()));
+}
 
 void Image::paint(Paint paint) {
   const DType dtype = tensor_.dtype;
@@ -56,7 +64,8 @@ std::optional<std::string> Image::damage_to_guards(std::span<const std::byte> bu
     }
   }
   if (count == 0) return std::nullopt;
-  const auto offset = (static_cast<std::int64_t>(first) - std::int64_t{kGuardBytes}) / static_cast<std::int64_t>(size);
+  const auto offset =
+      (static_cast<std::int64_t>(first) - static_cast<std::int64_t>(start_)) / static_cast<std::int64_t>(size);
   const auto extent = static_cast<std::int64_t>(tensor_.extent());
   const char* place = offset < extent ? "between the strided elements" : "past the end";
   return fmt::format("it wrote {} {} of `{}`, first at offset {} (the tensor has 0 to {})", counted(count, "element"),

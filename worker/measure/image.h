@@ -17,14 +17,18 @@ class Image {
 
   const Tensor& tensor() const { return tensor_; }
   std::span<const std::byte> bytes() const { return pages_.bytes(); }
+  // Where the first element is among the bytes.
+  std::size_t start() const { return start_; }
 
   void assign(std::span<const std::byte> dense);
+  // Swaps some of the bytes with others.
+  void exchange(std::size_t offset, std::span<std::byte> other);
   // Fills the guards, and poisons the tensor if it has no init.
   void paint(Paint paint);
 
   // The tensor's elements in this image, or in a buffer that was read back.
   Dense elements() const { return elements_in(bytes()); }
-  Dense elements_in(std::span<const std::byte> buffer) const { return {tensor_, buffer.data() + kGuardBytes}; }
+  Dense elements_in(std::span<const std::byte> buffer) const { return {tensor_, buffer.data() + start_}; }
 
   // These describe how a buffer that was read back differs, if it does.
   std::optional<std::string> damage_to_guards(std::span<const std::byte> buffer) const;
@@ -38,6 +42,7 @@ class Image {
 
   Tensor tensor_;
   std::size_t buffer_;
+  std::size_t start_;
   Pages pages_;
   std::vector<Run> guards_;
 };

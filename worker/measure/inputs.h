@@ -12,8 +12,8 @@ class InitError : public Error {
   using Error::Error;
 };
 
-// The first inputs of a heat, and the fresh ones of its last check.
-enum class Draw : std::uint8_t { first, fresh };
+// The first inputs of a heat, the fresh ones of its later checks, and the further ones of a Variations.
+enum class Draw : std::uint8_t { first, fresh, further };
 
 // A tensor's initial elements, dense. They depend only on the tensor, its name, the seed and the draw, not on the host.
 Pages generate(const Tensor& tensor, std::uint64_t seed, Draw draw, const BlobStore& blobs);

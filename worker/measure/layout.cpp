@@ -6,6 +6,14 @@
 
 namespace ksweep {
 
+std::size_t offset_of(const Tensor& tensor, std::size_t flat) {
+  if (tensor.strides.empty()) return flat;
+  std::size_t offset = 0;
+  for (std::size_t axis = tensor.shape.size(); axis-- > 0; flat /= tensor.shape[axis])
+    offset += flat % tensor.shape[axis] * tensor.strides[axis];
+  return offset;
+}
+
 Dense::Dense(const Tensor& tensor, const std::byte* data) : bytes_(data, tensor.elements() * size_of(tensor.dtype)) {
   if (tensor.strides.empty()) return;
   const std::span<std::byte> copy = copy_.emplace(bytes_.size()).bytes();

@@ -24,6 +24,9 @@ void for_each_element(const Tensor& tensor, Visit visit) {
   }
 }
 
+// The offset in elements of the element with that flat index.
+std::size_t offset_of(const Tensor& tensor, std::size_t flat);
+
 // A tensor's elements in dense form: a view where they already are so, otherwise a copy.
 class Dense {
  public:

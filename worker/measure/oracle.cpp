@@ -10,7 +10,7 @@
 namespace ksweep {
 namespace {
 
-using Outputs = std::map<std::string, Pages>;
+bool has_python_judge(const HeatJob& job) { return job.judge && job.judge->program.language == Language::numpy; }
 
 // How many of an integer tensor's elements may equal the poison by right: a few of many 32-bit ones, and of narrower
 // ones all but the whole tensor.
@@ -23,8 +23,13 @@ std::size_t poison_by_chance(const Tensor& tensor) {
 // One run of an oracle or a check. Its launch is the baseline's, in the baseline's types.
 class JudgeRun {
  public:
-  JudgeRun(Workbench& bench, const HeatJob& job, const Judge& judge, const Workspace& workspace, Draw draw)
-      : bench_(bench), job_(job), judge_(judge), workspace_(workspace), draw_(draw) {}
+  JudgeRun(Workbench& bench, const HeatJob& job, const Workspace& workspace, Draw draw, double timeout_seconds)
+      : bench_(bench),
+        job_(job),
+        judge_(job.judge.value()),
+        workspace_(workspace),
+        draw_(draw),
+        timeout_seconds_(timeout_seconds) {}
 
   Outputs oracle() {
     Outputs outputs = judge_.program.language == Language::cpp ? native_oracle() : python_oracle();
@@ -85,17 +90,12 @@ class JudgeRun {
     wide.reset(buffers, Paint::nan);
     const auto kernel = wide.device().load(descriptor, buffers);
     try {
-      kernel->run({}, job_.timeout_seconds);
+      kernel->run({}, {}, timeout_seconds_);
     } catch (const KernelFailure& failure) {
       fail(failure.what(), kernel->take_output());
     }
     if (const auto damage = wide.inspect(buffers).guards) fail(*damage, kernel->take_output());
-    Outputs outputs;
-    for (const std::size_t buffer : wide.outputs()) {
-      const Tensor& tensor = wide.images()[buffer].tensor();
-      outputs[tensor.name] = widen(tensor.dtype, wide.read(buffer).bytes());
-    }
-    return outputs;
+    return wide.read_outputs();
   }
 
   static void save(const fs::path& path, const Pages& pages) {
@@ -113,7 +113,7 @@ class JudgeRun {
                                                     {"entry", judge_.program.entry},
                                                     {"launch", to_json(wide_launch())},
                                                     {"arrays", files.native()}},
-                                                   job_.timeout_seconds);
+                                                   timeout_seconds_);
     if (!reply.error.empty()) fail(reply.error, reply.log);
     return reply.value;
   }
@@ -147,17 +147,32 @@ class JudgeRun {
   const Judge& judge_;
   const Workspace& workspace_;
   Draw draw_;
+  double timeout_seconds_;
 };
 
 }  // namespace
 
-Outputs run_oracle(Workbench& bench, const HeatJob& job, const Judge& oracle, const Workspace& workspace, Draw draw) {
-  return JudgeRun(bench, job, oracle, workspace, draw).oracle();
+Outputs run_oracle(Workbench& bench, const HeatJob& job, const Workspace& workspace, Draw draw,
+                   double timeout_seconds) {
+  return JudgeRun(bench, job, workspace, draw, timeout_seconds).oracle();
 }
 
-std::optional<std::string> run_check(Workbench& bench, const HeatJob& job, const Judge& check, Workspace& workspace,
-                                     Draw draw) {
-  return JudgeRun(bench, job, check, workspace, draw).check(workspace);
+std::optional<std::string> run_check(Workbench& bench, const HeatJob& job, Workspace& workspace, Draw draw) {
+  return JudgeRun(bench, job, workspace, draw, job.timeout_seconds).check(workspace);
+}
+
+JudgeProcess::JudgeProcess(Workbench& bench, const HeatJob& job) : bench_(bench), job_(job) {}
+
+JudgeProcess::~JudgeProcess() {
+  if (has_python_judge(job_)) bench_.python("numpy").end_fork();
+}
+
+void JudgeProcess::record_uses(HeatEvidence& evidence) const {
+  if (!has_python_judge(job_)) return;
+  const Json found = bench_.python("numpy").call("uses", {}, job_.timeout_seconds).value;
+  // What a process that died has used is unknown, and a hash that nothing has stands for that.
+  evidence.judge_uses_sha256 = found.is_null() ? random_digest() : from_json<Digest>(found.at("sha256"));
+  if (!found.is_null()) evidence.judge_uses = found.at("uses");
 }
 
 }  // namespace ksweep

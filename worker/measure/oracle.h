@@ -1,4 +1,4 @@
-// Runs the user's oracle or check, each in a process that no kernel has touched.
+// Runs the user's oracle or check, in a process that no kernel and no other case has touched.
 #pragma once
 
 #include "worker/measure/inputs.h"
@@ -16,12 +16,25 @@ class JudgeFailure : public std::runtime_error {
   Digest log_;
 };
 
-// The outputs for the inputs that the workspace's images hold, dense and widened, by name.
-std::map<std::string, Pages> run_oracle(Workbench& bench, const HeatJob& job, const Judge& oracle,
-                                        const Workspace& workspace, Draw draw);
+// The outputs for the inputs that the workspace's images hold.
+Outputs run_oracle(Workbench& bench, const HeatJob& job, const Workspace& workspace, Draw draw, double timeout_seconds);
 
 // Why the check refuses the outputs that are on the device, if it does.
-std::optional<std::string> run_check(Workbench& bench, const HeatJob& job, const Judge& check, Workspace& workspace,
-                                     Draw draw);
+std::optional<std::string> run_check(Workbench& bench, const HeatJob& job, Workspace& workspace, Draw draw);
+
+// While this lives, the calls of a Python oracle or check share one process.
+class JudgeProcess {
+ public:
+  JudgeProcess(Workbench& bench, const HeatJob& job);
+  JudgeProcess(const JudgeProcess&) = delete;
+  ~JudgeProcess();
+
+  // Adds what the calls so far have used of the host.
+  void record_uses(HeatEvidence& evidence) const;
+
+ private:
+  Workbench& bench_;
+  const HeatJob& job_;
+};
 
 }  // namespace ksweep

@@ -2,6 +2,8 @@
 
 #include <sys/mman.h>
 
+#include <algorithm>
+
 #include "common/error.h"
 #include "common/text.h"
 
@@ -16,6 +18,12 @@ Pages::Pages(std::size_t bytes) : start_(nullptr, Unmap{bytes}) {
   start_.reset(static_cast<std::byte*>(start));
   if (madvise(start, bytes + 1, MADV_DONTFORK) != 0) throw_errno("protect", "a tensor");
   madvise(start, bytes + 1, MADV_HUGEPAGE);
+}
+
+Pages Pages::copy_of(std::span<const std::byte> bytes) {
+  Pages copy(bytes.size());
+  std::ranges::copy(bytes, copy.data());
+  return copy;
 }
 
 }  // namespace ksweep

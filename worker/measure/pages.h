@@ -10,6 +10,7 @@ namespace ksweep {
 class Pages {
  public:
   explicit Pages(std::size_t bytes = 0);
+  static Pages copy_of(std::span<const std::byte> bytes);
 
   std::byte* data() const { return start_.get(); }
   std::span<std::byte> bytes() const { return {data(), start_.get_deleter().bytes}; }

@@ -91,8 +91,51 @@ std::uint32_t samples_for(const Timing& timing, double longest_call_us) {
   return longest_call_us < kLongCallUs ? 3 : 1;
 }
 
+// Those whose speed on repeated inputs could decide something.
+std::vector<std::uint32_t> to_confirm(const HeatJob& job, const Series& series) {
+  std::vector<std::uint32_t> entrants;
+  const RoundTable table(series, series.rounds);
+  for (const std::uint32_t entrant : std::span(series.entrants).subspan(1)) {
+    if (series.has_baseline && needs_new_inputs(job, series, table, entrant)) entrants.push_back(entrant);
+  }
+  return entrants;
+}
+
+// Each round has inputs of its own. A few are enough for most entrants; more are spent on those that may have a
+// shortcut. False if a trial dropped out.
+bool time_on_new_inputs(const HeatJob& job, std::vector<Trial>& trials, const std::vector<Pace>& paces,
+                        Workspace& workspace, Variations& variations, Series& series) {
+  constexpr std::uint32_t kMostRounds = 12;
+  std::vector<std::uint32_t> open = to_confirm(job, series);
+  series.has_fixed_inputs = variations.random_inputs().empty();
+  const RoundTable table(series, series.rounds);
+  const auto start = Clock::now();
+  for (std::uint32_t round = 0; round < kMostRounds && !open.empty(); ++round) {
+    InputChange change(workspace, series.has_fixed_inputs ? variations.with_outputs_poisoned() : variations.redrawn(),
+                       /*repeats_first=*/true);
+    std::vector<std::uint32_t> order = open;
+    order.insert(order.begin(), series.entrants[0]);
+    if (round % 2 == 1) std::ranges::reverse(order);
+    for (const std::uint32_t entrant : order) {
+      const Pace& pace = paces[entrant];
+      auto visit =
+          trials[entrant].visit_new_inputs(pace.batches, twin_of_round(round), pace.expected_seconds(), change);
+      if (!visit) return false;
+      visit->round = round;
+      series.new_inputs.push_back(*visit);
+    }
+    if (round + 1 < kFewestNewInputsPairs) continue;
+    if (round + 1 >= 2 * kFewestNewInputsPairs && seconds_since(start) > job.timing.max_seconds) break;
+    std::erase_if(open, [&](std::uint32_t entrant) {
+      return !compare_with_baseline(series, table, entrant, job.timing).new_inputs.value().is_suspect;
+    });
+  }
+  return true;
+}
+
 // Nothing if a trial dropped out.
-std::optional<Series> run_series(const HeatJob& job, std::vector<Trial>& trials, Mode mode) {
+std::optional<Series> run_series(const HeatJob& job, std::vector<Trial>& trials, Workspace& workspace,
+                                 Variations& variations, Mode mode) {
   const Timing& timing = job.timing;
   Series series{.mode = mode, .cache = timing.cache, .confidence = confidence_of(timing)};
   std::vector<Pace> paces(trials.size());
@@ -133,6 +176,7 @@ std::optional<Series> run_series(const HeatJob& job, std::vector<Trial>& trials,
     ++series.rounds;
     if (const auto stop = stop_after(series, series.rounds, timing, seconds_since(start) > timing.max_seconds)) {
       series.stop = *stop;
+      if (!time_on_new_inputs(job, trials, paces, workspace, variations, series)) return std::nullopt;
       return series;
     }
   }
@@ -140,9 +184,10 @@ std::optional<Series> run_series(const HeatJob& job, std::vector<Trial>& trials,
 
 }  // namespace
 
-void race(const HeatJob& job, std::vector<Trial>& trials, HeatEvidence& evidence) {
+void race(const HeatJob& job, std::vector<Trial>& trials, Workspace& workspace, Variations& variations,
+          HeatEvidence& evidence) {
   while (evidence.series.size() < job.timing.modes.size() && std::ranges::any_of(trials, &Trial::alive)) {
-    if (auto series = run_series(job, trials, job.timing.modes[evidence.series.size()])) {
+    if (auto series = run_series(job, trials, workspace, variations, job.timing.modes[evidence.series.size()])) {
       evidence.series.push_back(std::move(*series));
     } else {
       evidence.series.clear();

@@ -4,10 +4,33 @@
 
 #include <algorithm>
 
-#include "common/text.h"
+#include "common/process.h"
 #include "worker/measure/oracle.h"
 
 namespace ksweep {
+namespace {
+
+double coarsest_rtol(const Workspace& workspace) {
+  double rtol = 0;
+  for (const Image& image : workspace.images()) {
+    if (is_float(image.tensor().dtype)) rtol = std::max(rtol, default_rtol(image.tensor().dtype));
+  }
+  return rtol;
+}
+
+}  // namespace
+
+double patience_for(double ordinary_seconds, const HeatJob& job) {
+  return std::min(job.timeout_seconds, 10 + 200 * ordinary_seconds);
+}
+
+Referee::Referee(Workbench& bench, const HeatJob& job, Workspace& workspace, AskBaseline ask_baseline)
+    : bench_(bench),
+      job_(job),
+      workspace_(workspace),
+      ask_baseline_(std::move(ask_baseline)),
+      variations_(workspace, job.seed, bench.blobs()),
+      weak_references_(coarsest_rtol(workspace)) {}
 
 void Referee::fill_inputs(Draw draw) {
   workspace_.fill([&](const Tensor& tensor) { return generate(tensor, job_.seed, draw, bench_.blobs()); });
@@ -19,37 +42,52 @@ void Referee::draw_inputs(Draw draw) {
   fill_inputs(draw);
   inputs_sha256_ = workspace_.inputs_sha256(/*on_device=*/false);
   if (job_.reference != Reference::oracle || !job_.judge) return;
-  auto values = run_oracle(bench_, job_, *job_.judge, workspace_, draw);
-  changed_an_output_ = false;
+  const auto start = Clock::now();
+  Outputs outputs = run_oracle(bench_, job_, workspace_, draw, job_.timeout_seconds);
+  oracle_seconds_ = seconds_since(start);
+  expect(std::move(outputs));
+}
+
+void Referee::expect(Outputs outputs) {
+  if (draw_ == Draw::first) changed_an_output_ = false;
   for (const std::size_t buffer : workspace_.outputs()) {
     const Image& image = workspace_.images()[buffer];
     const Tensor& tensor = image.tensor();
-    Pages& answer = values.at(tensor.name);
+    Pages& values = outputs.at(tensor.name);
     changed_an_output_ = changed_an_output_ || (is_float(tensor.dtype) && tensor.access == Access::out) ||
-                         !std::ranges::equal(answer.bytes(), widen(tensor.dtype, image.elements().bytes()).bytes());
-    expect(buffer, std::move(answer));
+                         !std::ranges::equal(values.bytes(), widen(tensor.dtype, image.elements().bytes()).bytes());
+    weak_references_.add(answers_.try_emplace(tensor.name, tensor, std::move(values)).first->second);
   }
 }
 
-void Referee::expect(std::size_t buffer, Pages values) {
-  expected_.insert_or_assign(buffer, Expected(workspace_.images()[buffer].tensor(), std::move(values)));
-}
-
 void Referee::forget_outputs() {
-  expected_.clear();
+  answers_.clear();
+  rounding_.reset();
   rulings_.clear();
 }
 
 void Referee::adopt_outputs() {
   forget_outputs();
-  changed_an_output_ = false;
-  for (const std::size_t buffer : workspace_.outputs()) {
-    const Image& image = workspace_.images()[buffer];
-    const Dense output = workspace_.read(buffer);
-    expect(buffer, widen(image.tensor().dtype, output.bytes()));
-    changed_an_output_ |= !std::ranges::equal(output.bytes(), image.elements().bytes());
-  }
+  expect(workspace_.read_outputs());
 }
+
+std::optional<Outputs> Referee::ask_reference(Patches patches) {
+  const Patched patched(workspace_, patches);
+  if (job_.reference == Reference::oracle) {
+    try {
+      return run_oracle(bench_, job_, workspace_, draw_, patience_for(oracle_seconds_, job_));
+    } catch (const JudgeFailure&) {
+      return std::nullopt;
+    }
+  }
+  std::map<std::size_t, Pages> kept;
+  for (const std::size_t buffer : workspace_.outputs()) kept[buffer] = Pages::copy_of(workspace_.device().read(buffer));
+  std::optional<Outputs> outputs = ask_baseline_();
+  for (const auto& [buffer, bytes] : kept) workspace_.device().write(buffer, bytes.bytes());
+  return outputs;
+}
+
+std::optional<std::string> Referee::ask_check() { return run_check(bench_, job_, workspace_, draw_); }
 
 const Ruling& Referee::rule() {
   std::vector<Dense> outputs;
@@ -66,35 +104,59 @@ const Ruling& Referee::rule() {
 Ruling Referee::rule_afresh(const std::vector<Dense>& outputs) {
   Ruling ruling;
   for (std::size_t i = 0; i < outputs.size(); ++i) {
-    const std::size_t buffer = workspace_.outputs()[i];
-    const Tensor& tensor = workspace_.images()[buffer].tensor();
+    const Tensor& tensor = workspace_.images()[workspace_.outputs()[i]].tensor();
     const auto bytes = outputs[i].bytes();
     OutputFigures& figures = ruling.outputs.emplace_back(
         OutputFigures{.name = tensor.name, .elements = tensor.elements(), .sha256 = sha256(bytes)});
-    const auto expected = expected_.find(buffer);
-    if (expected == expected_.end()) continue;
-    const Difference difference = expected->second.compare(bytes);
-    figures.max_abs_error = difference.max_abs_error;
-    figures.atol = expected->second.largest_atol();
-    figures.rtol = tensor.rtol;
-    if (difference.count > 0 && !ruling.objection)
-      ruling.objection = expected->second.describe(difference, bytes, workspace_.paint());
+    if (const auto expected = answers_.find(tensor.name); expected != answers_.end())
+      compare(expected->second, bytes, figures, ruling);
   }
   ruling.output_sha256 = combined_sha256(ruling.outputs);
-  if (job_.reference == Reference::check && job_.judge)
-    ruling.objection = run_check(bench_, job_, *job_.judge, workspace_, draw_);
+  if (job_.reference == Reference::check && job_.judge) ruling.objection = ask_check();
   return ruling;
 }
 
-std::vector<std::string> Referee::warnings() const {
-  std::vector<std::string> warnings;
-  for (const auto& [buffer, expected] : expected_) {
-    if (auto warning = expected.warning()) warnings.push_back(std::move(*warning));
+void Referee::compare(const Expected& expected, std::span<const std::byte> dense, OutputFigures& figures,
+                      Ruling& ruling) {
+  Difference difference = expected.compare(dense);
+  const bool may_be_rounding = is_float(expected.tensor().dtype) && std::isfinite(difference.max_abs_error);
+  if (difference.count > 0 && may_be_rounding && !rounding_) {
+    rounding_.emplace(answers_, variations_, [this](Patches patches) { return ask_reference(std::move(patches)); })
+        .allow_for_chance(answers_);
+    difference = expected.compare(dense);
   }
+  figures.max_abs_error = difference.max_abs_error;
+  figures.rms_error =
+      std::sqrt(difference.squared_error / static_cast<double>(std::max<std::size_t>(figures.elements, 1)));
+  figures.atol = expected.largest_atol();
+  figures.rtol = expected.tensor().rtol;
+  if (difference.count == 0) return;
+  auto rounding = may_be_rounding
+                      ? rounding_->explain(expected, difference, dense, job_.entrants.at(0).descriptor.launch)
+                      : std::nullopt;
+  // An output that is plainly wrong matters more than one that rounding explains.
+  if (ruling.objection && (rounding || !ruling.rounding)) return;
+  ruling.objection = expected.describe(difference, dense, workspace_.paint());
+  ruling.rounding = std::move(rounding);
+}
+
+double Referee::least_atol() {
+  double least = 0;
+  for (const std::size_t buffer : workspace_.outputs()) {
+    const Tensor& tensor = workspace_.images()[buffer].tensor();
+    if (const auto expected = answers_.find(tensor.name); expected != answers_.end() && is_float(tensor.dtype))
+      least = std::max(least, expected->second.least_atol(workspace_.read(buffer).bytes()));
+  }
+  return least;
+}
+
+std::vector<Warning> Referee::warnings() const {
+  std::vector<Warning> warnings = weak_references_.warnings();
   if (!changed_an_output_) {
-    warnings.emplace_back(job_.reference == Reference::oracle
-                              ? "the oracle changed no output; an oracle writes its outputs in place"
-                              : "the baseline changed no output, and there is no oracle to say that it should not");
+    warnings.push_back({WarningKind::no_output_changed,
+                        job_.reference == Reference::oracle
+                            ? "the oracle changed no output; an oracle writes its outputs in place"
+                            : "the baseline changed no output, and there is no oracle to say that it should not"});
   }
   return warnings;
 }

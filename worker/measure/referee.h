@@ -1,8 +1,8 @@
 #pragma once
 
-#include "worker/measure/compare.h"
 #include "worker/measure/inputs.h"
-#include "worker/measure/workspace.h"
+#include "worker/measure/rounding.h"
+#include "worker/measure/weak_reference.h"
 
 namespace ksweep {
 
@@ -10,41 +10,62 @@ struct Ruling {
   std::vector<OutputFigures> outputs;
   Digest output_sha256;
   std::optional<std::string> objection;
+  std::optional<std::string> rounding;  // how rounding alone may have caused the objection
 };
 
 // Owns the inputs of a heat and the right answers to them, and rules on the outputs that are on the device.
 class Referee {
  public:
-  Referee(Workbench& bench, const HeatJob& job, Workspace& workspace)
-      : bench_(bench), job_(job), workspace_(workspace) {}
+  // Runs the baseline on the workspace's inputs. Nothing if it fails, which then does not count against it.
+  using AskBaseline = std::function<std::optional<Outputs>()>;
+
+  Referee(Workbench& bench, const HeatJob& job, Workspace& workspace, AskBaseline ask_baseline);
 
   // Fills the workspace with inputs and runs the oracle, if there is one. Throws InitError or JudgeFailure.
   void draw_inputs(Draw draw);
   // Changes the inputs, and not what the outputs are held against.
   void fill_inputs(Draw draw);
   const Digest& inputs_sha256() const { return inputs_sha256_; }
+  Variations& variations() { return variations_; }
 
   // Where there is no oracle: takes the outputs on the device as the right ones.
   void adopt_outputs();
   void forget_outputs();
+  const Answers& answers() const { return answers_; }
 
   // Bits that were ruled on before cost only a fingerprint. Throws JudgeFailure.
   const Ruling& rule();
+  // The least atol with which the outputs on the device would pass.
+  double least_atol();
 
-  std::vector<std::string> warnings() const;
+  // These are about whatever inputs the workspace has now. The first gives the reference's outputs for those inputs
+  // with the patches, unless it fails on them, and leaves the outputs on the device as they are.
+  std::optional<Outputs> ask_reference(Patches patches = {});
+  std::optional<std::string> ask_check();
+
+  std::vector<Warning> warnings() const;
 
  private:
-  void expect(std::size_t buffer, Pages values);
+  void expect(Outputs outputs);
   Ruling rule_afresh(const std::vector<Dense>& outputs);
+  void compare(const Expected& expected, std::span<const std::byte> dense, OutputFigures& figures, Ruling& ruling);
 
   Workbench& bench_;
   const HeatJob& job_;
   Workspace& workspace_;
+  AskBaseline ask_baseline_;
+  Variations variations_;
   Draw draw_ = Draw::first;
   Digest inputs_sha256_;
-  std::map<std::size_t, Expected> expected_;
+  Answers answers_;
+  double oracle_seconds_ = 0;
+  std::optional<Rounding> rounding_;  // of these answers, once an output has missed them
+  WeakReferences weak_references_;
   bool changed_an_output_ = true;
   std::map<std::vector<std::uint64_t>, Ruling> rulings_;
 };
+
+// How long a call may take on unusual inputs, where it may well never end, if an ordinary call takes that long.
+double patience_for(double ordinary_seconds, const HeatJob& job);
 
 }  // namespace ksweep

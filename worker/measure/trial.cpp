@@ -20,15 +20,26 @@ void Trial::fail(Status status, std::string reason, Digest log) {
   if (!evidence_.failure || status < evidence_.failure->status) evidence_.failure = {status, std::move(reason), log};
 }
 
+void Trial::warn(Warning warning) {
+  if (is_about_kernel(warning.kind)) {
+    if (job_.strict) return fail(Status::wrong_output, std::move(warning.text));
+    if (std::ranges::count(evidence_.warning_kinds, warning.kind) > 0) return;
+  }
+  evidence_.add(std::move(warning));
+}
+
+void Trial::excuse(WarningKind kind) { warn({kind, std::exchange(evidence_.failure, std::nullopt).value().reason}); }
+
 std::optional<std::vector<double>> Trial::run(Instance instance, Paint paint, const Batches& batches,
-                                              double timeout_seconds) {
+                                              double timeout_seconds, const LaterCalls& later) {
   auto& kernel = instances_[instance];
   if (!kernel) kernel = workspace_.device().load(evidence_.entrant.descriptor, buffers_);
   workspace_.reset(buffers_, paint);
   const auto start = Clock::now();
   std::optional<std::vector<double>> samples;
   try {
-    samples = kernel->run(batches, timeout_seconds);
+    samples = kernel->run(batches, later, timeout_seconds);
+    if (auto change = kernel->float_mode_change()) warn({WarningKind::float_mode, std::move(*change)});
   } catch (const KernelFailure& failure) {
     const std::string output = kernel->take_output();
     const auto lines = split(output, "\n");
@@ -49,11 +60,19 @@ const std::string& Trial::output_differing_from(const std::vector<OutputFigures>
 
 Check Trial::inspect_memory() {
   const Damage damage = workspace_.inspect(buffers_);
-  if (damage.guards) fail(Status::out_of_bounds, std::string(occasion_) + *damage.guards);
-  if (damage.inputs) fail(Status::input_modified, std::string(occasion_) + *damage.inputs);
+  if (damage.guards) fail(Status::out_of_bounds, occasion_ + *damage.guards);
+  if (damage.inputs) fail(Status::input_modified, occasion_ + *damage.inputs);
   return {.inputs_sha256 = damage.inputs ? workspace_.inputs_sha256(/*on_device=*/true) : referee_.inputs_sha256(),
           .guards_intact = !damage.guards,
           .inputs_intact = !damage.inputs};
+}
+
+void Trial::object(const Ruling& ruling) {
+  if (alive() && ruling.rounding) {
+    rounding_ = ruling.rounding;
+    least_atol_ = referee_.least_atol();
+  }
+  fail(Status::wrong_output, occasion_ + ruling.objection.value());
 }
 
 Check Trial::inspect_all() {
@@ -63,10 +82,11 @@ Check Trial::inspect_all() {
   for (const OutputFigures& output : ruling.outputs) check.elements += output.elements;
   // The reference cannot be wrong by its own standard; it can only be inconsistent.
   check.matches_reference = is_reference() || !ruling.objection;
-  if (ruling.objection && !is_reference()) fail(Status::wrong_output, std::string(occasion_) + *ruling.objection);
-  if (ruling.objection && is_reference() && !evidence_.entrant.deterministic && evidence_.warnings.empty()) {
-    evidence_.warnings.push_back("it differs from its own first answer, so it needs an `oracle` or a `check`: " +
-                                 *ruling.objection);
+  if (ruling.objection && !is_reference()) object(ruling);
+  if (ruling.objection && is_reference() && !evidence_.entrant.deterministic &&
+      std::ranges::count(evidence_.warning_kinds, WarningKind::unstable_reference) == 0) {
+    warn({WarningKind::unstable_reference,
+          "it differs from its own first answer, so it needs an `oracle` or a `check`: " + *ruling.objection});
   }
 
   if (!output_sha256_) {
@@ -103,18 +123,35 @@ void Trial::serve_as_reference() {
   discard(Instance::reference);
 }
 
+std::optional<Outputs> Trial::answer() {
+  if (!alive()) return std::nullopt;
+  std::optional<Outputs> outputs;
+  if (run(Instance::reference, workspace_.paint(), {}, patience_for(call_seconds_, job_))) inspect_memory();
+  if (alive()) outputs = workspace_.read_outputs();
+  evidence_.failure.reset();
+  instances_.erase(Instance::reference);
+  return outputs;
+}
+
 void Trial::screen(Phase phase) {
+  constexpr double kLingerMs = 10;
   constexpr std::array<std::pair<Paint, std::string_view>, 4> kPhases = {
       {{Paint::nan, ""},
        {Paint::high, "on a second call, with other poison and guard values, "},
        {Paint::nan, "after timing, "},
        {Paint::low, "on fresh inputs, "}}};
+  if (needs_tolerance() && phase == Phase::fresh_inputs && run(Instance::main, Paint::nan, {}, job_.timeout_seconds)) {
+    inspect_memory();
+    least_atol_ = std::max(least_atol_, referee_.least_atol());
+  }
   // A second look at a kernel that is only wrong may find a fault that takes precedence.
   if (!alive() && (phase != Phase::repainted || !instances_.contains(Instance::main))) return;
   const auto [paint, occasion] = kPhases[static_cast<std::size_t>(phase)];
   occasion_ = occasion;
   if (phase == Phase::fresh_inputs && !is_reference()) output_sha256_ = {};
-  if (!run(Instance::main, paint, {}, job_.timeout_seconds)) return;
+  const auto start = Clock::now();
+  if (!run(Instance::main, paint, {.linger_ms = kLingerMs}, job_.timeout_seconds)) return;
+  if (phase == Phase::first) call_seconds_ = seconds_since(start);
   if (const auto traces = std::exchange(traces_, std::nullopt)) confirm(*traces);
   evidence_.screenings.push_back({phase, inspect_all()});
   if (phase != Phase::first) return;
@@ -130,6 +167,112 @@ void Trial::repeat() {
   for (int call = 0; call < kMostCalls && alive() && seconds_since(start) < kMostSeconds; ++call) {
     if (run(Instance::main, Paint::high, {}, job_.timeout_seconds)) inspect_all();
   }
+}
+
+void Trial::call_on_threads(std::uint32_t threads) {
+  constexpr int kMostCalls = 20;
+  constexpr double kMostSeconds = 0.1;
+  // The threads meet only once all of them are awake, so some calls come before the one that is checked.
+  constexpr double kWarmupMs = 0.2;
+  occasion_ = fmt::format("on {} OpenMP threads, ", threads);
+  instances_[Instance::temporary] =
+      workspace_.device().load_on_threads(evidence_.entrant.descriptor, buffers_, threads);
+  const auto start = Clock::now();
+  for (int call = 0; call < kMostCalls && (call < 3 || seconds_since(start) < kMostSeconds); ++call) {
+    if (run(Instance::temporary, Paint::nan, {.warmup_ms = kWarmupMs}, patience_for(call_seconds_, job_)))
+      inspect_memory();
+    // Its scratch may rightly be sized for the threads that the spec states.
+    if (!alive()) return excuse(WarningKind::other_threads);
+    const Ruling& ruling = referee_.rule();
+    if (!ruling.objection) continue;
+    if (!is_reference()) return object(ruling);
+    return warn({WarningKind::other_threads, occasion_ + "it differs from its own first answer: " + *ruling.objection});
+  }
+}
+
+void Trial::try_other_threads(std::uint32_t cores) {
+  const auto main = instances_.find(Instance::main);
+  if (!alive() || main == instances_.end() || !main->second->uses_openmp()) return;
+  note(Variation::other_threads);
+  // As many as can run at once, for races, and a number that divides few sizes.
+  const std::uint32_t most = std::clamp(cores, 2U, 8U);
+  for (const std::uint32_t threads : {most, most == 3 ? 5U : 3U}) {
+    if (alive()) call_on_threads(threads);
+  }
+  instances_.erase(Instance::temporary);
+}
+
+// No reference is needed for the changed inputs: the witness, another instance that has not seen the inputs from before
+// the change, must give the same outputs over poisoned ones.
+std::optional<std::vector<double>> Trial::run_changed(Instance tested, Instance witness, const Batches& batches,
+                                                      InputChange& change, double timeout_seconds) {
+  auto times = run(tested, Paint::nan, batches, timeout_seconds, change.calls());
+  if (!times) return std::nullopt;
+  const Patched patched(workspace_, change.patches());
+  inspect_memory();
+  if (!alive()) return std::nullopt;
+  if (!evidence_.entrant.deterministic && job_.reference == Reference::check) {
+    if (const auto refusal = referee_.ask_check()) fail(Status::wrong_output, occasion_ + *refusal);
+  } else {
+    std::vector<Pages> outputs;
+    for (const std::size_t buffer : workspace_.outputs())
+      outputs.push_back(Pages::copy_of(workspace_.read(buffer).bytes()));
+    if (run(witness, Paint::nan, {}, job_.timeout_seconds)) inspect_memory();
+    if (alive()) hold_against_witness(outputs);
+  }
+  return alive() ? times : std::nullopt;
+}
+
+void Trial::hold_against_witness(const std::vector<Pages>& outputs) {
+  // Both sides have their errors.
+  constexpr double kWider = 4;
+  if (std::ranges::count(evidence_.warning_kinds, WarningKind::unstable_reference) > 0) return;
+  for (std::size_t i = 0; i < outputs.size(); ++i) {
+    const Dense witnessed = workspace_.read(workspace_.outputs()[i]);
+    if (std::memcmp(witnessed.bytes().data(), outputs[i].data(), outputs[i].bytes().size()) == 0) continue;
+    Tensor tensor = workspace_.images()[workspace_.outputs()[i]].tensor();
+    tensor.rtol = evidence_.entrant.deterministic ? 0 : kWider * tensor.rtol;
+    if (evidence_.entrant.deterministic) tensor.atol = 0;
+    Expected expected(tensor, widen(tensor.dtype, witnessed.bytes()));
+    for (std::size_t row = 0; row < expected.rows() && !evidence_.entrant.deterministic; ++row)
+      expected.raise_atol(row, kWider * outputs_.at(i).atol);
+    const Difference difference = expected.compare(outputs[i].bytes());
+    if (difference.count == 0) continue;
+    const bool is_near = is_float(tensor.dtype) && difference.max_abs_error <= outputs_.at(i).atol;
+    return fail(is_near ? Status::nondeterministic : Status::wrong_output,
+                fmt::format("{}its answer depends on its earlier calls or on what the outputs held: against a first "
+                            "call on those inputs, {}",
+                            occasion_, expected.describe(difference, outputs[i].bytes(), Paint::nan)));
+  }
+}
+
+void Trial::try_change(InputChange& change) {
+  if (!alive()) return;
+  occasion_ = "on inputs that differ from the last call's in a few elements, ";
+  run_changed(Instance::main, Instance::temporary, {}, change, 2 * job_.timeout_seconds);
+  instances_.erase(Instance::temporary);
+}
+
+bool Trial::try_other_inputs(std::string occasion, const std::function<std::optional<std::string>()>& objection) {
+  occasion_ = std::move(occasion);
+  if (run(Instance::main, Paint::nan, {}, patience_for(call_seconds_, job_))) inspect_memory();
+  if (const auto found = alive() ? objection() : std::nullopt) fail(Status::wrong_output, occasion_ + *found);
+  if (alive()) return true;
+  excuse(WarningKind::other_magnitudes);
+  return false;
+}
+
+std::optional<NewInputsVisit> Trial::visit_new_inputs(const Batches& batches, Twin twin, double expected_seconds,
+                                                      InputChange& change) {
+  occasion_ = "while being timed on new inputs, ";
+  const Twin other = twin == Twin::first ? Twin::second : Twin::first;
+  const auto times = run_changed(instance_for(twin, false), instance_for(other, false), batches, change,
+                                 3 * job_.timeout_seconds + expected_seconds);
+  if (!times) return std::nullopt;
+  return NewInputsVisit{.entrant = entrant_,
+                        .batch_us = median({times->begin(), times->end() - 2}) / static_cast<double>(batches.calls),
+                        .repeated_us = times->end()[-2],
+                        .new_us = times->back()};
 }
 
 Trial::Instance Trial::instance_for(Twin twin, bool control) {
@@ -179,6 +322,11 @@ void Trial::discard(Instance instance) {
 }
 
 EntrantEvidence Trial::finish(Workbench& bench) {
+  if (rounding_ && evidence_.failure->status == Status::wrong_output) {
+    evidence_.failure->reason +=
+        fmt::format("; {}. The smallest tolerance that passes is {}", *rounding_,
+                    format_tolerance(least_atol_, std::ranges::max(outputs_, {}, &OutputFigures::rtol).rtol));
+  }
   if (instances_.contains(Instance::main) && alive()) log_.clear();
   discard(Instance::main);
   instances_.clear();

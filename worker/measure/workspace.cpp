@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "worker/measure/variations.h"
+
 namespace ksweep {
 
 std::vector<std::size_t> BufferPlan::add(const Launch& launch) {
@@ -25,6 +27,9 @@ double BufferPlan::bytes() const {
   for (const Entry& entry : entries_) {
     const BufferSpec spec = Image::spec_for(entry.tensor);
     total += static_cast<double>(spec.bytes) * (spec.restored ? 3 : 2);
+    // Its patch, and the two copies of that which the device is given.
+    if (entry.tensor.is_random())
+      total += 3.0 * static_cast<double>(varied_elements(entry.tensor) * size_of(entry.tensor.dtype));
     // Dense copies, and at worst a guard of two words in every second place.
     if (!entry.tensor.strides.empty())
       total += 8.0 * static_cast<double>(entry.tensor.elements() + entry.tensor.extent());
@@ -83,9 +88,25 @@ void Workspace::reset(Buffers buffers, Paint paint) {
   }
   for (std::size_t buffer = 0; buffer < images_.size(); ++buffer) {
     const bool is_in = images_[buffer].tensor().access == Access::in;
-    if (is_in ? !trusted_ : std::ranges::count(buffers, buffer) > 0) device_->write(buffer, images_[buffer].bytes());
+    if (is_in ? trusted_.insert(buffer).second : std::ranges::count(buffers, buffer) > 0)
+      device_->write(buffer, images_[buffer].bytes());
   }
-  trusted_ = true;
+}
+
+void Workspace::exchange(Patches& patches) {
+  for (const Patch& patch : patches) {
+    images_[patch.buffer].exchange(patch.offset, patch.bytes.bytes());
+    trusted_.erase(patch.buffer);
+  }
+}
+
+Outputs Workspace::read_outputs() {
+  Outputs outputs;
+  for (const std::size_t buffer : outputs_) {
+    const Tensor& tensor = images_[buffer].tensor();
+    outputs[tensor.name] = widen(tensor.dtype, read(buffer).bytes());
+  }
+  return outputs;
 }
 
 Damage Workspace::inspect(Buffers buffers) {

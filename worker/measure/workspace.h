@@ -1,5 +1,7 @@
 #pragma once
 
+#include <set>
+
 #include "worker/measure/image.h"
 
 namespace ksweep {
@@ -22,11 +24,22 @@ class BufferPlan {
   std::vector<Entry> entries_;
 };
 
+// Values of outputs, dense and widened, by name.
+using Outputs = std::map<std::string, Pages>;
+
 // What a kernel did to memory that it must leave alone.
 struct Damage {
   std::optional<std::string> guards;
   std::optional<std::string> inputs;
 };
+
+// Other bytes for a part of an image.
+struct Patch {
+  std::size_t buffer = 0;
+  std::size_t offset = 0;
+  Pages bytes;
+};
+using Patches = std::vector<Patch>;
 
 // A device with buffers, and the images that they are reset to and checked against.
 class Workspace {
@@ -47,20 +60,39 @@ class Workspace {
   // Of the inputs in the images, or of those that are on the device now.
   Digest inputs_sha256(bool on_device);
 
+  // Swaps the patches' bytes with those of the images, so that a second call undoes the first.
+  void exchange(Patches& patches);
+
   // Brings the buffers to the state in which a kernel must find them.
   void reset(Buffers buffers, Paint paint);
   // Must follow each run of a kernel; after one that did not return, distrust() must.
   Damage inspect(Buffers buffers);
-  void distrust() { trusted_ = false; }
+  void distrust() { trusted_.clear(); }
 
   Dense read(std::size_t buffer) { return images_[buffer].elements_in(device_->read(buffer)); }
+  // The outputs that are on the device, dense and widened.
+  Outputs read_outputs();
 
  private:
   std::unique_ptr<Device> device_;
   std::vector<Image> images_;
   std::vector<std::size_t> outputs_;
   Paint paint_ = Paint::nan;
-  bool trusted_ = false;  // that the device's `in` buffers equal their images
+  std::set<std::size_t> trusted_;  // the `in` buffers that equal their images on the device
+};
+
+// The workspace's images have the patches for as long as this lives.
+class Patched {
+ public:
+  Patched(Workspace& workspace, Patches& patches) : workspace_(workspace), patches_(patches) {
+    workspace_.exchange(patches_);
+  }
+  Patched(const Patched&) = delete;
+  ~Patched() { workspace_.exchange(patches_); }
+
+ private:
+  Workspace& workspace_;
+  Patches& patches_;
 };
 
 }  // namespace ksweep

@@ -24,9 +24,9 @@ np.seterr(all="ignore")  # a GPU overflows in silence
 
 
 def resolve(request: Json) -> Json:
-    triton_launch.bind(request)
+    bound = triton_launch.bind(request)
     package, files = triton_launch.dependencies(request)
-    return {"specialization": package, **files}
+    return {"specialization": package + triton_launch.host_code(request, bound), "autotuned": bound.autotuned, **files}
 
 
 def build(request: Json) -> Json:

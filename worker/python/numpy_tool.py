@@ -1,13 +1,26 @@
 """Runs oracles and checks. Arrays come and go as files of dense elements, named after their tensors."""
 
+import functools
 import traceback
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from . import user_code
+from . import host_uses, user_code
 from .launch import TORCH_DTYPES, Json, arguments, named_by
+
+FORKS = True
+
+
+@functools.cache
+def _watch() -> host_uses.Watch:
+    return host_uses.Watch("numpy")
+
+
+def _entry(request: Json) -> Any:
+    _watch()
+    return user_code.load_entry(request)
 
 
 def _values(request: Json, arrays: dict[str, Any]) -> dict[str, Any]:
@@ -32,7 +45,7 @@ def _outputs(request: Json) -> list[Json]:
 
 
 def oracle(request: Json) -> None:
-    function = user_code.load_entry(request)
+    function = _entry(request)
     arrays = _initial(request)
     returned = function(**named_by(function, _values(request, arrays)))
     if isinstance(returned, np.ndarray) and not any(np.may_share_memory(returned, array) for array in arrays.values()):
@@ -45,7 +58,7 @@ def oracle(request: Json) -> None:
 
 def check(request: Json) -> str | None:
     """Why the outputs are wrong, or None."""
-    function = user_code.load_entry(request)
+    function = _entry(request)
     arrays = _initial(request)
     for tensor in _outputs(request):
         if tensor["access"] == "inout":
@@ -61,6 +74,21 @@ def check(request: Json) -> str | None:
     if verdict is None or isinstance(verdict, bool | np.bool_):
         return None if verdict is None or verdict else refusal
     raise user_code.UserError(f"it returned a {type(verdict).__name__}; a check returns True, False, None or a message")
+
+
+def uses(_request: Json) -> Json | None:
+    """What the calls so far have used of the host. None if this process has had no call."""
+    if _watch.cache_info().currsize == 0:
+        return None
+    found = _watch().uses()
+    return {"uses": found, "sha256": host_uses.sha256_of(found)}
+
+
+def resolve(request: Json) -> Json:
+    """Hashes the uses that the flags name, as the oracle would find them today."""
+    user_code.load_entry(request)
+    found = {"runtime_files": host_uses.sha256_of(request["flags"]), "is_incomplete": True}
+    return found | {"specialization": "", "sources": [], "host_files": []}
 
 
 failure = user_code.failure

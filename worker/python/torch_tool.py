@@ -4,9 +4,11 @@ Inductor's Python wrapper runs once, with recorders in place of its kernels. The
 behind each argument, become the body of the entry. Buffers that the wrapper allocates become scratch tensors.
 """
 
+import contextlib
 import os
 import re
 import shlex
+import sys
 import tempfile
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -24,9 +26,11 @@ from torch._inductor.codecache import PyCodeCache
 from torch._inductor.codegen.cpp_utils import DTYPE_TO_CPP
 from torch._inductor.graph import GraphLowering
 
-from . import user_code
+from . import host_uses, user_code
 from .launch import TORCH_DTYPES, Json, arguments, named_by
 from .user_code import UserError
+
+FORKS = True
 
 _SYMBOL = "inductor_entry"
 _CALLS_INTO_TORCH = re.compile(
@@ -162,10 +166,19 @@ def _flags() -> list[str]:
 
 
 def resolve(request: Json) -> Json:
-    user_code.load_entry(request)
-    launch = request["launch"]
+    watch = host_uses.Watch("torch")
+    function, launch = user_code.load_entry(request), request["launch"]
+    # Only a call shows what the function imports in its body. Building reports the call's errors.
+    with contextlib.suppress(Exception), torch.no_grad():
+        zeros = {tensor["name"]: _example(tensor).zero_() for tensor in launch["tensors"]}
+        function(**named_by(function, arguments(launch, zeros, _dtype)))
+    uses = watch.uses()
     tensors = [[t[key] for key in ("name", "dtype", "shape", "strides", "access")] for t in launch["tensors"]]
-    return {"specialization": repr([tensors, launch["args"], request["threads"]]), **user_code.dependencies("torch")}
+    return {
+        "specialization": repr([tensors, launch["args"], request["threads"], host_uses.sha256_of(uses)]),
+        "sources": user_code.dependencies("torch")["sources"],
+        "host_files": [*(str(path) for use in uses for path in host_uses.files_of(use)), *sys.path[2:]],
+    }
 
 
 def build(request: Json) -> Json:
@@ -176,5 +189,16 @@ def build(request: Json) -> Json:
     Path(request["output"], "kernel.cpp").write_text(source)
     return {"symbol": _SYMBOL, "flags": _flags(), "scratch": scratch}
 
+
+def _warm_up() -> None:
+    """A first compile takes seconds, which every fork would pay. OpenMP's threads would not survive a fork."""
+    torch.set_num_threads(1)
+    one = torch.ones(2)
+    with contextlib.suppress(Exception):  # a build reports what is wrong with the host's compiler
+        _record(lambda: one + 1)
+        _flags()
+
+
+_warm_up()
 
 failure = user_code.failure

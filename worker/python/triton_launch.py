@@ -1,10 +1,13 @@
 """Loads a Triton kernel and binds a launch to its parameters, for the compiler and the interpreter alike."""
 
 import ast
+import hashlib
 import inspect
 import json
 import re
 import sys
+import textwrap
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -30,6 +33,7 @@ _SLICE, _INSTALLED = "kernel.slice", "installed.module"
 class _Loaded:
     place: tuple[str, str] = ("", "")
     program: Program | None = None
+    is_watched: bool = False
 
 
 _loaded = _Loaded()
@@ -39,6 +43,7 @@ _loaded = _Loaded()
 class Bound:
     kernel: Any  # without its decorators
     values: dict[str, Any]  # of its parameters, and Triton's options
+    autotuned: Json | None = None  # an Autotuned of common/job.h
 
 
 def _program(request: Json) -> Program | None:
@@ -48,7 +53,7 @@ def _program(request: Json) -> Program | None:
     if _loaded.place != place:
         if _loaded.program:
             _loaded.program.close()
-        _loaded.place, _loaded.program = ("", ""), None
+        _loaded.place, _loaded.program, _loaded.is_watched = ("", ""), None, False
         user_code.enter(request["directory"])
         if request["file"] == _SLICE:
             _loaded.program = Program(json.loads(Path("slice.json").read_text()), *place)
@@ -64,6 +69,9 @@ def _function(request: Json, name: str) -> Any:
         module = installed.load(Path(_INSTALLED).read_text())
     else:
         module = user_code.load_module(request)
+    if not _loaded.is_watched:
+        user_code.watch(user_code.dependencies("triton")["host_files"])
+        _loaded.is_watched = True
     owner, _, last = name.rpartition(".")
     if owner and not hasattr(module, owner.partition(".")[0]):
         return user_code.find(__import__(owner, fromlist=["*"]), last, owner)
@@ -79,6 +87,38 @@ def dependencies(request: Json) -> tuple[str, Json]:
         return "", found
     digest, files = installed.describe(Path(_INSTALLED).read_text())
     return digest, found | {"host_files": [*found["host_files"], *files]}
+
+
+def _named_in(function: Any) -> Iterator[Any]:
+    """The values of the global names in a kernel or helper, and of dotted names such as `limits.FP8_MAX`."""
+
+    def value_of(node: ast.AST) -> Any:
+        if isinstance(node, ast.Attribute):
+            return getattr(value_of(node.value), node.attr, None)
+        return function.fn.__globals__.get(node.id) if isinstance(node, ast.Name) else None
+
+    return map(value_of, ast.walk(ast.parse(textwrap.dedent(inspect.getsource(function.fn)))))
+
+
+def host_code(request: Json, bound: Bound) -> str:
+    """A hash of the helpers and constants that an imported kernel reaches, which may be in the host's modules."""
+    if is_read(request):
+        return ""
+    parts, seen, pending = (
+        [],
+        set(),
+        [bound.kernel, *(value for value in bound.values.values() if hasattr(value, "fn"))],
+    )
+    while pending:
+        value = pending.pop()
+        if isinstance(value, tl.constexpr | tl.dtype | int | float | str):
+            parts.append(repr(value))
+        elif inspect.isfunction(function := getattr(value, "fn", None)) and function not in seen:
+            seen.add(function)
+            if not function.__module__.startswith("triton."):
+                parts.append(inspect.getsource(function))
+                pending += _named_in(value)
+    return hashlib.sha256(repr(parts).encode()).hexdigest()
 
 
 def is_read(request: Json) -> bool:
@@ -101,6 +141,7 @@ def _values(request: Json) -> dict[str, Any]:
         torch = None if is_read(request) else sys.modules.get("torch")
         dtype = getattr(torch, TORCH_DTYPES[tensor["dtype"]]) if torch else triton_dtype(tensor["dtype"])
         made = Tensor(dtype, tuple(tensor["shape"]), tuple(tensor["strides"]))
+        made.address += tensor["offset"] * made.element_size()
         if "buffers" in request:
             made.address = request["buffers"][tensor["name"]]["address"]
         return made
@@ -124,13 +165,18 @@ def _values(request: Json) -> dict[str, Any]:
     return {arg["name"]: values[arg["name"]] for arg in launch["args"] if not arg["parent"]}
 
 
-def _configuration(tuner: Any, given: dict[str, Any]) -> dict[str, Any]:
-    """The first that agrees with the launch; failing that, the first."""
+def _configuration(tuner: Any, given: dict[str, Any]) -> tuple[dict[str, Any], Json]:
+    """The first that agrees with the launch; failing that, the first. Also says which it is."""
     configs = tuner.configs
     if tuner.early_config_prune and any(name not in given for config in configs for name in config.kwargs):
         configs = tuner.early_config_prune(list(configs), dict(given), **given) or configs
     stated = [config.all_kwargs() for config in configs]
-    return dict(next((c for c in stated if all(given.get(k, v) == v for k, v in c.items())), stated[0]))
+    distinct = [config for i, config in enumerate(stated) if config not in stated[:i]]
+    for position, config in enumerate(distinct):
+        if all(given.get(name, value) == value for name, value in config.items()):
+            return config, {"configs": len(distinct), "config": position}
+    borrowed = (f"{name}={value}" for name, value in stated[0].items() if name not in given and name != "num_ctas")
+    return stated[0], {"configs": len(distinct), "borrowed": ", ".join(borrowed)}
 
 
 def bind(request: Json) -> Bound:
@@ -158,13 +204,16 @@ def bind(request: Json) -> Bound:
         )
 
     undecided, underived = None, set()
+    autotuned: Json | None = None
     for layer in layers:
         if isinstance(layer, Undecided):
             undecided = layer
-            if layer.decorator == "autotune" and "num_warps" not in given:
-                problems.append("`num_warps` is missing")
+            if layer.decorator == "autotune":
+                autotuned = {"configs": 0}
+                problems += [] if "num_warps" in given else ["`num_warps` is missing"]
         elif isinstance(layer, Autotuner):
-            given = _configuration(layer, given) | given
+            config, autotuned = _configuration(layer, given)
+            given = config | given
         elif isinstance(layer, Heuristics):
             for name, rule in layer.values.items():
                 try:
@@ -183,7 +232,7 @@ def bind(request: Json) -> Bound:
     missing = [n for n in absent if parameters[n].default is inspect.Parameter.empty or n in lost]
     problems += [f"`{name}` is missing" for name in missing]
     if not problems:
-        return Bound(kernel, given)
+        return Bound(kernel, given, autotuned)
     why = ""
     if lost:
         why = f". {unknown_defaults[lost[0]].behind(f'The default of `{lost[0]}`')}"

@@ -72,13 +72,13 @@ def resolve(request: Json) -> Json:
         hint = user_code.suggestion(strange[0], known)
         raise user_code.UserError(f"Triton has no option `{strange[0]}` for {request['target']}{hint}")
     package, files = triton_launch.dependencies(request)
-    key = f"{specialization} {sorted(options.items())} {parameters} {package}"
+    key = f"{specialization} {sorted(options.items())} {parameters} {package}{triton_launch.host_code(request, bound)}"
     # Triton's hash covers helpers from installed packages, and the lines that debug code prints. It also covers
     # comments, which is why it is not always there.
     if not triton_launch.is_read(request) or kernel.debug or options.get("debug"):
         functions = [value for value in bound.values.values() if isinstance(value, triton.JITFunction)]
         key += " ".join(function.cache_key for function in [kernel, *functions])
-    return {"specialization": key, **files}
+    return {"specialization": key, "autotuned": bound.autotuned, **files}
 
 
 def build(request: Json) -> Json:

@@ -7,7 +7,7 @@ import os
 import sys
 import traceback
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from importlib.machinery import SourceFileLoader
 from pathlib import Path
 from types import ModuleType
@@ -29,13 +29,18 @@ class _Current:
     directory: str = ""
     module: ModuleType | None = None
     preloaded: frozenset[str] = frozenset()
+    stamps: dict[str, tuple[int, int]] = field(default_factory=dict)  # of the host's files that were imported
 
 
 _current = _Current()
 
 
+def is_scratch(path: str) -> bool:
+    return path.startswith(_SCRATCH)
+
+
 def _is_shipped(path: str) -> bool:
-    return path.startswith(_SCRATCH) and not path.startswith(_TOOLS)
+    return is_scratch(path) and not path.startswith(_TOOLS)
 
 
 def _location(module: object) -> str:
@@ -52,8 +57,24 @@ def imported_modules() -> list[ModuleType]:
     return [module for name, module in list(sys.modules.items()) if name not in _current.preloaded and module]
 
 
+def _stamp(path: str) -> tuple[int, int]:
+    try:
+        status = os.stat(path)
+    except OSError:
+        return 0, 0
+    return status.st_ctime_ns, status.st_size
+
+
+def watch(paths: Iterable[str]) -> None:
+    """The next job gets a new process if any of these files of the host changes."""
+    _current.stamps |= {path: _stamp(path) for path in paths if path not in _current.stamps}
+
+
 def enter(directory: str) -> None:
     """Forgets the last job's files."""
+    if any(_stamp(path) != stamp for path, stamp in _current.stamps.items()):
+        os._exit(0)  # Python cannot unload a module; the runner asks a new process
+    sys.dont_write_bytecode = True  # which an edit within the same second would leave looking current
     _current.preloaded = _current.preloaded or frozenset(sys.modules)
     for name in shipped_modules():
         del sys.modules[name]
@@ -101,14 +122,18 @@ def load_entry(request: dict[str, Any]) -> Any:
 
 
 def dependencies(toolchain: str) -> dict[str, list[str]]:
-    """The shipped files that were imported, and the host's that were, apart from the toolchain's own."""
+    """The shipped files that were imported, and the host's that were, apart from the toolchain's own.
+
+    With those come the folders in which a new module would shadow one.
+    """
     known = {toolchain, *sys.stdlib_module_names}
     others = (
         m for name, m in list(sys.modules.items()) if name not in _current.preloaded and name.split(".")[0] not in known
     )
+    files = [path for path in map(_location, others) if path and not is_scratch(path)]
     return {
         "sources": [os.path.relpath(_location(module), _current.directory) for module in shipped_modules().values()],
-        "host_files": [path for path in map(_location, others) if path and not _is_shipped(path)],
+        "host_files": [*files, *(path for path in sys.path if files and not is_scratch(path + "/"))],
     }
 
 

@@ -9,6 +9,7 @@
 #include "worker/compile/host_cxx.h"
 #include "worker/compile/python_compiler.h"
 #include "worker/device/device.h"
+#include "worker/host/environment.h"
 #include "worker/host/machine.h"
 #include "worker/measure/heat.h"
 #include "worker/runner/scan.h"
@@ -24,8 +25,7 @@ Capability probe(Workbench& bench, const Need& need) {
       device.need = need;
       if (!need.language) return device;
     }
-    const Toolchain found = need.language == Language::numpy ? probe_python_package(bench, "numpy")
-                                                             : compiler_for(*need.language).probe(bench, need.target);
+    const Toolchain found = compiler_for(*need.language).probe(bench, need.target);
     return {need, found.identity, found.description, found.instruction_set};
   } catch (const Error& error) {
     return {.need = need, .description = one_line(error.what())};
@@ -42,7 +42,7 @@ const Compiler& unchanged_compiler(Workbench& bench, const Capability& toolchain
 }
 
 // Of a memo that says that this host's files gave the unit.
-Digest own_unit_key(const CompileUnit& unit) { return key_of("own unit 1", unit); }
+Digest own_unit_key(const CompileUnit& unit) { return key_of("own unit 2", unit, compiler_settings_key()); }
 
 Probed perform(Workbench& bench, const ProbeJob& job) {
   Probed probed;
@@ -52,7 +52,8 @@ Probed perform(Workbench& bench, const ProbeJob& job) {
 
 Resolved perform(Workbench& bench, const ResolveJob& job) {
   const Compiler& compiler = unchanged_compiler(bench, job.toolchain);
-  const Digest key = key_of("resolved 1", job.toolchain.identity, job.requests);
+  const Digest key =
+      key_of("resolved 2", job.toolchain.identity, job.requests, compiler_settings_key(), user_environment());
   if (const auto memo = bench.memos().find(key)) {
     const Answer known = decode<Outcome>(*memo).answer;
     const auto is_cached = [&](const Digest& blob) { return bench.blobs().verify(blob); };
@@ -68,11 +69,16 @@ Resolved perform(Workbench& bench, const ResolveJob& job) {
     Dependencies found = compiler.resolve(bench, job, request, sources);
     if (!found.failure) found.program.manifest = bench.blobs().put(encode(sources.narrowed_to(found.sources)));
     host_files.insert(found.host_files.begin(), found.host_files.end());
-    resolved.resolutions.push_back({found.failure, {job.toolchain.identity, found.program, found.specialization}});
+    resolved.resolutions.push_back({found.failure,
+                                    {job.toolchain.identity, found.program, found.specialization},
+                                    found.is_incomplete,
+                                    found.runtime_files,
+                                    found.autotuned});
     if (const Digest unit = own_unit_key(resolved.resolutions.back().unit); !found.failure && units.insert(unit).second)
       bench.memos().put(unit, "", found.host_files);
   }
-  if (!has_failure(resolved)) bench.memos().put(key, encode(Outcome{resolved}), {host_files.begin(), host_files.end()});
+  if (!has_failure(resolved) && std::ranges::none_of(resolved.resolutions, &Resolution::is_incomplete))
+    bench.memos().put(key, encode(Outcome{resolved}), {host_files.begin(), host_files.end()});
   return resolved;
 }
 
@@ -99,7 +105,8 @@ Answer perform(Workbench& bench, const ScanJob& job) { return run_scan(bench, jo
 
 Answer perform_job(Workbench& bench, const Job& job) {
   std::optional<QuietLock> busy;
-  if (!std::holds_alternative<HeatJob>(job)) busy.emplace(QuietLock::For::compiling);
+  if (!std::holds_alternative<HeatJob>(job))
+    bench.add_waiting(busy.emplace(QuietLock::For::compiling).waited_seconds());
   return std::visit([&](const auto& kind) { return Answer(perform(bench, kind)); }, job);
 }
 

@@ -25,7 +25,7 @@ class Runner {
       if (!bench_) set_up();
       const auto start = Clock::now();
       outcome.answer = attempt(job);
-      outcome.seconds = seconds_since(start);
+      outcome.seconds = seconds_since(start) - bench_->take_waiting();
       kill_children(bench_->helper_pids());
       examine_host(job, outcome.answer);
     } catch (const std::exception& error) {

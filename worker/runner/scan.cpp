@@ -7,6 +7,7 @@
 #include "common/input/limits.h"
 #include "common/process.h"
 #include "common/text.h"
+#include "worker/host/environment.h"
 #include "worker/host/source_tree.h"
 
 namespace ksweep {
@@ -17,7 +18,8 @@ Answer run_scan(Workbench& bench, const ScanJob& job) {
   const std::string name = fmt::format("{}.{}", job.object.hex(), job.extension);
   write_file(folder.path() / name, bench.blobs().read(job.object));
 
-  ProcessOptions options{.directory = folder.path(), .memory_limit = bench.settings().memory_limit};
+  ProcessOptions options{
+      .directory = folder.path(), .environment = scan_environment(), .memory_limit = bench.settings().memory_limit};
   for (const std::string& word : job.scan.command)
     options.command.push_back(replaced(word, "{object}", (folder.path() / name).native()));
   std::optional<SourceTree> files;

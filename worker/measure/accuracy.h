@@ -1,0 +1,26 @@
+#pragma once
+
+#include "worker/measure/trial.h"
+
+namespace ksweep {
+
+// Holds each candidate's error against the baseline's, which shows dropped terms that a coarse tolerance lets pass.
+class Accuracy {
+ public:
+  // After the trials have run on a draw of inputs whose answers an oracle gave.
+  void add_draw(const Answers& answers, const std::vector<Trial>& trials);
+  void warn(std::vector<Trial>& trials, const Trial& baseline) const;
+
+ private:
+  // Means of squares, summed over the draws.
+  struct Output {
+    DType dtype = DType::fp32;
+    double elements = 0;
+    double of_reference = 0;
+    std::map<std::uint32_t, double> of_error;  // by entrant
+  };
+
+  std::map<std::string, Output> outputs_;
+};
+
+}  // namespace ksweep

@@ -1,0 +1,133 @@
+#include "worker/measure/magnitudes.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "worker/measure/oracle.h"
+
+namespace ksweep {
+namespace {
+
+constexpr double kGross = 100;  // times the tolerance
+
+double largest_of(const Expected& expected) {
+  const std::vector<double> sizes = expected.row_sizes(expected.values());
+  return sizes.empty() ? 0 : std::ranges::max(sizes);
+}
+
+// Passes all but gross errors, and anything in a row whose right values the dtype cannot hold.
+Expected gross_errors_of(const Expected& ordinary, Pages values, bool is_tiny) {
+  Tensor tensor = ordinary.tensor();
+  tensor.rtol = kGross * std::max(tensor.rtol, default_rtol(tensor.dtype));
+  const std::optional<double> stated_atol = std::exchange(tensor.atol, std::nullopt);
+  const FloatLimits limits = limits_of(tensor.dtype);
+  Expected expected(std::move(tensor), std::move(values));
+  // An error that ordinary outputs may have is not gross just because a function, such as exp, has saturated.
+  double atol = is_tiny ? 0 : ordinary.largest_atol();
+  if (const double before = largest_of(ordinary); stated_atol)
+    atol = *stated_atol * std::max(1.0, before > 0 ? largest_of(expected) / before : 1);
+  for (std::size_t row = 0; row < expected.rows(); ++row) {
+    const bool fits = std::ranges::all_of(expected.values().subspan(row * expected.row_length(), expected.row_length()),
+                                          [&](double value) { return std::fabs(value) <= limits.largest; });
+    expected.raise_atol(row, fits ? kGross * std::max(atol, limits.least_normal) : HUGE_VAL);
+  }
+  return expected;
+}
+
+// Judges outputs for the inputs that the workspace has while this lives.
+class GrossErrors {
+ public:
+  GrossErrors(const HeatJob& job, Workspace& workspace, Referee& referee, bool is_tiny)
+      : job_(job), workspace_(workspace), referee_(referee), is_tiny_(is_tiny) {}
+
+  // Integers are left out: ties, which other magnitudes make common, give an index several right values.
+  void expect(Outputs outputs) {
+    for (const auto& [name, ordinary] : referee_.answers()) {
+      if (is_float(ordinary.tensor().dtype))
+        answers_.emplace(name, gross_errors_of(ordinary, std::move(outputs.at(name)), is_tiny_));
+    }
+  }
+
+  std::optional<std::string> objection() {
+    if (job_.reference == Reference::check) return objection_of_check();
+    for (const std::size_t buffer : workspace_.outputs()) {
+      const auto expected = answers_.find(workspace_.images()[buffer].tensor().name);
+      if (expected == answers_.end()) continue;
+      const Dense output = workspace_.read(buffer);
+      Difference difference = expected->second.compare(output.bytes());
+      if (difference.count > 0 && std::isfinite(difference.max_abs_error) && !std::exchange(knows_rounding_, true)) {
+        allow_for_rounding();
+        difference = expected->second.compare(output.bytes());
+      }
+      if (difference.count > 0) return expected->second.describe(difference, output.bytes(), workspace_.paint());
+    }
+    return std::nullopt;
+  }
+
+ private:
+  // Far from zero, many problems are ill-conditioned for every kernel.
+  void allow_for_rounding() {
+    const Rounding rounding(answers_, referee_.variations(),
+                            [this](Patches patches) { return referee_.ask_reference(std::move(patches)); });
+    for (auto& [name, expected] : answers_) {
+      for (std::size_t row = 0; row < expected.rows(); ++row)
+        expected.raise_atol(row, expected.tensor().rtol / kGross * rounding.uncancelled_size(name, row));
+    }
+  }
+
+  // A check's own tolerances are made for ordinary inputs, so it is asked only about a NaN.
+  std::optional<std::string> objection_of_check() {
+    const Outputs outputs = workspace_.read_outputs();
+    const auto has_nan = [&](std::size_t buffer) {
+      const Tensor& tensor = workspace_.images()[buffer].tensor();
+      return is_float(tensor.dtype) &&
+             std::ranges::any_of(outputs.at(tensor.name).doubles(), [](double value) { return std::isnan(value); });
+    };
+    try {
+      const auto refusal = std::ranges::any_of(workspace_.outputs(), has_nan) ? referee_.ask_check() : std::nullopt;
+      return refusal ? std::optional("it gave a NaN, and " + *refusal) : std::nullopt;
+    } catch (const JudgeFailure&) {
+      return std::nullopt;
+    }
+  }
+
+  const HeatJob& job_;
+  Workspace& workspace_;
+  Referee& referee_;
+  bool is_tiny_;
+  Answers answers_;
+  bool knows_rounding_ = false;
+};
+
+}  // namespace
+
+void try_other_magnitudes(const HeatJob& job, Workspace& workspace, Referee& referee, std::vector<Trial>& trials) {
+  if (!referee.variations().has_random_floats()) return;
+  std::vector<Trial*> left;  // without a warning so far, the reference first
+  for (Trial& trial : trials) {
+    if (!trial.alive()) continue;
+    trial.note(Variation::other_magnitudes);
+    left.insert(trial.is_reference() ? left.begin() : left.end(), &trial);
+  }
+  for (const Magnitude magnitude : {Magnitude{.shift = 1}, {.shift = -1}, {.scale = 1}, {.scale = -1}}) {
+    if (std::ranges::all_of(left, &Trial::is_reference)) return;
+    Patches patches = referee.variations().rescaled(magnitude);
+    const Patched patched(workspace, patches);
+    GrossErrors errors(job, workspace, referee, magnitude.scale < 0);
+    if (job.reference == Reference::oracle) {
+      std::optional<Outputs> outputs = referee.ask_reference();
+      if (!outputs) continue;
+      errors.expect(std::move(*outputs));
+    }
+    const std::string occasion = fmt::format("with {}, ", referee.variations().describe(magnitude));
+    std::erase_if(left, [&](Trial* trial) {
+      return !trial->try_other_inputs(occasion, [&]() -> std::optional<std::string> {
+        if (!trial->is_reference()) return errors.objection();
+        errors.expect(workspace.read_outputs());
+        return std::nullopt;
+      });
+    });
+  }
+}
+
+}  // namespace ksweep
