@@ -38,6 +38,7 @@
 
 - kernel: _prepare_prefill_inputs_kernel
   <<: &batch {module: vllm.v1.worker.gpu.input_batch, scenarios: *steps}
+  oracle: {source: oracles.py, entry: prefill_inputs}
   launch:
     grid: [seqs]
     args:

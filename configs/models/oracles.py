@@ -140,3 +140,14 @@ def experts_up(**a: Any) -> None:
 
 def experts_down(**a: Any) -> None:
     a["Y"][a["WriteBackIndx"]] = _experts(a["X"], a) * a["Gammas"][:, None]
+
+
+def prefill_inputs(**a: Any) -> None:
+    """A sequence that is past its prompt changes nothing."""
+    starts = a["query_start_loc_ptr"]
+    for slot, start, end in zip(a["idx_mapping_ptr"], starts, starts[1:], strict=False):
+        rest = a["all_token_ids_ptr"][slot, a["num_computed_tokens_ptr"][slot] : a["prefill_lens_ptr"][slot]]
+        if len(rest) > 0:
+            a["input_ids_ptr"][start:end] = rest[: end - start]
+        if len(rest) > end - start:
+            a["next_prefill_tokens_ptr"][slot] = rest[end - start]

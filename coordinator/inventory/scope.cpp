@@ -34,7 +34,9 @@ void read_params(const Node::Child& entry, Params& params, Problems& problems) {
     if (params.by_name.contains(entry.key->text)) throw Error("duplicate param `{}`", entry.key->text);
     formula = formula_in(*entry.value);
   });
-  params.by_name[entry.key->text.substr(0, entry.key->text.find(':'))].formula = std::move(formula);
+  Param& param = params.by_name[entry.key->text.substr(0, entry.key->text.find(':'))];
+  param.formula = std::move(formula);
+  param.declaration = entry.key;
 }
 
 Scope::Scope(std::vector<const Params*> layers, std::string_view target) : layers_(std::move(layers)), target_(target) {

@@ -26,6 +26,7 @@ Formula formula_in(const Node& node);
 
 struct Param {
   Formula formula;
+  const void* declaration = nullptr;  // equal for the params that one YAML anchor gives; never dereferenced
   // Its value in the scope that last asked, so that a param is evaluated once however many others use it.
   mutable std::uint64_t scope = 0;
   mutable std::optional<Value> value;  // empty while it is being evaluated

@@ -1,7 +1,12 @@
-"""Trivial jobs a second, beside other schedulers. They need `pip install -r tests/bench/requirements.txt`."""
+"""Trivial jobs a second, beside other schedulers. They need `pip install -r tests/bench/requirements.txt`.
+
+Each runs in a network namespace that has only loopback, since Ray asks the cloud providers' metadata addresses when it
+starts, even with its usage statistics off.
+"""
 
 import logging
 import os
+import socket
 import statistics
 import subprocess
 import sys
@@ -14,6 +19,15 @@ from idle_fleet import IdleFleet
 CORES = len(os.sched_getaffinity(0))
 REPEATS = 3
 WARM_UP = 1000
+TIME_LIMIT = 180
+# The process namespace ends all that a scheduler has started, also at the time limit.
+ISOLATED = ["unshare", "--map-root-user", "--net", "--uts", "--pid", "--mount-proc", "--kill-child", "sh", "-ec"]
+ISOLATED += ['ip link set lo up && hostname localhost && exec "$@"', "sh"]
+
+
+def require_only_loopback():
+    if others := [name for _, name in socket.if_nameindex() if name != "lo"]:
+        sys.exit(f"refusing to start a scheduler beside the interface {others[0]}; run this script without arguments")
 
 
 def rate(run, jobs):
@@ -45,8 +59,10 @@ def ksweep_with_processes():
 
 
 def dask():
+    from dask import config
     from distributed import Client
 
+    config.set({"distributed.scheduler.work-stealing": False, "distributed.worker.profile.enabled": False})
     with Client(n_workers=CORES, threads_per_worker=1, dashboard_address=None, silence_logs=logging.ERROR) as client:
         return rate(lambda count: client.gather(client.map(nothing, range(count), pure=False)), 10_000)
 
@@ -76,16 +92,29 @@ def hyperqueue():
         return rate(run, 10_000)
 
 
+def measure(name):
+    """Its jobs a second, or None if it fails or takes too long."""
+    try:
+        command = [*ISOLATED, sys.executable, __file__, name]
+        return float(subprocess.run(command, check=True, capture_output=True, timeout=TIME_LIMIT).stdout.split()[-1])
+    except subprocess.SubprocessError as error:
+        print(name, "gave no figure:", (error.stderr or b"it reached the time limit").decode()[-500:], file=sys.stderr)
+        return None
+
+
 def main():
     entrants = {entrant.__name__: entrant for entrant in (ksweep, ksweep_with_processes, dask, ray, hyperqueue)}
     if len(sys.argv) > 1:
+        require_only_loopback()
         print(entrants[sys.argv[1]]())
         return
     rates = {name: [] for name in entrants}
     for _ in range(REPEATS):
         for name, found in rates.items():
-            printed = subprocess.run([sys.executable, __file__, name], check=True, capture_output=True).stdout
-            found.append(float(printed.split()[-1]))
+            found.append(None if None in found else measure(name))
+    rates = {name: found for name, found in rates.items() if None not in found}
+    if "ksweep" not in rates:
+        sys.exit(1)
     ours = statistics.median(rates["ksweep"])
     rows = []
     for name, found in rates.items():

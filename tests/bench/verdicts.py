@@ -15,6 +15,7 @@ from bench import object_of, peer, print_table, sweep
 SLOWDOWNS = (10, 5, 3, 2)
 SORTED_ELEMENTS = 400
 RELIABLY = 0.9
+TURN = 10  # comparisons, which take each tool about 1.5 s
 LOAD = "data = bytearray(64 << 20)\nwhile True: bytes(data); sum(range(100_000))"
 
 
@@ -53,22 +54,36 @@ def elements_for(folder, microseconds):
     return round(guess * microseconds / report["results"][0]["timing"]["e2e_throughput"]["median_us"])
 
 
-def compare(folder, elements, percent, count, peers, **kernel):
-    """For each tool, the verdicts of `count` comparisons and the seconds for one. The candidate is placed elsewhere."""
-    extra = round(elements * percent / 100)
-    scenarios = {f"t{i}": {"elements": elements, "trial": i} for i in range(count)}
+def take_turn(folder, elements, extra, trials, peers, is_gain=False, **kernel):
+    """For each tool, the verdicts of those comparisons and the seconds for all. The candidate is placed elsewhere."""
+    scenarios = {f"t{i}": {"elements": elements, "trial": i} for i in trials}
     variants = {"baseline": {}, "candidate": {"params": {"extra": extra, "PADDING": "16 + 16 * (trial % 16)"}}}
+    if is_gain:
+        variants = dict(reversed(variants.items()))
     sweep(folder, scenarios, variants, until="compile", **kernel)
     report, seconds = sweep(folder, scenarios, variants, **kernel)
-    assert len(report["comparisons"]) == report["work"]["heats"] == count
-    outcomes = [([row["verdict"] for row in report["comparisons"]], seconds / count)]
+    assert len(report["comparisons"]) == report["work"]["heats"] == len(trials)
+    outcomes = [([row["verdict"] for row in report["comparisons"]], seconds)]
     objects = [object_of(folder, report, result) for result in report["results"]]
     races = [[(a, "work", 0), (b, "work", extra)] for a, b in zip(objects[::2], objects[1::2], strict=True)]
     for strict in peers:
         start = time.perf_counter()
         verdicts = [peer_verdict(elements, race, strict) for race in races]
-        outcomes.append((verdicts, (time.perf_counter() - start) / count))
+        outcomes.append((verdicts, time.perf_counter() - start))
     return outcomes
+
+
+def compare(folder, elements, percent, count, peers, **kernel):
+    """For each tool, the verdicts of `count` comparisons and the seconds for one. The tools take short turns."""
+    extra = round(elements * percent / 100)
+    turns = [
+        take_turn(folder, elements, extra, range(count)[start : start + TURN], peers, **kernel)
+        for start in range(0, count, TURN)
+    ]
+    return [
+        ([verdict for verdicts, _ in own for verdict in verdicts], sum(seconds for _, seconds in own) / count)
+        for own in zip(*turns, strict=True)
+    ]
 
 
 def table(folder, sizes, count, peers):
@@ -88,6 +103,8 @@ def table(folder, sizes, count, peers):
         row("Equal, 150 ns: called faster or slower", short, "faster", "slower"),
         row("Equal, sorting in place: called faster or slower", sorts, "faster", "slower") + [""] * len(peers),
         *found.values(),
+        row("10% gain called faster", compare(folder, sizes[0], 10, count, (), is_gain=True), "faster")
+        + [""] * len(peers),
         [f"Smallest found {RELIABLY:.0%} of the time", *(f"{percent}%" if percent else "none" for percent in smallest)],
         ["Seconds a comparison, equal 25 µs kernels", *(f"{seconds:.3f}" for _, seconds in long)],
         ["Equal, 25 µs: `unsure`", long[0][0].count("unsure"), *[""] * len(peers)],

@@ -89,6 +89,10 @@ class Sweep:
     def failures(self):
         return [(r["kernel"], r["variant"], r["reason"]) for r in self.report["results"] if not r["ok"]]
 
+    def complaints(self):
+        """Failures and warnings, of which a right kernel in a sound spec has neither."""
+        return self.failures() + [(r["kernel"], r["variant"], w) for r in self.report["results"] for w in r["warnings"]]
+
     def warning_kinds(self, key="variant"):
         return {name: result["warning_kinds"] for name, result in self.by(key).items() if result["warnings"]}
 

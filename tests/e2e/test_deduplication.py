@@ -12,7 +12,8 @@ SCALED = """
 def test_keys_objects_and_heats_are_each_shared(project):
     variants = {"plain": {}, "unread_macro": {"flags": ["-DUNREAD"]}, "other": {"flags": ["-O0"]}}
     sweep = project.sweep(kernel(variants=variants), scenarios={"a": {"n": 8}, "like_a": {"n": 8}, "b": {"n": 9}})
-    assert sweep.counts == {"pairs": 3, "results": 9, "failed": 0, "code_objects": 2, "compiles": 3, "measurements": 4}
+    shared = {"code_objects": 2, "compiles": 3, "measurements": 4}
+    assert sweep.counts == {"pairs": 3, "results": 9, "failed": 0, "unchecked": 6} | shared
     assert sweep.verdicts()["unread_macro"] == "identical"
     assert sorted(path.stem for path in (sweep.folder / "objects").iterdir()) == list(sweep.report["code_objects"])
     again = project.run()

@@ -19,7 +19,7 @@ def compiled(module_project):
 
 
 def test_every_pair_compiles_for_both_targets(compiled, module_project):
-    assert (compiled.failures(), compiled.counts["results"]) == ([], 2 * sum(PAIRS.values()))
+    assert (compiled.complaints(), compiled.counts["results"]) == ([], 2 * sum(PAIRS.values()))
     again = module_project.run(CONFIGS / "qwen3.yaml", **BOTH, out="again")
     assert (again.counts["compiles"], again.report["code_objects"]) == (0, compiled.report["code_objects"])
 
@@ -44,12 +44,16 @@ def test_objects_are_byte_for_byte_those_of_a_normal_import(compiled, tmp_path):
     assert len(jobs) == 48
 
 
-def test_every_pair_can_be_launched_and_passes_its_oracle_at_a_small_size(project):
-    sweep = project.run(CONFIGS / "qwen3.yaml", "--target", "interpreter", "--until", "validate", **BOTH)
-    assert (sweep.failures(), sweep.counts["results"]) == ([], sum(PAIRS.values()))
+@pytest.mark.parametrize(
+    "scenarios", [["D1*", "X1_full", "C0"], pytest.param(["*"], marks=pytest.mark.full)], ids=["some", "all"]
+)
+def test_the_pairs_can_be_launched_and_pass_their_oracles_at_a_small_size(project, scenarios):
+    options = ["--target", "interpreter", "--until", "validate", *(f"--scenario={glob}" for glob in scenarios)]
+    sweep = project.run(CONFIGS / "qwen3.yaml", *options, **BOTH)
+    assert sweep.complaints() == []
     words = ("attention", "segments", "_fwd_kernel", "norm", "rope", "swiglu", "matmul")
     judged = [result["validation"] for result in sweep.report["results"] if any(w in result["kernel"] for w in words)]
-    assert len(judged) == 88
+    assert len(judged) == (88 if scenarios == ["*"] else 13)
     assert all(judged)
 
 

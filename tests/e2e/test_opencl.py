@@ -103,7 +103,7 @@ def test_a_missing_device_is_named(project):
 def test_the_shipped_kernels_pass_their_oracles(project):
     options = ["--scenario", "37x769", "--until", "validate"]
     sweep = project.run(*options, inventory=ROOT / "configs/gpu-rows.yaml")
-    assert (sweep.failures(), sweep.counts["results"]) == ([], 9)
+    assert (sweep.complaints(), sweep.counts["results"]) == ([], 9)
     assert len(load(sweep.folder / "gpu-rows.opencl.json")["pairs"]) == 3
 
 

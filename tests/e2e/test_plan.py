@@ -192,7 +192,7 @@ def test_aortas_fpsan_block_is_carried_into_the_report(project):
     [
         ("", "[", 10**7, "", "nested more than 64 deep"),
         ("[", "0,", 3 * 10**7, "]", "more than 5000000 values"),
-        ("model: m\nconsan: [", "0,", 4_990_000, "]", "`specs` is missing"),
+        ("model: m\nconsan: [", "0,", 4_990_000, "]", "an inventory needs `specs`"),
     ],
     ids=["nested", "over", "under"],
 )

@@ -50,7 +50,7 @@ def test_a_generated_kernel_is_a_variant_like_any_other(project):
 @pytest.mark.full
 def test_inductor_is_right_on_the_24_cases(project):
     sweep = project.run("--until", "validate", inventory=ROOT / "configs/cpu-inductor.yaml")
-    assert (sweep.failures(), sweep.counts["results"]) == ([], 72)
+    assert (sweep.complaints(), sweep.counts["results"]) == ([], 72)
 
 
 @pytest.mark.full
@@ -59,6 +59,7 @@ def test_the_triton_workloads_are_right_in_tritons_interpreter():
     subprocess.run([sys.executable, "-B", KERNELS / "interpret.py"], env=environment, check=True, timeout=PATIENCE)
 
 
+@pytest.mark.full
 def test_a_host_package_that_a_function_imports_is_in_its_key(project):
     project.write("k.py", "def twice(x):\n    import factor\n    return factor.FACTOR * x\n")
     project.write("oracle.py", "def twice(x, y):\n    y[...] = 2 * x\n")

@@ -281,6 +281,21 @@ def test_a_param_that_nothing_uses_is_a_warning_with_the_near_name(project):
     assert "BLOKC" in project.ksweep("plan", "inventory.json").stderr
 
 
+def test_a_param_of_an_anchor_needs_only_one_of_its_kernels_to_use_it(project):
+    project.describe(kernel())
+    spec = """
+        - {kernel: twice, source: twice.cpp, params: &shared {rows: 3, clos: 4},
+           launch: {args: [{name: x, dtype: fp32, shape: [rows]}]}}
+        - {kernel: twice@other, source: twice.cpp, params: {<<: *shared},
+           launch: {args: [{name: x, dtype: fp32, shape: [8]}]}}
+    """
+    project.write("spec.yaml", spec)
+    project.write("anchors.yaml", "{model: m, specs: [spec.yaml]}")
+    said = project.ksweep("plan", "anchors.yaml").stderr
+    assert "`clos`" in said
+    assert "`rows`" not in said
+
+
 @pytest.mark.parametrize("until", ["compile", "validate"])
 def test_every_summary_says_that_values_were_compared_with_nothing(project, until):
     sweep = project.sweep(kernel(), until=until)

@@ -21,16 +21,31 @@ def test_inventories_and_their_specs_fit_the_schemas(path):
         validate("spec", yaml.safe_load((path.parent / name).read_text()))
 
 
+@pytest.mark.parametrize("path", sorted(CONFIGS.glob("*.yaml")), ids=lambda path: path.name)
+def test_no_shipped_inventory_is_planned_with_a_warning(project, path):
+    planned = project.ksweep("plan", path)
+    assert (planned.returncode, planned.stderr) == (0, "")
+
+
 @pytest.mark.parametrize("keys", [{"orcale": "o.py"}, {"variants": {"a": {"oracle": "o.py"}}}, {"same_bits": 3}])
 def test_the_schema_refuses_mistakes(keys):
     with pytest.raises(jsonschema.ValidationError):
         validate("spec", [kernel(**keys)])
 
 
-@pytest.mark.parametrize(("name", "results"), [("cpu-native", 52), ("cpu-toggle", 220), ("triton", 120)])
-def test_every_kernel_of_an_inventory_is_right(project, name, results):
-    sweep = project.run("--until", "compile" if name == "triton" else "validate", inventory=CONFIGS / f"{name}.yaml")
-    assert (sweep.failures(), sweep.counts["results"]) == ([], results)
+@pytest.mark.parametrize(
+    ("name", "scenarios", "results"),
+    [
+        ("cpu-native", "*", 52),
+        ("cpu-toggle", "17x65", 24),
+        pytest.param("cpu-toggle", "*", 220, marks=pytest.mark.full),
+        ("triton", "*", 120),
+    ],
+)
+def test_every_kernel_of_an_inventory_is_right(project, name, scenarios, results):
+    until = "compile" if name == "triton" else "validate"
+    sweep = project.run("--until", until, "--scenario", scenarios, inventory=CONFIGS / f"{name}.yaml")
+    assert (sweep.complaints(), sweep.counts["results"]) == ([], results)
 
 
 def test_the_demo_times_cpp_and_compiles_triton(project):
