@@ -9,6 +9,7 @@ namespace ksweep {
 namespace {
 
 constexpr double kClockUs = 0.01;
+constexpr std::size_t kClearPairs = 12;  // if all of them show a shortcut
 
 using Visits = std::vector<NewInputsVisit>;
 
@@ -16,8 +17,8 @@ using Visits = std::vector<NewInputsVisit>;
 // a call on new inputs costs both kernels some mispredicted branches, which weigh more with the faster one.
 double most_for(double ratio, std::optional<double> gain) {
   constexpr double kLeastMargin = 0.05;
-  const double most = std::max(1.25 * ratio, std::pow(ratio, 0.6));
-  return std::max(ratio + kLeastMargin, gain ? std::min(most, ratio + 0.75 * *gain) : most);
+  const double most = std::max({1.25 * ratio, std::pow(ratio, 0.6), ratio + kLeastMargin});
+  return gain ? std::min(most, ratio + 0.6 * *gain) : most;
 }
 
 template <class Figure>
@@ -72,12 +73,15 @@ std::optional<OnNewInputs> on_new_inputs(const Series& series, std::uint32_t ent
     slower += own[i] > (1 + min_effect) * other[i] + slack_us ? 1 : 0;
   }
   const auto are_most = [&](std::size_t count) { return 4 * count >= 3 * own.size(); };
+  // A gain has to show in half of the pairs. Any other result stands unless most pairs speak against it.
+  const bool has_shortcut = gain ? 2 * worse > own.size() : are_most(worse);
+  const bool is_in_doubt = gain ? 4 * worse + 2 > own.size() : 2 * std::max(worse, better) >= own.size();
   return OnNewInputs{.pairs = own.size(),
                      .ratio = paired_ratios(own, other).median,
-                     .shortcut = are_most(worse)    ? Shortcut::candidate
+                     .shortcut = has_shortcut       ? Shortcut::candidate
                                  : are_most(better) ? Shortcut::baseline
                                                     : Shortcut::none,
-                     .is_suspect = 2 * std::max(worse, better) >= own.size(),
+                     .is_suspect = is_in_doubt && (own.size() < kClearPairs || std::max(worse, better) < own.size()),
                      .is_slower = are_most(slower)};
 }
 

@@ -17,7 +17,7 @@ struct OnNewInputs {
   std::size_t pairs = 0;
   double ratio = 1;  // the median
   Shortcut shortcut = Shortcut::none;
-  bool is_suspect = false;  // half of the pairs or more show a shortcut, so more pairs are worth their time
+  bool is_suspect = false;  // some pairs show a shortcut, so more pairs are worth their time
   bool is_slower = false;
 };
 

@@ -82,7 +82,7 @@ int audit_command(const fs::path& report) {
   constexpr std::size_t kMostShown = 100;
   const Audit audit = audit_report(report);
   if (audit.findings.empty()) {
-    print(fmt::format("Audit passed: {} derived again from {}; {} match their hashes\n",
+    print(fmt::format("Audit passed: {} derived again from {}, and the hashes of {} match\n",
                       counted(audit.results, "result"), counted(audit.visits, "visit"), counted(audit.files, "file")));
     if (audit.imported > 0)
       print(fmt::format("No evidence: {} came from survey files\n", counted(audit.imported, "result")));

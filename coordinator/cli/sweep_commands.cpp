@@ -9,6 +9,8 @@
 #include "coordinator/cli/progress.h"
 #include "coordinator/cli/report_folder.h"
 #include "coordinator/compare/past.h"
+#include "coordinator/report/draft.h"
+#include "coordinator/report/evidence_files.h"
 #include "coordinator/report/folder.h"
 #include "coordinator/report/summary.h"
 #include "coordinator/report/sweep_report.h"
@@ -27,10 +29,13 @@ Submit prepare(const SweepOptions& options, Bundle& bundle) {
   if (options.plan.inventories.empty()) throw UsageError("name an inventory, or a sweep with --retry");
   std::optional<Past> past;
   if (!options.against.empty()) past.emplace(options.against);
-  const auto hold_against_past = [&](Case& planned) {
+  std::set<std::string> surveys;
+  const auto finish_case = [&](Case& planned) {
+    if (!options.out.empty()) surveys.insert(survey_path(planned.model, planned.target));
     if (past) past->attach(planned, options.seed, bundle);
   };
-  Submit submit{.plan = plan_sweep(options.plan, bundle, hold_against_past), .terms = options.terms};
+  Submit submit{.plan = plan_sweep(options.plan, bundle, finish_case), .terms = options.terms};
+  if (!options.out.empty()) check_report_folder(options.out, surveys);
   if (past) submit.plan.against = past->evidence_sha256();
   submit.plan.seed = options.seed;
   return submit;

@@ -5,6 +5,7 @@
 
 #include "common/text.h"
 #include "coordinator/export/export.h"
+#include "coordinator/export/remarks.h"
 #include "coordinator/report/rows.h"
 #include "coordinator/report/spool.h"
 
@@ -37,7 +38,7 @@ class Csv final : public Sink {
     lines_.add(
         fmt::format("{},reference,max_abs_error,disagreements,mode,median_us,baseline,ratio,ratio_low,ratio_high,"
                     "verdict,previous_ratio,"
-                    "previous_ratio_low,previous_ratio_high,previous_verdict\r\n",
+                    "previous_ratio_low,previous_ratio_high,previous_verdict,remarks\r\n",
                     fmt::join(kResultColumns, ",")));
   }
 
@@ -49,13 +50,16 @@ class Csv final : public Sink {
         start += csv_cell(member(member(result, "validation"), key));
       start += fmt::format("{},", fmt::join(result.value("disagreements", std::vector<std::string>()), " "));
       const Json& timing = member(result, "timing");
-      if (timing.empty()) lines_.add(start + ",,,,,,,,,,\r\n");
+      std::string end = csv_cell(fmt::format("{}", fmt::join(remarks_on(result), " ")));
+      end.replace(end.size() - 1, 1, "\r\n");
+      if (timing.empty()) lines_.add(fmt::format("{},,,,,,,,,,,{}", start, end));
       for (const std::string& mode : modes_of(result)) {
         const Json* compared = comparison_of(rows, result, mode, /*is_to_previous=*/false);
-        std::string line = start + csv_cell(mode) + csv_cell(timing[mode].at("median_us")) +
-                           (compared != nullptr ? csv_cell(compared->at("baseline")) : ",") + csv_comparison(compared) +
-                           csv_comparison(comparison_of(rows, result, mode, /*is_to_previous=*/true));
-        lines_.add(line.replace(line.size() - 1, 1, "\r\n"));
+        const std::string line = start + csv_cell(mode) + csv_cell(timing[mode].at("median_us")) +
+                                 (compared != nullptr ? csv_cell(compared->at("baseline")) : ",") +
+                                 csv_comparison(compared) +
+                                 csv_comparison(comparison_of(rows, result, mode, /*is_to_previous=*/true));
+        lines_.add(line + end);
       }
     }
   }

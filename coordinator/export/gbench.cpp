@@ -1,7 +1,10 @@
 // Google Benchmark's JSON: each round of a timed result is a repetition, and their median follows.
+#include <fmt/format.h>
+
 #include <algorithm>
 
 #include "coordinator/export/export.h"
+#include "coordinator/export/remarks.h"
 #include "coordinator/report/rows.h"
 #include "coordinator/report/spool.h"
 
@@ -24,7 +27,7 @@ class Gbench final : public Sink {
             }))
           name += '/' + text(result, "device");
         if (const std::size_t earlier = names_[name]++; earlier > 0) name += '/' + std::to_string(earlier + 1);
-        add_runs(name, result["timing"][mode]);
+        add_runs(name, result["timing"][mode], fmt::format("{}", fmt::join(remarks_on(result), " ")));
       }
     }
     names_.clear();
@@ -39,11 +42,12 @@ class Gbench final : public Sink {
   }
 
  private:
-  void add_runs(const std::string& name, const Json& timing) {
+  void add_runs(const std::string& name, const Json& timing, const std::string& label) {
     const Json& rounds = timing.at("rounds_us");
     const std::string common = fmt::format(
-        R"("run_name":{},"family_index":{},"per_family_instance_index":0,"repetitions":{},"threads":{},"iterations":1,"time_unit":"us")",
-        dump(name), families_++, rounds.size(), dump(timing.at("threads")));
+        R"("run_name":{},"family_index":{},"per_family_instance_index":0,"repetitions":{},"threads":{},"iterations":1,"time_unit":"us"{})",
+        dump(name), families_++, rounds.size(), dump(timing.at("threads")),
+        label.empty() ? "" : ",\"label\":" + dump(label));
     const auto add_run = [&](const std::string& quoted, const std::string& kind, double microseconds) {
       runs_.add_item(",\n", fmt::format(R"({{"name":{0},{1},{2},"real_time":{3},"cpu_time":{3}}})", quoted, common,
                                         kind, microseconds));

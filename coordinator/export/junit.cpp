@@ -1,6 +1,7 @@
 // JUnit's XML, with a test for each result. It has a failure or an error exactly when the exit status is 1.
 #include "common/text.h"
 #include "coordinator/export/export.h"
+#include "coordinator/export/remarks.h"
 #include "coordinator/report/rows.h"
 #include "coordinator/report/spool.h"
 
@@ -20,8 +21,8 @@ std::string xml_text(std::string_view raw) {
 }
 
 std::string remarks(const Json& result) {
-  std::string lines = is_unchecked(result) ? "Its values were compared with nothing.\n" : "";
-  for (const Json& warning : result.at("warnings")) lines += "Warning: " + xml_text(warning.get<std::string>()) + '\n';
+  std::string lines;
+  for (const std::string& remark : remarks_on(result)) lines += xml_text(remark) + '\n';
   return lines;
 }
 

@@ -26,7 +26,7 @@ class MarkdownTable {
       : top_(fmt::format("\n### {}\n\n{}{}", title, line_of(headings), line_of({headings.size(), "---"}))) {}
 
   void add(const std::vector<std::string>& cells) {
-    constexpr std::size_t kMostBytes = 10'000;
+    constexpr std::size_t kMostBytes = 8'500;
     if (rows_.size() < kMostBytes) {
       rows_ += line_of(cells);
     } else {
@@ -61,6 +61,23 @@ std::string failure_table(const Json& report) {
       table.add({name_span(row), code_span(text(row, "status")) + (new_ones ? " **new**" : ""),
                  code_span(text(row, "reason"))});
     }
+  }
+  return table.text();
+}
+
+// Those about a kernel first.
+std::string warning_table(const Json& report) {
+  std::vector<const Json*> rows;
+  for (const Json& row : report.at("results")) {
+    if (!row.at("warnings").empty()) rows.push_back(&row);
+  }
+  std::ranges::stable_partition(rows, [](const Json* row) {
+    return std::ranges::any_of(member(*row, "warning_kinds"),
+                               [](const Json& kind) { return is_about_kernel(from_json<WarningKind>(kind)); });
+  });
+  MarkdownTable table("Warnings", {"Result", "Warning"});
+  for (const Json* row : rows) {
+    for (const Json& warning : row->at("warnings")) table.add({name_span(*row), code_span(warning)});
   }
   return table.text();
 }
@@ -105,7 +122,7 @@ std::string tuning_table(const Json& report) {
 std::string merge_tables(const Json& report) {
   MarkdownTable table("Disagreements", {"Result", "What"});
   for (const Json& row : member(report, "disagreements")) table.add({name_span(row), code_span(text(row, "reason"))});
-  MarkdownTable sources("Warnings", {"Source", "Warning"});
+  MarkdownTable sources("Sources with warnings", {"Source", "Warning"});
   for (const Json& row : member(report, "sources")) {
     if (!text(row, "warning").empty()) sources.add({code_span(text(row, "name")), code_span(text(row, "warning"))});
   }
@@ -123,7 +140,7 @@ std::string markdown_of(const Json& excerpt) {
         fmt::format("Against the earlier report: {} and {}.\n", counted(count("against", "regressions"), "regression"),
                     counted(count("against", "new_failures"), "new failure"));
   }
-  return out + describe_omissions(excerpt) + failure_table(excerpt) + merge_tables(excerpt) +
+  return out + describe_omissions(excerpt) + failure_table(excerpt) + merge_tables(excerpt) + warning_table(excerpt) +
          comparison_table(excerpt) + tuning_table(excerpt);
 }
 

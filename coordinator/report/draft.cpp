@@ -98,11 +98,17 @@ Fd lock_folder(const fs::path& folder) {
 
 }  // namespace
 
-void check_report_folder(const fs::path& folder) {
+void check_report_folder(const fs::path& folder, const std::set<std::string>& surveys) {
   check_output_folder(folder, "the report");
   finish_replacing(folder);
   const std::set<fs::path> earlier = files_of_report(folder);
   for (const char* file : {kReportPath, kPagePath, kIndexPath}) refuse_to_overwrite(folder, earlier, file);
+  for (const std::string& file : surveys) refuse_to_overwrite(folder, earlier, file);
+  for (const char* subfolder : {"evidence", "logs", "objects"}) {
+    if (!fs::is_directory(folder / subfolder)) refuse_to_overwrite(folder, earlier, subfolder);
+  }
+  if (!earlier.empty()) return;
+  for (const std::string& file : {std::string(kSweepPath), cases_path(0)}) refuse_to_overwrite(folder, earlier, file);
 }
 
 void finish_replacing(const fs::path& folder) {
@@ -134,9 +140,11 @@ ReportDraft::~ReportDraft() {
 
 void ReportDraft::commit() const {
   std::set<fs::path> stale = files_of_report(folder_);
+  const bool has_report = !stale.empty();
   for (const fs::path& file : files_below(path_)) {
-    // Files below the top are named by their content, or lie in evidence/ beside the index.
-    if (!file.has_parent_path() || file == kIndexPath) refuse_to_overwrite(folder_, stale, file);
+    // Other files are named by their content. An earlier report owns evidence/, even if its index is damaged.
+    if (!file.has_parent_path() || (file.parent_path() == "evidence" && !has_report))
+      refuse_to_overwrite(folder_, stale, file);
     if (fs::is_directory(folder_ / file)) throw Error("cannot write {}: it is a folder", (folder_ / file).native());
     fs::create_directories((folder_ / file).parent_path());
     stale.erase(file);

@@ -5,12 +5,14 @@
 // rest.
 #pragma once
 
+#include <set>
+
 #include "common/files.h"
 
 namespace ksweep {
 
 // Throws UsageError if a report could not be written there, or would overwrite another's file. Leaves nothing behind.
-void check_report_folder(const fs::path& folder);
+void check_report_folder(const fs::path& folder, const std::set<std::string>& surveys = {});
 
 // Must come before a folder's report is read.
 void finish_replacing(const fs::path& folder);

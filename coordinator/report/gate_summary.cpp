@@ -60,7 +60,9 @@ std::string summarize_gate(const Json& report) {
   const bool has_match = count("identical") + count("changed") + count("not_comparable") > 0;
   return changed_objects(report) + listed(report, "Not comparable", "why", obstacle) +
          listed(report, "New failures", "status", new_failure) +
-         (has_match ? "" : "Warning: no object here has one in the earlier report. Is it the right one?\n") +
+         (has_match
+              ? ""
+              : "Warning: the earlier report has no built kernel in common with this sweep. Is it the right one?\n") +
          fmt::format("Gate {}: {}, {}; {} identical, {} changed, {} not comparable, {} with nothing to compare{}\n",
                      has_passed(report) ? "passed" : "FAILED", counted(count("regressions"), "regression"),
                      counted(count("new_failures"), "new failure"), count("identical"), count("changed"),

@@ -24,10 +24,14 @@ KILLER = """
 """
 
 
-@pytest.mark.parametrize("name", ["report.html", "report.json", "evidence/index.json", "m.cpu.json"])
+@pytest.mark.parametrize(
+    "name", ["report.html", "report.json", "evidence/index.json", "evidence/sweep.json", "m.cpu.json", "objects"]
+)
 def test_a_file_that_is_not_ours_is_never_overwritten(project, name):
     own = project.write(f"out/{name}", '{"mine": 1}')
     project.describe(kernel(), until="compile")
+    assert project.ksweep("run", "inventory.json", "--out", "out").returncode == 2
+    assert project.ksweep("report", "last").returncode != 0  # no sweep was started
     for command in (["run", "inventory.json"], ["report", "last"]):
         refused = project.ksweep(*command, "--out", "out")
         assert (refused.returncode, own.read_text()) == (2, '{"mine": 1}')

@@ -160,6 +160,23 @@ ORACLES = {
     "module": ("oracle.py", "def twice(x, y):\n    import factor\n    y[...] = factor.FACTOR * x\n"),
     "shadowed": ("oracle.py", "import factor\ndef twice(x, y):\n    y[...] = factor.FACTOR * x\n"),
     "data": ("oracle.py", "def twice(x, y):\n    y[...] = int(open('{}/late/factor.h').read()[-1]) * x\n"),
+    "linked folder": (
+        "oracle.py",
+        "def twice(x, y):\n    from pack.sub import factor\n    y[...] = factor.FACTOR * x\n",
+    ),
+    "ctypes": ("oracle.py", "import ctypes\ndef twice(x, y):\n    y[...] = ctypes.CDLL('{}/late/f.so').factor() * x\n"),
+    "absent file": (
+        "oracle.py",
+        "import os\ndef twice(x, y):\n    y[...] = (2 + os.path.exists('{}/early/f.so')) * x\n",
+    ),
+    "absent listed": (
+        "oracle.py",
+        "import glob\ndef twice(x, y):\n    y[...] = (2 + len(glob.glob('{}/early/*.h'))) * x\n",
+    ),
+    "absent module": (
+        "oracle.py",
+        "try:\n    from newer import F\nexcept ImportError:\n    F = 2\ndef twice(x, y):\n    y[...] = F * x\n",
+    ),
 }
 
 
@@ -168,7 +185,13 @@ def test_a_gate_validates_again_when_what_the_oracle_uses_has_changed(project, h
     def write(folder, factor):
         (host / folder / "factor.h").write_text(f"#define FACTOR {factor}")
         (host / folder / "factor.py").write_text(f"FACTOR = {factor}")
+        shell(host / folder, f"echo 'int factor() {{ return {factor}; }}' | cc -shared -x c - -o f.so")
+        if folder == "early":
+            (host / folder / "newer.py").write_text(f"F = {factor}")
 
+    (host / "late/pack").mkdir()
+    (host / "late/pack/__init__.py").touch()
+    (host / "late/pack/sub").symlink_to(host / "late")
     name, text = ORACLES[kind]
     project.write(name, text.format(host))
     project.environment["PYTHONPATH"] = "host/early:host/late"
@@ -177,8 +200,25 @@ def test_a_gate_validates_again_when_what_the_oracle_uses_has_changed(project, h
     assert project.run(out="old").failures() == []
     for _ in range(2):
         assert project.run("--against", "old", out="old").report["results"][0]["against"]["carried"]
-    write("early" if kind == "shadowed" else "late", 3)
+    write("early" if kind.startswith(("shadowed", "absent")) else "late", 3)
     assert project.run("--against", "old").statuses() == {"default": "wrong_output"}
+
+
+def test_a_gate_never_relies_on_an_oracle_that_starts_a_process(project):
+    project.write("oracle.py", "import os\ndef twice(x, y):\n    y[...] = (2 + os.system('true')) * x\n")
+    project.sweep(kernel(oracle="oracle.py"), until="validate")
+    assert not project.run("--against", "out", out="new").report["results"][0]["against"]["carried"]
+
+
+def test_a_gate_validates_again_when_the_loader_finds_another_library(project, host):
+    project.write("k.cpp", LINKED + SCALES)
+    for folder, factor in (("late", 2), ("early", 3)):
+        shell(host / folder, LIBRARY.format(factor) + "gcc -shared f.o -o libf.so")
+    project.environment["LD_LIBRARY_PATH"] = f"{host}/late"
+    spec = kernel(source="k.cpp", flags=[f"-L{host}/late", "-lf"], oracle=ORACLE)
+    assert project.sweep(spec, until="validate").failures() == []
+    project.environment["LD_LIBRARY_PATH"] = f"{host}/early:{host}/late"
+    assert project.run("--against", "out", out="new").statuses() == {"default": "wrong_output"}
 
 
 def test_users_code_gets_a_known_environment(project):

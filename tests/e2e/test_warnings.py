@@ -72,6 +72,22 @@ def test_inputs_outside_the_references_own_domain_are_no_cause_for_a_warning(pro
     assert (sweep.failures(), sweep.warning_kinds("kernel")) == ([], {})
 
 
+def test_near_ties_after_a_shift_are_no_cause_for_a_warning(project):
+    body = "float sum = 0; for (int i = 0; i < n; ++i) sum += x[i]; for (int i = 0; i < n; ++i)"
+    project.write("k.cpp", f'extern "C" void k{XY} {{ {body} y[i] = x[i] > sum / n ? x[i] : 0; }}')
+    project.write("oracle.py", "def k(x, y):\n    y[...] = x * (x > x.mean())\n")
+    scenarios = {f"n{n}": {"n": n} for n in range(20_000, 20_006)}
+    sweep = project.sweep(kernel("k", "k.cpp", oracle="oracle.py"), scenarios=scenarios, until="validate")
+    assert sweep.complaints() == []
+
+
+def test_every_export_has_the_warnings(project):
+    project.write("k.cpp", ROWS)
+    project.sweep(kernel("k", "k.cpp", variants=entries("stable", "no_max")))
+    for kind in ("text", "markdown", "csv", "junit", "gbench"):
+        assert "shifted by +128" in project.ksweep("report", "out", "--format", kind).stdout, kind
+
+
 DOT = """
     #include <bit>
     #include <cstdint>

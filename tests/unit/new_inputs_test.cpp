@@ -37,6 +37,26 @@ TEST(NewInputs, ASmallGainThatVanishesIsAShortcutOnlyWhereItIsClaimed) {
   EXPECT_EQ(found_with({20, 20, 20}, {17, 17, 20}).shortcut, Shortcut::none);
 }
 
+TEST(NewInputs, EvenTheSmallestGainMustShowOnNewInputs) {
+  EXPECT_EQ(found_with({20, 20, 20}, {19.3, 19.3, 20}, 0.035).shortcut, Shortcut::candidate);
+  EXPECT_EQ(found_with({20, 20, 20}, {19.3, 19.3, 19.5}, 0.035).shortcut, Shortcut::none);
+}
+
+TEST(NewInputs, LuckyPairsDoNotConfirmAGain) {
+  Series series{.entrants = {0, 1}};
+  const auto after_pair = [&](double new_us) {
+    const auto round = static_cast<std::uint32_t>(series.new_inputs.size() / 2);
+    series.new_inputs.push_back({round, 0, 20, 20, 20});
+    series.new_inputs.push_back({round, 1, 18, 18, new_us});
+    return on_new_inputs(series, 1, 0.02, 0.1).value_or(OnNewInputs{});
+  };
+  after_pair(18);
+  after_pair(18);
+  EXPECT_TRUE(after_pair(20).is_suspect);
+  EXPECT_EQ(after_pair(20).shortcut, Shortcut::none);
+  EXPECT_EQ(after_pair(20).shortcut, Shortcut::candidate);
+}
+
 TEST(NewInputs, ASlowdownBehindAShortcutShows) {
   EXPECT_TRUE(found_with({20, 20, 20}, {0.1, 0.1, 22}).is_slower);
   EXPECT_FALSE(found_with({20, 20, 20}, {0.1, 0.1, 20}).is_slower);

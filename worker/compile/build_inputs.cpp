@@ -55,6 +55,28 @@ bool hides_inputs(std::string_view before, std::string_view flag) {
   });
 }
 
+// The loader looks in LD_LIBRARY_PATH first, and may find other files there than the linker did, also under a name with
+// a version. Adds those folders to `watched`.
+std::vector<std::string> with_loaders_choices(std::vector<std::string> libraries, std::set<std::string>& watched) {
+  const auto stem_of = [](const fs::path& library) {
+    const std::string name = library.filename();
+    return name.substr(0, name.find(".so"));
+  };
+  std::set<std::string> stems;
+  std::ranges::transform(libraries, std::inserter(stems, stems.end()), stem_of);
+  for (const std::string& folder : library_path()) {
+    watched.insert(folder);
+    std::set<std::string> rivals;
+    std::error_code ignored;
+    for (const fs::directory_entry& file : fs::directory_iterator(folder, ignored)) {
+      if (stems.contains(stem_of(file)) && is_host_file(file)) rivals.insert(file.path());
+    }
+    watched.insert(rivals.begin(), rivals.end());
+    libraries.insert(libraries.end(), rivals.begin(), rivals.end());
+  }
+  return libraries;
+}
+
 class Lister {
  public:
   explicit Lister(fs::path scratch) : scratch_(std::move(scratch)) {}
@@ -222,10 +244,10 @@ void settle(Workbench& bench, const BuildInputs& inputs, Dependencies& found) {
   found.specialization =
       key_of("host inputs 1", found.specialization, bench.memos().sha256_of(inputs.files), compiler_settings_key())
           .hex();
-  found.runtime_files = bench.memos().sha256_of(inputs.libraries);
   found.is_incomplete |= inputs.is_incomplete;
   std::set<std::string> stamped(inputs.files.begin(), inputs.files.end());
   stamped.insert(inputs.watched.begin(), inputs.watched.end());
+  found.runtime_files = bench.memos().sha256_of(with_loaders_choices(inputs.libraries, stamped));
   found.host_files.insert(found.host_files.end(), stamped.begin(), stamped.end());
 }
 

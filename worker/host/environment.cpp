@@ -67,6 +67,14 @@ std::vector<std::string> flags_from_environment() {
   return flags;
 }
 
+std::vector<std::string> library_path() {
+  std::vector<std::string> folders;
+  for (const std::string& variable : variables_named({{"LD_LIBRARY_PATH="}})) {
+    for (const std::string_view folder : split(value_of(variable), ":")) folders.emplace_back(folder);
+  }
+  return folders;
+}
+
 Environment scan_environment() {
   Environment variables = user_environment();
   std::ranges::copy_if(current_environment(), std::back_inserter(variables), [](const std::string& variable) {

@@ -19,6 +19,8 @@ Environment compiler_environment();
 Digest compiler_settings_key();
 // Those settings as the flags that they stand for.
 std::vector<std::string> flags_from_environment();
+// The folders of LD_LIBRARY_PATH.
+std::vector<std::string> library_path();
 // A scan's program may need anything, such as a licence, so it loses only what changes how Python runs.
 Environment scan_environment();
 

@@ -37,14 +37,14 @@ Expected gross_errors_of(const Expected& ordinary, Pages values, bool is_tiny) {
 // Judges outputs for the inputs that the workspace has while this lives.
 class GrossErrors {
  public:
-  GrossErrors(const HeatJob& job, Workspace& workspace, Referee& referee, bool is_tiny)
-      : job_(job), workspace_(workspace), referee_(referee), is_tiny_(is_tiny) {}
+  GrossErrors(const HeatJob& job, Workspace& workspace, Referee& referee, Magnitude magnitude)
+      : job_(job), workspace_(workspace), referee_(referee), magnitude_(magnitude) {}
 
   // Integers are left out: ties, which other magnitudes make common, give an index several right values.
   void expect(Outputs outputs) {
     for (const auto& [name, ordinary] : referee_.answers()) {
       if (is_float(ordinary.tensor().dtype))
-        answers_.emplace(name, gross_errors_of(ordinary, std::move(outputs.at(name)), is_tiny_));
+        answers_.emplace(name, gross_errors_of(ordinary, std::move(outputs.at(name)), magnitude_.scale < 0));
     }
   }
 
@@ -59,12 +59,20 @@ class GrossErrors {
         allow_for_rounding();
         difference = expected->second.compare(output.bytes());
       }
-      if (difference.count > 0) return expected->second.describe(difference, output.bytes(), workspace_.paint());
+      if (difference.count > 0 && !are_near_ties(difference, expected->second))
+        return expected->second.describe(difference, output.bytes(), workspace_.paint());
     }
     return std::nullopt;
   }
 
  private:
+  // A shift costs the inputs their low bits, so a few comparisons, as with a row's mean, may rightly go the other way.
+  bool are_near_ties(const Difference& difference, const Expected& expected) const {
+    constexpr std::size_t kOneIn = 500;
+    return magnitude_.shift != 0 && std::isfinite(difference.max_abs_error) &&
+           difference.count * kOneIn <= expected.values().size();
+  }
+
   // Far from zero, many problems are ill-conditioned for every kernel.
   void allow_for_rounding() {
     const Rounding rounding(answers_, referee_.variations(),
@@ -94,7 +102,7 @@ class GrossErrors {
   const HeatJob& job_;
   Workspace& workspace_;
   Referee& referee_;
-  bool is_tiny_;
+  Magnitude magnitude_;
   Answers answers_;
   bool knows_rounding_ = false;
 };
@@ -113,7 +121,7 @@ void try_other_magnitudes(const HeatJob& job, Workspace& workspace, Referee& ref
     if (std::ranges::all_of(left, &Trial::is_reference)) return;
     Patches patches = referee.variations().rescaled(magnitude);
     const Patched patched(workspace, patches);
-    GrossErrors errors(job, workspace, referee, magnitude.scale < 0);
+    GrossErrors errors(job, workspace, referee, magnitude);
     if (job.reference == Reference::oracle) {
       std::optional<Outputs> outputs = referee.ask_reference();
       if (!outputs) continue;

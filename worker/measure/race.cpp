@@ -105,21 +105,25 @@ std::vector<std::uint32_t> to_confirm(const HeatJob& job, const Series& series) 
 // shortcut. False if a trial dropped out.
 bool time_on_new_inputs(const HeatJob& job, std::vector<Trial>& trials, const std::vector<Pace>& paces,
                         Workspace& workspace, Variations& variations, Series& series) {
-  constexpr std::uint32_t kMostRounds = 12;
+  constexpr std::uint32_t kMostRounds = 32;
   std::vector<std::uint32_t> open = to_confirm(job, series);
   series.has_fixed_inputs = variations.random_inputs().empty();
   const RoundTable table(series, series.rounds);
   const auto start = Clock::now();
   for (std::uint32_t round = 0; round < kMostRounds && !open.empty(); ++round) {
-    InputChange change(workspace, series.has_fixed_inputs ? variations.with_outputs_poisoned() : variations.redrawn(),
-                       /*repeats_first=*/true);
+    std::optional<InputChange> change;
     std::vector<std::uint32_t> order = open;
     order.insert(order.begin(), series.entrants[0]);
     if (round % 2 == 1) std::ranges::reverse(order);
     for (const std::uint32_t entrant : order) {
       const Pace& pace = paces[entrant];
+      // A short call teaches the processor its branches, which would serve the next kernel on the same inputs.
+      if (!change || pace.call_us < kShortCallUs) {
+        change.emplace(workspace, series.has_fixed_inputs ? variations.with_outputs_poisoned() : variations.redrawn(),
+                       /*repeats_first=*/true);
+      }
       auto visit =
-          trials[entrant].visit_new_inputs(pace.batches, twin_of_round(round), pace.expected_seconds(), change);
+          trials[entrant].visit_new_inputs(pace.batches, twin_of_round(round), pace.expected_seconds(), *change);
       if (!visit) return false;
       visit->round = round;
       series.new_inputs.push_back(*visit);

@@ -7,6 +7,15 @@
 #include "common/text.h"
 
 namespace ksweep {
+namespace {
+
+std::string alignment_hint(Status status, const Launch& launch) {
+  const auto shifted = std::ranges::find_if(launch.tensors, [](const Tensor& tensor) { return tensor.offset != 0; });
+  if (status != Status::crashed || shifted == launch.tensors.end()) return "";
+  return fmt::format(" (`{}` has an `offset`, so it may not be aligned as the kernel assumes)", shifted->name);
+}
+
+}  // namespace
 
 Trial::Trial(const HeatJob& job, std::uint32_t entrant, std::vector<std::size_t> buffers, Workspace& workspace,
              Referee& referee)
@@ -44,7 +53,8 @@ std::optional<std::vector<double>> Trial::run(Instance instance, Paint paint, co
     const std::string output = kernel->take_output();
     const auto lines = split(output, "\n");
     const bool has_last_words = failure.status() == Status::crashed && !lines.empty();
-    fail(failure.status(), fmt::format("{}{}{}", occasion_, failure.what(),
+    fail(failure.status(), fmt::format("{}{}{}{}", occasion_, failure.what(),
+                                       alignment_hint(failure.status(), evidence_.entrant.descriptor.launch),
                                        has_last_words ? " after printing: " + one_line(lines.back(), 200) : ""));
     log_ = output;
     instances_.clear();

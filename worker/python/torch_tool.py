@@ -172,12 +172,14 @@ def resolve(request: Json) -> Json:
     with contextlib.suppress(Exception), torch.no_grad():
         zeros = {tensor["name"]: _example(tensor).zero_() for tensor in launch["tensors"]}
         function(**named_by(function, arguments(launch, zeros, _dtype)))
-    uses = watch.uses()
+    found = watch.uses()
+    uses = [use for use in found if use != host_uses.UNKNOWN]
     tensors = [[t[key] for key in ("name", "dtype", "shape", "strides", "access")] for t in launch["tensors"]]
     return {
         "specialization": repr([tensors, launch["args"], request["threads"], host_uses.sha256_of(uses)]),
         "sources": user_code.dependencies("torch")["sources"],
         "host_files": [*(str(path) for use in uses for path in host_uses.files_of(use)), *sys.path[2:]],
+        "is_incomplete": uses != found,
     }
 
 
