@@ -48,9 +48,10 @@
       - &starts {name: query_start_loc_ptr, dtype: i32, shape: [seqs + 1], init: {expr: i * query}}
       - &history {name: all_token_ids_ptr, dtype: i32, shape: [max_seqs, max_length], init: {randint: [0, vocab]}}
       - &history0 {name: all_token_ids_stride, expr: max_length}
-      # In a prefill step, every other prompt goes on in the next.
+      # In a prefill step, every other prompt goes on in the next. In a decode step, one sequence is on its prompt's
+      # last token, since the kernel would otherwise have nothing to write.
       - &prompts {name: prefill_lens_ptr, dtype: i32, shape: [max_seqs],
-                  init: {expr: context // 2 if query == 1 else context + query + i % 2 * 5}}
+                  init: {expr: context // 2 if query == 1 and i < max_seqs - 1 else context + query + i % 2 * 5 * (query > 1)}}
       - &computed {name: num_computed_tokens_ptr, dtype: i32, shape: [max_seqs], init: {expr: context}}
       - *block
 
@@ -77,7 +78,8 @@
       - &last {name: last_sampled_tokens_ptr, dtype: i64, shape: [max_seqs, 1], init: {randint: [0, vocab]}}
       - *starts
       - &lengths {name: seq_lens_ptr, dtype: i32, shape: [seqs], init: {expr: context + query}}
-      - &prompt {<<: *prompts, name: prefill_len_ptr}
+      - &prompt {<<: *prompts, name: prefill_len_ptr,
+                 init: {expr: context // 2 if query == 1 else context + query + i % 2 * 5}}
       - {name: draft_tokens_ptr, dtype: i64, shape: [max_seqs, 1]}
       - {name: draft_tokens_stride, value: 1}
       - &logit_starts {name: cu_num_logits_ptr, dtype: i32, shape: [seqs + 1], init: arange}

@@ -49,6 +49,18 @@ std::uint32_t rounds_within_cap(const Standing& standing, const Placing& leader,
   return std::max(fewest, affordable < wanted ? static_cast<std::uint32_t>(affordable) / 2 * 2 : wanted);
 }
 
+// A shortcut that the baseline has too shows only beside a third kernel that lacks it.
+bool shares_baselines_shortcut(const Series& series, std::uint32_t entrant, double min_effect) {
+  const auto shows = [&](const Series& in, std::uint32_t compared, Shortcut shortcut) {
+    const auto found = on_new_inputs(in, compared, min_effect);
+    return found && found->shortcut == shortcut;
+  };
+  return std::ranges::any_of(series.entrants, [&](std::uint32_t third) {
+    return shows(series, third, Shortcut::baseline) &&
+           shows({.entrants = {third, entrant}, .new_inputs = series.new_inputs}, entrant, Shortcut::candidate);
+  });
+}
+
 }  // namespace
 
 std::optional<OnNewInputs> shortcut_of(const Standing& standing, std::uint32_t variant) {
@@ -56,8 +68,11 @@ std::optional<OnNewInputs> shortcut_of(const Standing& standing, std::uint32_t v
     const auto run = bout->purpose != Purpose::duel ? standing.run_in(*bout, variant) : std::nullopt;
     if (!run) continue;
     for (const Series& series : run->heat().series) {
-      const auto found = on_new_inputs(series, run->entrant, standing.planned().timing.min_effect);
-      if (found && found->shortcut == Shortcut::candidate) return found;
+      const double min_effect = standing.planned().timing.min_effect;
+      const auto found = on_new_inputs(series, run->entrant, min_effect);
+      if (!found) continue;
+      if (found->shortcut == Shortcut::candidate || shares_baselines_shortcut(series, run->entrant, min_effect))
+        return found;
     }
   }
   return std::nullopt;

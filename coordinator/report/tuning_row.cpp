@@ -125,7 +125,7 @@ class TuningRow {
     const double ratio = replay_->comparison.ratios.median;
     const auto baseline_point = point_with(baseline_);
     const bool is_ahead = verdict == Verdict::same ? !baseline_point : ratio < 1;
-    if (winner_ && (shortcut == Shortcut::none ? is_ahead : shortcut == Shortcut::baseline)) {
+    if (winner_ && (shortcut == Shortcut::none ? is_ahead : shortcut == Shortcut::baseline && new_inputs->ratio < 1)) {
       best_ = point_with(*winner_);
     } else if (winner_ || placings_.empty()) {
       best_ = baseline_point.value_or(standing_.planned().baseline);

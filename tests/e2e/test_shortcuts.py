@@ -94,10 +94,9 @@ def test_no_point_wins_by_remembering(project, of_baseline):
         tune={"space": {"REMEMBERS": [1, 0], "STEPS": [8, 2]}},
     )
     [row] = project.sweep(spec, **N).report["tuning"]
-    assert row["best"]["STEPS"] == 2
-    if not of_baseline:
-        assert (row["best"]["REMEMBERS"], row["ties"]) == (0, [])
-        assert "repeated inputs" in row["points"][0]["reason"]
+    assert (row["best"], row["ties"]) == ({"REMEMBERS": 0, "STEPS": 2}, [])
+    assert row["verdict"] == ("unsure" if of_baseline else "faster")
+    assert "repeated inputs" in row["points"][0]["reason"]
 
 
 def test_a_device_is_held_to_the_same_in_every_mode(project):
