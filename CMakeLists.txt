@@ -1,15 +1,19 @@
 cmake_minimum_required(VERSION 3.25)
-project(ksweep VERSION 0.1.0 LANGUAGES C CXX)
+# Clang builds ksweep in less time than g++ does. To use another compiler, name it in CXX.
+if(NOT DEFINED CMAKE_CXX_COMPILER AND NOT DEFINED ENV{CXX})
+  find_program(CMAKE_CXX_COMPILER NAMES clang++-19 c++)
+endif()
+project(ksweep VERSION 0.1.0 LANGUAGES CXX)
 
 option(KSWEEP_TESTS "Build the tests and benchmarks" OFF)
-option(KSWEEP_UNITY "Compile each folder as one file" ON)
+option(KSWEEP_UNITY "Compile each folder's files in groups" ON)
 option(KSWEEP_WERROR "Treat warnings as errors" OFF)
 option(KSWEEP_SANITIZE "Build with ASan and UBSan, and the fuzzers too; needs clang" OFF)
 
 if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release)
 endif()
-set(CMAKE_CXX_FLAGS_RELEASE "-O2")
+set(CMAKE_CXX_FLAGS_RELEASE "")  # each target states its level; see ops/folders.cmake
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(CMAKE_CXX_EXTENSIONS OFF)
@@ -19,8 +23,10 @@ set(CMAKE_COMPILE_WARNING_AS_ERROR ${KSWEEP_WERROR})
 
 # Without contraction, seeded inputs and derived figures have the same bits on every host.
 add_compile_options(-ffp-contract=off -Wall -Wextra -Wno-missing-field-initializers)
+# Clang warns of a deprecated call inside the std::stable_sort of libstdc++ 12.
+add_compile_options($<$<CXX_COMPILER_ID:Clang>:-Wno-deprecated-declarations>)
 if(KSWEEP_SANITIZE)
-  set(CMAKE_CXX_FLAGS_RELEASE "-O1 -gline-tables-only")
+  set(CMAKE_CXX_FLAGS_RELEASE "-gline-tables-only")
   add_compile_options(-fsanitize=address,undefined,fuzzer-no-link -fno-sanitize-recover=all)
   add_link_options(-fsanitize=address,undefined)
 endif()
@@ -42,37 +48,7 @@ foreach(library cpp-httplib libelf libuv libxxhash)
   pkg_check_modules(${library} REQUIRED IMPORTED_TARGET ${library})
 endforeach()
 
-# The files of a folder are compiled and linted as one, which takes a third of the time, so their private names must
-# differ. Clang's analyzer follows the includes only of a file with this word in its name.
-function(compile_by_folder target)
-  get_target_property(sources ${target} SOURCES)
-  foreach(source ${sources})
-    cmake_path(GET source PARENT_PATH folder)
-    cmake_path(GET folder FILENAME name)
-    set_source_files_properties(${source} PROPERTIES UNITY_GROUP UnifiedSource_${name})
-  endforeach()
-  set_target_properties(${target} PROPERTIES UNITY_BUILD ${KSWEEP_UNITY} UNITY_BUILD_MODE GROUP)
-endfunction()
-
-# Defines a function of common/embedded_files.h, with the files that match the globs.
-function(embed_files target function)
-  file(GLOB paths CONFIGURE_DEPENDS ${ARGN})
-  foreach(path ${paths})
-    cmake_path(NORMAL_PATH path)
-    set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${path})
-    cmake_path(GET path FILENAME name)
-    file(READ ${path} text)
-    string(APPEND embedded "{\"${name}\", R\"embedded(${text})embedded\"},\n")
-  endforeach()
-  file(CONFIGURE OUTPUT ${function}.cpp @ONLY CONTENT [[
-#include "common/embedded_files.h"
-ksweep::EmbeddedFiles ksweep::@function@() {
-  static constexpr std::pair<std::string_view, std::string_view> kFiles[] = {@embedded@};
-  return kFiles;
-}
-]])
-  target_sources(${target} PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/${function}.cpp)
-endfunction()
+include(ops/folders.cmake)
 
 add_subdirectory(schemas)
 add_subdirectory(common)

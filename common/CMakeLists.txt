@@ -1,7 +1,9 @@
-file(GLOB sources CONFIGURE_DEPENDS *.cpp */*.cpp)
-add_library(ksweep_common STATIC ${sources})
-compile_by_folder(ksweep_common)
-set_source_files_properties(wire.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
-target_link_libraries(ksweep_common
-  PUBLIC fmt::fmt nlohmann_json::nlohmann_json Threads::Threads
-  PRIVATE ksweep_schemas OpenSSL::Crypto PkgConfig::libuv cppzmq yaml-cpp)
+folder_library(base LINKS CapnProto::kj OpenSSL::Crypto PkgConfig::libuv)
+folder_library(model USES base OPTIMIZE 2)
+folder_library(stats USES model)
+folder_library(codec USES model LINKS ksweep_schemas)
+folder_library(helper USES codec OPTIMIZE 0)
+folder_library(input USES model LINKS yaml-cpp)
+folder_library(net USES codec LINKS CapnProto::kj OpenSSL::Crypto cppzmq)
+
+target_link_libraries(ksweep_base PUBLIC fmt::fmt nlohmann_json::nlohmann_json Threads::Threads)

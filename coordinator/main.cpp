@@ -1,11 +1,10 @@
 #include <charconv>
 
-#include "common/command_line.h"
-#include "common/net/keys.h"
-#include "common/process.h"
-#include "common/state_dir.h"
+#include "common/base/process.h"
+#include "common/base/state_dir.h"
+#include "common/input/command_line.h"
 #include "coordinator/cli/commands.h"
-#include "coordinator/web/http_server.h"
+#include "coordinator/http/http_server.h"
 
 namespace ksweep {
 namespace {
@@ -70,7 +69,7 @@ void add_plan_options(CLI::App& app, PlanOptions& options) {
   add_python(app, options.python);
 }
 
-void add_sweep_options(CLI::App& app, SweepOptions& options) {
+void add_sweep_options(CLI::App& app, SubmitOptions& options) {
   add_plan_options(app, options.plan);
   add_count(app, "--seed", options.seed, 0, "Of the inputs; by default 0");
   add_path(app, "--against", options.against, "An earlier report; only new failures and regressions then fail")
@@ -82,7 +81,7 @@ void add_sweep_options(CLI::App& app, SweepOptions& options) {
        {"inventory", "--target", "--until", "--kernel", "--scenario", "--seed", "--against", "--strict"})
     retry->excludes(other);
   add_path(app, "--out", options.out, "The report's folder; by default ksweep-reports/ID");
-  add_duration(app, "--budget", options.terms.budget_seconds,
+  add_duration(app, "--budget", options.sweep.budget_seconds,
                "End after this long, such as 90s or 2h; the rest is not_run")
       ->check([](const std::string& text) { return parse_duration(text) > 0 ? "" : "it must be more than 0"; });
 }
@@ -174,8 +173,8 @@ class Commands {
         add("submit", "Sweep inventories on a fleet", [this] { return submit_command(state_, options_, wait_); });
     add_sweep_options(submit, options_);
     submit.add_flag("--wait", wait_, "Follow the sweep, and write its report; --out implies it");
-    submit.add_option("--priority", options_.terms.priority, "Higher goes first; by default 0")->type_name("N");
-    add_labels(submit, "--require", options_.terms.labels, "Use only workers with this label; repeatable");
+    submit.add_option("--priority", options_.sweep.priority, "Higher goes first; by default 0")->type_name("N");
+    add_labels(submit, "--require", options_.sweep.labels, "Use only workers with this label; repeatable");
   }
 
   void add_following() {
@@ -330,7 +329,7 @@ class Commands {
   fs::path state_ = default_state_dir();
   fs::path config_;
   CaptureOptions capture_;
-  SweepOptions options_;
+  SubmitOptions options_;
   SweepId sweep_ = 0;
   std::vector<std::string> worker_arguments_;
   std::vector<std::string> globs_;

@@ -1,6 +1,7 @@
-# Everything that ksweep sends or stores. The meaning of each field is documented at the C++ struct of the same name
-# in common/, whose members must have the same order.
-# Only append fields, union members and enumerants.
+# Everything that ksweep sends or stores. The C++ struct of the same name, in common/model, says what each field means,
+# and common/codec/stored_fields.def ties the two together. Only numbers and types are stored, so names may change.
+# Append fields, union members and enumerants; never remove or renumber one.
+# A field whose name starts with `old` was written by store versions 1 and 2, and is only read.
 @0xc4d1f7a2b6e39508;
 
 using Cxx = import "/capnp/c++.capnp";
@@ -9,10 +10,13 @@ $Cxx.namespace("ksweep::schema");
 using Digest = Data;  # 32 bytes, or null for none
 
 # A null pointer to one of these is an absent value.
+struct MaybeAccess { value @0 :Access; }
+struct MaybeArgDecls { value @0 :List(ArgDecl); }
 struct MaybeDType { value @0 :DType; }
 struct MaybeFloat64 { value @0 :Float64; }
+struct MaybeFormulas { value @0 :List(Formula); }
 struct MaybeInt64 { value @0 :Int64; }
-struct MaybeLanguage { value @0 :Language; }
+struct MaybeUInt16 { value @0 :UInt16; }
 struct MaybeUInt32 { value @0 :UInt32; }
 
 enum DType {
@@ -46,16 +50,6 @@ struct Value {
   }
 }
 
-enum Language {
-  cpp @0;
-  torch @1;
-  triton @2;
-  cuda @3;
-  hip @4;
-  opencl @5;
-  numpy @6;
-}
-
 enum Stage {
   compile @0;
   validate @1;
@@ -82,12 +76,29 @@ enum InitKind {
   pointers @9;
 }
 
+enum StepKind {
+  launch @0;
+  fill @1;
+  copy @2;
+}
+
 enum ArgKind {
   tensor @0;
   scalar @1;
   constexpr @2;
   tuple @3;
   function @4;
+}
+
+enum ParameterKind {
+  number @0;
+  pointer @1;
+}
+
+enum FreeFormKind {
+  scalar @0;
+  list @1;
+  map @2;
 }
 
 enum Mode {
@@ -129,6 +140,12 @@ struct Tensor {
   offset @8 :Int64;
 }
 
+struct View {
+  offset @0 :Int64;
+  shape @1 :List(Int64);
+  strides @2 :List(Int64);
+}
+
 struct Arg {
   name @0 :Text;
   kind @1 :ArgKind;
@@ -137,6 +154,7 @@ struct Arg {
   value @4 :Value;
   parent @5 :Text;
   blockShape @6 :List(Int64);
+  view @7 :View;
 }
 
 struct Launch {
@@ -159,10 +177,76 @@ struct Manifest {
 }
 
 struct Program {
-  language @0 :Language;
+  language @0 :UInt16;  # its number in common/model/language.h
   manifest @1 :Digest;
   entry @2 :Text;
   flags @3 :List(Text);
+}
+
+struct Step {
+  kind @0 :StepKind;
+  program @1 :Program;
+  launch @2 :Launch;
+  params @3 :List(Binding);
+}
+
+struct TritonParameter {
+  name @0 :Text;
+  type @1 :Text;
+  value @2 :Value;
+}
+
+struct TensorMapInfo {
+  isTensorMap @0 :Bool;
+  isSupported @1 :Bool;
+  swizzle @2 :Int32;
+  elementType @3 :Int32;
+  elementBytes @4 :Int32;
+  blockShape @5 :List(UInt32);
+  isPaddedFp4 @6 :Bool;
+}
+
+struct TritonInfo {
+  argumentNames @0 :List(Text);
+  parameters @1 :List(TritonParameter);
+  numWarps @2 :UInt32;
+  numStages @3 :UInt32;
+  numCtas @4 :UInt32;
+  warpSize @5 :UInt32;
+  sharedBytes @6 :UInt32;
+  tensorMemoryColumns @7 :UInt32;
+  isCooperative @8 :Bool;
+  startsEarly @9 :Bool;
+  scratchBytes @10 :UInt64;
+  needsProfiler @11 :Bool;
+  tensorMaps @12 :List(TensorMapInfo);
+}
+
+struct LaunchInfo {
+  triton @0 :TritonInfo;
+  parameterKinds @1 :List(ParameterKind);
+  flags @2 :List(Text);
+}
+
+struct ExecutableStep {
+  kind @0 :StepKind;
+  launch @1 :Launch;
+  object @2 :Digest;
+  symbol @3 :Text;
+  info @4 :LaunchInfo;
+  instructionSet @5 :Text;
+  sources @6 :Digest;
+}
+
+struct Executable {
+  oldObject @0 :Digest;
+  oldSymbol @1 :Text;
+  oldLaunch @2 :Launch;
+  oldMetadata @3 :Text;
+  oldInstructionSet @4 :Text;
+  oldSources @5 :Digest;
+  tensors @6 :List(Tensor);
+  steps @7 :List(ExecutableStep);
 }
 
 enum WarningKind {
@@ -190,27 +274,55 @@ struct Warning {
   text @1 :Text;
 }
 
+struct OutputValidation {
+  name @0 :Text;
+  elements @1 :UInt64;
+  maxAbsError @2 :MaybeFloat64;
+  atol @3 :MaybeFloat64;
+  rtol @4 :MaybeFloat64;
+  sha256 @5 :Digest;
+}
+
+struct Validation {
+  reference @0 :Text;
+  elements @1 :UInt64;
+  maxAbsError @2 :MaybeFloat64;
+  outputs @3 :List(OutputValidation);
+}
+
+struct RunSummary {
+  worker @0 :Text;
+  device @1 :Text;
+  validation @2 :Validation;
+  outputSha256 @3 :Digest;
+  warnings @4 :List(Warning);
+}
+
 struct Previous {
   status @0 :Status;
-  descriptor @1 :Descriptor;
+  executable @1 :Executable;
   deterministic @2 :Bool;
   buildKey @3 :Digest;
   toolchain @4 :Digest;
   device @5 :Text;
   obstacle @6 :Text;
-  proof @7 :Text;
+  oldProof @7 :Text;
   hostFiles @8 :Digest;
+  run @9 :RunSummary;
 }
 
 struct Variant {
   name @0 :Text;
-  program @1 :Program;
-  launch @2 :Launch;
+  oldProgram @1 :Program;
+  oldLaunch @2 :Launch;
   deterministic @3 :Bool;
   bytes @4 :Float64;
   flops @5 :Float64;
   previous @6 :Previous;
   warnings @7 :List(Warning);
+  tensors @8 :List(Tensor);
+  steps @9 :List(Step);
+  params @10 :List(Binding);
 }
 
 struct Axis {
@@ -218,15 +330,82 @@ struct Axis {
   values @1 :List(Value);
 }
 
+struct Formula {
+  literal @0 :Value;
+  isExpression @1 :Bool;
+}
+
+struct NamedFormula {
+  name @0 :Text;
+  formula @1 :Formula;
+}
+
+struct ToleranceDecl {
+  atol @0 :MaybeFloat64;
+  rtol @1 :MaybeFloat64;
+}
+
+struct InitDecl {
+  kind @0 :InitKind;
+  operands @1 :List(Formula);
+}
+
+struct ArgDecl {
+  name @0 :Text;
+  kind @1 :ArgKind;
+  dtype @2 :Formula;
+  value @3 :Formula;
+  shape @4 :List(Formula);
+  strides @5 :List(Formula);
+  access @6 :MaybeAccess;
+  init @7 :InitDecl;
+  tolerance @8 :ToleranceDecl;
+  alias @9 :Text;
+  pointers @10 :List(Text);
+  blockShape @11 :List(Formula);
+  parent @12 :Text;
+  passed @13 :Bool;
+  offset @14 :Formula;
+  isNameOnly @15 :Bool;
+}
+
+struct LaunchDecl {
+  args @0 :MaybeArgDecls;
+  grid @1 :MaybeFormulas;
+  block @2 :MaybeFormulas;
+  sharedBytes @3 :Formula;
+  numWarps @4 :Formula;
+  numStages @5 :Formula;
+}
+
+struct StepTemplate {
+  kind @0 :StepKind;
+  params @1 :List(NamedFormula);
+  launch @2 :LaunchDecl;
+}
+
+struct PointTemplate {
+  params @0 :List(NamedFormula);
+  launches @1 :List(LaunchDecl);
+  steps @2 :List(StepTemplate);
+  tolerance @3 :ToleranceDecl;
+  bytes @4 :Formula;
+  flops @5 :Formula;
+  where @6 :List(Formula);
+  score @7 :Formula;
+}
+
 struct Tuning {
   axes @0 :List(Axis);
-  recipe @1 :Text;
+  oldRecipe @1 :Text;
   candidates @2 :UInt64;
   points @3 :List(UInt64);
   searched @4 :UInt32;
   isKept @5 :Bool;
-  best @6 :Text;
+  oldBest @6 :Text;
   previous @7 :List(Variant);
+  pointTemplate @8 :PointTemplate;
+  best @9 :List(Binding);
 }
 
 struct Timing {
@@ -249,7 +428,7 @@ struct Scan {
   timeoutSeconds @3 :Float64;
 }
 
-enum Reference {
+enum ReferenceKind {
   baseline @0;
   oracle @1;
   check @2;
@@ -264,8 +443,8 @@ struct Case {
   origin @5 :Text;
   variants @6 :List(Variant);
   baseline @7 :UInt32;
-  reference @8 :Reference;
-  judge @9 :Program;
+  reference @8 :ReferenceKind;
+  referenceProgram @9 :Program;
   sameBits @10 :Bool;
   timeoutSeconds @11 :Float64;
   until @12 :Stage;
@@ -274,21 +453,33 @@ struct Case {
   tuning @15 :Tuning;
   isGated @16 :Bool;
   strict @17 :Bool;
-  judgeUses @18 :List(Text);
+  referenceUses @18 :List(Text);
   checksVersion @19 :UInt32;
+  referenceArgs @20 :List(Arg);
 }
 
 struct CaseBatch {
   cases @0 :List(Case);
 }
 
+struct FreeForm {
+  kind @0 :FreeFormKind;
+  key @1 :Text;
+  scalar @2 :Value;
+  items @3 :List(FreeForm);
+}
+
 struct Model {
   name @0 :Text;
   inventory @1 :Text;
-  carried @2 :Text;
+  oldCarried @2 :Text;
+  assetVersion @3 :FreeForm;
+  consan @4 :FreeForm;
+  fpsan @5 :FreeForm;
+  origin @6 :FreeForm;
 }
 
-struct Strand {
+struct CaseGroup {
   key @0 :Digest;
   batches @1 :List(UInt32);
 }
@@ -301,8 +492,9 @@ struct Plan {
   results @4 :UInt64;
   batches @5 :List(Digest);
   batchStarts @6 :List(UInt64);
-  strands @7 :List(Strand);
+  groups @7 :List(CaseGroup);
   against @8 :Digest;
+  casesKey @9 :Digest;
 }
 
 enum Status {
@@ -325,17 +517,8 @@ struct Failure {
   log @2 :Digest;
 }
 
-struct Descriptor {
-  object @0 :Digest;
-  symbol @1 :Text;
-  launch @2 :Launch;
-  metadata @3 :Text;
-  instructionSet @4 :Text;
-  sources @5 :Digest;
-}
-
-struct Entrant {
-  descriptor @0 :Descriptor;
+struct HeatVariant {
+  executable @0 :Executable;
   buildKey @1 :Digest;
   deterministic @2 :Bool;
 }
@@ -351,12 +534,12 @@ struct Check {
 
 enum Phase {
   first @0;
-  repainted @1;
+  secondPattern @1;
   afterTiming @2;
   freshInputs @3;
 }
 
-struct Screening {
+struct ValidationCall {
   phase @0 :Phase;
   check @1 :Check;
 }
@@ -377,14 +560,14 @@ enum Variation {
   otherMagnitudes @2;
 }
 
-struct EntrantEvidence {
-  entrant @0 :Entrant;
+struct VariantEvidence {
+  variant @0 :HeatVariant;
   failure @1 :Failure;
   warnings @2 :List(Text);
   log @3 :Digest;
   seconds @4 :Float64;
   outputs @5 :List(OutputFigures);
-  screenings @6 :List(Screening);
+  validationCalls @6 :List(ValidationCall);
   warningKinds @7 :List(WarningKind);
   variations @8 :List(Variation);
 }
@@ -398,7 +581,7 @@ struct Conditions {
 
 struct Visit {
   round @0 :UInt32;
-  entrant @1 :UInt32;
+  variant @1 :UInt32;
   control @2 :Bool;
   calls @3 :UInt64;
   samplesUs @4 :List(Float64);
@@ -423,7 +606,7 @@ struct TimerControl {
 
 struct NewInputsVisit {
   round @0 :UInt32;
-  entrant @1 :UInt32;
+  variant @1 :UInt32;
   batchUs @2 :Float64;
   repeatedUs @3 :Float64;
   newUs @4 :Float64;
@@ -433,7 +616,7 @@ struct Series {
   mode @0 :Mode;
   cache @1 :Cache;
   restoredBeforeEachBatch @2 :Bool;
-  entrants @3 :List(UInt32);
+  variants @3 :List(UInt32);
   hasBaseline @4 :Bool;
   samples @5 :UInt32;
   confidence @6 :Float64;
@@ -454,17 +637,17 @@ struct HeatEvidence {
   inputsSha256 @4 :Digest;
   freshInputsSha256 @5 :Digest;
   restarts @6 :UInt32;
-  entrants @7 :List(EntrantEvidence);
+  variants @7 :List(VariantEvidence);
   series @8 :List(Series);
   deviceUuid @9 :Text;
   driver @10 :Text;
   checksVersion @11 :UInt32;
-  judgeUses @12 :List(Text);
-  judgeUsesSha256 @13 :Digest;
+  referenceUses @12 :List(Text);
+  referenceUsesSha256 @13 :Digest;
 }
 
 struct Need {
-  language @0 :MaybeLanguage;
+  language @0 :MaybeUInt16;  # its number in common/model/language.h
   target @1 :Text;
 }
 
@@ -541,12 +724,13 @@ struct Compiled {
   bytes @4 :UInt64;
   symbol @5 :Text;
   exports @6 :List(Text);
-  metadata @7 :Text;
+  oldMetadata @7 :Text;
   scratch @8 :List(Tensor);
   resources @9 :List(Resource);
+  info @10 :LaunchInfo;
 }
 
-struct Judge {
+struct ReferenceProgram {
   program @0 :Program;
   object @1 :Digest;
   launch @2 :Launch;
@@ -554,10 +738,10 @@ struct Judge {
 
 struct HeatJob {
   device @0 :Capability;
-  entrants @1 :List(Entrant);
+  variants @1 :List(HeatVariant);
   baseline @2 :MaybeUInt32;
-  reference @3 :Reference;
-  judge @4 :Judge;
+  reference @3 :ReferenceKind;
+  referenceProgram @4 :ReferenceProgram;
   sameBits @5 :Bool;
   seed @6 :UInt64;
   until @7 :Stage;
@@ -653,10 +837,10 @@ enum Intent {
   leaving @2;
 }
 
-enum Ground {
-  trouble @0;
+enum RefusalKind {
+  failure @0;
   usage @1;
-  shutOut @2;
+  accessDenied @2;
 }
 
 enum WorkerState {
@@ -664,7 +848,7 @@ enum WorkerState {
   busy @1;
   toldToDrain @2;
   draining @3;
-  benched @4;
+  suspended @4;
   silent @5;
   offline @6;
 }
@@ -676,7 +860,7 @@ struct Profile {
   incarnation @3 :UInt64;
 }
 
-struct Terms {
+struct SweepOptions {
   priority @0 :Int32;
   budgetSeconds @1 :Float64;
   labels @2 :List(Text);
@@ -689,10 +873,10 @@ struct Heartbeat {
   intent @2 :Intent;
   waiting @3 :List(UInt64);
   started @4 :List(UInt64);
-  heard @5 :UInt64;
+  acknowledged @5 :UInt64;
 }
 
-struct Heard {
+struct HeartbeatAck {
   incarnation @0 :UInt64;
   number @1 :UInt64;
   drain @2 :Bool;
@@ -732,7 +916,7 @@ struct Chunk {
 struct Refusal {
   reason @0 :Text;
   blob @1 :Digest;
-  ground @2 :Ground;
+  kind @2 :RefusalKind;
 }
 
 struct Join {
@@ -753,7 +937,7 @@ struct NewToken {
   uses @3 :UInt64;
 }
 
-struct Door {
+struct Endpoint {
   address @0 :Text;
   key @1 :Digest;
 }
@@ -765,7 +949,7 @@ struct Missing {
 struct Submit {
   plan @0 :Plan;
   resume @1 :Bool;
-  terms @2 :Terms;
+  options @2 :SweepOptions;
   blobs @3 :List(Digest);
   nonce @4 :Digest;
   retry @5 :UInt64;
@@ -908,11 +1092,11 @@ struct Message {
     chunk @6 :Chunk;
     missing @7 :Missing;
     submit @8 :Submit;
-    heard @9 :Heard;
+    heartbeatAck @9 :HeartbeatAck;
     join @10 :Join;
     joined @11 :Joined;
     newToken @12 :NewToken;
-    door @13 :Door;
+    endpoint @13 :Endpoint;
     askSweeps @14 :AskSweeps;
     sweeps @15 :Sweeps;
     cancel @16 :Cancel;
@@ -939,12 +1123,12 @@ struct Envelope {
   request @2 :UInt64;
 }
 
-struct Build {
-  failure @0 :Failure;
-  key @1 :Digest;
-  toolchain @2 :Digest;
-  manifest @3 :Digest;
-  descriptor @4 :Descriptor;
+struct StepBuild {
+  key @0 :Digest;
+  toolchain @1 :Digest;
+  manifest @2 :Digest;
+  object @3 :Digest;
+  symbol @4 :Text;
   extension @5 :Text;
   bytes @6 :UInt64;
   seconds @7 :Float64;
@@ -955,6 +1139,23 @@ struct Build {
   ended @12 :Float64;
   runtimeFiles @13 :Digest;
   autotuned @14 :Autotuned;
+}
+
+struct Build {
+  failure @0 :Failure;
+  oldKey @1 :Digest;
+  oldToolchain @2 :Digest;
+  oldManifest @3 :Digest;
+  executable @4 :Executable;
+  oldExtension @5 :Text;
+  oldBytes @6 :UInt64;
+  oldSeconds @7 :Float64;
+  oldWorker @8 :Text;
+  oldCompiledForSweep @9 :Bool;
+  oldResources @10 :List(Resource);
+  oldScans @11 :List(Scanned);
+  oldEnded @12 :Float64;
+  steps @13 :List(StepBuild);
 }
 
 struct HeatFile {
@@ -974,29 +1175,29 @@ enum Purpose {
   main @0;
   qualifier @1;
   final @2;
-  duel @3;
+  regressionCheck @3;
 }
 
-struct Bout {
+struct CaseHeat {
   purpose @0 :Purpose;
   members @1 :List(UInt32);
   until @2 :Stage;
   rounds @3 :UInt32;
   repeat @4 :UInt32;
-  heat @5 :Digest;
+  key @5 :Digest;
   failure @6 :Failure;
-  ran @7 :HeatFile;
+  result @7 :HeatFile;
 }
 
 struct CaseRecord {
   builds @0 :List(Build);
   failure @1 :Failure;
-  heat @2 :Digest;
+  onlyHeat @2 :Digest;
   points @3 :List(Point);
-  bouts @4 :List(Bout);
+  heats @4 :List(CaseHeat);
   device @5 :Text;
-  judge @6 :Digest;
-  judgeUsesSha256 @7 :Digest;
+  referenceIdentity @6 :Digest;
+  referenceUsesSha256 @7 :Digest;
 }
 
 struct Memo {

@@ -1,14 +1,12 @@
-#include <fmt/core.h>
-
-#include "common/command_line.h"
-#include "common/log.h"
+#include "common/base/log.h"
+#include "common/base/state_dir.h"
+#include "common/helper/python_helper.h"
+#include "common/input/command_line.h"
 #include "common/net/client.h"
-#include "common/python_helper.h"
-#include "common/state_dir.h"
 #include "worker/daemon/daemon.h"
 #include "worker/host/machine.h"
-#include "worker/runner/jobs.h"
-#include "worker/runner/runner.h"
+#include "worker/jobs/jobs.h"
+#include "worker/jobs/runner.h"
 
 namespace ksweep {
 namespace {

@@ -3,7 +3,7 @@
 
 #include <deque>
 
-#include "common/files.h"
+#include "common/base/files.h"
 #include "common/input/problems.h"
 
 namespace ksweep {

@@ -1,9 +1,12 @@
 #include "common/input/fields.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <cmath>
 
-#include "common/input/limits.h"
+#include "common/base/limits.h"
+#include "common/base/text.h"
 
 namespace ksweep {
 namespace {

@@ -1,11 +1,8 @@
 // Typed reading of a document's nodes. The functions throw InputError where a node is something else.
 #pragma once
 
-#include <fmt/format.h>
-
 #include "common/input/document.h"
-#include "common/text.h"
-#include "common/value.h"
+#include "common/model/value.h"
 
 namespace ksweep {
 

@@ -1,7 +1,7 @@
 #include "common/input/problems.h"
 
-#include "common/input/limits.h"
-#include "common/text.h"
+#include "common/base/limits.h"
+#include "common/base/text.h"
 
 namespace ksweep {
 

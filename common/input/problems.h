@@ -3,17 +3,13 @@
 
 #include <map>
 #include <set>
+#include <utility>
 #include <vector>
 
-#include "common/error.h"
+#include "common/base/error.h"
+#include "common/base/place.h"
 
 namespace ksweep {
-
-struct Place {
-  const std::string* file = nullptr;
-  int line = 1;
-  bool operator==(const Place&) const = default;
-};
 
 class InputError : public Error {
  public:

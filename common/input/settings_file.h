@@ -4,7 +4,7 @@
 #include <functional>
 #include <vector>
 
-#include "common/files.h"
+#include "common/base/files.h"
 
 namespace ksweep {
 

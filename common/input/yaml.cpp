@@ -6,9 +6,9 @@
 #include <algorithm>
 #include <istream>
 
+#include "common/base/limits.h"
+#include "common/base/text.h"
 #include "common/input/document.h"
-#include "common/input/limits.h"
-#include "common/text.h"
 
 namespace ksweep {
 namespace {

@@ -1,8 +1,8 @@
 #include "common/net/client.h"
 
-#include "common/log.h"
-#include "common/process.h"
-#include "common/text.h"
+#include "common/base/log.h"
+#include "common/base/process.h"
+#include "common/base/text.h"
 
 namespace ksweep {
 namespace {
@@ -40,13 +40,13 @@ std::optional<Message> Client::next_reply() {
     return std::nullopt;
   if (const auto* refusal = std::get_if<Refusal>(&envelope->messages.front())) {
     ++request_;
-    if (refusal->ground == Ground::usage) throw UsageError("{}", one_line(refusal->reason));
+    if (refusal->kind == RefusalKind::usage) throw UsageError("{}", one_line(refusal->reason));
     throw Error("the coordinator refused: {}", one_line(refusal->reason));
   }
   return std::move(envelope->messages.front());
 }
 
-void Client::check_door(double waited_seconds) {
+void Client::check_connection(double waited_seconds) {
   const Link::Condition& condition = link_.condition();
   if (condition.key_denied && is_joining_)
     throw UsageError("the token is wrong or revoked: the coordinator at {} does not know it; ask for a new one",
@@ -79,7 +79,7 @@ Message Client::exchange(const Message& request) {
       if (std::exchange(said_down_, false)) log_line("the coordinator is back");
       return std::move(*reply);
     }
-    check_door(seconds_since(start));
+    check_connection(seconds_since(start));
     const Link::Condition& condition = link_.condition();
     if (condition.connections > connection) {
       connection = condition.connections;
@@ -104,11 +104,11 @@ Credentials join_fleet(const fs::path& directory, const Token& token, const Join
   const Digest hash = token_hash(public_key_of(token.secret));
   const std::optional<Credentials> present = load_credentials(directory);
   if (present && present->token == hash) return *present;
-  Client client(Credentials{token.door, token.secret});
+  Client client(Credentials{token.endpoint, token.secret});
   if (as.role == Role::worker) client.persist();
-  if (present && present->door.key == token.door.key && (!as.exact_name || as.name == present->name) &&
+  if (present && present->endpoint.key == token.endpoint.key && (!as.exact_name || as.name == present->name) &&
       !client.ask<Joined>(Join{public_key_of(present->secret), as.role}).name.empty()) {
-    const Credentials kept{token.door, present->secret, present->name, hash};
+    const Credentials kept{token.endpoint, present->secret, present->name, hash};
     save_credentials(directory, kept);
     return kept;
   }
@@ -117,7 +117,7 @@ Credentials join_fleet(const fs::path& directory, const Token& token, const Join
   const fs::path pending = directory / "joining";
   Credentials credentials = load_credentials(pending).value_or(Credentials{});
   if (credentials.token != hash) {
-    credentials = {.door = token.door, .secret = random_digest(), .token = hash};
+    credentials = {.endpoint = token.endpoint, .secret = random_digest(), .token = hash};
     make_private_directory(directory);
     save_credentials(pending, credentials);
   }

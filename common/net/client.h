@@ -1,8 +1,6 @@
 // Requests and their replies, over a link that may break.
 #pragma once
 
-#include <functional>
-
 #include "common/net/link.h"
 
 namespace ksweep {
@@ -33,7 +31,7 @@ class Client {
 
  private:
   std::optional<Message> next_reply();
-  void check_door(double waited_seconds);
+  void check_connection(double waited_seconds);
 
   Link link_;
   Watch watch_;

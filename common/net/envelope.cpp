@@ -1,8 +1,6 @@
 #include "common/net/envelope.h"
 
-#include <utility>
-
-#include "common/wire.h"
+#include "common/codec/wire.h"
 
 namespace ksweep {
 namespace {
@@ -27,7 +25,7 @@ Envelope open_envelope(std::string_view bytes) {
   return envelope;
 }
 
-void Mailbag::add(Message message, std::uint64_t request) {
+void OutgoingMessages::add(Message message, std::uint64_t request) {
   constexpr std::size_t kMostMessages = 32;
   const auto is_full = [&](const std::vector<Message>& messages) {
     return messages.size() == kMostMessages || std::holds_alternative<Chunk>(messages.back());
@@ -37,7 +35,7 @@ void Mailbag::add(Message message, std::uint64_t request) {
   envelopes_.back().messages.push_back(std::move(message));
 }
 
-std::vector<std::string> Mailbag::take() {
+std::vector<std::string> OutgoingMessages::take() {
   std::vector<std::string> frames;
   for (const Envelope& envelope : std::exchange(envelopes_, {})) frames.push_back(encode(envelope));
   return frames;

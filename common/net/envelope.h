@@ -1,7 +1,6 @@
 #pragma once
 
-#include "common/error.h"
-#include "common/protocol.h"
+#include "common/model/protocol.h"
 
 namespace ksweep {
 
@@ -15,7 +14,7 @@ class OtherVersion : public Error {
 Envelope open_envelope(std::string_view bytes);
 
 // Collects messages for one peer, so that encryption and system calls are paid for once for many.
-class Mailbag {
+class OutgoingMessages {
  public:
   void add(Message message, std::uint64_t request = 0);
   // Gives the encoded envelopes, and empties the bag.

@@ -4,7 +4,7 @@
 
 #include <mutex>
 
-#include "common/protocol.h"
+#include "common/base/process.h"
 
 namespace ksweep {
 

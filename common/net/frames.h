@@ -2,9 +2,10 @@
 #pragma once
 
 #include <chrono>
+#include <vector>
 #include <zmq.hpp>
 
-#include "common/files.h"
+#include "common/base/files.h"
 
 namespace ksweep {
 

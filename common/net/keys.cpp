@@ -4,10 +4,12 @@
 #include <openssl/evp.h>
 
 #include <algorithm>
+#include <cctype>
 #include <charconv>
 
-#include "common/json.h"
-#include "common/text.h"
+#include "common/base/error.h"
+#include "common/base/text.h"
+#include "common/codec/stored_json.h"
 
 namespace ksweep {
 namespace {
@@ -19,6 +21,14 @@ constexpr std::size_t kChecksumBytes = 4;
 constexpr std::size_t kLongestToken = 1024;
 constexpr const char* kCredentialsFile = "credentials.json";
 constexpr int kCredentialsVersion = 1;
+
+struct CredentialsFile : Credentials {
+  std::int32_t version = kCredentialsVersion;
+};
+
+KSWEEP_JSON(CredentialsFile, KSWEEP_KEY("version", version, required), KSWEEP_KEY("door", endpoint, required),
+            KSWEEP_KEY("secret", secret, required), KSWEEP_KEY("name", name, always),
+            KSWEEP_KEY("token", token, always))
 
 std::string checksum(std::string_view bytes) { return std::string(sha256(bytes).view().substr(0, kChecksumBytes)); }
 
@@ -41,8 +51,8 @@ Digest public_key_of(const Digest& secret) {
 }
 
 std::string format_token(const Token& token) {
-  std::string bytes =
-      fmt::format("{}{}{}{}", token.door.key.view(), token.secret.view(), name_of(token.role)[0], token.door.address);
+  std::string bytes = fmt::format("{}{}{}{}", token.endpoint.key.view(), token.secret.view(), name_of(token.role)[0],
+                                  token.endpoint.address);
   bytes += checksum(bytes);
   return std::string(kTokenPrefix) + kj::encodeBase64Url(kj::arrayPtr(bytes.data(), bytes.size()).asBytes()).cStr();
 }
@@ -62,7 +72,7 @@ Token parse_token(std::string_view text) {
                       key_in(bytes.substr(kKeyBytes)),
                       bytes[2 * kKeyBytes] == 'u' ? Role::user : Role::worker};
     if (format_token(token) == text) {
-      parse_address(token.door.address);
+      parse_address(token.endpoint.address);
       return token;
     }
   }
@@ -80,12 +90,11 @@ Token read_token(const fs::path& file) {
 std::optional<Credentials> load_credentials(const fs::path& directory) {
   const fs::path file = directory / kCredentialsFile;
   if (!fs::exists(file)) return std::nullopt;
-  const Json json = Json::parse(read_file(file), nullptr, /*allow_exceptions=*/false);
+  const std::string text = read_file(file);
   try {
-    if (json.at("version") == kCredentialsVersion) {
-      auto credentials = from_json<Credentials>(json);
-      parse_address(credentials.door.address);
-      if (credentials.secret && credentials.door.key) return credentials;
+    if (auto credentials = from_json_text<CredentialsFile>(text); credentials.version == kCredentialsVersion) {
+      parse_address(credentials.endpoint.address);
+      if (credentials.secret && credentials.endpoint.key) return credentials;
     }
   } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): its message could quote the secret
   }
@@ -93,9 +102,8 @@ std::optional<Credentials> load_credentials(const fs::path& directory) {
 }
 
 void save_credentials(const fs::path& directory, const Credentials& credentials) {
-  Json json = {{"version", kCredentialsVersion}};
-  json.update(to_json(credentials));
-  write_secret_file(make_private_directory(directory) / kCredentialsFile, dump(json, 2) + '\n');
+  write_secret_file(make_private_directory(directory) / kCredentialsFile,
+                    json_text(CredentialsFile{credentials}, kIndentAll) + '\n');
 }
 
 std::string HostAndPort::text() const {

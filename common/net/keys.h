@@ -1,8 +1,8 @@
 // CURVE keys, the tokens that let their holder register one, and the files in which they are kept.
 #pragma once
 
-#include "common/files.h"
-#include "common/requests.h"
+#include "common/base/files.h"
+#include "common/model/requests.h"
 
 namespace ksweep {
 
@@ -11,10 +11,9 @@ Digest public_key_of(const Digest& secret);
 
 // Its secret is a CURVE key, which opens a connection that can do nothing but join.
 struct Token {
-  Door door;
+  Endpoint endpoint;
   Digest secret;
   Role role = Role::worker;
-  KSWEEP_FIELDS(Token, door, secret, role);
 };
 
 std::string format_token(const Token& token);
@@ -27,11 +26,10 @@ inline Digest token_hash(const Digest& public_key) { return sha256(public_key.vi
 
 // A worker's or user's way in.
 struct Credentials {
-  Door door;
+  Endpoint endpoint;
   Digest secret;
   std::string name;  // empty until the coordinator has confirmed the join
   Digest token;      // the hash of the one that was used
-  KSWEEP_FIELDS(Credentials, door, secret, name, token);
 };
 
 // Nothing if the folder has none. Throws Error if they are damaged.

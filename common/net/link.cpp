@@ -4,6 +4,7 @@
 
 #include <atomic>
 
+#include "common/net/envelope.h"
 #include "common/net/frames.h"
 
 namespace ksweep {
@@ -15,7 +16,7 @@ struct Link::State {
   std::shared_ptr<zmq::context_t> context = shared_context();
   zmq::socket_t monitor = make_socket(*context, zmq::socket_type::pair);
   zmq::socket_t socket = make_socket(*context, zmq::socket_type::dealer);
-  Mailbag unsent;
+  OutgoingMessages unsent;
   std::size_t unsent_outcomes = 0;
   std::size_t unsent_others = 0;
   Condition condition;
@@ -26,10 +27,10 @@ Link::Link(const Destination& destination) : state_(std::make_unique<State>()) {
   zmq::socket_t& socket = state_->socket;
   try {
     if (const auto* credentials = std::get_if<Credentials>(&destination)) {
-      state_->place = credentials->door.address;
+      state_->place = credentials->endpoint.address;
       state_->endpoint = "tcp://" + state_->place;
       socket.set(zmq::sockopt::ipv6, state_->place.starts_with('['));
-      set_key(socket, ZMQ_CURVE_SERVERKEY, credentials->door.key);
+      set_key(socket, ZMQ_CURVE_SERVERKEY, credentials->endpoint.key);
       set_key(socket, ZMQ_CURVE_PUBLICKEY, public_key_of(credentials->secret));
       set_key(socket, ZMQ_CURVE_SECRETKEY, credentials->secret);
     } else {

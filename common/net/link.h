@@ -2,9 +2,8 @@
 #pragma once
 
 #include <chrono>
-#include <memory>
 
-#include "common/net/envelope.h"
+#include "common/model/protocol.h"
 #include "common/net/keys.h"
 
 namespace ksweep {

@@ -3,7 +3,8 @@
 
 #include <atomic>
 
-#include "common/text.h"
+#include "common/base/exit_status.h"
+#include "common/base/text.h"
 #include "coordinator/cli/commands.h"
 #include "coordinator/inventory/client_python.h"
 

@@ -1,16 +1,13 @@
 // Each command returns its exit status, or throws: UsageError for status 2, anything else for 3.
 #pragma once
 
-#include "common/exit_status.h"
-#include "common/json.h"
-#include "common/requests.h"
+#include "coordinator/client/submission.h"
 #include "coordinator/cluster/slurm.h"
-#include "coordinator/export/export.h"
-#include "coordinator/inventory/planner.h"
+#include "coordinator/formats/export.h"
 
 namespace ksweep {
 
-int plan_command(const PlanOptions& options, bool as_json);
+int plan_command(PlanOptions options, bool as_json);
 
 struct CaptureOptions {
   std::vector<std::string> command;
@@ -21,18 +18,8 @@ struct CaptureOptions {
 };
 int capture_command(const CaptureOptions& options);
 
-// What `run` and `submit` share.
-struct SweepOptions {
-  PlanOptions plan;
-  SweepId retry = 0;  // in place of inventories
-  std::uint64_t seed = 0;
-  Terms terms;
-  fs::path against;
-  fs::path out;  // by default a new folder for each sweep
-};
-int run_command(const fs::path& state, const SweepOptions& options, bool fresh,
-                std::vector<std::string> worker_arguments);
-int submit_command(const fs::path& state, const SweepOptions& options, bool wait);
+int run_command(const fs::path& state, SubmitOptions options, bool fresh, std::vector<std::string> worker_arguments);
+int submit_command(const fs::path& state, const SubmitOptions& options, bool wait);
 
 // `sweep` is 0 for a list.
 int status_command(const fs::path& state, SweepId sweep, bool as_json);

@@ -1,15 +1,16 @@
 // The commands that let workers and users in, list them, and send them away.
-#include <fmt/format.h>
 #include <pwd.h>
 #include <unistd.h>
 
+#include <cctype>
 #include <thread>
 
-#include "common/state_dir.h"
-#include "common/text.h"
+#include "common/base/exit_status.h"
+#include "common/base/state_dir.h"
+#include "common/base/text.h"
 #include "coordinator/cli/commands.h"
-#include "coordinator/cli/connection.h"
-#include "coordinator/report/fleet_status.h"
+#include "coordinator/client/connection.h"
+#include "coordinator/formats/fleet_status.h"
 
 namespace ksweep {
 namespace {
@@ -33,9 +34,9 @@ int slurm_command(const fs::path& state, const SlurmOptions& options) {
 int token_command(const fs::path& state, NewToken wanted) {
   const Digest secret = random_digest();
   wanted.hash = token_hash(public_key_of(secret));
-  const auto door = Client(coordinator_of(state)).ask<Door>(wanted);
-  print(format_token({door, secret, wanted.role}) + '\n');
-  if (door.address.starts_with("127.") && isatty(STDOUT_FILENO) != 0)
+  const auto endpoint = Client(coordinator_of(state)).ask<Endpoint>(wanted);
+  print(format_token({endpoint, secret, wanted.role}) + '\n');
+  if (endpoint.address.starts_with("127.") && isatty(STDOUT_FILENO) != 0)
     std::fputs("It works on this host only. For others, use `ksweep serve --listen 0.0.0.0:7420`.\n", stderr);
   return kExitOk;
 }
@@ -45,13 +46,13 @@ int login_command(const fs::path& state, const std::string& token, const std::st
   const Credentials joined =
       join_fleet(client_dir(state), parsed, {{}, Role::user, name.empty() ? user_name() : name, !name.empty()});
   Client(joined).ask<Missing>(Missing{});  // an earlier login with this token may have been revoked
-  print(fmt::format("Logged in to {} as {}\n", joined.door.address, one_line(joined.name)));
+  print(fmt::format("Logged in to {} as {}\n", joined.endpoint.address, one_line(joined.name)));
   return kExitOk;
 }
 
 int workers_command(const fs::path& state, bool as_json) {
   const Workers listed = in_order(Client(coordinator_of(state)).ask<Workers>(AskWorkers{/*with_users=*/!as_json}));
-  print(as_json ? dump(status_json(listed.workers), 2) + '\n' : status_text(listed));
+  print(as_json ? status_json(listed.workers) : status_text(listed));
   return kExitOk;
 }
 

@@ -3,14 +3,15 @@
 
 #include <csignal>
 
-#include "common/log.h"
-#include "common/state_dir.h"
-#include "common/text.h"
+#include "common/base/exit_status.h"
+#include "common/base/log.h"
+#include "common/base/state_dir.h"
+#include "common/base/text.h"
 #include "coordinator/cli/commands.h"
-#include "coordinator/cli/connection.h"
+#include "coordinator/client/connection.h"
+#include "coordinator/http/http_server.h"
 #include "coordinator/server/server.h"
 #include "coordinator/store/garbage.h"
-#include "coordinator/web/http_server.h"
 
 namespace ksweep {
 namespace {
@@ -54,10 +55,10 @@ int serve_command(const fs::path& state, const std::string& listen, const std::s
   Server server(directory, /*closed=*/false);
   const EventLoop::Handle signals[] = {server.loop().on_signal(SIGTERM, [&] { server.stop(); }),
                                        server.loop().on_signal(SIGINT, [&] { server.stop(); })};
-  const std::string door = server.listen(address, advertise);
+  const std::string endpoint = server.listen(address, advertise);
   std::optional<HttpServer> pages;
   if (!http.empty()) pages.emplace(directory, http_address(http));
-  log_line("serving {} at {}", state.native(), door);
+  log_line("serving {} at {}", state.native(), endpoint);
   if (pages) log_line("its page is at http://{}/", pages->address().text());
   server.run();
   pages.reset();

@@ -1,60 +1,86 @@
 #include <fmt/format.h>
 
-#include <algorithm>
-
-#include "common/text.h"
+#include "common/base/exit_status.h"
+#include "common/base/text.h"
+#include "common/codec/stored_json.h"
 #include "coordinator/cli/commands.h"
+#include "coordinator/formats/table.h"
 #include "coordinator/inventory/candidates.h"
-#include "coordinator/report/table.h"
 
 namespace ksweep {
 namespace {
 
-std::string json_text(const std::string& text) { return dump(text); }
+struct ListedCandidate {
+  std::string name;
+  std::vector<Binding> params;
+  std::optional<double> score;
+  bool kept = false;
+};
 
-// Written as text, because a tree for each of a hundred thousand cases would cost more than planning them.
-void append_args(std::string& out, const Launch& launch) {
-  for (const Arg& arg : launch.args) {
-    out.append(&arg == launch.args.data() ? "\"" : ",\"").append(arg.name).append("\":");
-    if (const Tensor* tensor = launch.find_tensor(arg.tensor)) {
+struct ListedTuning {
+  std::uint64_t space = 0;
+  std::uint64_t count = 0;
+  std::uint32_t searched = 0;
+  std::vector<ListedCandidate> candidates;
+};
+
+KSWEEP_JSON(ListedCandidate, KSWEEP_KEY("name", name, always),
+            KSWEEP_KEY_AS("params", params, always, params_json_type), KSWEEP_KEY("score", score, always),
+            KSWEEP_KEY("kept", kept, always))
+KSWEEP_JSON(ListedTuning, KSWEEP_KEY("space", space, always), KSWEEP_KEY("count", count, always),
+            KSWEEP_KEY("searched", searched, always), KSWEEP_KEY("candidates", candidates, always))
+
+// A step's `language` and `args`. They are written as text, since structs for them would cost as much as planning.
+void append_step(std::string& out, const Step& step, const std::vector<Tensor>& tensors) {
+  out.append(R"("language":)");
+  step.kind == StepKind::launch ? out.append("\"").append(name_of(step.program.language)).append("\"")
+                                : out.append("null");
+  out.append(R"(,"args":{)");
+  for (const Arg& arg : step.launch.args) {
+    out.append(out.ends_with('{') ? "\"" : ",\"").append(arg.name).append("\":");
+    if (const Tensor* tensor = find_tensor(tensors, arg.tensor)) {
       out.append("\"").append(name_of(tensor->dtype)).append("[");
-      for (const std::int64_t& length : tensor->shape)
-        out.append(&length == tensor->shape.data() ? "" : ", ").append(std::to_string(length));
+      for (const std::int64_t length : arg.view ? arg.view->shape : tensor->shape)
+        out.append(out.ends_with('[') ? "" : ", ").append(std::to_string(length));
       out.append("]\"");
     } else if (arg.kind == ArgKind::tuple) {
       out.append("\"tuple\"");
     } else {
-      std::visit(Overloaded{[&](std::int64_t integer) { out += std::to_string(integer); },
-                            [&](const auto& other) { out += dump(to_json(other)); }},
-                 arg.value);
+      append_json(out, &arg.value, plain_value_json_type());
     }
   }
+  out += '}';
 }
 
+// Its own `language` and `args` are those of its first launch. `steps` is left out if that launch is its only step.
 void append_variant(std::string& out, const Variant& variant) {
-  fmt::format_to(std::back_inserter(out), R"({}{{"name":{},"language":"{}","args":{{)", out.ends_with('[') ? "" : ",",
-                 json_text(variant.name), name_of(variant.program.language));
-  append_args(out, variant.launch);
-  out += "}}";
+  out.append(out.ends_with('[') ? "" : ",").append(R"({"name":)").append(json_text(variant.name)) += ',';
+  const Step* first = variant.first_launch();
+  append_step(out, first != nullptr ? *first : variant.steps[0], variant.tensors);
+  if (first == nullptr || variant.steps.size() > 1) {
+    out.append(R"(,"steps":[)");
+    for (const Step& step : variant.steps) {
+      out.append(out.ends_with('[') ? "" : ",").append(R"({"kind":")").append(name_of(step.kind)).append("\",");
+      append_step(out, step, variant.tensors);
+      out += '}';
+    }
+    out += ']';
+  }
+  out += '}';
 }
 
 // Lists the best of the candidates, and any other that is to be tried.
-Json tuning_of(const Case& planned, Space& space) {
+ListedTuning tuning_of(const Case& planned, Space& space) {
   constexpr std::size_t kMostListed = 10'000;
   const Tuning& tuning = planned.tuning.value();
   const std::set<std::uint64_t> kept(tuning.points.begin(), tuning.points.end());
-  Json candidates = Json::array();
+  ListedTuning listed{size_of(tuning.axes), tuning.candidates, tuning.searched};
   for (std::size_t rank = 0; const auto& [number, score] : rank_candidates(space).candidates) {
-    if (++rank > kMostListed && !kept.contains(number)) continue;
-    candidates.push_back({{"name", point_name(tuning.axes, number)},
-                          {"params", to_object(space.params(number))},
-                          {"score", to_json(score)},
-                          {"kept", kept.contains(number)}});
+    if (++rank <= kMostListed || kept.contains(number))
+      listed.candidates.push_back(
+          {point_name(tuning.axes, number), space.params(number), score, kept.contains(number)});
   }
-  return {{"space", size_of(tuning.axes)},
-          {"count", tuning.candidates},
-          {"searched", tuning.searched},
-          {"candidates", std::move(candidates)}};
+  return listed;
 }
 
 void append_case(std::string& out, const Case& planned) {
@@ -62,7 +88,7 @@ void append_case(std::string& out, const Case& planned) {
       std::back_inserter(out),
       R"({{"model":{},"spec":{},"kernel":{},"scenario":{},"target":{},"until":"{}","baseline":{},"variants":[)",
       json_text(planned.model), json_text(planned.spec), json_text(planned.kernel), json_text(planned.scenario),
-      json_text(planned.target), name_of(planned.until), json_text(planned.variants[planned.baseline].name));
+      json_text(planned.target.text()), name_of(planned.until), json_text(planned.variants[planned.baseline].name));
   for (const Variant& variant : planned.variants) append_variant(out, variant);
   if (!planned.tuning) {
     out += "]}";
@@ -70,7 +96,7 @@ void append_case(std::string& out, const Case& planned) {
   }
   Space space(planned);
   for (const std::uint64_t number : planned.tuning->points) append_variant(out, space.point(number).value().variant);
-  out += fmt::format(R"(],"tuning":{}}})", dump(tuning_of(planned, space)));
+  out += fmt::format(R"(],"tuning":{}}})", json_text(tuning_of(planned, space)));
 }
 
 // Each is shown once, with the first variant that has it.
@@ -104,8 +130,9 @@ int print_json(const PlanOptions& options) {
     append_case(pieces.back(), planned);
     if (pieces.back().size() > kPieceBytes) pieces.emplace_back();
   });
-  print(fmt::format("{{\n  \"schema_version\": 1,\n  \"counts\": {},\n  \"cases\": [",
-                    dump({{"pairs", plan.pairs}, {"cases", plan.cases}, {"results", plan.results}})));
+  print(fmt::format(
+      "{{\n  \"schema_version\": 1,\n  \"counts\": {{\"pairs\":{},\"cases\":{},\"results\":{}}},\n  \"cases\": [",
+      plan.pairs, plan.cases, plan.results));
   for (const std::string& piece : pieces) print(piece);
   print("\n  ]\n}\n");
   warnings.show();
@@ -154,7 +181,7 @@ int print_table(const PlanOptions& options) {
       row = {std::move(identity)};
     }
     row.scenarios.add(planned.scenario);
-    row.targets.add(planned.target);
+    row.targets.add(planned.target.text());
     for (const Variant& variant : planned.variants) row.variants.add(variant.name);
     if (planned.tuning) row.tuned = std::max<std::size_t>(row.tuned, planned.most_results() - planned.variants.size());
     row.results += planned.most_results();
@@ -168,7 +195,8 @@ int print_table(const PlanOptions& options) {
 
 }  // namespace
 
-int plan_command(const PlanOptions& options, bool as_json) {
+int plan_command(PlanOptions options, bool as_json) {
+  options.with_params = false;
   return as_json ? print_json(options) : print_table(options);
 }
 

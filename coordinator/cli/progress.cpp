@@ -4,9 +4,9 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
-#include <cmath>
+#include <algorithm>
 
-#include "common/text.h"
+#include "common/base/text.h"
 
 namespace ksweep {
 namespace {

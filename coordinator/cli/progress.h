@@ -1,7 +1,7 @@
 #pragma once
 
-#include "common/process.h"
-#include "common/protocol.h"
+#include "common/base/process.h"
+#include "common/model/requests.h"
 
 namespace ksweep {
 

@@ -1,16 +1,17 @@
 // The commands that read a sweep's results.
-#include "common/state_dir.h"
-#include "common/text.h"
-#include "coordinator/audit/audit.h"
+#include "common/base/exit_status.h"
+#include "common/base/state_dir.h"
+#include "common/base/text.h"
 #include "coordinator/cli/commands.h"
-#include "coordinator/cli/connection.h"
 #include "coordinator/cli/report_folder.h"
-#include "coordinator/compare/difference.h"
-#include "coordinator/merge/merge.h"
-#include "coordinator/report/folder.h"
-#include "coordinator/report/logs.h"
-#include "coordinator/report/report_file.h"
-#include "coordinator/report/totals.h"
+#include "coordinator/client/connection.h"
+#include "coordinator/evidence/audit.h"
+#include "coordinator/evidence/merge.h"
+#include "coordinator/folder/draft.h"
+#include "coordinator/folder/open_report.h"
+#include "coordinator/folder/sweep_report.h"
+#include "coordinator/formats/difference_format.h"
+#include "coordinator/formats/logs.h"
 #include "coordinator/store/store.h"
 
 namespace ksweep {
@@ -37,27 +38,28 @@ int report_command(const SweepSource& source, const fs::path& out, Format format
   if (!out.empty()) check_report_folder(out);
   return read_sweep(source, [&](Archive& archive, const Snapshot& snapshot) {
     const fs::path folder = out.empty() ? out : report_folder_for(archive, snapshot, out);
-    return has_passed(export_sweep(archive, snapshot, format, print, folder)) ? kExitOk : kExitNotOk;
+    return export_sweep(archive, snapshot, format, print, folder).has_passed() ? kExitOk : kExitNotOk;
   });
 }
 
 int export_command(const fs::path& path, Format format) {
-  ReportFile report = read_report_file(path);
-  const int status = has_passed(report.head()) ? kExitOk : kExitNotOk;
-  // Reading it has sorted its keys, so as JSON it is printed as it stands.
+  ReportFile read = open_report(path);
+  if (read.survey) throw UsageError("{} is a survey file; `ksweep merge` makes a report of it", read.file.native());
+  // As JSON it is printed unchanged, with any keys that this release does not know.
   if (format == Format::json) {
-    print(read_file(report.file));
+    print(read_file(read.file));
   } else {
-    const auto sink = make_export(format, print, report.folder(), logs_in(report.folder()));
-    replay(std::move(report), *sink);
+    const auto sink = make_export(format, print, read.folder(), logs_in(read.folder()));
+    for (const CaseRows& rows : take_cases(read.report)) sink->add(rows);
+    sink->finish(read.report);
   }
-  return status;
+  return read.report.has_passed() ? kExitOk : kExitNotOk;
 }
 
 int merge_command(const std::vector<std::string>& inputs, const std::string& target, const fs::path& out,
                   Format format) {
   const auto sink = make_export(format, print, out, logs_in(out));
-  return has_passed(merge_reports({inputs.begin(), inputs.end()}, target, out, *sink)) ? kExitOk : kExitNotOk;
+  return merge_reports({inputs.begin(), inputs.end()}, target, out, *sink).has_passed() ? kExitOk : kExitNotOk;
 }
 
 int log_command(const SweepSource& source, const std::vector<std::string>& globs) {
@@ -72,10 +74,13 @@ int log_command(const SweepSource& source, const std::vector<std::string>& globs
 }
 
 int diff_command(const fs::path& before, const fs::path& after, bool as_json) {
-  const auto [old_listing, new_listing] = read_listings(before, after);
-  const Json difference = difference_of(old_listing, new_listing);
-  print(as_json ? format_report(difference) : describe_difference(difference));
-  return difference.at("counts").at("new_failures") == 0 ? kExitOk : kExitNotOk;
+  const auto side_of = [](const ReportFile& read) {
+    return ComparedReport{read.report, read.survey ? std::optional(read.survey->scans.returncode) : std::nullopt};
+  };
+  const auto [old_file, new_file] = open_comparable(before, after);
+  const ReportDifference difference = difference_of(side_of(old_file), side_of(new_file));
+  print(as_json ? difference_json(difference) : difference_text(difference));
+  return difference.counts.new_failures == 0 ? kExitOk : kExitNotOk;
 }
 
 int audit_command(const fs::path& report) {
@@ -88,9 +93,9 @@ int audit_command(const fs::path& report) {
       print(fmt::format("No evidence: {} came from survey files\n", counted(audit.imported, "result")));
     return kExitOk;
   }
-  for (const auto& [flaw, file, detail] :
+  for (const auto& [kind, file, detail] :
        std::span(audit.findings).first(std::min(audit.findings.size(), kMostShown))) {
-    print(fmt::format("{}: {}: {}\n", name_of(flaw), one_line(file), one_line(detail)));
+    print(fmt::format("{}: {}: {}\n", name_of(kind), one_line(file), one_line(detail)));
   }
   print(fmt::format(
       "Audit failed: {}{}\n", counted(audit.findings.size(), "finding"),

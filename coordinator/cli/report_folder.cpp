@@ -1,8 +1,10 @@
 #include "coordinator/cli/report_folder.h"
 
-#include "coordinator/report/draft.h"
-#include "coordinator/report/excerpt.h"
-#include "coordinator/report/sweep_report.h"
+#include <fmt/core.h>
+
+#include "coordinator/folder/draft.h"
+#include "coordinator/folder/sweep_report.h"
+#include "coordinator/results/excerpt.h"
 
 namespace ksweep {
 namespace {
@@ -27,7 +29,7 @@ fs::path report_folder_for(Archive& archive, const Snapshot& snapshot, const fs:
   if (out.empty()) return new_report_folder(snapshot.sweep.id);
   const Digest& against = snapshot.sweep.plan.against;
   if (!against || evidence_in(out) != against) return out;
-  if (Excerpt nothing(0); has_passed(SweepReport(archive, snapshot).make(nothing))) return out;
+  if (Excerpt nothing(0); SweepReport(archive, snapshot).make(nothing).has_passed()) return out;
   fs::path folder = new_report_folder(snapshot.sweep.id);
   std::fprintf(stderr, "The gate has not passed, so %s stays as it is, and the new report goes to %s\n", out.c_str(),
                folder.c_str());

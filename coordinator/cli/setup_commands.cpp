@@ -1,32 +1,43 @@
 // The commands that help on a new host.
-#include "common/embedded_files.h"
-#include "common/process.h"
-#include "common/text.h"
-#include "common/wire.h"
+#include "common/base/embedded_files.h"
+#include "common/base/exit_status.h"
+#include "common/base/process.h"
+#include "common/base/text.h"
+#include "common/codec/stored_json.h"
+#include "common/codec/wire.h"
 #include "coordinator/cli/commands.h"
 
 namespace ksweep {
 namespace {
 
+// A line of `ksweep doctor`.
 struct Ability {
-  const char* name;
-  const char* purpose;
-  Need need;
+  std::string name;
+  bool ok = false;
+  std::string description;
+  std::string purpose;
 };
 
-const std::array<Ability, 11> kAbilities = {{
-    {"cpu", "run kernels on the CPU", {std::nullopt, "cpu"}},
-    {"cpp", "compile C++ kernels and oracles", {Language::cpp, "cpu"}},
-    {"numpy", "run Python oracles", {Language::numpy, "cpu"}},
-    {"torch", "compile torch functions", {Language::torch, "cpu"}},
-    {"triton-nvidia", "compile Triton for sm_90", {Language::triton, "sm_90"}},
-    {"triton-amd", "compile Triton for gfx942", {Language::triton, "gfx942"}},
-    {"interpreter", "validate Triton on the CPU", {Language::triton, "interpreter"}},
-    {"cuda", "compile CUDA for sm_90", {Language::cuda, "sm_90"}},
-    {"hip", "compile HIP for gfx90a", {Language::hip, "gfx90a"}},
-    {"opencl", "compile and run OpenCL", {Language::opencl, "opencl"}},
-    {"devices", "run kernels on devices", {std::nullopt, kAnyGpu}},
-}};
+KSWEEP_JSON(Ability, KSWEEP_KEY("name", name, always), KSWEEP_KEY("ok", ok, always),
+            KSWEEP_KEY("description", description, always))
+
+Ability ability_of(const Capability& found) {
+  const auto made = [&](std::string name, std::string purpose) {
+    return Ability{std::move(name), static_cast<bool>(found.identity), found.description, std::move(purpose)};
+  };
+  const Target& target = found.need.target;
+  if (!found.need.language)
+    return target.is_cpu() ? made("cpu", "run kernels on the CPU") : made("devices", "run kernels on devices");
+  const LanguageTraits& language = traits_of(*found.need.language);
+  std::string name(name_of(*found.need.language));
+  if (!language.writes_kernels) return made(name, fmt::format("run {} oracles", language.title));
+  if (target.is_interpreter()) return made("interpreter", fmt::format("validate {} on the CPU", language.title));
+  if (language.targets.size() > 1)
+    name += target.kind() == TargetKind::nvidia ? "-nvidia"
+            : target.kind() == TargetKind::amd  ? "-amd"
+                                                : "-" + target.text();
+  return made(name, fmt::format("compile {} for {}", language.title, target.text()));
+}
 
 // A worker's own runner is asked, so the answers are those that a sweep would get.
 std::vector<Capability> ask_runner(std::vector<std::string> arguments) {
@@ -35,9 +46,7 @@ std::vector<Capability> ask_runner(std::vector<std::string> arguments) {
   arguments.insert(arguments.begin(),
                    {executable_path().parent_path() / "ksweep-worker", "--runner", "--state=" + state.path().native()});
   Process runner({.command = arguments, .parent_death_signal = SIGTERM});
-  ProbeJob job;
-  for (const Ability& ability : kAbilities) job.needs.push_back(ability.need);
-  runner.send(encode(Job(job)));
+  runner.send(encode(Job(ProbeJob{standard_needs()})));
   const auto frame = runner.receive(kSecondsToProbe);
   if (!frame) throw Error("the worker {}: {}", runner.ending(), one_line(runner.take_output()));
   const Answer answer = decode<Outcome>(*frame).answer;
@@ -64,16 +73,15 @@ int init_command(const fs::path& folder) {
 }
 
 int doctor_command(std::vector<std::string> worker_arguments, bool as_json) {
-  const std::vector<Capability> found = ask_runner(std::move(worker_arguments));
-  Json rows = Json::array();
+  std::vector<Ability> abilities;
   std::string can;
   std::string cannot;
-  for (std::size_t i = 0; i < kAbilities.size(); ++i) {
-    const bool ok = static_cast<bool>(found.at(i).identity);
-    rows.push_back({{"name", kAbilities[i].name}, {"ok", ok}, {"description", found[i].description}});
-    (ok ? can : cannot) += fmt::format("  {:<33}{}\n", kAbilities[i].purpose, one_line(found[i].description));
+  for (const Capability& found : ask_runner(std::move(worker_arguments))) {
+    const Ability& ability = abilities.emplace_back(ability_of(found));
+    (ability.ok ? can : cannot) += fmt::format("  {:<33}{}\n", ability.purpose, one_line(ability.description));
   }
-  print(as_json ? dump(rows, 2) + '\n' : "This host can\n" + can + (cannot.empty() ? "" : "\nIt cannot\n") + cannot);
+  print(as_json ? json_text(abilities, kIndentAll) + '\n'
+                : "This host can\n" + can + (cannot.empty() ? "" : "\nIt cannot\n") + cannot);
   return kExitOk;
 }
 

@@ -5,10 +5,11 @@
 #include <sstream>
 #include <thread>
 
+#include "common/base/exit_status.h"
 #include "coordinator/cli/commands.h"
-#include "coordinator/cli/connection.h"
 #include "coordinator/cli/progress.h"
-#include "coordinator/report/fleet_status.h"
+#include "coordinator/client/connection.h"
+#include "coordinator/formats/fleet_status.h"
 
 namespace ksweep {
 namespace {
@@ -29,7 +30,7 @@ void show_frame(const std::string& frame) {
 int status_command(const fs::path& state, SweepId sweep, bool as_json) {
   const auto sweeps = Client(coordinator_of(state)).ask<Sweeps>(AskSweeps{sweep}).sweeps;
   if (as_json) {
-    print(dump(sweep != 0 ? status_json(sweeps.at(0)) : status_json(sweeps), 2) + '\n');
+    print(sweep != 0 ? status_json(sweeps.at(0)) : status_json(sweeps));
   } else {
     print(sweep != 0 ? describe(sweeps.at(0)) : status_text(sweeps));
   }

@@ -2,18 +2,17 @@
 #include <atomic>
 #include <thread>
 
-#include "common/state_dir.h"
+#include "common/base/exit_status.h"
+#include "common/base/state_dir.h"
 #include "coordinator/cli/commands.h"
-#include "coordinator/cli/connection.h"
-#include "coordinator/cli/local_fleet.h"
 #include "coordinator/cli/progress.h"
 #include "coordinator/cli/report_folder.h"
-#include "coordinator/compare/past.h"
-#include "coordinator/report/draft.h"
-#include "coordinator/report/evidence_files.h"
-#include "coordinator/report/folder.h"
-#include "coordinator/report/summary.h"
-#include "coordinator/report/sweep_report.h"
+#include "coordinator/client/connection.h"
+#include "coordinator/client/local_fleet.h"
+#include "coordinator/folder/draft.h"
+#include "coordinator/folder/sweep_report.h"
+#include "coordinator/formats/summary.h"
+#include "coordinator/results/excerpt.h"
 
 namespace ksweep {
 namespace {
@@ -24,21 +23,9 @@ std::atomic<int> received_signal = 0;
 
 struct Interrupted : std::exception {};
 
-Submit prepare(const SweepOptions& options, Bundle& bundle) {
-  if (options.retry != 0) return {.terms = options.terms, .retry = options.retry};
-  if (options.plan.inventories.empty()) throw UsageError("name an inventory, or a sweep with --retry");
-  std::optional<Past> past;
-  if (!options.against.empty()) past.emplace(options.against);
-  std::set<std::string> surveys;
-  const auto finish_case = [&](Case& planned) {
-    if (!options.out.empty()) surveys.insert(survey_path(planned.model, planned.target));
-    if (past) past->attach(planned, options.seed, bundle);
-  };
-  Submit submit{.plan = plan_sweep(options.plan, bundle, finish_case), .terms = options.terms};
-  if (!options.out.empty()) check_report_folder(options.out, surveys);
-  if (past) submit.plan.against = past->evidence_sha256();
-  submit.plan.seed = options.seed;
-  return submit;
+Progress follow_on_stderr(Client& client, Progress progress) {
+  ProgressDisplay display;
+  return follow_sweep(client, std::move(progress), [&](const Progress& now) { display.show(now); });
 }
 
 void wait_for(DirectoryLock& lock, const fs::path& state) {
@@ -61,17 +48,16 @@ void handle_ending_signals(void (*handler)(int)) {
 int conclude(Archive& archive, SweepId sweep, const fs::path& out) {
   const Snapshot snapshot = archive.snapshot(sweep);
   const fs::path folder = report_folder_for(archive, snapshot, out);
-  return has_passed(export_sweep(archive, snapshot, Format::text, print, folder)) ? kExitOk : kExitNotOk;
+  return export_sweep(archive, snapshot, Format::text, print, folder).has_passed() ? kExitOk : kExitNotOk;
 }
 
 }  // namespace
 
-int run_command(const fs::path& state, const SweepOptions& options, bool fresh,
-                std::vector<std::string> worker_arguments) {
+int run_command(const fs::path& state, SubmitOptions options, bool fresh, std::vector<std::string> worker_arguments) {
   if (!options.plan.python.empty()) worker_arguments.push_back("--python=" + options.plan.python);
   Bundle bundle;
-  Submit submit = prepare(options, bundle);
-  submit.terms.local = true;
+  options.sweep.local = true;
+  Submit submit = prepare_submission(options, bundle);
   submit.resume = !fresh;
   check_out(options.out);
   DirectoryLock lock(coordinator_dir(state));
@@ -87,7 +73,7 @@ int run_command(const fs::path& state, const SweepOptions& options, bool fresh,
       if (received_signal != 0) throw Interrupted();
       fleet.keep_running();
     });
-    id = follow_sweep(client, submit_sweep(client, std::move(submit), bundle)).sweep;
+    id = follow_on_stderr(client, submit_sweep(client, std::move(submit), bundle)).sweep;
   } catch (const Interrupted&) {
     std::fputs("Interrupted. What is finished is kept, and the same command resumes.\n", stderr);
     return 128 + received_signal;
@@ -99,9 +85,9 @@ int run_command(const fs::path& state, const SweepOptions& options, bool fresh,
   return conclude(store, id, options.out);
 }
 
-int submit_command(const fs::path& state, const SweepOptions& options, bool wait) {
+int submit_command(const fs::path& state, const SubmitOptions& options, bool wait) {
   Bundle bundle;
-  Submit submit = prepare(options, bundle);
+  Submit submit = prepare_submission(options, bundle);
   wait |= !options.out.empty();
   if (wait) check_out(options.out);
   Client client(coordinator_of(state));
@@ -115,7 +101,7 @@ int submit_command(const fs::path& state, const SweepOptions& options, bool wait
                std::uintmax_t{begun.sweep});
   client.persist();
   RemoteArchive archive(client);
-  return conclude(archive, follow_sweep(client, begun).sweep, options.out);
+  return conclude(archive, follow_on_stderr(client, begun).sweep, options.out);
 }
 
 int wait_command(const fs::path& state, SweepId sweep, const fs::path& out) {
@@ -126,9 +112,9 @@ int wait_command(const fs::path& state, SweepId sweep, const fs::path& out) {
     const Snapshot snapshot = archive.snapshot(end.sweep);
     if (!snapshot.sweep.plan.against) return end.failed == 0 ? kExitOk : kExitNotOk;
     Excerpt excerpt;
-    const Json head = SweepReport(archive, snapshot).make(excerpt);
+    const Report head = SweepReport(archive, snapshot).make(excerpt);
     print(summarize_gate(excerpt.report()));
-    return has_passed(head) ? kExitOk : kExitNotOk;
+    return head.has_passed() ? kExitOk : kExitNotOk;
   };
   const Destination coordinator = coordinator_of(state);
   if (std::holds_alternative<fs::path>(coordinator) && !is_served(state) && Store::exists(coordinator_dir(state))) {
@@ -139,7 +125,7 @@ int wait_command(const fs::path& state, SweepId sweep, const fs::path& out) {
   Client client(coordinator);
   client.persist();
   RemoteArchive archive(client);
-  return tell(archive, follow_sweep(client, client.ask<Sweeps>(AskSweeps{sweep}).sweeps.at(0)));
+  return tell(archive, follow_on_stderr(client, client.ask<Sweeps>(AskSweeps{sweep}).sweeps.at(0)));
 }
 
 }  // namespace ksweep

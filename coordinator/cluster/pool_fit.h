@@ -1,7 +1,7 @@
 // Which waiting work a pool's workers could do, judged by those that it has had.
 #pragma once
 
-#include "common/requests.h"
+#include "common/model/requests.h"
 
 namespace ksweep {
 

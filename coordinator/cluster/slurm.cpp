@@ -1,14 +1,13 @@
 #include "coordinator/cluster/slurm.h"
 
 #include <algorithm>
-#include <cmath>
 
-#include "common/event_loop.h"
-#include "common/log.h"
+#include "common/base/event_loop.h"
+#include "common/base/log.h"
+#include "common/base/process.h"
+#include "common/base/state_dir.h"
+#include "common/base/text.h"
 #include "common/net/client.h"
-#include "common/process.h"
-#include "common/state_dir.h"
-#include "common/text.h"
 #include "coordinator/cluster/pool_fit.h"
 #include "coordinator/cluster/slurm_queue.h"
 
@@ -96,8 +95,8 @@ class SlurmPool {
     if (queued.is_pending() && queued.reason != "None" && std::exchange(job.waits_for, queued.reason) != queued.reason)
       log_line("job {} waits: {}", id, queued.reason);
     if (queued.state == "RUNNING" && !job.running_since) job.running_since = Clock::now();
-    if (worker != nullptr && worker->state == WorkerState::benched) {
-      job.trouble = "was benched: " + worker->reason;
+    if (worker != nullptr && worker->state == WorkerState::suspended) {
+      job.trouble = "was suspended: " + worker->reason;
     } else if (worker != nullptr && worker->state != WorkerState::offline) {
       job.trouble.clear();
       if (std::exchange(job.has_worked, true)) return;
@@ -150,12 +149,13 @@ class SlurmPool {
         std::min({options_.most, jobs_.size() - coming + wanted, std::max<std::uint64_t>(2 * jobs_.size(), 2)});
     while (jobs_.size() < size && !is_paused()) {
       const Digest secret = random_digest();
-      const auto door = client.ask<Door>(NewToken{token_hash(public_key_of(secret)), Role::worker, kTokenSeconds, 1});
-      if (door.address.starts_with("127.") && !std::exchange(has_warned_, true))
+      const auto endpoint =
+          client.ask<Endpoint>(NewToken{token_hash(public_key_of(secret)), Role::worker, kTokenSeconds, 1});
+      if (endpoint.address.starts_with("127.") && !std::exchange(has_warned_, true))
         log_line("only this host can reach {}; for other nodes, use `ksweep serve --listen 0.0.0.0:7420`",
-                 door.address);
+                 endpoint.address);
       try {
-        const std::uint64_t id = queue_.submit(format_token({door, secret, Role::worker}));
+        const std::uint64_t id = queue_.submit(format_token({endpoint, secret, Role::worker}));
         jobs_.try_emplace(id);
         log_line("job {} is submitted", id);
       } catch (const Error& error) {

@@ -1,7 +1,9 @@
 // Keeps workers allocated through Slurm while work waits for them.
 #pragma once
 
-#include "common/files.h"
+#include <vector>
+
+#include "common/base/files.h"
 
 namespace ksweep {
 

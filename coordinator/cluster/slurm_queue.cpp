@@ -4,11 +4,10 @@
 
 #include <algorithm>
 #include <charconv>
-#include <cmath>
 
-#include "common/error.h"
-#include "common/process.h"
-#include "common/text.h"
+#include "common/base/error.h"
+#include "common/base/process.h"
+#include "common/base/text.h"
 
 namespace ksweep {
 namespace {

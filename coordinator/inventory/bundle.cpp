@@ -1,13 +1,13 @@
 #include "coordinator/inventory/bundle.h"
 
 #include <algorithm>
-#include <set>
 
+#include "common/base/limits.h"
+#include "common/base/mentions.h"
+#include "common/base/text.h"
+#include "common/codec/wire.h"
 #include "common/input/document.h"
-#include "common/input/limits.h"
-#include "common/mentions.h"
-#include "common/text.h"
-#include "common/wire.h"
+#include "common/model/step.h"
 
 namespace ksweep {
 namespace {
@@ -55,10 +55,10 @@ const Digest& Bundle::add_file(const fs::path& file) {
   return known != files_.end() ? known->second : files_[file] = add(read_input_file(file));
 }
 
-Digest Bundle::add_sources(const fs::path& main_file, Language language, const std::vector<std::string>& flags) {
-  if (const auto known = manifests_.find({main_file, language, flags}); known != manifests_.end()) return known->second;
+Digest Bundle::add_sources(const fs::path& main_file, SourceKind kind, const std::vector<std::string>& flags) {
+  if (const auto known = manifests_.find({main_file, kind, flags}); known != manifests_.end()) return known->second;
   require_file(main_file);
-  const bool is_python = language == Language::triton || language == Language::torch || language == Language::numpy;
+  const bool is_python = kind != SourceKind::includes;
   std::vector<fs::path> folders = {""};
   std::vector<std::string> from_flags;
   for (std::size_t i = 0; i < flags.size(); ++i) {
@@ -88,7 +88,7 @@ Digest Bundle::add_sources(const fs::path& main_file, Language language, const s
     std::ranges::move(candidates(written, is_python ? imported_names(text) : included_names(text), folders),
                       std::back_inserter(pending));
   }
-  return manifests_[{main_file, language, flags}] = add(encode(manifest));
+  return manifests_[{main_file, kind, flags}] = add(encode(manifest));
 }
 
 Digest Bundle::add_named_files(const fs::path& folder, const std::vector<std::string>& command) {
@@ -100,7 +100,7 @@ Digest Bundle::add_named_files(const fs::path& folder, const std::vector<std::st
     if (path.is_absolute() || !is_file(folder / path)) continue;
     files[path.lexically_normal()] = add_file(folder / path);
     if (path.extension() != ".py") continue;
-    const Digest imported = add_sources(folder / path, Language::numpy, {});
+    const Digest imported = add_sources(folder / path, SourceKind::python_imports, {});
     for (const SourceFile& file : decode<Manifest>(std::get<std::string>(blobs_.at(imported))).files)
       files[(path.parent_path() / file.path).lexically_normal()] = file.sha256;
   }

@@ -2,10 +2,10 @@
 #pragma once
 
 #include <map>
+#include <variant>
 
-#include "common/files.h"
-#include "common/npy.h"
-#include "common/plan.h"
+#include "common/model/language.h"
+#include "common/model/npy.h"
 
 namespace ksweep {
 
@@ -21,7 +21,7 @@ class Bundle {
 
   Digest add(std::string bytes);
   // The manifest of a source file and of all that it might include or import; a worker narrows it. Both throw Error.
-  Digest add_sources(const fs::path& main_file, Language language, const std::vector<std::string>& flags);
+  Digest add_sources(const fs::path& main_file, SourceKind kind, const std::vector<std::string>& flags);
   // The manifest of the files in `folder` that a command names, with what those of Python import; none without any.
   Digest add_named_files(const fs::path& folder, const std::vector<std::string>& command);
   // A file that stays on disk, and is known to have that hash.
@@ -35,7 +35,7 @@ class Bundle {
 
   std::map<Digest, Content> blobs_;
   std::map<fs::path, Digest> files_;
-  std::map<std::tuple<fs::path, Language, std::vector<std::string>>, Digest> manifests_;
+  std::map<std::tuple<fs::path, SourceKind, std::vector<std::string>>, Digest> manifests_;
   std::map<fs::path, Data> data_;
 };
 

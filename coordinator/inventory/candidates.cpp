@@ -1,12 +1,12 @@
 #include "coordinator/inventory/candidates.h"
 
 #include <algorithm>
+#include <cmath>
 #include <random>
 #include <unordered_set>
 
-#include "common/input/limits.h"
-#include "common/json.h"
-#include "common/text.h"
+#include "common/base/limits.h"
+#include "common/base/text.h"
 
 namespace ksweep {
 namespace {
@@ -51,17 +51,30 @@ std::vector<Axis> evaluate_axes(const TuneDecl& tune, Scope scope, Problems& pro
   return axes;
 }
 
-Recipe recipe_of(const KernelDecl& kernel, const VariantDecl& baseline, std::span<const Level* const> levels) {
-  Recipe recipe{{}, {}, kernel.tolerance, baseline.bytes, baseline.flops, kernel.tune->where, kernel.tune->score};
+std::vector<NamedFormula> formulas_of(const std::vector<const Params*>& layers) {
   std::map<std::string, Formula> params;
-  for (const Params* layer : layers_of(kernel, levels)) {
+  for (const Params* layer : layers) {
     for (const auto& [name, param] : layer->by_name) params[name] = param.formula;
   }
-  for (auto& [name, formula] : params) recipe.params.push_back({name, std::move(formula)});
+  std::vector<NamedFormula> formulas;
+  formulas.reserve(params.size());
+  for (auto& [name, formula] : params) formulas.push_back({name, std::move(formula)});
+  return formulas;
+}
+
+PointTemplate template_of(const KernelDecl& kernel, const VariantDecl& baseline, std::span<const Level* const> levels) {
+  PointTemplate made{.params = formulas_of(layers_of(kernel, levels)),
+                     .tolerance = kernel.tolerance,
+                     .bytes = baseline.bytes,
+                     .flops = baseline.flops,
+                     .where = kernel.tune->where,
+                     .score = kernel.tune->score};
   for (const Level* level : levels) {
-    if (level->launch) recipe.launches.push_back(*level->launch);
+    if (level->launch) made.launches.push_back(*level->launch);
   }
-  return recipe;
+  for (const auto& [kind, level, program] : baseline.steps)
+    made.steps.push_back({kind, formulas_of({&level.params}), level.launch ? *level.launch : LaunchDecl{}});
+  return made;
 }
 
 // Half of the budget. Where there is a cost model, half of that is its choice, and the rest guards against its errors.
@@ -112,9 +125,9 @@ Ranking rank_candidates(Space& space) {
 Tuning plan_tuning(const KernelDecl& kernel, const VariantDecl& baseline, std::span<const Level* const> levels,
                    const Case& planned, std::set<std::string>& used, Problems& problems) {
   const TuneDecl& tune = kernel.tune.value();
-  Recipe recipe = recipe_of(kernel, baseline, levels);
-  Tuning tuning{evaluate_axes(tune, Scope(layers_of(kernel, levels), planned.target), problems), dump(to_json(recipe))};
-  Space space(std::move(recipe), tuning.axes, planned);
+  Tuning tuning{evaluate_axes(tune, Scope(layers_of(kernel, levels), planned.target.text()), problems),
+                template_of(kernel, baseline, levels)};
+  Space space(tuning, planned);
   auto [ranked, count] = rank_candidates(space);
   if (ranked.empty()) {
     throw InputError(tune.where.at(0).place, "`where` leaves none of the {} that were examined",

@@ -1,9 +1,6 @@
 // Chooses the points of a space that a sweep starts with.
 #pragma once
 
-#include <set>
-#include <span>
-
 #include "coordinator/inventory/space.h"
 
 namespace ksweep {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "common/python_helper.h"
+#include "common/helper/python_helper.h"
 
 namespace ksweep {
 

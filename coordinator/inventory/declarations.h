@@ -1,7 +1,8 @@
 // Inventories and specs as written: checked for form, with their expressions not yet evaluated.
 #pragma once
 
-#include "common/plan.h"
+#include "common/input/fields.h"
+#include "common/model/plan.h"
 #include "coordinator/inventory/scope.h"
 
 namespace ksweep {
@@ -14,54 +15,7 @@ struct FileName {
   fs::path path;
 };
 
-struct ToleranceDecl {
-  std::optional<double> atol;
-  std::optional<double> rtol;
-  KSWEEP_FIELDS(ToleranceDecl, atol, rtol);
-};
-
-struct InitDecl {
-  Place place;
-  InitKind kind = InitKind::zeros;
-  std::vector<Formula> operands;  // randint's bounds, or the expression
-  fs::path file;
-  KSWEEP_FIELDS(InitDecl, kind, operands);
-};
-
-struct ArgDecl {
-  Place place;
-  std::string name;
-  ArgKind kind = ArgKind::scalar;
-  std::optional<Formula> dtype;
-  std::optional<Formula> value;  // if absent, the param of the same name
-  std::vector<Formula> shape;
-  std::vector<Formula> strides;
-  std::optional<Access> access;
-  std::optional<InitDecl> init;
-  ToleranceDecl tolerance;
-  std::string alias;
-  std::vector<std::string> pointers;
-  std::vector<Formula> block_shape;
-  std::string parent;
-  bool passed = true;
-  std::optional<Formula> offset;
-  bool broken = false;  // its mistake is listed already
-  KSWEEP_FIELDS(ArgDecl, name, kind, dtype, value, shape, strides, access, init, tolerance, alias, pointers,
-                block_shape, parent, passed, offset);
-};
-
-// Each member that is present replaces that of an earlier level.
-struct LaunchDecl {
-  std::optional<std::vector<ArgDecl>> args;
-  std::optional<std::vector<Formula>> grid;
-  std::optional<std::vector<Formula>> block;
-  std::optional<Formula> shared_bytes;
-  std::optional<Formula> num_warps;
-  std::optional<Formula> num_stages;
-  KSWEEP_FIELDS(LaunchDecl, args, grid, block, shared_bytes, num_warps, num_stages);
-};
-
-// What every level from a scenario to a variant may set.
+// What every level from the inventory to a step may set.
 struct Level {
   std::string name;
   Place place;
@@ -81,9 +35,15 @@ struct ProgramDecl {
   std::map<std::string, std::string> globals;  // as Python expressions
 };
 
+struct StepDecl {
+  StepKind kind = StepKind::launch;
+  Level level;
+  ProgramDecl program;  // of a launch; complete, with what it inherits
+};
+
 struct VariantDecl {
   Level level;
-  ProgramDecl program;  // complete, with what it inherits
+  std::vector<StepDecl> steps;  // a variant that states none has one launch, which inherits everything
   bool deterministic = true;
   std::optional<Formula> when;
   std::optional<Formula> bytes;
@@ -114,8 +74,9 @@ struct KernelDecl {
   std::optional<std::vector<Level>> scenarios;  // by default, the inventory's
   std::vector<VariantDecl> variants;
   std::size_t baseline = 0;
-  Reference reference = Reference::baseline;
-  ProgramDecl judge;
+  std::vector<std::string> baseline_flags;
+  ReferenceKind reference = ReferenceKind::baseline;
+  ProgramDecl reference_program;
   ToleranceDecl tolerance;
   bool same_bits = false;
   double timeout_seconds = 300;
@@ -133,7 +94,7 @@ struct ScanDecl {
 struct InventoryDecl {
   Level level;
   Model model;
-  std::vector<std::string> targets = {"cpu"};
+  std::vector<Target> targets = {Target::example_of(TargetKind::cpu)};
   Stage until = Stage::time;
   bool strict = false;
   Timing timing = {.warmup_ms = kUnstated, .batch_ms = kUnstated};
@@ -158,6 +119,16 @@ InventoryDecl read_inventory(const fs::path& path, const SearchPaths& search, Pr
 std::vector<KernelDecl> read_spec(const Node& root, const InventoryDecl& inventory, const SearchPaths& search,
                                   Problems& problems);
 std::shared_ptr<const LaunchDecl> read_launch(const Node& node, Problems& problems);
+// The `args` and the geometry among a step's keys.
+std::shared_ptr<const LaunchDecl> read_step_launch(Fields& fields, Problems& problems);
+// A tensor of a fill or a copy: a name, a view, or new scratch.
+ArgDecl read_operand(const Node& node, Problems& problems);
+// Reads the keys that name a program, over what it inherits.
+void read_program(Fields& fields, ProgramDecl& program);
+// An oracle or a check: a map, or just its source.
+ProgramDecl read_reference(const Node& node, const std::string& entry, Problems& problems);
+// `node` is null if the variant states no steps.
+std::vector<StepDecl> read_steps(const Node* node, const ProgramDecl& inherited, Place variant, Problems& problems);
 TuneDecl read_tune(const Node& node, Problems& problems);
 ToleranceDecl read_tolerance(const Node& node, Problems& problems);
 Level read_scenario(const Node::Child& entry, Problems& problems);

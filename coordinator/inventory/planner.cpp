@@ -4,14 +4,14 @@
 
 #include <algorithm>
 
-#include "common/input/limits.h"
-#include "common/text.h"
-#include "common/wire.h"
+#include "common/base/limits.h"
+#include "common/base/text.h"
+#include "common/codec/wire.h"
+#include "coordinator/inventory/batcher.h"
 #include "coordinator/inventory/candidates.h"
-#include "coordinator/inventory/evaluate_launch.h"
+#include "coordinator/inventory/evaluate_variant.h"
 #include "coordinator/inventory/source_reader.h"
 #include "coordinator/inventory/unused_params.h"
-#include "coordinator/schedule/batcher.h"
 
 namespace ksweep {
 namespace {
@@ -29,9 +29,15 @@ Digest data_for(const fs::path& file, const Tensor& tensor, Bundle& bundle) {
               fmt::join(tensor.shape, ", "));
 }
 
+bool is_for_target(const VariantDecl& variant, const Target& target) {
+  return std::ranges::all_of(variant.steps, [&](const StepDecl& step) {
+    return step.kind != StepKind::launch || serves(step.program.language.value(), target);
+  });
+}
+
 // Device events exist only on devices, so a CPU takes the other modes of a list.
-Timing timing_on(Timing timing, const std::string& target) {
-  const bool on_cpu = architecture_of(target) == "cpu";
+Timing timing_on(Timing timing, const Target& target) {
+  const bool on_cpu = target.is_cpu();
   if (timing.modes.empty()) timing.modes = {on_cpu ? Mode::e2e_throughput : Mode::gpu_throughput};
   if (on_cpu) std::erase_if(timing.modes, is_by_events);
   // A pair of events takes microseconds, which only a longer batch hides.
@@ -42,12 +48,12 @@ Timing timing_on(Timing timing, const std::string& target) {
 }
 
 // The interpreter runs sources, and has no code objects to scan.
-std::vector<Scan> scans_on(const InventoryDecl& inventory, const std::string& target) {
+std::vector<Scan> scans_on(const InventoryDecl& inventory, const Target& target) {
   std::vector<Scan> scans;
   for (const ScanDecl& decl : inventory.scans) {
-    if (is_interpreter(target) || !matches(decl.targets, std::string(architecture_of(target)))) continue;
+    if (target.is_interpreter() || !matches(decl.targets, std::string(target.architecture()))) continue;
     for (std::string& word : scans.emplace_back(decl.scan).command)
-      word = replaced(word, "{target}", architecture_of(target));
+      word = replaced(word, "{target}", target.architecture());
   }
   return scans;
 }
@@ -83,15 +89,16 @@ class Planner {
  private:
   // What all cases of a kernel share.
   struct Programs {
-    std::vector<Program> variants;
-    std::optional<Program> judge;
+    std::vector<std::vector<Program>> variants;  // for each step of each
+    std::optional<Program> reference_program;
   };
 
   // Checks the counts before anything is expanded.
   void admit(InventoryDecl& inventory) {
-    if (!options_.targets.empty()) inventory.targets = options_.targets;
-    std::set<std::string> seen;
-    std::erase_if(inventory.targets, [&](const std::string& target) { return !seen.insert(target).second; });
+    if (!options_.targets.empty())
+      inventory.targets = std::vector<Target>(options_.targets.begin(), options_.targets.end());
+    std::set<Target> seen;
+    std::erase_if(inventory.targets, [&](const Target& target) { return !seen.insert(target).second; });
     if (!inventory.model.name.empty() && std::ranges::count(plan_.models, inventory.model.name, &Model::name) > 0) {
       problems_.add(inventory.level.place,
                     fmt::format("another inventory of this sweep also has the model `{}`", inventory.model.name));
@@ -125,36 +132,52 @@ class Planner {
     const fs::path& source = decl.source->path;
     Program program{.language = *decl.language, .entry = decl.entry};
     program.flags = rebase_flags(std::move(flags), fs::path(*decl.source->place.file).parent_path(), source);
-    if (program.language == Language::triton) return program;
-    problems_.attempt(decl.source->place,
-                      [&] { program.manifest = bundle_.add_sources(source, program.language, program.flags); });
+    const SourceKind kind = traits_of(program.language).sources;
+    if (kind == SourceKind::python_slice) return program;
+    problems_.attempt(decl.source->place, [&] { program.manifest = bundle_.add_sources(source, kind, program.flags); });
     return program;
   }
 
-  // What is shipped of a Triton kernel depends on the functions that its launch passes.
-  Variant complete(const VariantDecl& decl, Program program, Launch launch) {
-    if (program.language == Language::triton && decl.program.source && !broken_sources_.contains(&decl) &&
-        !problems_.attempt(decl.program.source->place, [&] { program.manifest = reader_.read(decl.program, launch); }))
+  // What is shipped of a sliced Python source depends on the functions that its launch passes.
+  void add_program(const StepDecl& decl, const Program& program, Step& step) {
+    step.program = program;
+    if (decl.kind != StepKind::launch || traits_of(program.language).sources != SourceKind::python_slice ||
+        broken_sources_.contains(&decl))
+      return;
+    if (!problems_.attempt(decl.program.source->place,
+                           [&] { step.program.manifest = reader_.read(decl.program, step.launch); }))
       broken_sources_.insert(&decl);
-    return {decl.level.name, std::move(program), std::move(launch), decl.deterministic};
+  }
+
+  Variant make_variant(const VariantDecl& decl, const VariantSource& source, const std::vector<Program>& programs,
+                       Scope& scope) {
+    Variant variant = evaluate_variant(source, scope, problems_);
+    variant.name = decl.level.name;
+    for (std::size_t i = 0; i < programs.size(); ++i) add_program(decl.steps[i], programs[i], variant.steps[i]);
+    variant.deterministic = decl.deterministic;
+    variant.warnings = unused_params_->warnings_for(source.levels, decl.steps);
+    variant.bytes = evaluate_amount(decl.bytes, scope, "bytes");
+    variant.flops = evaluate_amount(decl.flops, scope, "flops");
+    return variant;
   }
 
   Programs prepare(const KernelDecl& kernel) {
     Programs programs;
-    for (const VariantDecl& variant : kernel.variants)
-      programs.variants.push_back(prepare(variant.program, variant.program.flags));
-    if (kernel.reference == Reference::baseline) return programs;
+    for (const VariantDecl& variant : kernel.variants) {
+      std::vector<Program>& of_steps = programs.variants.emplace_back();
+      for (const StepDecl& step : variant.steps) of_steps.push_back(prepare(step.program, step.program.flags));
+    }
+    if (kernel.reference == ReferenceKind::baseline) return programs;
     // A C++ oracle finds the baseline's headers and macros, but none of the flags that trade accuracy for speed.
     std::vector<std::string> flags;
-    if (kernel.judge.language == Language::cpp) {
+    if (kernel.reference_program.language && traits_of(*kernel.reference_program.language).has_c_entries) {
       flags = {"-ffp-contract=off"};
-      std::ranges::copy_if(kernel.variants[kernel.baseline].program.flags, std::back_inserter(flags),
-                           [](const std::string& flag) {
-                             return flag.starts_with("-I") || flag.starts_with("-D") || flag == "-fopenmp";
-                           });
-      std::ranges::copy(kernel.judge.flags, std::back_inserter(flags));
+      std::ranges::copy_if(kernel.baseline_flags, std::back_inserter(flags), [](const std::string& flag) {
+        return flag.starts_with("-I") || flag.starts_with("-D") || flag == "-fopenmp";
+      });
+      std::ranges::copy(kernel.reference_program.flags, std::back_inserter(flags));
     }
-    programs.judge = prepare(kernel.judge, std::move(flags));
+    programs.reference_program = prepare(kernel.reference_program, std::move(flags));
     return programs;
   }
 
@@ -168,7 +191,7 @@ class Planner {
       ++selected_pairs_;
       problems_.set_context(fmt::format(" (kernel {}, scenario {})", kernel.level.name, scenario.name));
       const std::uint64_t cases_before = plan_.cases;
-      for (const std::string& target : inventory.targets) {
+      for (const Target& target : inventory.targets) {
         problems_.attempt(kernel.level.place, [&] { add_case(inventory, kernel, programs, scenario, target); });
       }
       if (plan_.cases > cases_before) ++plan_.pairs;
@@ -184,7 +207,7 @@ class Planner {
   }
 
   void add_case(const InventoryDecl& inventory, const KernelDecl& kernel, const Programs& programs,
-                const Level& scenario, const std::string& target) {
+                const Level& scenario, const Target& target) {
     static const Level none;
     const auto shared = inventory.scenario_positions.find(scenario.name);
     std::array<const Level*, 5> levels = {
@@ -192,23 +215,24 @@ class Planner {
         &kernel.level, kernel.scenarios ? &scenario : &none};
     Case planned{inventory.model.name, kernel.spec, kernel.level.name, scenario.name, target, kernel.origin};
     std::vector<const VariantDecl*> decls;
-    const auto data = [this](const fs::path& file, const Tensor& tensor) { return data_for(file, tensor, bundle_); };
+    VariantSource source{
+        .place = kernel.level.place,
+        .levels = levels,
+        .tolerance = kernel.tolerance,
+        .data = [this](const fs::path& file, const Tensor& tensor) { return data_for(file, tensor, bundle_); },
+        .with_params = options_.with_params};
     bool sound = true;
     for (std::size_t i = 0; i < kernel.variants.size(); ++i) {
       const VariantDecl& decl = kernel.variants[i];
-      if (!serves(programs.variants[i].language, target)) continue;
+      if (!is_for_target(decl, target)) continue;
       levels.back() = &decl.level;
-      Scope scope(layers_of(kernel, levels), target);
+      source.steps = decl.steps;
+      Scope scope(layers_of(kernel, levels), target.text());
       sound &= problems_.attempt(decl.level.place, [&] {
-        if (decl.when && !is_true(scope.evaluate(*decl.when))) return;
+        if (decl.when && !is_true(Scope(layers_of(kernel, levels), target.text()).evaluate(*decl.when))) return;
         if (i == kernel.baseline) planned.baseline = planned.variants.size();
-        const LaunchContext context{kernel.level.place, kernel.tolerance, programs.variants[i].language, data};
-        planned.variants.push_back(
-            complete(decl, programs.variants[i], evaluate_launch(levels, context, scope, problems_)));
+        planned.variants.push_back(make_variant(decl, source, programs.variants[i], scope));
         decls.push_back(&decl);
-        planned.variants.back().warnings = unused_params_->warnings_for(levels);
-        planned.variants.back().bytes = evaluate_amount(decl.bytes, scope, "bytes");
-        planned.variants.back().flops = evaluate_amount(decl.flops, scope, "flops");
       });
       scope.try_unused(unused_failures_);
     }
@@ -219,22 +243,25 @@ class Planner {
       if (i != planned.baseline)
         problems_.attempt(decls[i]->level.place, [&] { check_same_tensors(planned.variants[i], baseline); });
     }
-    if (programs.judge && std::ranges::none_of(baseline.launch.tensors, &Tensor::is_output)) {
-      throw Error("the {} has nothing to judge: no tensor has `access: out` or `inout`", name_of(kernel.reference));
+    if (programs.reference_program && std::ranges::none_of(baseline.tensors, &Tensor::is_output)) {
+      throw Error("the {} has nothing to check: no tensor has `access: out` or `inout`", name_of(kernel.reference));
+    }
+    const VariantDecl& baseline_decl = *decls[planned.baseline];
+    levels.back() = &baseline_decl.level;
+    if (programs.reference_program && baseline_decl.steps[0].level.launch) {
+      Scope scope(layers_of(kernel, levels), target.text());
+      planned.reference_args = evaluate_declared_args(source, programs.reference_program->language, scope, problems_);
     }
     planned.reference = kernel.reference;
-    planned.judge = programs.judge;
+    planned.reference_program = programs.reference_program;
     planned.same_bits = kernel.same_bits;
     planned.strict = options_.strict || inventory.strict;
     planned.timeout_seconds = kernel.timeout_seconds;
     planned.until = options_.until.value_or(inventory.until);
-    if (is_interpreter(target)) planned.until = std::min(planned.until, Stage::validate);
+    if (target.is_interpreter()) planned.until = std::min(planned.until, Stage::validate);
     planned.timing = timing_on(kernel.timing, target);
     planned.scans = scans_on(inventory, target);
-    if (kernel.tune) {
-      levels.back() = &decls[planned.baseline]->level;
-      planned.tuning = plan_tuning(kernel, *decls[planned.baseline], levels, planned, used_axes_, problems_);
-    }
+    if (kernel.tune) planned.tuning = plan_tuning(kernel, baseline_decl, levels, planned, used_axes_, problems_);
     ++plan_.cases;
     plan_.results += planned.most_results();
     if (plan_.results > limits::kResults) {
@@ -248,8 +275,9 @@ class Planner {
     if (most_pairs_ == 0) return "there is nothing to sweep: `specs` and `roles` leave no kernel with a scenario";
     if (selected_pairs_ == 0) return "no pair matches --kernel and --scenario; `ksweep plan` lists the names";
     std::set<std::string> targets;
-    for (const InventoryDecl& inventory : inventories)
-      targets.insert(inventory.targets.begin(), inventory.targets.end());
+    for (const InventoryDecl& inventory : inventories) {
+      for (const Target& target : inventory.targets) targets.insert(target.text());
+    }
     return fmt::format("no kernel is in a language that serves the targets [{}]; set `targets` or --target",
                        fmt::join(targets, ", "));
   }
@@ -262,7 +290,7 @@ class Planner {
   Plan plan_;
   std::optional<UnusedParams> unused_params_;  // of the inventory that is being expanded
   std::map<const Param*, InputError> unused_failures_;
-  std::set<const VariantDecl*> broken_sources_;
+  std::set<const StepDecl*> broken_sources_;
   std::set<std::string> used_axes_;  // of the kernel that is being expanded
   std::size_t most_pairs_ = 0;
   std::size_t most_results_ = 0;
@@ -276,7 +304,7 @@ Plan plan_cases(const PlanOptions& options, Bundle& bundle, const std::function<
 }
 
 Plan plan_sweep(const PlanOptions& options, Bundle& bundle, const std::function<void(Case&)>& amend) {
-  Batcher batcher([&](const CaseBatch& batch) { return bundle.add(encode(batch)); });
+  Batcher batcher([&](const CaseBatch& batch) { return bundle.add(encode(batch)); }, options.is_resumable);
   return batcher.complete(plan_cases(options, bundle, [&](Case planned) {
     if (amend) amend(planned);
     batcher.add(std::move(planned));

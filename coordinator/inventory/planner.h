@@ -1,8 +1,6 @@
 // From inventories to cases.
 #pragma once
 
-#include <functional>
-
 #include "coordinator/inventory/bundle.h"
 #include "coordinator/inventory/declarations.h"
 
@@ -16,7 +14,9 @@ struct PlanOptions {
   std::vector<std::string> scenarios;
   SearchPaths search;
   bool strict = false;
-  std::string python;  // reads Triton kernels; empty for the default
+  bool with_params = true;    // whether variants list the params that they used, which only a report needs
+  bool is_resumable = false;  // whether the plan gets its `cases_key`
+  std::string python;         // reads Triton kernels; empty for the default
 };
 
 // Hands over the cases one at a time, in the order of the specs, and returns a plan without batches. Throws UsageError

@@ -1,27 +1,19 @@
 #include <algorithm>
 
-#include "common/input/fields.h"
-#include "common/input/limits.h"
-#include "common/json.h"
+#include "common/base/limits.h"
+#include "common/base/text.h"
 #include "coordinator/inventory/declarations.h"
 
 namespace ksweep {
 namespace {
 
-Json as_json(const Node& node) {
-  if (node.kind != Node::Kind::list && node.kind != Node::Kind::map) {
-    const Value value = literal_in(node);
-    return std::holds_alternative<double>(value) ? to_json(std::get<double>(value)) : to_json(value);
-  }
-  Json json = node.kind == Node::Kind::list ? Json::array() : Json::object();
-  for (const auto& [key, value] : node.children) {
-    if (key == nullptr) {
-      json.push_back(as_json(*value));
-    } else {
-      json.get_ref<Json::object_t&>().emplace_back(key->text, as_json(*value));
-    }
-  }
-  return json;
+FreeForm free_form_in(const Node& node) {
+  if (node.kind != Node::Kind::list && node.kind != Node::Kind::map) return {.scalar = literal_in(node)};
+  FreeForm value{node.kind == Node::Kind::list ? FreeForm::Kind::list : FreeForm::Kind::map};
+  for (const auto& [key, item] : node.children)
+    value.items.emplace_back(free_form_in(*item)).key = key != nullptr ? key->text : "";
+  std::ranges::stable_sort(value.items, {}, &FreeForm::key);
+  return value;
 }
 
 void add_spec(const Node& name, const SearchPaths& search, InventoryDecl& inventory, Problems& problems) {
@@ -84,7 +76,7 @@ void read_fields(const Node& root, const SearchPaths& search, InventoryDecl& inv
     inventory.targets.clear();
     for (const Node* target : items_of(node)) {
       if (problems.attempt(target->place, [&] { check_target(name_in(*target)); }))
-        inventory.targets.push_back(target->text);
+        inventory.targets.emplace_back(target->text);
     }
   });
   fields.read("until", [&](const Node& node) { inventory.until = enum_in<Stage>(node); });
@@ -108,11 +100,10 @@ void read_fields(const Node& root, const SearchPaths& search, InventoryDecl& inv
     for (const Node* item : items_of(node))
       problems.attempt(item->place, [&] { add_scan(*item, inventory, problems); });
   });
-  Json carried = Json::object();
-  for (const char* key : {"asset_version", "consan", "fpsan", "origin"})
-    fields.read(key, [&](const Node& node) { carried[key] = as_json(node); });
-  inventory.model.carried = dump(carried);
-
+  fields.read("asset_version", [&](const Node& node) { inventory.model.asset_version = free_form_in(node); });
+  fields.read("consan", [&](const Node& node) { inventory.model.consan = free_form_in(node); });
+  fields.read("fpsan", [&](const Node& node) { inventory.model.fpsan = free_form_in(node); });
+  fields.read("origin", [&](const Node& node) { inventory.model.origin = free_form_in(node); });
   fields.require("specs", [&](const Node& node) {
     std::set<std::string_view> seen;
     for (const Node* name : items_of(node)) {
@@ -139,10 +130,9 @@ fs::path path_in(const Node& node) {
 }
 
 void check_target(const std::string& target) {
-  const auto languages = {Language::cpp, Language::triton, Language::opencl};
   constexpr std::size_t kLongest = 48;  // it is part of a file's name
   if (target.size() <= kLongest && is_printable(target) &&
-      std::ranges::any_of(languages, [&](Language language) { return serves(language, target); }))
+      std::ranges::any_of(all_languages(), [&](Language language) { return serves(language, Target(target)); }))
     return;
   throw Error("unknown target `{}`; targets are cpu, sm_90 and the like, gfx942 and the like, opencl and interpreter",
               one_line(target));

@@ -1,7 +1,7 @@
 #include <algorithm>
 
-#include "common/input/fields.h"
-#include "common/input/limits.h"
+#include "common/base/limits.h"
+#include "common/base/text.h"
 #include "coordinator/inventory/declarations.h"
 
 namespace ksweep {
@@ -31,7 +31,7 @@ InitDecl read_init(const Node& node, Problems& problems) {
     if (init.operands.size() != 2) throw InputError(value.place, "expected [low, high]");
   });
   fields.read("expr", [&](const Node& value) { init = {node.place, InitKind::expr, {formula_in(value)}}; });
-  fields.read("file", [&](const Node& value) { init = {node.place, InitKind::file, {}, path_in(value)}; });
+  fields.read("file", [&](const Node& value) { init = {node.place, InitKind::file, {}, path_in(value).native()}; });
   if (!fields.sound()) throw AlreadyReported();
   if (init.kind == InitKind::zeros) throw InputError(node.place, "expected a value for `randint`, `expr` or `file`");
   return init;
@@ -51,6 +51,22 @@ void refuse_keys(Fields& fields, std::initializer_list<std::string_view> keys, s
   }
 }
 
+void read_layout(Fields& fields, ArgDecl& arg) {
+  fields.read("strides", [&](const Node& node) {
+    arg.strides = formulas_in(node, limits::kAxes);
+    if (fields.sound() && arg.strides.size() != arg.shape.size())
+      throw InputError(node.place, "expected one for each axis of `shape`");
+  });
+  fields.read("offset", [&](const Node& node) { arg.offset = formula_in(node); });
+}
+
+void read_view(Fields& fields, ArgDecl& arg) {
+  refuse_keys(fields, {"dtype", "access", "init", "tolerance", "pass", "alias", "pointers"}, "a view");
+  fields.read("view", [&](const Node& node) { arg.alias = identifier_in(node); });
+  fields.read("shape", [&](const Node& node) { arg.shape = formulas_in(node, limits::kAxes); });
+  read_layout(fields, arg);
+}
+
 void read_tensor(Fields& fields, ArgDecl& arg, Problems& problems) {
   refuse_keys(fields, {"value", "expr"}, "a tensor");
   if (!fields.has("block_shape")) refuse_keys(fields, {"padding"}, "a tensor without a `block_shape`");
@@ -59,6 +75,7 @@ void read_tensor(Fields& fields, ArgDecl& arg, Problems& problems) {
     constexpr std::string_view kPaddings[] = {"zero", "nan"};
     arg.value = {node.place, std::string(kPaddings[choice_in(node, kPaddings)])};
   });
+  if (fields.has("view")) return read_view(fields, arg);
   if (fields.has("alias") || fields.has("pointers")) {
     refuse_keys(fields, {"dtype", "shape", "strides", "offset", "access", "init", "tolerance", "pass"},
                 "an alias or a table of pointers");
@@ -72,12 +89,7 @@ void read_tensor(Fields& fields, ArgDecl& arg, Problems& problems) {
   }
   fields.require("dtype", [&](const Node& node) { arg.dtype = formula_in(node); });
   fields.require("shape", [&](const Node& node) { arg.shape = formulas_in(node, limits::kAxes); });
-  fields.read("strides", [&](const Node& node) {
-    arg.strides = formulas_in(node, limits::kAxes);
-    if (fields.sound() && arg.strides.size() != arg.shape.size())
-      throw InputError(node.place, "expected one for each axis of `shape`");
-  });
-  fields.read("offset", [&](const Node& node) { arg.offset = formula_in(node); });
+  read_layout(fields, arg);
   fields.read("access", [&](const Node& node) { arg.access = enum_in<Access>(node); });
   fields.read("init", [&](const Node& node) {
     if (arg.access == Access::out)
@@ -90,8 +102,8 @@ void read_tensor(Fields& fields, ArgDecl& arg, Problems& problems) {
 
 void read_scalar(Fields& fields, ArgDecl& arg) {
   refuse_keys(fields,
-              {"shape", "strides", "offset", "access", "init", "tolerance", "pass", "alias", "pointers", "block_shape",
-               "padding"},
+              {"shape", "strides", "offset", "access", "init", "tolerance", "pass", "alias", "view", "pointers",
+               "block_shape", "padding"},
               fields.has("kind") ? "a scalar or constexpr" : "an argument without a `shape`");
   if (fields.has("tuple") || fields.has("function")) {
     refuse_keys(fields, {"dtype", "value", "expr"}, "a tuple or function");
@@ -127,11 +139,12 @@ const Node* read_arg(const Node& node, ArgDecl& arg, Problems& problems) {
   }
   Fields fields(node, "an argument",
                 {"name", "kind", "dtype", "shape", "strides", "access", "init", "tolerance", "value", "expr", "alias",
-                 "pointers", "pass", "block_shape", "padding", "tuple", "function", "offset"},
+                 "pointers", "pass", "block_shape", "padding", "tuple", "function", "offset", "view"},
                 problems);
-  if (arg.parent.empty() || fields.has("name"))
+  if (arg.name.empty() || fields.has("name"))
     fields.require("name", [&](const Node& value) { arg.name = identifier_in(value); });
-  if (fields.has("shape") || fields.has("alias") || fields.has("pointers")) arg.kind = ArgKind::tensor;
+  if (fields.has("shape") || fields.has("alias") || fields.has("view") || fields.has("pointers"))
+    arg.kind = ArgKind::tensor;
   fields.read("kind", [&](const Node& value) {
     arg.kind = static_cast<ArgKind>(
         choice_in(value, std::span(names_in<ArgKind>()).first(static_cast<std::size_t>(ArgKind::tuple))));
@@ -166,7 +179,7 @@ void add_arg(const Node& node, ArgDecl arg, std::vector<ArgDecl>& args, Problems
     add_arg(*member, {.place = member->place, .name = arg.name + "_" + suffix, .parent = arg.name}, args, problems);
 }
 
-// Aliases and tables must name tensors that have elements of their own.
+// Aliases, views and tables must name tensors that have elements of their own.
 void check_references(const ArgDecl& arg, const std::vector<ArgDecl>& args) {
   if (&*std::ranges::find(args, arg.name, &ArgDecl::name) != &arg) throw Error("duplicate argument `{}`", arg.name);
   for (const std::string& name : arg.alias.empty() ? arg.pointers : std::vector{arg.alias}) {
@@ -188,6 +201,46 @@ std::vector<ArgDecl> read_args(const Node& node, Problems& problems) {
   return args;
 }
 
+// Whether a name is declared depends on the scenario, so evaluating the step checks that.
+void add_step_arg(const Node& node, ArgDecl arg, std::vector<ArgDecl>& args, Problems& problems) {
+  if (node.is_scalar()) {
+    if (args.size() == limits::kArgs) throw Error("a launch may have at most {} arguments", limits::kArgs);
+    args.push_back({.place = node.place, .name = identifier_in(node), .is_name_only = true});
+    return;
+  }
+  const std::size_t first = args.size();
+  add_arg(node, std::move(arg), args, problems);
+  for (const ArgDecl& added : std::span(args).subspan(first)) {
+    if (added.broken) throw AlreadyReported();
+    if (!added.pointers.empty() || added.init || added.access.value_or(Access::scratch) != Access::scratch) {
+      throw InputError(
+          added.place,
+          "a tensor that a step introduces is `scratch` and takes no `init` or `pointers`; declare `{}` in "
+          "`launch.args`",
+          added.name);
+    }
+  }
+}
+
+std::vector<ArgDecl> read_step_args(const Node& node, Problems& problems) {
+  std::vector<ArgDecl> args;
+  for (const Node* item : items_of(node)) add_step_arg(*item, {.place = item->place}, args, problems);
+  for (const ArgDecl& arg : args) {
+    const ArgDecl& first = *std::ranges::find(args, arg.name, &ArgDecl::name);
+    if (&first != &arg && !(first.is_name_only && arg.is_name_only))
+      throw InputError(arg.place, "duplicate argument `{}`", arg.name);
+  }
+  return args;
+}
+
+void read_geometry(Fields& fields, LaunchDecl& launch) {
+  fields.read("grid", [&](const Node& value) { launch.grid = formulas_in(value, 3); });
+  fields.read("block", [&](const Node& value) { launch.block = formulas_in(value, 3); });
+  fields.read("shared_bytes", [&](const Node& value) { launch.shared_bytes = formula_in(value); });
+  fields.read("num_warps", [&](const Node& value) { launch.num_warps = formula_in(value); });
+  fields.read("num_stages", [&](const Node& value) { launch.num_stages = formula_in(value); });
+}
+
 }  // namespace
 
 ToleranceDecl read_tolerance(const Node& node, Problems& problems) {
@@ -205,12 +258,24 @@ std::shared_ptr<const LaunchDecl> read_launch(const Node& node, Problems& proble
     launch->args.emplace(1, ArgDecl{.broken = true});
     launch->args = read_args(value, problems);
   });
-  fields.read("grid", [&](const Node& value) { launch->grid = formulas_in(value, 3); });
-  fields.read("block", [&](const Node& value) { launch->block = formulas_in(value, 3); });
-  fields.read("shared_bytes", [&](const Node& value) { launch->shared_bytes = formula_in(value); });
-  fields.read("num_warps", [&](const Node& value) { launch->num_warps = formula_in(value); });
-  fields.read("num_stages", [&](const Node& value) { launch->num_stages = formula_in(value); });
+  read_geometry(fields, *launch);
   return launch;
+}
+
+std::shared_ptr<const LaunchDecl> read_step_launch(Fields& fields, Problems& problems) {
+  auto launch = std::make_shared<LaunchDecl>();
+  fields.read("args", [&](const Node& value) { launch->args = read_step_args(value, problems); });
+  read_geometry(fields, *launch);
+  return launch;
+}
+
+ArgDecl read_operand(const Node& node, Problems& problems) {
+  const bool is_view = std::ranges::any_of(
+      node.children, [](const Node::Child& entry) { return entry.key != nullptr && entry.key->text == "view"; });
+  std::vector<ArgDecl> args;
+  add_step_arg(node, {.place = node.place, .name = is_view ? "view" : ""}, args, problems);
+  if (!args[0].is_name_only && args[0].kind != ArgKind::tensor) throw InputError(node.place, "expected a tensor");
+  return std::move(args[0]);
 }
 
 }  // namespace ksweep

@@ -1,5 +1,5 @@
-#include "common/input/fields.h"
-#include "common/input/limits.h"
+#include "common/base/limits.h"
+#include "common/base/text.h"
 #include "coordinator/inventory/declarations.h"
 
 namespace ksweep {
@@ -25,7 +25,7 @@ std::vector<Formula> read_item(const Node& node) {
   if (operands.size() > 3) throw InputError(node.place, "`range` takes a start, an end and a step");
   std::vector<Formula> formulas;
   for (std::string& operand : operands)
-    formulas.emplace_back(Formula{node.place, std::move(operand), /*is_expression=*/true}).expression();
+    expression_of(formulas.emplace_back(Formula{node.place, std::move(operand), /*is_expression=*/true}));
   return formulas;
 }
 

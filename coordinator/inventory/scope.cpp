@@ -1,27 +1,31 @@
 #include "coordinator/inventory/scope.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <atomic>
 #include <ranges>
 
+#include "common/base/limits.h"
+#include "common/base/text.h"
 #include "common/input/fields.h"
-#include "common/input/limits.h"
 
 namespace ksweep {
 
-const Expression* Formula::expression() const {
+const Expression* expression_of(const Formula& formula) {
   try {
-    if (is_expression && !parsed) parsed = std::make_shared<Expression>(std::get<std::string>(literal));
+    if (formula.is_expression && !formula.parsed)
+      formula.parsed = std::make_shared<Expression>(std::get<std::string>(formula.literal));
   } catch (const Error& error) {
-    throw InputError(place, "{}", error.what());
+    throw InputError(formula.place, "{}", error.what());
   }
-  return parsed.get();
+  return formula.parsed.get();
 }
 
 Formula formula_in(const Node& node) {
   Formula formula{node.place, literal_in(node)};
   formula.is_expression = std::holds_alternative<std::string>(formula.literal);
-  formula.expression();
+  expression_of(formula);
   return formula;
 }
 
@@ -44,6 +48,13 @@ Scope::Scope(std::vector<const Params*> layers, std::string_view target) : layer
   serial_ = ++scopes;
 }
 
+Scope Scope::with(const Params& inner) const {
+  Scope scope(layers_, target_);
+  scope.layers_.push_back(&inner);
+  scope.records_ = records_;
+  return scope;
+}
+
 const Param* Scope::find(const std::string& name) const {
   for (std::size_t i = layers_.size(); i-- > 0;) {
     if (const auto found = layers_[i]->by_name.find(name); found != layers_[i]->by_name.end()) return &found->second;
@@ -55,11 +66,11 @@ Value Scope::evaluate(const Formula& formula) {
   if (formula.broken) throw AlreadyReported();
   if (!formula.is_expression) return formula.literal;
   try {
-    return formula.expression()->evaluate([&](const std::string& name) { return lookup(name, formula.place); });
+    return expression_of(formula)->evaluate([&](const std::string& name) { return lookup(name, formula.place); });
   } catch (const InputError&) {
     throw;
   } catch (const Error& error) {
-    throw InputError(formula.place, "in `{}`: {}", one_line(formula.expression()->text(), 60), error.what());
+    throw InputError(formula.place, "in `{}`: {}", one_line(expression_of(formula)->text(), 60), error.what());
   }
 }
 
@@ -92,6 +103,7 @@ Value Scope::lookup(const std::string& name, Place place) {
     const Value& value = param->value.emplace(evaluate(param->formula));
     chain_.pop_back();
     param->ever_evaluated = true;
+    if (records_) recorded_.push_back({name, value});
     return value;
   } catch (const std::exception&) {
     chain_.pop_back();

@@ -1,25 +1,13 @@
 // Params, and the evaluation of expressions over layers of them.
 #pragma once
 
-#include <memory>
-
-#include "common/expression.h"
 #include "common/input/document.h"
+#include "common/model/launch_template.h"
 
 namespace ksweep {
 
-// A literal or an expression.
-struct Formula {
-  Place place;
-  Value literal;
-  bool is_expression = false;
-  bool broken = false;  // its mistake is listed already
-  mutable std::shared_ptr<const Expression> parsed;
-  KSWEEP_FIELDS(Formula, literal, is_expression);
-
-  // Null for a literal. Throws InputError.
-  const Expression* expression() const;
-};
+// Null for a literal. Throws InputError.
+const Expression* expression_of(const Formula& formula);
 
 // A string is an expression. Throws InputError.
 Formula formula_in(const Node& node);
@@ -41,11 +29,18 @@ struct Params {
 // Lists mistakes, and keeps the names that have them, so that their users are not blamed as well.
 void read_params(const Node::Child& entry, Params& params, Problems& problems);
 
-// What expressions see in one variant of one case. Only the newest scope over some params may be used.
+// What expressions see in one variant of one case.
 class Scope {
  public:
   // Later layers win.
   Scope(std::vector<const Params*> layers, std::string_view target);
+
+  // A scope with one more layer. It records params if this one does.
+  Scope with(const Params& inner) const;
+
+  // From now on, the scope notes each param that it evaluates, with its value.
+  void record_params() { records_ = true; }
+  std::vector<Binding> take_recorded() { return std::exchange(recorded_, {}); }
 
   // Both throw InputError, at the innermost formula that fails.
   Value evaluate(const Formula& formula);
@@ -62,6 +57,8 @@ class Scope {
   std::vector<const Params*> layers_;
   std::string_view target_;
   std::uint64_t serial_;
+  bool records_ = false;
+  std::vector<Binding> recorded_;
   std::vector<std::string_view> chain_;  // the params being evaluated
 };
 

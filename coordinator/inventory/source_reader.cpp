@@ -1,7 +1,6 @@
 #include "coordinator/inventory/source_reader.h"
 
-#include "common/key.h"
-#include "common/wire.h"
+#include "common/codec/wire.h"
 #include "coordinator/inventory/client_python.h"
 
 namespace ksweep {
@@ -18,7 +17,7 @@ Digest SourceReader::add(const std::vector<std::pair<std::string, std::string>>&
 
 Digest SourceReader::read(const ProgramDecl& program, const Launch& launch) {
   const fs::path file = program.source.value_or(FileName{}).path;
-  if (program.real_import && program.module.empty()) return bundle_.add_sources(file, Language::triton, {});
+  if (program.real_import && program.module.empty()) return bundle_.add_sources(file, SourceKind::python_imports, {});
   // The worker imports the module from its own packages.
   if (program.real_import) return add({{"installed.module", program.module}});
 
@@ -31,7 +30,7 @@ Digest SourceReader::read(const ProgramDecl& program, const Launch& launch) {
       {"module", program.module},
       {"entry", program.entry},
       {"functions", functions},
-      {"globals", Json::object_t(program.globals.begin(), program.globals.end())},
+      {"globals", program.globals},
       {"python_path", std::vector<std::string>(program.python_path.begin(), program.python_path.end())}};
   const Digest key = sha256(dump(request));
   if (const auto known = manifests_.find(key); known != manifests_.end()) return known->second;

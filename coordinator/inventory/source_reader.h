@@ -1,7 +1,5 @@
 #pragma once
 
-#include <memory>
-
 #include "coordinator/inventory/bundle.h"
 #include "coordinator/inventory/declarations.h"
 

@@ -1,9 +1,9 @@
 #include "coordinator/inventory/space.h"
 
+#include <algorithm>
 #include <cmath>
 
-#include "common/json.h"
-#include "coordinator/inventory/evaluate_launch.h"
+#include "coordinator/inventory/evaluate_variant.h"
 
 namespace ksweep {
 
@@ -37,11 +37,10 @@ std::vector<Binding> values_of(const std::vector<Axis>& axes, std::uint64_t numb
   return values;
 }
 
-Json to_object(const std::vector<Binding>& values) {
-  Json object = Json::object();
-  for (const auto& [name, value] : values)
-    object[name] = std::visit([](const auto& one) { return to_json(one); }, value);
-  return object;
+bool is_same_point(const std::vector<Binding>& one, const std::vector<Binding>& other) {
+  return std::ranges::is_permutation(one, other, [](const Binding& a, const Binding& b) {
+    return a.name == b.name && bare_text(a.value) == bare_text(b.value);
+  });
 }
 
 std::string bare_text(const Value& value) {
@@ -49,63 +48,71 @@ std::string bare_text(const Value& value) {
 }
 
 std::string point_name(const std::vector<Axis>& axes, std::uint64_t number) {
+  return point_name(values_of(axes, number));
+}
+
+std::string point_name(const std::vector<Binding>& values) {
   std::string text;
-  for (const auto& [name, value] : values_of(axes, number))
+  for (const auto& [name, value] : values)
     text += fmt::format("{}{}={}", text.empty() ? "" : ",", name, bare_text(value));
   return text;
 }
 
-Space::Space(Recipe recipe, std::vector<Axis> axes, const Case& planned)
-    : recipe_(std::move(recipe)),
-      axes_(std::move(axes)),
+Space::Space(const Tuning& tuning, const Case& planned)
+    : template_(tuning.point_template),
+      axes_(tuning.axes),
       baseline_(planned.variants.at(planned.baseline)),
       target_(planned.target) {
-  for (const auto& [name, formula] : recipe_.params) inherited_.by_name[name].formula = formula;
+  for (const auto& [name, formula] : template_.params) inherited_.by_name[name].formula = formula;
   for (const Axis& axis : axes_) tuned_.by_name[axis.name];
-  for (LaunchDecl& launch : recipe_.launches)
+  for (LaunchDecl& launch : template_.launches)
     levels_.emplace_back().launch = std::make_shared<LaunchDecl>(std::move(launch));
+  for (StepTemplate& stored : template_.steps) {
+    StepDecl step{stored.kind,
+                  {.launch = std::make_shared<LaunchDecl>(std::move(stored.launch))},
+                  {.language = baseline_.steps.at(steps_.size()).program.language}};
+    for (const auto& [name, formula] : stored.params) step.level.params.by_name[name].formula = formula;
+    steps_.push_back(std::move(step));
+  }
 }
-
-Space::Space(const Case& planned)
-    : Space(from_json<Recipe>(Json::parse(planned.tuning.value().recipe)), planned.tuning->axes, planned) {}
 
 Scope Space::scope_at(std::uint64_t number) {
   for (std::size_t i = 0; const std::size_t choice : choices_of(axes_, number)) {
     const Axis& axis = axes_[i++];
     tuned_.by_name[axis.name].formula.literal = axis.values[choice];
   }
-  return {{&inherited_, &tuned_}, target_};
+  return {{&inherited_, &tuned_}, target_.text()};
 }
 
 std::optional<Candidate> Space::admit(std::uint64_t number) {
-  if (recipe_.where.empty() && !recipe_.score) return Candidate{number};
+  if (template_.where.empty() && !template_.score) return Candidate{number};
   Scope scope = scope_at(number);
-  for (const Formula& condition : recipe_.where) {
+  for (const Formula& condition : template_.where) {
     if (!is_true(scope.evaluate(condition))) return std::nullopt;
   }
-  if (!recipe_.score) return Candidate{number};
-  const Value score = scope.evaluate(*recipe_.score);
+  if (!template_.score) return Candidate{number};
+  const Value score = scope.evaluate(*template_.score);
   const bool is_number = std::holds_alternative<std::int64_t>(score) || std::holds_alternative<double>(score);
   if (is_number && std::isfinite(as_number(score))) return Candidate{number, as_number(score)};
-  throw InputError(recipe_.score->place, "score: {} is not a finite number", to_text(score));
+  throw InputError(template_.score->place, "score: {} is not a finite number", to_text(score));
 }
 
 Variant Space::variant(std::uint64_t number, Problems& problems) {
   const auto data = [&](const fs::path& /*file*/, const Tensor& tensor) {
-    const Tensor* twin = baseline_.launch.find_tensor(tensor.name);
-    if (twin != nullptr && twin->shape == tensor.shape) return twin->init.file;
+    const Tensor* own = find_tensor(baseline_.tensors, tensor.name);
+    if (own != nullptr && own->shape == tensor.shape) return own->init.file;
     throw Error("`{}` is read from a file, so its shape cannot be tuned", tensor.name);
   };
   std::vector<const Level*> levels;
   levels.reserve(levels_.size());
   for (const Level& level : levels_) levels.push_back(&level);
   Scope scope = scope_at(number);
-  Variant made{point_name(axes_, number),
-               baseline_.program,
-               evaluate_launch(levels, {{}, recipe_.tolerance, baseline_.program.language, data}, scope, problems),
-               baseline_.deterministic,
-               evaluate_amount(recipe_.bytes, scope, "bytes"),
-               evaluate_amount(recipe_.flops, scope, "flops")};
+  Variant made = evaluate_variant({{}, levels, steps_, template_.tolerance, data}, scope, problems);
+  made.name = point_name(axes_, number);
+  for (std::size_t i = 0; i < made.steps.size(); ++i) made.steps[i].program = baseline_.steps[i].program;
+  made.deterministic = baseline_.deterministic;
+  made.bytes = evaluate_amount(template_.bytes, scope, "bytes");
+  made.flops = evaluate_amount(template_.flops, scope, "flops");
   check_same_tensors(made, baseline_);
   return made;
 }
@@ -123,7 +130,7 @@ std::vector<Binding> Space::params(std::uint64_t number) {
   std::vector<Binding> all = values_of(axes_, number);
   Scope scope = scope_at(number);
   Problems ignored;
-  for (const NamedFormula& param : recipe_.params) {
+  for (const NamedFormula& param : template_.params) {
     if (!tuned_.by_name.contains(param.name))
       ignored.attempt({}, [&] { all.push_back({param.name, scope.lookup(param.name, {})}); });
   }
@@ -131,7 +138,7 @@ std::vector<Binding> Space::params(std::uint64_t number) {
 }
 
 std::vector<Binding> Space::baseline_values() {
-  Scope scope({&inherited_}, target_);
+  Scope scope({&inherited_}, target_.text());
   std::vector<Binding> values;
   values.reserve(axes_.size());
   for (const Axis& axis : axes_) values.push_back({axis.name, scope.lookup(axis.name, {})});

@@ -1,8 +1,7 @@
 // The points of a tuned case, and the variants that they stand for.
 #pragma once
 
-#include "common/json.h"
-#include "common/records.h"
+#include "common/model/records.h"
 #include "coordinator/inventory/declarations.h"
 
 namespace ksweep {
@@ -13,31 +12,13 @@ std::uint64_t number_of(const std::vector<Axis>& axes, const std::vector<std::si
 std::uint64_t size_of(const std::vector<Axis>& axes);
 std::vector<Binding> values_of(const std::vector<Axis>& axes, std::uint64_t number);
 
-// With plain numbers, and a dtype as its name.
-Json to_object(const std::vector<Binding>& values);
+// Whether the two have the same names and values as a point's name shows them, in any order.
+bool is_same_point(const std::vector<Binding>& one, const std::vector<Binding>& other);
 // As a point's name has it.
 std::string bare_text(const Value& value);
 // `A=1,B=4`.
+std::string point_name(const std::vector<Binding>& values);
 std::string point_name(const std::vector<Axis>& axes, std::uint64_t number);
-
-struct NamedFormula {
-  std::string name;
-  Formula formula;
-  KSWEEP_FIELDS(NamedFormula, name, formula);
-};
-
-// The baseline before its evaluation. A plan carries it, so that the coordinator can make the points that it finds
-// worth trying.
-struct Recipe {
-  std::vector<NamedFormula> params;
-  std::vector<LaunchDecl> launches;
-  ToleranceDecl tolerance;
-  std::optional<Formula> bytes;
-  std::optional<Formula> flops;
-  std::vector<Formula> where;
-  std::optional<Formula> score;
-  KSWEEP_FIELDS(Recipe, params, launches, tolerance, bytes, flops, where, score);
-};
 
 struct Candidate {
   std::uint64_t number = 0;
@@ -46,12 +27,12 @@ struct Candidate {
 
 class Space {
  public:
-  Space(Recipe recipe, std::vector<Axis> axes, const Case& planned);
+  Space(const Tuning& tuning, const Case& planned);
   // Of a case that has a `tuning`.
-  explicit Space(const Case& planned);
+  explicit Space(const Case& planned) : Space(planned.tuning.value(), planned) {}
 
   const std::vector<Axis>& axes() const { return axes_; }
-  bool has_score() const { return recipe_.score.has_value(); }
+  bool has_score() const { return template_.score.has_value(); }
 
   // Nothing if `where` refuses it. Throws InputError.
   std::optional<Candidate> admit(std::uint64_t number);
@@ -70,13 +51,14 @@ class Space {
  private:
   Scope scope_at(std::uint64_t number);
 
-  Recipe recipe_;
+  PointTemplate template_;
   std::vector<Axis> axes_;
   Variant baseline_;
-  std::string target_;
+  Target target_;
   Params inherited_;
   Params tuned_;
   std::vector<Level> levels_;
+  std::vector<StepDecl> steps_;
 };
 
 }  // namespace ksweep

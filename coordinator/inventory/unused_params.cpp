@@ -2,26 +2,41 @@
 
 #include <algorithm>
 
-#include "common/text.h"
+#include "common/base/text.h"
 
 namespace ksweep {
 namespace {
 
-// Adds the names in all the formulas of a declaration.
+using Names = std::set<std::string>;
+
+// Each of these adds the names that the formulas of a declaration use.
+void add_names(const Formula& formula, Names& names) {
+  if (formula.is_expression) std::ranges::move(expression_of(formula)->names(), std::inserter(names, names.end()));
+}
+
+void add_names(const ArgDecl& arg, Names& names);
+
 template <class T>
-void add_names(const T& part, std::set<std::string>& names) {
-  if constexpr (std::is_same_v<T, Formula>) {
-    if (part.is_expression) std::ranges::move(part.expression()->names(), std::inserter(names, names.end()));
-  } else if constexpr (kIs<T, std::optional>) {
-    if (part) add_names(*part, names);
-  } else if constexpr (kIs<T, std::vector>) {
-    for (const auto& item : part) add_names(item, names);
-  } else if constexpr (Record<T>) {
-    if constexpr (std::is_same_v<T, ArgDecl>) {
-      if (part.kind != ArgKind::tensor && !part.value) names.insert(part.name);
-    }
-    for_each_field(part, [&](unsigned, const auto& field) { add_names(field, names); });
-  }
+void add_names(const std::vector<T>& items, Names& names) {
+  for (const T& item : items) add_names(item, names);
+}
+
+template <class T>
+void add_names(const std::optional<T>& part, Names& names) {
+  if (part) add_names(*part, names);
+}
+
+void add_names(const ArgDecl& arg, Names& names) {
+  if (arg.kind != ArgKind::tensor && !arg.value && !arg.is_name_only) names.insert(arg.name);
+  for (const auto* formula : {&arg.dtype, &arg.value, &arg.offset}) add_names(*formula, names);
+  for (const auto* formulas : {&arg.shape, &arg.strides, &arg.block_shape}) add_names(*formulas, names);
+  if (arg.init) add_names(arg.init->operands, names);
+}
+
+void add_names(const LaunchDecl& launch, Names& names) {
+  add_names(launch.args, names);
+  for (const auto* formulas : {&launch.grid, &launch.block}) add_names(*formulas, names);
+  for (const auto* formula : {&launch.shared_bytes, &launch.num_warps, &launch.num_stages}) add_names(*formula, names);
 }
 
 void add_level(const Level& level, std::set<std::string>& names) {
@@ -105,6 +120,8 @@ UnusedParams::Names UnusedParams::visit_kernel(const KernelDecl& kernel, const N
     Names own;
     add_level(variant.level, own);
     for (const auto* formula : {&variant.when, &variant.bytes, &variant.flops}) add_names(*formula, own);
+    for (const StepDecl& step : variant.steps) add_level(step.level, own);
+    for (const StepDecl& step : variant.steps) visit(step.level, "a step", {&own, &shared, &of_inventory});
     visit(variant.level, "the variant", {&own, &shared, &of_inventory});
     all.merge(own);
   }
@@ -113,12 +130,15 @@ UnusedParams::Names UnusedParams::visit_kernel(const KernelDecl& kernel, const N
   return all;
 }
 
-std::vector<Warning> UnusedParams::warnings_for(std::span<const Level* const> levels) const {
+std::vector<Warning> UnusedParams::warnings_for(std::span<const Level* const> levels,
+                                                std::span<const StepDecl> steps) const {
   std::vector<Warning> all;
-  for (const Level* level : levels) {
+  const auto add = [&](const Level* level) {
     if (const auto found = warnings_.find(level); found != warnings_.end())
       all.insert(all.end(), found->second.begin(), found->second.end());
-  }
+  };
+  std::ranges::for_each(levels, add);
+  for (const StepDecl& step : steps) add(&step.level);
   return all;
 }
 

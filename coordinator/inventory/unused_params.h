@@ -3,9 +3,6 @@
 // variant that has the param from the same YAML anchor.
 #pragma once
 
-#include <functional>
-#include <set>
-
 #include "coordinator/inventory/declarations.h"
 
 namespace ksweep {
@@ -14,8 +11,8 @@ class UnusedParams {
  public:
   explicit UnusedParams(const InventoryDecl& inventory);
 
-  // For a variant under those levels of the inventory.
-  std::vector<Warning> warnings_for(std::span<const Level* const> levels) const;
+  // For a variant with those levels and steps.
+  std::vector<Warning> warnings_for(std::span<const Level* const> levels, std::span<const StepDecl> steps) const;
 
  private:
   using Names = std::set<std::string>;

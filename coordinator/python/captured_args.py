@@ -83,8 +83,8 @@ class Arguments:
 
     def _tensor(self, arg: Json) -> Json:
         name, shape, strides = self._tensors[arg["number"]][0], arg["shape"], arg["strides"]
-        if arg["twin"] is not None and math.prod(shape):
-            other_name, other = self._tensors[arg["twin"]]
+        if arg["same_address_as"] is not None and math.prod(shape):
+            other_name, other = self._tensors[arg["same_address_as"]]
             if all(other[key] == arg[key] for key in ("dtype", "shape", "strides")):
                 return {"alias": other_name}
             self.doubts.append(f"`{name}` was another view of `{other_name}`, and will have memory of its own")

@@ -88,8 +88,8 @@ def _labels(parts: dict[Scope, Part]) -> dict[Scope, str]:
     """Their names, numbered where files in different folders share one."""
     labels: dict[Scope, str] = {}
     for scope in sorted(parts, key=lambda scope: (scope.name, scope.path, getattr(scope.owner, "lineno", 0))):
-        twins = sum(other.name == scope.name for other in labels)
-        labels[scope] = f"{scope.name}#{twins + 1}" if twins else scope.name
+        namesakes = sum(other.name == scope.name for other in labels)
+        labels[scope] = f"{scope.name}#{namesakes + 1}" if namesakes else scope.name
     return labels
 
 

@@ -106,10 +106,14 @@ class _Launch:
             return self.describe(value.base) | layout | block
         if hasattr(value, "data_ptr"):
             address = value.data_ptr()
-            twin = next((i for i, (other, _) in enumerate(self.tensors) if other.data_ptr() == address), None)
+            earlier = next((i for i, (other, _) in enumerate(self.tensors) if other.data_ptr() == address), None)
             found = {"dtype": str(value.dtype), "shape": list(value.shape), "strides": list(value.stride())}
             self.tensors.append((value, found))
-            return found | {"number": len(self.tensors) - 1, "twin": twin, "is_aligned": address % 16 == 0}
+            return found | {
+                "number": len(self.tensors) - 1,
+                "same_address_as": earlier,
+                "is_aligned": address % 16 == 0,
+            }
         if isinstance(value, tuple):
             return {"tuple": [self.describe(member) for member in value], "fields": getattr(value, "_fields", None)}
         if function := _python_function(value):

@@ -3,18 +3,18 @@
 #include <algorithm>
 #include <set>
 
-#include "common/error.h"
-#include "common/input/limits.h"
+#include "common/base/limits.h"
+#include "common/base/templates.h"
 
 namespace ksweep {
 namespace {
 
-bool is_narrowed(const Digest& narrow, const Digest& wide, Ledger& ledger) {
+bool is_narrowed(const Digest& narrow, const Digest& wide, SchedulerStore& store) {
   if (narrow == wide) return true;
   try {
     std::set<std::pair<std::string, Digest>> sent;
-    for (SourceFile& file : ledger.manifest(wide).files) sent.emplace(std::move(file.path), file.sha256);
-    return std::ranges::all_of(ledger.manifest(narrow).files,
+    for (SourceFile& file : store.manifest(wide).files) sent.emplace(std::move(file.path), file.sha256);
+    return std::ranges::all_of(store.manifest(narrow).files,
                                [&](const SourceFile& file) { return sent.contains({file.path, file.sha256}); });
   } catch (const Error&) {
     return false;
@@ -28,17 +28,17 @@ bool is_extension(const std::string& text) {
 
 }  // namespace
 
-std::vector<Digest> readable_for(const Job& job, Ledger& ledger) {
+std::vector<Digest> readable_for(const Job& job, SchedulerStore& store) {
   auto [manifests, blobs] = inputs_of(job);
   for (const Digest& manifest : manifests) {
     blobs.push_back(manifest);
-    for (const SourceFile& file : ledger.manifest(manifest).files) blobs.push_back(file.sha256);
+    for (const SourceFile& file : store.manifest(manifest).files) blobs.push_back(file.sha256);
   }
   std::ranges::sort(blobs);
   return blobs;
 }
 
-bool answers(const Answer& answer, const Job& job, Ledger& ledger) {
+bool answers(const Answer& answer, const Job& job, SchedulerStore& store) {
   if (answer.index() != job.index() + 1) return false;
   return std::visit(
       Overloaded{
@@ -51,7 +51,7 @@ bool answers(const Answer& answer, const Job& job, Ledger& ledger) {
                 [&](const Resolution& resolution, const BuildRequest& request) {
                   return resolution.failure ||
                          (resolution.unit.toolchain == resolve.toolchain.identity &&
-                          is_narrowed(resolution.unit.program.manifest, request.program.manifest, ledger));
+                          is_narrowed(resolution.unit.program.manifest, request.program.manifest, store));
                 });
           },
           [&](const CompileJob&) {
@@ -63,8 +63,8 @@ bool answers(const Answer& answer, const Job& job, Ledger& ledger) {
           },
           [&](const ScanJob&) { return std::get<Scanned>(answer).output.size() <= limits::kScanOutputBytes; },
           [&](const HeatJob& heat) {
-            return std::ranges::equal(std::get<HeatEvidence>(answer).entrants, heat.entrants, {},
-                                      &EntrantEvidence::entrant);
+            return std::ranges::equal(std::get<HeatEvidence>(answer).variants, heat.variants, {},
+                                      &VariantEvidence::variant);
           },
       },
       job);

@@ -2,7 +2,8 @@
 
 #include <algorithm>
 
-#include "common/key.h"
+#include "common/base/key.h"
+#include "common/codec/keys.h"
 
 namespace ksweep {
 namespace {
@@ -32,14 +33,15 @@ std::size_t Queue::run() const {
 
 void Account::charge(double slot_seconds) { recent += slot_seconds / kRecentTicks; }
 
-void Backlog::open(SweepId sweep, const Terms& terms) { accounts_[sweep].terms = terms; }
+void Backlog::open(SweepId sweep, const SweepOptions& options) { accounts_[sweep].options = options; }
 
 Queue& Backlog::file(Task& task) {
   Account& account = accounts_.at(task.sweep);
   const bool exclusive = footprint_of(task.job, task.alone, false).sharing != Sharing::all;
   Queue& queue = account.queues[{task.job.index(), exclusive, key_of("queue", task.pins, task.memory)}];
-  if (!queue.lane)
-    queue = {&account, roster_.lane({task.pins, account.terms.labels, task.memory}), task.job.index(), exclusive};
+  if (!queue.worker_class)
+    queue = {&account, registry_.worker_class({task.pins, account.options.labels, task.memory}), task.job.index(),
+             exclusive};
   task.queue = &queue;
   return queue;
 }

@@ -1,13 +1,15 @@
 // The tasks that wait for a worker, and what each sweep has had of the fleet.
 #pragma once
 
-#include "coordinator/schedule/roster.h"
+#include <utility>
+
+#include "coordinator/schedule/worker_registry.h"
 
 namespace ksweep {
 
 struct Account;
 
-// One sweep's tasks of one kind for one lane, the longest first.
+// One sweep's tasks of one kind for one worker class, the longest first.
 struct Queue {
   struct LongestFirst {
     bool operator()(const TaskPtr& a, const TaskPtr& b) const {
@@ -16,7 +18,7 @@ struct Queue {
   };
 
   Account* account = nullptr;
-  std::shared_ptr<Lane> lane;
+  std::shared_ptr<WorkerClass> worker_class;
   std::size_t kind = 0;
   bool exclusive = false;
   double pace = 0;  // the seconds that its latest jobs took; 0 before the first
@@ -30,25 +32,25 @@ struct Queue {
 };
 
 struct Account {
-  Terms terms;
+  SweepOptions options;
   std::uint64_t jobs = 0;                                 // on workers now
   std::uint64_t slots = 0;                                // that they take
   double recent = 0;                                      // the slots that it has held of late, on average
-  std::set<std::pair<std::string, std::uint64_t>> hosts;  // that the ledger has
+  std::set<std::pair<std::string, std::uint64_t>> hosts;  // that the store has
   std::map<std::tuple<std::size_t, bool, Digest>, Queue> queues;
 
   void charge(double slot_seconds);
   // The lowest is served first.
   std::pair<std::int64_t, double> rank() const {
-    return {-std::int64_t{terms.priority}, static_cast<double>(slots) + recent};
+    return {-std::int64_t{options.priority}, static_cast<double>(slots) + recent};
   }
 };
 
 class Backlog {
  public:
-  explicit Backlog(Roster& roster) : roster_(roster) {}
+  explicit Backlog(WorkerRegistry& registry) : registry_(registry) {}
 
-  void open(SweepId sweep, const Terms& terms);
+  void open(SweepId sweep, const SweepOptions& options);
   void close(SweepId sweep) { accounts_.erase(sweep); }
   std::map<SweepId, Account>& accounts() { return accounts_; }
   const std::map<SweepId, Account>& accounts() const { return accounts_; }
@@ -60,7 +62,7 @@ class Backlog {
   void tick();
 
  private:
-  Roster& roster_;
+  WorkerRegistry& registry_;
   std::map<SweepId, Account> accounts_;
 };
 

@@ -17,11 +17,11 @@ std::optional<Failure> charge(Task& task, const Worker& worker, Status status, c
   return Failure{status, fmt::format("given up after {} attempts: {}", kAttempts, reason)};
 }
 
-// Strikes outlast the bench, so a worker that is tried again returns there on its first failure.
-void strike(Worker& worker, const std::string& reason) {
+// The count of failures outlasts a suspension, so a worker that is tried again is suspended on its first failure.
+void count_failure(Worker& worker, const std::string& reason) {
   worker.last_trouble = reason;
-  if (++worker.strikes >= kStrikes && worker.benched_ticks == 0)
-    worker.benched_ticks = kFirstBenchTicks << std::min(worker.benchings++, kMostDoublings);
+  if (++worker.failures_in_a_row >= kFailuresToSuspend && worker.suspended_ticks == 0)
+    worker.suspended_ticks = kFirstSuspensionTicks << std::min(worker.suspensions++, kMostDoublings);
 }
 
 }  // namespace
@@ -41,7 +41,7 @@ std::optional<Failure> blame_abort(Task& task, Worker& worker, const Aborted& ab
     return std::nullopt;
   }
   if (aborted.cause == Cause::host_is_unfit && !closed) {
-    strike(worker, aborted.reason);
+    count_failure(worker, aborted.reason);
     task.failed_on.push_back(worker.name());
     if (++task.unfit_hosts < kUnfitHosts) return std::nullopt;
     return Failure{Status::not_run, fmt::format("given up after {} hosts failed it: {}", kUnfitHosts, aborted.reason)};
@@ -59,12 +59,12 @@ std::optional<Failure> blame_loss(Task& task, const Worker& worker, bool started
   return charge(task, worker, Status::quarantined, "its worker was lost while it ran");
 }
 
-void credit_success(const Task& task, Worker& worker, Roster& roster) {
+void credit_success(const Task& task, Worker& worker, WorkerRegistry& registry) {
   for (const auto& [name, reason] : task.aborted_on) {
-    if (Worker* other = roster.find(name); other != nullptr && other != &worker) strike(*other, reason);
+    if (Worker* other = registry.find(name); other != nullptr && other != &worker) count_failure(*other, reason);
   }
   ++worker.finished;
-  worker.strikes = worker.benchings = 0;
+  worker.failures_in_a_row = worker.suspensions = 0;
 }
 
 }  // namespace ksweep

@@ -1,22 +1,17 @@
 #include "coordinator/schedule/builder.h"
 
-#include "common/key.h"
+#include "common/base/key.h"
+#include "common/codec/keys.h"
 
 namespace ksweep {
-namespace {
-
-// Resolving C++ runs the preprocessor for each request; Python's cost is importing the file, once for each batch.
-std::size_t batch_size(Language language) { return language == Language::cpp ? 8 : 256; }
-
-}  // namespace
 
 void Builder::request(Order order, Once<Built>::Use use) {
   const Digest group = key_of("batch", order.toolchain, order.request.program.manifest, order.timeout_seconds);
   const Digest key = key_of("request 1", group, order.request);
   if (!requests_[key].then(std::move(use))) return;
   ++requested_;
-  if (const auto resolved = ledger_.outcome(sweep_, key)) return compile(key, order, *resolved);
-  const std::size_t most = batch_size(order.request.program.language);
+  if (const auto resolved = store_.outcome(sweep_, key)) return compile(key, order, *resolved);
+  const std::size_t most = traits_of(order.request.program.language).builds_in_resolve_job;
   Batch& batch = batches_[group];
   batch.emplace_back(key, std::move(order));
   if (batch.size() == most) submit(std::move(batches_.extract(group).mapped()));
@@ -41,7 +36,7 @@ void Builder::submit(Batch batch) {
       const Outcome one = whole != nullptr
                               ? Outcome{Resolved{{std::get<Resolved>(whole->answer).resolutions[i]}}, 0, whole->worker}
                               : Outcome{Resolved{{{.failure = std::get<Failure>(result)}}}};
-      ledger_.add_outcome(sweep_, batch[i].first, one);
+      store_.add_outcome(sweep_, batch[i].first, one);
       compile(batch[i].first, batch[i].second, one);
     }
   };
@@ -50,19 +45,22 @@ void Builder::submit(Batch batch) {
 
 void Builder::compile(const Digest& key, const Order& order, const Outcome& resolved) {
   const Resolution& resolution = std::get<Resolved>(resolved.answer).resolutions.at(0);
-  Build start{.failure = resolution.failure,
-              .toolchain = order.toolchain.identity,
-              .worker = resolved.worker,
-              .runtime_files = resolution.runtime_files,
-              .autotuned = resolution.autotuned};
-  if (start.failure || order.request.program.language == Language::numpy) return finish(key, {std::move(start)});
+  Built start{.failure = resolution.failure,
+              .build = {.toolchain = order.toolchain.identity,
+                        .worker = resolved.worker,
+                        .runtime_files = resolution.runtime_files,
+                        .autotuned = resolution.autotuned},
+              .instruction_set = order.toolchain.instruction_set};
+  if (start.failure || !traits_of(order.request.program.language).writes_kernels) return finish(key, std::move(start));
+
   CompileJob job{order.toolchain, resolution.unit, order.request, order.timeout_seconds,
                  resolution.is_incomplete ? sweep_ : 0};
-  start.key = Compiles::key_for(job);
-  start.manifest = job.unit.program.manifest;
+  start.build.key = Compiles::key_for(job);
+  start.build.manifest = job.unit.program.manifest;
   compiles_.request(sweep_, std::move(job), order.history, [this, start, key](const Outcome& outcome) {
-    Built built{start, std::get<Compiled>(outcome.answer)};
-    built.build.failure = built.compiled.failure;
+    Built built = start;
+    built.compiled = std::get<Compiled>(outcome.answer);
+    built.failure = built.compiled.failure;
     built.build.seconds = outcome.seconds;
     built.build.worker = outcome.worker;
     built.build.ended = outcome.ended;

@@ -1,14 +1,9 @@
 #pragma once
 
+#include "coordinator/schedule/case_needs.h"
 #include "coordinator/schedule/compiles.h"
 
 namespace ksweep {
-
-// A code object, or why there is none.
-struct Built {
-  Build build;  // without a descriptor, which depends on the launch
-  Compiled compiled;
-};
 
 // Takes one sweep's build requests through resolving and compiling, each distinct one once. A Python oracle is only
 // resolved.
@@ -21,8 +16,8 @@ class Builder {
     Digest history;
   };
 
-  Builder(SweepId sweep, Ledger& ledger, Dispatcher& dispatcher, Compiles& compiles)
-      : sweep_(sweep), ledger_(ledger), dispatcher_(dispatcher), compiles_(compiles) {}
+  Builder(SweepId sweep, SchedulerStore& store, Dispatcher& dispatcher, Compiles& compiles)
+      : sweep_(sweep), store_(store), dispatcher_(dispatcher), compiles_(compiles) {}
 
   void request(Order order, Once<Built>::Use use);
   // Submits the requests so far, in batches.
@@ -40,10 +35,10 @@ class Builder {
   void finish(const Digest& key, Built built);
 
   SweepId sweep_;
-  Ledger& ledger_;
+  SchedulerStore& store_;
   Dispatcher& dispatcher_;
   Compiles& compiles_;
-  std::map<Digest, Once<Built>> requests_;  // those under way, and the latest others: the ledger has the rest
+  std::map<Digest, Once<Built>> requests_;  // those under way, and the latest others: the store has the rest
   std::map<Digest, Batch> batches_;
   std::size_t requested_ = 0;
   std::size_t finished_ = 0;

@@ -2,7 +2,8 @@
 
 #include <algorithm>
 
-#include "common/key.h"
+#include "common/base/key.h"
+#include "common/codec/keys.h"
 
 namespace ksweep {
 
@@ -12,22 +13,22 @@ void Compiles::request(SweepId sweep, CompileJob job, const Digest& history, Onc
   const Digest key = key_for(job);
   const auto is_whole = [&](const std::optional<Outcome>& known) {
     return known &&
-           std::ranges::all_of(outputs_of(known->answer), [&](const Digest& blob) { return ledger_.has_blob(blob); });
+           std::ranges::all_of(outputs_of(known->answer), [&](const Digest& blob) { return store_.has_blob(blob); });
   };
-  if (const auto known = ledger_.outcome(sweep, key); is_whole(known)) return use(*known);
-  if (const auto known = ledger_.compile(key); is_whole(known)) {
-    ledger_.use_compile(sweep, key, *known);
+  if (const auto known = store_.outcome(sweep, key); is_whole(known)) return use(*known);
+  if (const auto known = store_.compile(key); is_whole(known)) {
+    store_.use_compile(sweep, key, *known);
     return use(*known);
   }
-  Flight& flight = flights_[key];
-  Waiter& waiter = flight.waiters[sweep];
+  PendingCompile& pending = pending_[key];
+  Waiter& waiter = pending.waiters[sweep];
   if (!waiter.outcome.then(std::move(use))) return;
   const Capability toolchain = job.toolchain;
   waiter.task = std::make_shared<Task>(Task{sweep, std::move(job), {toolchain}, key, history});
   waiter.task->done = [this, sweep, key](Task::Result result) { finish(sweep, key, std::move(result)); };
-  waiter.task->leased = [this, &flight, sweep](bool is_leased) {
-    flight.served = is_leased ? sweep : 0;
-    for (const auto& [other, its] : flight.waiters) {
+  waiter.task->leased = [this, &pending, sweep](bool is_leased) {
+    pending.served = is_leased ? sweep : 0;
+    for (const auto& [other, its] : pending.waiters) {
       if (other == sweep) continue;
       if (!is_leased) {
         dispatcher_.submit(its.task);
@@ -36,17 +37,17 @@ void Compiles::request(SweepId sweep, CompileJob job, const Digest& history, Onc
       }
     }
   };
-  if (flight.served == 0) dispatcher_.submit(waiter.task);
+  if (pending.served == 0) dispatcher_.submit(waiter.task);
 }
 
 // The other sweeps, for which the one that was served has left nothing.
 void Compiles::requeue(const Digest& key) {
-  Flight& flight = flights_.at(key);
-  if (flight.waiters.empty()) {
-    flights_.erase(key);
-  } else if (flight.served != 0 && !flight.waiters.contains(flight.served)) {
-    flight.served = 0;
-    for (const auto& [sweep, waiter] : flight.waiters) dispatcher_.submit(waiter.task);
+  PendingCompile& pending = pending_.at(key);
+  if (pending.waiters.empty()) {
+    pending_.erase(key);
+  } else if (pending.served != 0 && !pending.waiters.contains(pending.served)) {
+    pending.served = 0;
+    for (const auto& [sweep, waiter] : pending.waiters) dispatcher_.submit(waiter.task);
   }
 }
 
@@ -55,25 +56,25 @@ void Compiles::finish(SweepId sweep, const Digest& key, Task::Result result) {
   const Outcome outcome = failure != nullptr ? Outcome{Compiled{.failure = std::move(*failure), .repeatable = false}}
                                              : std::get<Outcome>(std::move(result));
   if (std::get<Compiled>(outcome.answer).repeatable) {
-    ledger_.add_compile(key, outcome);
-    const auto flight = flights_.extract(key);
-    for (auto& [waiting, waiter] : flight.mapped().waiters) {
-      ledger_.use_compile(waiting, key, outcome);
+    store_.add_compile(key, outcome);
+    const auto pending = pending_.extract(key);
+    for (auto& [waiting, waiter] : pending.mapped().waiters) {
+      store_.use_compile(waiting, key, outcome);
       waiter.outcome.set(outcome);
     }
     return;
   }
   // Another sweep may allow it more time, so a failure that need not recur holds only for this one.
-  ledger_.add_outcome(sweep, key, outcome);
-  const auto own = flights_.at(key).waiters.extract(sweep);
+  store_.add_outcome(sweep, key, outcome);
+  const auto own = pending_.at(key).waiters.extract(sweep);
   requeue(key);
   own.mapped().outcome.set(outcome);
 }
 
 void Compiles::close(SweepId sweep) {
-  for (auto next = flights_.begin(); next != flights_.end();) {
-    auto& [key, flight] = *next++;
-    if (flight.waiters.erase(sweep) > 0) requeue(Digest(key));
+  for (auto next = pending_.begin(); next != pending_.end();) {
+    auto& [key, pending] = *next++;
+    if (pending.waiters.erase(sweep) > 0) requeue(Digest(key));
   }
 }
 

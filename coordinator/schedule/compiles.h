@@ -9,7 +9,7 @@ namespace ksweep {
 // queues for it on its own terms, and the first to reach a worker serves them all.
 class Compiles {
  public:
-  Compiles(Ledger& ledger, Dispatcher& dispatcher) : ledger_(ledger), dispatcher_(dispatcher) {}
+  Compiles(SchedulerStore& store, Dispatcher& dispatcher) : store_(store), dispatcher_(dispatcher) {}
 
   static Digest key_for(const CompileJob& job);
 
@@ -24,7 +24,7 @@ class Compiles {
     Once<Outcome> outcome;
   };
 
-  struct Flight {
+  struct PendingCompile {
     std::map<SweepId, Waiter> waiters;
     SweepId served = 0;  // the one whose task has reached a worker
   };
@@ -32,9 +32,9 @@ class Compiles {
   void requeue(const Digest& key);
   void finish(SweepId sweep, const Digest& key, Task::Result result);
 
-  Ledger& ledger_;
+  SchedulerStore& store_;
   Dispatcher& dispatcher_;
-  std::map<Digest, Flight> flights_;
+  std::map<Digest, PendingCompile> pending_;
 };
 
 }  // namespace ksweep

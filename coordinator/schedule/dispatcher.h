@@ -14,14 +14,14 @@ class Dispatcher {
   static constexpr int kTicksBetweenProbes = 30;
 
   // In a `closed` fleet no other worker will join, so what none of the present ones can do fails at once.
-  Dispatcher(Ledger& ledger, Outbox& outbox, bool closed);
+  Dispatcher(SchedulerStore& store, Outbox& outbox, bool closed);
 
   bool closed() const { return closed_; }
-  Roster& roster() { return roster_; }
-  const Roster& roster() const { return roster_; }
+  WorkerRegistry& registry() { return registry_; }
+  const WorkerRegistry& registry() const { return registry_; }
   const Backlog& backlog() const { return backlog_; }
 
-  void open(SweepId sweep, const Terms& terms) { backlog_.open(sweep, terms); }
+  void open(SweepId sweep, const SweepOptions& options) { backlog_.open(sweep, options); }
   // Stops and forgets the sweep's tasks, without calling anybody back.
   void close(SweepId sweep);
   void submit(const TaskPtr& task);
@@ -35,7 +35,7 @@ class Dispatcher {
   void on_tick();
 
   // Null unless the worker holds the lease.
-  Held* held(const std::string& worker, Lease lease);
+  ActiveLease* held(const std::string& worker, Lease lease);
   // Gives up a job that no worker could do.
   void fail(const std::string& worker, Lease lease, const std::string& reason);
   void drain(Worker& worker);
@@ -52,24 +52,24 @@ class Dispatcher {
 
  private:
   void compare_leases(Worker& worker, const Heartbeat& beat);
-  void hold(Worker& worker, Held& held, TaskPtr task, bool ahead);
+  void hold(Worker& worker, ActiveLease& held, TaskPtr task, bool ahead);
   void grant(Worker& worker, TaskPtr task, bool ahead);
-  void send_assignment(const Worker& worker, Lease lease, Held& held);
-  Held end_lease(Worker& worker, Lease lease);
-  void record(Worker& worker, const Held& held, Outcome outcome);
+  void send_assignment(const Worker& worker, Lease lease, ActiveLease& held);
+  ActiveLease end_lease(Worker& worker, Lease lease);
+  void record(Worker& worker, const ActiveLease& held, Outcome outcome);
   void retry(const TaskPtr& task, std::optional<Failure> given_up);
   void take_back(const TaskPtr& task);
-  void count_bench(Worker& worker);
+  void count_suspension(Worker& worker);
   void lose(Worker& worker, const std::string& how);
   void probe(Worker& worker, const std::vector<Need>& needs);
 
-  Ledger& ledger_;
+  SchedulerStore& store_;
   Outbox& outbox_;
   bool closed_;
   Lease last_lease_;
   std::uint64_t last_serial_ = 0;
-  Roster roster_;
-  Backlog backlog_{roster_};
+  WorkerRegistry registry_;
+  Backlog backlog_{registry_};
   std::map<Digest, std::pair<std::string, Lease>> unclaimed_;
   bool has_regathered_ = false;
 };

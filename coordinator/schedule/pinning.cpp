@@ -1,11 +1,9 @@
 #include "coordinator/schedule/pinning.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 
-#include "coordinator/schedule/case_work.h"
-#include "coordinator/schedule/obstacles.h"
+#include "coordinator/schedule/case_needs.h"
+#include "coordinator/schedule/wait_reasons.h"
 
 namespace ksweep {
 namespace {
@@ -24,10 +22,11 @@ std::vector<Digest> identities(const Worker& worker, const std::vector<Need>& ne
 
 }  // namespace
 
-Pinning::Pinning(SweepId sweep, std::vector<std::string> labels, Ledger& ledger, Roster& roster, bool closed)
-    : sweep_(sweep), labels_(std::move(labels)), ledger_(ledger), roster_(roster), closed_(closed) {
-  for (const Capability& pin : ledger.pins(sweep)) {
-    roster.want(pin.need);
+Pinning::Pinning(SweepId sweep, std::vector<std::string> labels, SchedulerStore& store, WorkerRegistry& registry,
+                 bool closed)
+    : sweep_(sweep), labels_(std::move(labels)), store_(store), registry_(registry), closed_(closed) {
+  for (const Capability& pin : store.pins(sweep)) {
+    registry.want(pin.need);
     group_of(pin.need).pinned.push_back(pin);
     pins_[pin.need].set(pin);
   }
@@ -40,17 +39,17 @@ void Pinning::request(const Need& need, Once<Capability>::Use use) {
   Group& group = group_of(need);
   group.open.push_back(need);
   for (const Need& open : group.open) {
-    const std::uint64_t round = roster_.want(open);
+    const std::uint64_t round = registry_.want(open);
     if (open == group.open.front()) group.round = round;
   }
-  group.since = roster_.ticks();
+  group.since = registry_.ticks();
   seen_version_ = 0;
 }
 
 // Those that have the labels, and are not known to differ from what is pinned.
 std::vector<const Worker*> Pinning::candidates(const Group& group) const {
   std::vector<const Worker*> found;
-  for (const auto& entry : roster_.workers()) {
+  for (const auto& entry : registry_.workers()) {
     const Worker& worker = entry.second;
     const auto may_match = [&](const Capability& pin) { return !worker.capability(pin.need) || worker.matches(pin); };
     if (worker.takes_jobs() && worker.has_labels(labels_) && std::ranges::all_of(group.pinned, may_match))
@@ -89,7 +88,7 @@ std::vector<Capability> Pinning::choose(const Group& group) const {
       if (!std::ranges::all_of(group.open, is_known)) unknown_slots += worker->profile.host.slots;
     }
   }
-  const bool has_waited = all_answered || (!closed_ && roster_.ticks() > group.since + kPatienceTicks);
+  const bool has_waited = all_answered || (!closed_ && registry_.ticks() > group.since + kPatienceTicks);
   if (has_waited) std::erase_if(kinds, [](const auto& entry) { return entry.second.fresh == nullptr; });
   const auto best = std::ranges::max_element(
       kinds, {}, [](const auto& entry) { return std::pair(entry.second.met, entry.second.slots); });
@@ -105,20 +104,20 @@ std::vector<Capability> Pinning::choose(const Group& group) const {
 }
 
 bool Pinning::settle() {
-  if (std::exchange(seen_version_, roster_.version()) == roster_.version()) return false;
+  if (std::exchange(seen_version_, registry_.version()) == registry_.version()) return false;
   std::vector<Capability> settled;
   for (auto& [key, group] : groups_) {
     if (group.open.empty()) continue;
     std::vector<Capability> chosen = choose(group);
-    if (closed_ && !roster_.workers().empty() && candidates(group).empty()) {
-      for (const Need& need : group.open) chosen.push_back({need, {}, why_unmet({group.pinned, labels_}, roster_)});
+    if (closed_ && !registry_.workers().empty() && candidates(group).empty()) {
+      for (const Need& need : group.open) chosen.push_back({need, {}, why_unmet({group.pinned, labels_}, registry_)});
     }
     for (const Capability& capability : chosen) {
       std::erase(group.open, capability.need);
       settled.push_back(capability);
       if (!capability.identity) continue;
       group.pinned.push_back(capability);
-      ledger_.add_pin(sweep_, capability);
+      store_.add_pin(sweep_, capability);
     }
   }
   for (const Capability& capability : settled) pins_[capability.need].set(capability);
@@ -142,17 +141,19 @@ std::vector<Wait> Pinning::waits() const {
     if (group.open.empty()) continue;
     const std::vector<const Worker*> asked = candidates(group);
     if (asked.empty()) {
-      const auto lane = roster_.lane({group.pinned, labels_});
-      waits.push_back({lane->workers.empty() ? why_unmet(lane->requirement, roster_) : why_idle(*lane), true});
+      const auto worker_class = registry_.worker_class({group.pinned, labels_});
+      waits.push_back(
+          {worker_class->workers.empty() ? why_unmet(worker_class->requirement, registry_) : why_idle(*worker_class),
+           true});
       continue;
     }
     for (const Need& need : group.open) {
       const auto lacks = [&](const Worker* worker) { return worker->matches({need}); };
       if (!std::ranges::all_of(asked, lacks)) {
-        waits.push_back({"workers are being asked whether they have " + describe(need)});
+        waits.push_back({"waiting to hear which workers have " + describe(need)});
         continue;
       }
-      const bool others_differ = !group.pinned.empty() && asked.size() < roster_.workers().size();
+      const bool others_differ = !group.pinned.empty() && asked.size() < registry_.workers().size();
       waits.push_back({fmt::format("no worker has {}{} ({}: {})", describe(need),
                                    others_differ ? " beside " + group.pinned.front().description : "",
                                    asked.front()->name(), asked.front()->capability(need)->description),

@@ -3,7 +3,7 @@
 
 #include "coordinator/schedule/once.h"
 #include "coordinator/schedule/ports.h"
-#include "coordinator/schedule/roster.h"
+#include "coordinator/schedule/worker_registry.h"
 
 namespace ksweep {
 
@@ -12,7 +12,7 @@ class Pinning {
   // How long better workers are waited for, once one would do.
   static constexpr std::uint64_t kPatienceTicks = 5;
 
-  Pinning(SweepId sweep, std::vector<std::string> labels, Ledger& ledger, Roster& roster, bool closed);
+  Pinning(SweepId sweep, std::vector<std::string> labels, SchedulerStore& store, WorkerRegistry& registry, bool closed);
 
   // Answers with the pin or, in a closed fleet, with a capability that has no identity and says why.
   void request(const Need& need, Once<Capability>::Use use);
@@ -39,8 +39,8 @@ class Pinning {
 
   SweepId sweep_;
   std::vector<std::string> labels_;
-  Ledger& ledger_;
-  Roster& roster_;
+  SchedulerStore& store_;
+  WorkerRegistry& registry_;
   bool closed_;
   std::uint64_t seen_version_ = 0;
   std::map<Need, Once<Capability>> pins_;

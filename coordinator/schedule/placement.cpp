@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <list>
-#include <utility>
 
 namespace ksweep {
 namespace {
@@ -26,7 +25,7 @@ struct Offer {
 
   // Within a sweep, what few workers can do goes first, so that hosts with devices leave compiles to those without.
   // Then earlier kinds of job, so that compiles are out of the way when timing begins.
-  auto rank() const { return std::tuple(queue->account->rank(), queue->lane->workers.size(), queue->kind); }
+  auto rank() const { return std::tuple(queue->account->rank(), queue->worker_class->workers.size(), queue->kind); }
 };
 
 std::size_t inputs_lacking(const Worker& worker, const Task& task) {
@@ -37,7 +36,7 @@ std::size_t inputs_lacking(const Worker& worker, const Task& task) {
 // A task returns to a worker that it failed on only if there is no other.
 bool shuns(const Task& task, const Worker& worker) {
   const auto failed_on = [&](const Worker* one) { return std::ranges::count(task.failed_on, one->name()) > 0; };
-  return failed_on(&worker) && std::ranges::any_of(task.queue->lane->workers, [&](const Worker* other) {
+  return failed_on(&worker) && std::ranges::any_of(task.queue->worker_class->workers, [&](const Worker* other) {
            return other->takes_jobs() && !failed_on(other);
          });
 }
@@ -101,7 +100,7 @@ void serve(std::vector<Offer> offers, const Grant& grant) {
 
 Offer offer_of(Queue& queue, std::size_t depth, const std::unordered_set<const Worker*>& spared = {}) {
   Offer offer{&queue, depth};
-  for (Worker* worker : queue.lane->workers) {
+  for (Worker* worker : queue.worker_class->workers) {
     if (offer.has_room(*worker) && !spared.contains(worker)) offer.workers.push_back(worker);
   }
   offer.workers.sort([](const Worker* a, const Worker* b) {
@@ -122,7 +121,7 @@ void place_tasks(Backlog& backlog, const Grant& grant) {
   if (std::ranges::none_of(left, &Queue::depth)) return;
   std::unordered_set<const Worker*> contested;
   for (const Queue* queue : left) {
-    if (queue->depth() == 0) contested.insert(queue->lane->workers.begin(), queue->lane->workers.end());
+    if (queue->depth() == 0) contested.insert(queue->worker_class->workers.begin(), queue->worker_class->workers.end());
   }
   for (Queue* queue : left) {
     if (queue->depth() > 0) offers.push_back(offer_of(*queue, queue->depth(), contested));

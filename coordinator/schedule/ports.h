@@ -2,7 +2,7 @@
 // simulation. Whoever implements these must deliver no message before the writes that preceded it are durable.
 #pragma once
 
-#include "common/protocol.h"
+#include "common/model/protocol.h"
 
 namespace ksweep {
 
@@ -17,7 +17,7 @@ class Outbox {
 struct OpenSweep {
   SweepId id = 0;
   Plan plan;
-  Terms terms;
+  SweepOptions options;
   double deadline = 0;  // in Unix seconds; 0 for none
   std::uint64_t done = 0;
   std::uint64_t failed = 0;
@@ -31,9 +31,9 @@ struct StoredLease {
   Digest job;
 };
 
-class Ledger {
+class SchedulerStore {
  public:
-  virtual ~Ledger() = default;
+  virtual ~SchedulerStore() = default;
 
   // A number that no earlier start has had.
   virtual std::uint64_t next_epoch() = 0;

@@ -9,16 +9,16 @@ namespace ksweep {
 // has may have changed.
 class Scanner {
  public:
-  Scanner(SweepId sweep, Ledger& ledger, Dispatcher& dispatcher)
-      : sweep_(sweep), ledger_(ledger), dispatcher_(dispatcher) {}
+  Scanner(SweepId sweep, SchedulerStore& store, Dispatcher& dispatcher)
+      : sweep_(sweep), store_(store), dispatcher_(dispatcher) {}
 
   void request(ScanJob job, Once<Scanned>::Use use);
 
  private:
   SweepId sweep_;
-  Ledger& ledger_;
+  SchedulerStore& store_;
   Dispatcher& dispatcher_;
-  std::map<Digest, Once<Scanned>> flights_;
+  std::map<Digest, Once<Scanned>> pending_;
 };
 
 }  // namespace ksweep

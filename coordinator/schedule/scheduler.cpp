@@ -1,23 +1,22 @@
 #include "coordinator/schedule/scheduler.h"
 
-#include <fmt/core.h>
-
-#include "common/text.h"
+#include "common/base/process.h"
+#include "common/base/text.h"
 
 namespace ksweep {
 
-Scheduler::Scheduler(Ledger& ledger, Outbox& outbox, bool closed)
-    : ledger_(ledger), outbox_(outbox), dispatcher_(ledger, outbox, closed), compiles_(ledger, dispatcher_) {
+Scheduler::Scheduler(SchedulerStore& store, Outbox& outbox, bool closed)
+    : store_(store), outbox_(outbox), dispatcher_(store, outbox, closed), compiles_(store, dispatcher_) {
   if (closed) return;
-  for (OpenSweep& sweep : ledger.open_sweeps()) start(std::move(sweep));
+  for (OpenSweep& sweep : store.open_sweeps()) start(std::move(sweep));
 }
 
 void Scheduler::start(OpenSweep sweep) {
   const SweepId id = sweep.id;
   if (sweeps_.contains(id)) return;
   outbox_.note(fmt::format("sweep {} runs, with {} of {} done", id, sweep.done, counted(sweep.plan.results, "result")));
-  dispatcher_.open(id, sweep.terms);
-  sweeps_.try_emplace(id, std::move(sweep), ledger_, dispatcher_, compiles_);
+  dispatcher_.open(id, sweep.options);
+  sweeps_.try_emplace(id, std::move(sweep), store_, dispatcher_, compiles_);
 }
 
 void Scheduler::cancel(SweepId sweep, const std::string& reason) { end(sweep, SweepState::cancelled, reason); }
@@ -29,11 +28,13 @@ const Sweep* Scheduler::find(SweepId sweep) const {
 
 void Scheduler::end(SweepId sweep, SweepState state, const std::string& cut_short) {
   if (const auto running = sweeps_.extract(sweep)) {
-    if (!cut_short.empty()) running.mapped().cut_short(cut_short);
-    dispatcher_.close(sweep);
-    compiles_.close(sweep);
+    as_fatal("a sweep cannot be ended", [&] {
+      if (!cut_short.empty()) running.mapped().cut_short(cut_short);
+      dispatcher_.close(sweep);
+      compiles_.close(sweep);
+    });
   }
-  ledger_.end_sweep(sweep, state, cut_short);
+  store_.end_sweep(sweep, state, cut_short);
   outbox_.note(fmt::format("sweep {} is {}{}{}", sweep, name_of(state), cut_short.empty() ? "" : ": ", cut_short));
 }
 
@@ -48,7 +49,7 @@ void Scheduler::set_time(double unix_seconds) {
     sweep.set_time(unix_seconds);
     if (!sweep.is_overdue() || sweep.is_done()) continue;
     end(id, SweepState::finished,
-        fmt::format("the sweep's budget of {} ran out", format_span(sweep.terms().budget_seconds)));
+        fmt::format("the sweep's budget of {} ran out", format_span(sweep.options().budget_seconds)));
   }
 }
 

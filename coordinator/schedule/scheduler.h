@@ -1,4 +1,4 @@
-// The coordinator's state machine: events go in, and writes to the ledger and messages come out.
+// The coordinator's state machine: events go in, and writes to the store and messages come out.
 #pragma once
 
 #include "coordinator/schedule/sweep.h"
@@ -8,14 +8,14 @@ namespace ksweep {
 class Scheduler {
  public:
   // Unless it is `closed`, it takes up the fleet's unfinished sweeps.
-  Scheduler(Ledger& ledger, Outbox& outbox, bool closed);
+  Scheduler(SchedulerStore& store, Outbox& outbox, bool closed);
 
   // For workers' messages, and what concerns one worker.
   Dispatcher& dispatcher() { return dispatcher_; }
 
-  // For a sweep that the ledger has. Nothing happens if it is running already.
+  // For a sweep that the store has. Nothing happens if it is running already.
   void start(OpenSweep sweep);
-  // For a sweep that the ledger has as running.
+  // For a sweep that the store has as running.
   void cancel(SweepId sweep, const std::string& reason);
   // Null unless it is running here.
   const Sweep* find(SweepId sweep) const;
@@ -28,13 +28,13 @@ class Scheduler {
   // Draws the consequences of the events so far; call it after each group of them. Returns true if it should be called
   // again without waiting for an event.
   bool settle();
-  // Brings the ledger's counts up to its cases, as settle() does too. One of them must precede each commit.
+  // Brings the store's counts up to its cases, as settle() does too. One of them must precede each commit.
   void tally();
 
  private:
   void end(SweepId sweep, SweepState state, const std::string& cut_short);
 
-  Ledger& ledger_;
+  SchedulerStore& store_;
   Outbox& outbox_;
   Dispatcher dispatcher_;
   Compiles compiles_;

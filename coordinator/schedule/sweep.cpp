@@ -2,24 +2,24 @@
 
 #include <algorithm>
 
-#include "common/error.h"
-#include "common/key.h"
-#include "common/text.h"
-#include "coordinator/schedule/case_work.h"
-#include "coordinator/schedule/obstacles.h"
+#include "common/base/key.h"
+#include "common/base/text.h"
+#include "common/codec/keys.h"
+#include "coordinator/schedule/wait_reasons.h"
+#include "coordinator/strategy/next_work.h"
 
 namespace ksweep {
 
-Sweep::Sweep(OpenSweep stored, Ledger& ledger, Dispatcher& dispatcher, Compiles& compiles)
+Sweep::Sweep(OpenSweep stored, SchedulerStore& store, Dispatcher& dispatcher, Compiles& compiles)
     : id_(stored.id),
-      terms_(std::move(stored.terms)),
+      options_(std::move(stored.options)),
       deadline_(stored.deadline),
-      ledger_(ledger),
+      store_(store),
       dispatcher_(dispatcher),
-      window_(id_, std::move(stored.plan), ledger),
-      pinning_(id_, terms_.labels, ledger, dispatcher.roster(), dispatcher.closed()),
-      builder_(id_, ledger, dispatcher, compiles),
-      scanner_(id_, ledger, dispatcher),
+      window_(id_, std::move(stored.plan), store),
+      pinning_(id_, options_.labels, store, dispatcher.registry(), dispatcher.closed()),
+      builder_(id_, store, dispatcher, compiles),
+      scanner_(id_, store, dispatcher),
       resumed_(stored.done),
       done_(stored.done),
       failed_(stored.failed),
@@ -33,9 +33,9 @@ void Sweep::describe(Progress& progress) const {
   progress.jobs = account.jobs;
   progress.demands = pinning_.demands(open_.size());
   for (const auto& [key, queue] : account.queues) {
-    if (!queue.tasks.empty()) progress.demands.push_back({queue.lane->requirement, {}, queue.tasks.size()});
+    if (!queue.tasks.empty()) progress.demands.push_back({queue.worker_class->requirement, {}, queue.tasks.size()});
   }
-  for (const auto& waits : {window_.waits(), pinning_.waits(), waits_of(account, dispatcher_.roster())}) {
+  for (const auto& waits : {window_.waits(), pinning_.waits(), waits_of(account, dispatcher_.registry())}) {
     for (const Wait& wait : waits) {
       if (std::ranges::count(progress.waits, wait) == 0) progress.waits.push_back(wait);
     }
@@ -44,9 +44,9 @@ void Sweep::describe(Progress& progress) const {
 
 bool Sweep::advance() {
   constexpr std::uint64_t kResultsForSlot = 8;
-  const std::uint64_t results = std::max(kResultsInWindow, kResultsForSlot * dispatcher_.roster().slots());
-  const auto begin = [this](std::size_t strand, std::uint64_t position, Case planned) {
-    const auto open = std::make_shared<OpenCase>(strand, position, std::move(planned));
+  const std::uint64_t results = std::max(kResultsInWindow, kResultsForSlot * dispatcher_.registry().slots());
+  const auto begin = [this](std::size_t group, std::uint64_t position, Case planned) {
+    const auto open = std::make_shared<OpenCase>(group, position, std::move(planned));
     open_.emplace(position, open);
     start(open);
   };
@@ -58,20 +58,22 @@ bool Sweep::advance() {
 }
 
 void Sweep::tally() {
-  if (std::exchange(tallied_, done_) != done_) ledger_.set_tally(id_, done_, failed_);
+  if (std::exchange(tallied_, done_) != done_) store_.set_tally(id_, done_, failed_);
 }
 
 void Sweep::cut_short(const std::string& reason) {
   tally();
   for (const auto& [position, open] : open_) {
     for (Build& build : open->record.builds) {
-      if (!build.descriptor && !build.failure) build.failure = {Status::not_run, reason};
-      for (Scanned& scanned : build.scans) {
-        if (scanned.failure && scanned.failure->reason.empty()) scanned.failure->reason = reason;
+      if (!build.executable && !build.failure) build.failure = {Status::not_run, reason};
+      for (StepBuild& step : build.steps) {
+        for (Scanned& scanned : step.scans) {
+          if (scanned.failure && scanned.failure->reason.empty()) scanned.failure->reason = reason;
+        }
       }
     }
     if (!open->record.failure) open->record.failure = {Status::not_run, reason};
-    std::erase_if(open->record.bouts, [](const Bout& bout) { return !bout.ran && !bout.failure; });
+    std::erase_if(open->record.heats, [](const CaseHeat& heat) { return !heat.result && !heat.failure; });
     write(*open);
   }
 }
@@ -85,19 +87,14 @@ void Sweep::pin(const Need& need, const std::function<void(const Capability&)>& 
   });
 }
 
-// The program and the launch belong to the open case, which the callbacks keep alive.
-void Sweep::build(const Open& open, const Program& program, const Launch& launch, const Need& need,
-                  const std::string& name, const std::function<void(Build)>& use) {
-  const Digest history = key_of("compile history 1", open->planned.kernel, name, need);
-  const auto request = [this, open, &program, &launch, history, use](const Capability& toolchain) {
+// The variant belongs to the open case, which the callbacks keep alive.
+void Sweep::build_step(const Open& open, const Variant& variant, std::size_t step, const Need& need,
+                       const std::string& name, const Once<Built>::Use& use) {
+  const Digest history = key_of("compile history 2", open->planned.kernel, name, step, need);
+  const auto request = [this, open, &variant, step, history, use](const Capability& toolchain) {
     if (!host_of(toolchain.need).language) open->pins[toolchain.need] = toolchain;
     builder_.request(
-        {toolchain, build_request(program, launch, open->planned.timing), open->planned.timeout_seconds, history},
-        [open, &program, &launch, use, toolchain](const Built& built) {
-          Build build = built.build;
-          if (!build.failure) ksweep::describe(build, built.compiled, program, launch, toolchain);
-          use(std::move(build));
-        });
+        {toolchain, build_request(variant, step, open->planned.timing), open->planned.timeout_seconds, history}, use);
   };
   pin(need, request, [use](Failure failure) { use({std::move(failure)}); });
 }
@@ -107,86 +104,103 @@ void Sweep::start(const Open& open) {
   open->record.builds.resize(planned.variants.size());
   for (std::size_t i = 0; i < planned.variants.size(); ++i) build_variant(open, planned.variants[i], i);
   if (planned.until != Stage::compile) {
-    if (planned.judge) prepare_judge(open);
+    if (planned.reference_program) prepare_reference(open);
     ++open->pending;
     const auto with_device = [this, open](const Capability& device) {
       open->pins[device.need] = open->device = device;
       if (open->planned.is_gated) open->record.device = device.description;
-      arrive(open);
+      end_wait(open);
     };
     // The lack of a device is the first thing to know.
     pin({std::nullopt, planned.target}, with_device, [this, open](Failure failure) {
       open->record.failure = std::move(failure);
-      arrive(open);
+      end_wait(open);
     });
   }
-  arrive(open);
+  end_wait(open);
 }
 
 void Sweep::build_variant(const Open& open, const Variant& variant, std::size_t position) {
+  struct Building {
+    std::vector<Built> steps;
+    std::size_t left = 1;
+  };
   ++open->pending;
+  open->record.builds[position].steps.resize(variant.steps.size());
+  const auto building = std::make_shared<Building>(std::vector<Built>(variant.steps.size()));
+  const auto count_down = [this, open, &variant, position, building] {
+    if (--building->left > 0) return;
+    open->record.builds[position] = assemble(variant, std::move(building->steps), open->planned.target);
+    scan(open, position);
+    end_wait(open);
+  };
   // A compile's duration is remembered by this name, which all points have in common.
   const std::string name = position < open->planned.variants.size() ? variant.name : "=";
-  build(open, variant.program, variant.launch, toolchain_need(variant.program.language, open->planned.target), name,
-        [this, open, position](Build build) {
-          open->record.builds[position] = std::move(build);
-          scan(open, position);
-          arrive(open);
-        });
+  for (std::size_t i = 0; i < variant.steps.size(); ++i) {
+    if (variant.steps[i].kind != StepKind::launch) continue;
+    ++building->left;
+    build_step(open, variant, i, toolchain_need(variant.steps[i].program.language, open->planned.target), name,
+               [building, i, count_down](const Built& built) {
+                 building->steps[i] = built;
+                 count_down();
+               });
+  }
+  count_down();
 }
 
 void Sweep::scan(const Open& open, std::size_t variant) {
-  Build& build = open->record.builds[variant];
-  if (!build.descriptor) return;
-  build.scans.assign(open->planned.scans.size(), {Failure{}});
-  for (std::size_t i = 0; i < build.scans.size(); ++i) {
-    ++open->pending;
-    scanner_.request({open->planned.scans[i], build.descriptor->object, build.extension},
-                     [this, open, &into = build.scans[i]](const Scanned& scanned) {
-                       into = scanned;
-                       arrive(open);
-                     });
+  for (StepBuild& step : open->record.builds[variant].steps) {
+    if (!step.object) continue;
+    step.scans.assign(open->planned.scans.size(), {Failure{}});
+    for (std::size_t i = 0; i < step.scans.size(); ++i) {
+      ++open->pending;
+      scanner_.request({open->planned.scans[i], step.object, step.extension},
+                       [this, open, &into = step.scans[i]](const Scanned& scanned) {
+                         into = scanned;
+                         end_wait(open);
+                       });
+    }
   }
 }
 
-void Sweep::prepare_judge(const Open& open) {
-  const Case& planned = open->planned;
-  const Program& program = *planned.judge;
-  const Launch& launch = planned.variants.at(planned.baseline).launch;
-  const Need need = judge_need(program.language, planned.target);
+void Sweep::prepare_reference(const Open& open) {
+  const Variant& reference = open->reference = reference_as_variant(open->planned);
+  const Program& program = reference.steps[0].program;
+  const Need need = reference_need(program.language, open->planned.target);
   ++open->pending;
-  if (program.language == Language::numpy) {
-    open->judge = {program, {}, launch};
-    const auto with_numpy = [this, open](const Capability& numpy) {
-      open->pins[numpy.need] = numpy;
-      open->record.judge = numpy.identity;
-      if (open->planned.judge_uses.empty()) return arrive(open);
-      Program with_uses = *open->planned.judge;
-      with_uses.flags = open->planned.judge_uses;
-      builder_.request({numpy, {std::move(with_uses)}, open->planned.timeout_seconds},
+  if (!traits_of(program.language).writes_kernels) {
+    open->reference_program = {program, {}, {reference.steps[0].launch, reference.tensors}};
+    const auto with_toolchain = [this, open](const Capability& toolchain) {
+      open->pins[toolchain.need] = toolchain;
+      open->record.reference_identity = toolchain.identity;
+      if (open->planned.reference_uses.empty()) return end_wait(open);
+      Program with_uses = *open->planned.reference_program;
+      with_uses.flags = open->planned.reference_uses;
+      builder_.request({toolchain, {std::move(with_uses)}, open->planned.timeout_seconds},
                        [this, open](const Built& built) {
-                         open->record.judge_uses_sha256 = built.build.runtime_files;
-                         arrive(open);
+                         open->record.reference_uses_sha256 = built.build.runtime_files;
+                         end_wait(open);
                        });
     };
-    return pin(need, with_numpy, [this, open](Failure failure) { arrive(open, std::move(failure)); });
+    return pin(need, with_toolchain, [this, open](Failure failure) { end_wait(open, std::move(failure)); });
   }
-  build(open, program, launch, need, "", [this, open, &program](const Build& build) {
-    if (build.descriptor) {
-      open->record.judge = key_of("oracle 1", build.descriptor->object, build.runtime_files);
-      open->judge = {
-          {.language = program.language, .entry = program.entry}, build.descriptor->object, build.descriptor->launch};
-      return arrive(open);
+  build_step(open, reference, 0, need, "", [this, open, &program, need](const Built& built) {
+    const Build build = assemble(open->reference, {built}, need.build_target());
+    if (const auto& failure = build.failure) {
+      return end_wait(open, Failure{Status::not_run,
+                                    fmt::format("the oracle `{}` did not build, so the kernel was not checked: {}",
+                                                program.entry, failure->reason),
+                                    failure->log});
     }
-    const Failure cause = build.failure.value_or(Failure{});
-    arrive(open, Failure{Status::not_run,
-                         fmt::format("the oracle `{}` did not build, so the kernel was not judged: {}", program.entry,
-                                     cause.reason),
-                         cause.log});
+    const ExecutableStep& step = build.executable->steps[0];
+    open->record.reference_identity = key_of("oracle 1", step.object, built.build.runtime_files);
+    open->reference_program = {
+        {.language = program.language, .entry = program.entry}, step.object, {step.launch, build.executable->tensors}};
+    end_wait(open);
   });
 }
 
-void Sweep::arrive(const Open& open, std::optional<Failure> obstacle) {
+void Sweep::end_wait(const Open& open, std::optional<Failure> obstacle) {
   if (obstacle && !open->record.failure) open->record.failure = std::move(obstacle);
   if (--open->pending == 0) proceed(open);
 }
@@ -194,41 +208,41 @@ void Sweep::arrive(const Open& open, std::optional<Failure> obstacle) {
 void Sweep::proceed(const Open& open) {
   CaseRecord& done = open->record;
   if (done.failure) return record(open);
-  Allowance allowance{.slots = dispatcher_.roster().slots()};
-  if (deadline_ > 0) allowance.spent = now_ > 0 ? 1 - (deadline_ - now_) / terms_.budget_seconds : 0;
-  Step step;
+  TimeBudget budget{.slots = dispatcher_.registry().slots()};
+  if (deadline_ > 0) budget.spent = now_ > 0 ? 1 - (deadline_ - now_) / options_.budget_seconds : 0;
+  NextWork work;
   std::vector<HeatJob> jobs;
   try {
-    const Standing standing(open->planned, done);
-    step = next_step(standing, allowance);
-    for (const Bout& bout : step.bouts) jobs.push_back(standing.heat_of(bout));
+    const CaseResults results(open->planned, done);
+    work = next_work(results, budget);
+    for (const CaseHeat& heat : work.heats) jobs.push_back(results.job_of(heat));
   } catch (const std::exception& error) {
     done.failure = {Status::not_run, one_line(fmt::format("the case cannot go on: {}", error.what()))};
     return record(open);
   }
-  if (step.points.empty() && step.bouts.empty()) return record(open);
+  if (work.points.empty() && work.heats.empty()) return record(open);
 
-  // All that is appended is so before any of it starts, as the callbacks hold references.
+  // Everything is appended before any of it starts, since the callbacks hold references into these vectors.
   open->pending = 1;
   const std::size_t declared = open->planned.variants.size();
-  std::ranges::move(step.points, std::back_inserter(done.points));
-  std::ranges::move(step.bouts, std::back_inserter(done.bouts));
+  std::ranges::move(work.points, std::back_inserter(done.points));
+  std::ranges::move(work.heats, std::back_inserter(done.heats));
   done.builds.resize(declared + done.points.size());
-  for (std::size_t i = done.points.size() - step.points.size(); i < done.points.size(); ++i)
+  for (std::size_t i = done.points.size() - work.points.size(); i < done.points.size(); ++i)
     build_variant(open, done.points[i].variant, declared + i);
-  for (std::size_t i = 0; i < jobs.size(); ++i) run_bout(open, done.bouts.size() - jobs.size() + i, std::move(jobs[i]));
-  arrive(open);
+  for (std::size_t i = 0; i < jobs.size(); ++i) run_heat(open, done.heats.size() - jobs.size() + i, std::move(jobs[i]));
+  end_wait(open);
 }
 
-void Sweep::run_bout(const Open& open, std::size_t position, HeatJob job) {
+void Sweep::run_heat(const Open& open, std::size_t position, HeatJob job) {
   const Case& planned = open->planned;
-  Bout& bout = open->record.bouts[position];
+  CaseHeat& heat = open->record.heats[position];
   job.device = open->device;
-  job.judge = open->judge;
+  job.reference_program = open->reference_program;
   job.seed = window_.plan().seed;
-  const Digest key = bout.heat = heat_key(job);
-  if (auto known = ledger_.outcome(id_, key)) {
-    bout.ran = heat_file(std::move(*known));
+  const Digest key = heat.key = key_of("heat 2", job);
+  if (auto known = store_.outcome(id_, key)) {
+    heat.result = heat_file(std::move(*known));
     return;
   }
   ++open->pending;
@@ -239,9 +253,9 @@ void Sweep::run_bout(const Open& open, std::size_t position, HeatJob job) {
   const auto task = std::make_shared<Task>(Task{id_, std::move(job)});
   for (const auto& [need, pinned] : open->pins) task->pins.push_back(pinned);
   task->key = key_of("heat of sweep 1", id_, key);
-  if (bout.purpose == Purpose::main) {
+  if (heat.purpose == Purpose::main) {
     task->history =
-        key_of("heat history 1", planned.model, planned.kernel, planned.scenario, planned.target, bout.until);
+        key_of("heat history 1", planned.model, planned.kernel, planned.scenario, planned.target, heat.until);
   }
   task->done = [this, key](const Task::Result& result) { finish_heat(key, result); };
   dispatcher_.submit(task);
@@ -250,16 +264,16 @@ void Sweep::run_bout(const Open& open, std::size_t position, HeatJob job) {
 void Sweep::finish_heat(const Digest& key, const Task::Result& result) {
   const auto waiting = heats_.extract(key);
   const auto* outcome = std::get_if<Outcome>(&result);
-  if (outcome != nullptr) ledger_.add_outcome(id_, key, *outcome);
+  if (outcome != nullptr) store_.add_outcome(id_, key, *outcome);
   for (const auto& [open, position] : waiting.mapped()) {
-    Bout& bout = open->record.bouts[position];
+    CaseHeat& heat = open->record.heats[position];
     if (outcome != nullptr) {
-      bout.ran = heat_file(*outcome);
+      heat.result = heat_file(*outcome);
     } else {
-      bout.failure = std::get<Failure>(result);
-      bout.heat = {};
+      heat.failure = std::get<Failure>(result);
+      heat.key = {};
     }
-    arrive(open);
+    end_wait(open);
   }
 }
 
@@ -267,18 +281,18 @@ void Sweep::finish_heat(const Digest& key, const Task::Result& result) {
 std::uint32_t Sweep::write(OpenCase& open) {
   std::uint32_t failed = 0;
   {
-    const Standing standing(open.planned, open.record);
-    for (std::uint32_t i = 0; i < standing.size(); ++i) failed += standing.failure(i) && !standing.is_unfit(i) ? 1 : 0;
+    const CaseResults results(open.planned, open.record);
+    for (std::uint32_t i = 0; i < results.size(); ++i) failed += results.failure(i) && !results.is_unfit(i) ? 1 : 0;
   }
   fold(open.record, open.planned);
-  ledger_.add_case(id_, open.position, open.planned.most_results(), failed, open.record);
+  store_.add_case(id_, open.position, open.planned.most_results(), failed, open.record);
   return failed;
 }
 
 void Sweep::record(const Open& open) {
   failed_ += write(*open);
   done_ += open->planned.most_results();
-  window_.leave(open->strand, open->planned.most_results());
+  window_.leave(open->group, open->planned.most_results());
   open_.erase(open->position);
 }
 

@@ -1,10 +1,8 @@
 #pragma once
 
-#include <functional>
 #include <map>
-#include <memory>
 
-#include "common/fleet.h"
+#include "common/model/fleet.h"
 
 namespace ksweep {
 
@@ -17,10 +15,10 @@ struct Task {
 
   SweepId sweep = 0;  // none for a probe
   Job job;
-  std::vector<Capability> pins;  // that a worker must match
-  Digest key;                    // the same after a restart
-  Digest history;                // the same in later sweeps, also after an edit; none if its duration is of no use
-  std::function<void(Result)> done;
+  std::vector<Capability> pins;      // that a worker must match
+  Digest key;                        // the same after a restart
+  Digest history;                    // the same in later sweeps, also after an edit; none if its duration is of no use
+  std::function<void(Result)> done;  // if it throws, the coordinator ends with a FatalError
   std::function<void(bool)> leased;  // optional; told when it reaches a worker, and when it comes back to wait
 
   // The rest is the dispatcher's.

@@ -2,38 +2,37 @@
 
 #include <algorithm>
 
-#include "common/error.h"
-#include "coordinator/schedule/case_work.h"
+#include "coordinator/inventory/batcher.h"
 
 namespace ksweep {
 
 bool Window::fill(std::uint64_t results, const Start& start) {
   constexpr int kBatchesInTurn = 1;
   int read = 0;
-  for (std::size_t strand = 0; strand < cursors_.size(); ++strand) {
-    const Cursor& cursor = cursors_[strand];
-    while (cursor.open_results < results && cursor.next < plan_.strands[strand].batches.size() &&
+  for (std::size_t group = 0; group < cursors_.size(); ++group) {
+    const Cursor& cursor = cursors_[group];
+    while (cursor.open_results < results && cursor.next < plan_.groups[group].batches.size() &&
            cursor.trouble.empty()) {
       if (read == kBatchesInTurn) return true;
-      read += open_batch(strand, start) ? 1 : 0;
+      read += open_batch(group, start) ? 1 : 0;
     }
   }
   return false;
 }
 
-bool Window::open_batch(std::size_t strand, const Start& start) {
-  Cursor& cursor = cursors_[strand];
-  const std::size_t index = plan_.strands[strand].batches[cursor.next];
+bool Window::open_batch(std::size_t group, const Start& start) {
+  Cursor& cursor = cursors_[group];
+  const std::size_t index = plan_.groups[group].batches[cursor.next];
   const std::uint64_t first = plan_.batch_starts[index];
   const std::uint64_t end = index + 1 < plan_.batches.size() ? plan_.batch_starts[index + 1] : plan_.cases;
-  const std::vector<std::uint64_t> recorded = ledger_.recorded(sweep_, first, end);
+  const std::vector<std::uint64_t> recorded = store_.recorded(sweep_, first, end);
   if (recorded.size() == end - first) {
     ++cursor.next;
     return false;
   }
   std::vector<Case> cases;
   try {
-    cases = ledger_.batch(plan_.batches[index]).cases;
+    cases = store_.batch(plan_.batches[index]).cases;
     if (cases.size() != end - first ||
         std::ranges::any_of(cases, [](const Case& planned) { return planned.baseline >= planned.variants.size(); }))
       throw Error("batch {} does not fit the plan", index);
@@ -46,16 +45,16 @@ bool Window::open_batch(std::size_t strand, const Start& start) {
   for (std::uint64_t position = first; position < end; ++position) {
     Case& planned = cases[position - first];
     if (std::ranges::binary_search(recorded, position)) continue;
-    if (cursors_.size() > 1 && strand_of(planned) != plan_.strands[strand].key) continue;
+    if (cursors_.size() > 1 && group_key(planned) != plan_.groups[group].key) continue;
     cursor.open_results += planned.most_results();
-    start(strand, position, std::move(planned));
+    start(group, position, std::move(planned));
   }
   return true;
 }
 
 bool Window::is_through() const {
-  return std::ranges::equal(cursors_, plan_.strands, [](const Cursor& cursor, const Strand& strand) {
-    return cursor.open_results == 0 && cursor.next == strand.batches.size();
+  return std::ranges::equal(cursors_, plan_.groups, [](const Cursor& cursor, const CaseGroup& group) {
+    return cursor.open_results == 0 && cursor.next == group.batches.size();
   });
 }
 

@@ -1,7 +1,5 @@
 #pragma once
 
-#include <functional>
-
 #include "coordinator/schedule/ports.h"
 
 namespace ksweep {
@@ -10,17 +8,17 @@ namespace ksweep {
 // those that are recorded.
 class Window {
  public:
-  using Start = std::function<void(std::size_t strand, std::uint64_t position, Case planned)>;
+  using Start = std::function<void(std::size_t group, std::uint64_t position, Case planned)>;
 
-  Window(SweepId sweep, Plan plan, Ledger& ledger)
-      : sweep_(sweep), plan_(std::move(plan)), ledger_(ledger), cursors_(plan_.strands.size()) {}
+  Window(SweepId sweep, Plan plan, SchedulerStore& store)
+      : sweep_(sweep), plan_(std::move(plan)), store_(store), cursors_(plan_.groups.size()) {}
 
   const Plan& plan() const { return plan_; }
 
-  // Starts cases until each strand has that many results open. Returns true if it stopped early to let others have a
+  // Starts cases until each group has that many results open. Returns true if it stopped early to let others have a
   // turn.
   bool fill(std::uint64_t results, const Start& start);
-  void leave(std::size_t strand, std::uint64_t results) { cursors_[strand].open_results -= results; }
+  void leave(std::size_t group, std::uint64_t results) { cursors_[group].open_results -= results; }
   bool is_through() const;
 
   // Batches that cannot be read. They are left alone until retry().
@@ -35,11 +33,11 @@ class Window {
   };
 
   // Returns whether it had to read the batch.
-  bool open_batch(std::size_t strand, const Start& start);
+  bool open_batch(std::size_t group, const Start& start);
 
   SweepId sweep_;
   Plan plan_;
-  Ledger& ledger_;
+  SchedulerStore& store_;
   std::vector<Cursor> cursors_;
 };
 

@@ -4,9 +4,9 @@
 
 #include <deque>
 
-#include "common/event_loop.h"
-#include "coordinator/server/client_desk.h"
-#include "coordinator/server/worker_desk.h"
+#include "common/base/event_loop.h"
+#include "coordinator/server/client_handler.h"
+#include "coordinator/server/worker_handler.h"
 
 namespace ksweep {
 
@@ -18,7 +18,7 @@ class Server {
   // Opens a TCP port. Tokens will name `advertised` or, by default, this host. Returns what they name.
   std::string listen(const HostAndPort& address, const std::string& advertised = "");
 
-  // Serves until stop(), which any thread may call. Throws StoreFailure if the store fails.
+  // Serves until stop(), which any thread may call. Throws FatalError if the store fails.
   void run();
   void stop();
   EventLoop& loop() { return loop_; }
@@ -34,9 +34,9 @@ class Server {
   fs::path directory_;
   EventLoop loop_;
   Fd stop_;
-  Office office_;
-  WorkerDesk workers_{office_};
-  ClientDesk clients_{office_};
+  ServerContext context_;
+  WorkerHandler workers_{context_};
+  ClientHandler clients_{context_};
   std::deque<Router::Incoming> from_workers_;
   std::deque<Router::Incoming> from_others_;
   std::size_t collected_bytes_ = 0;

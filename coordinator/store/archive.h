@@ -1,6 +1,6 @@
 #pragma once
 
-#include "common/requests.h"
+#include "common/model/requests.h"
 
 namespace ksweep {
 

@@ -2,7 +2,7 @@
 
 #include <sqlite3.h>
 
-#include "common/error.h"
+#include "common/base/error.h"
 
 namespace ksweep {
 
@@ -28,14 +28,14 @@ void Database::check(int code) const {
   const int system_error = sqlite3_system_errno(connection_.get());
   if (code == SQLITE_CORRUPT || code == SQLITE_NOTADB) fail_as_damaged(cause);
   if (code != SQLITE_FULL && system_error != 0) cause += ": " + std::generic_category().message(system_error);
-  throw StoreFailure(fmt::format("cannot use the store {}: {}{}", file_.native(), cause,
-                                 code == SQLITE_FULL || system_error == ENOSPC
-                                     ? "; nothing that was acknowledged is lost: make room and start again"
-                                     : ""));
+  throw FatalError(fmt::format("cannot use the store {}: {}{}", file_.native(), cause,
+                               code == SQLITE_FULL || system_error == ENOSPC
+                                   ? "; nothing that was acknowledged is lost: make room and start again"
+                                   : ""));
 }
 
 void Database::fail_as_damaged(std::string_view cause) const {
-  throw StoreFailure(
+  throw FatalError(
       fmt::format("the store {} is damaged: {}. It is left as it is: restore it from a copy, or move it "
                   "away to start with no sweeps and no members",
                   file_.native(), cause));

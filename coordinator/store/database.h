@@ -1,15 +1,13 @@
-// SQLite with statements that are prepared once and errors that name the file. All throw StoreFailure.
+// SQLite with statements that are prepared once and errors that name the file. All throw FatalError.
 #pragma once
-
-#include <functional>
-#include <memory>
-#include <unordered_map>
-#include <variant>
-
-#include "common/files.h"
 
 struct sqlite3;
 struct sqlite3_stmt;
+#include <functional>
+#include <unordered_map>
+#include <variant>
+
+#include "common/base/files.h"
 
 namespace ksweep {
 

@@ -1,5 +1,6 @@
 #include "coordinator/store/garbage.h"
 
+#include <algorithm>
 #include <unordered_set>
 
 namespace ksweep {

@@ -1,10 +1,12 @@
 #include "coordinator/store/schema.h"
 
-#include "common/error.h"
-#include "common/key.h"
-#include "common/records.h"
-#include "common/wire.h"
-#include "coordinator/inventory/space.h"
+#include <algorithm>
+
+#include "common/base/key.h"
+#include "common/codec/keys.h"
+#include "common/codec/wire.h"
+#include "common/model/records.h"
+#include "coordinator/inventory/batcher.h"
 
 namespace ksweep {
 namespace {
@@ -64,7 +66,7 @@ void complete_version_2(Database& database, const BlobStore& blobs) {
   database.run("SELECT rowid, record FROM cases", {}, [&](const Database::Row& row) {
     database.run(
         "UPDATE cases SET heat = (SELECT rowid FROM heats WHERE sweep = cases.sweep AND key = ?) WHERE rowid = ?",
-        {decode<CaseRecord>(row.bytes(1)).heat.view(), row.integer(0)});
+        {decode<CaseRecord>(row.bytes(1)).only_heat.view(), row.integer(0)});
   });
 }
 
@@ -78,15 +80,14 @@ constexpr const char* kVersion3 = R"sql(
 void retire_pins_of_python_tools(Database& database) {
   std::vector<std::string> retired;
   database.run("SELECT DISTINCT capability FROM pins", {}, [&](const Database::Row& row) {
-    const auto [language, target] = decode<Capability>(row.bytes(0)).need;
-    const bool is_python = language == Language::numpy || language == Language::torch || language == Language::triton;
-    if (is_python || (!language && is_interpreter(target))) retired.emplace_back(row.bytes(0));
+    const Need need = decode<Capability>(row.bytes(0)).need;
+    if (need.language ? traits_of(*need.language).sources != SourceKind::includes : need.target.is_interpreter())
+      retired.emplace_back(row.bytes(0));
   });
   for (const std::string& pin : retired) database.run("UPDATE pins SET is_current = 0 WHERE capability = ?", {pin});
 }
 
-// The same inventory now gives a plan with other bytes. An interrupted run gets the key of that plan, so that the same
-// command still resumes it.
+// Earlier versions keyed a plan by its bytes. An interrupted run gets today's key, so that the same command resumes it.
 void renew_plan_keys(Database& database, const BlobStore& blobs) {
   std::map<SweepId, Plan> plans;
   database.run(
@@ -95,13 +96,9 @@ void renew_plan_keys(Database& database, const BlobStore& blobs) {
       {}, [&](const Database::Row& row) { plans[row.integer(0)] = decode<Plan>(row.bytes(1)); });
   for (auto& [sweep, plan] : plans) {
     if (!std::ranges::all_of(plan.batches, [&](const Digest& batch) { return blobs.contains(batch); })) continue;
-    for (Digest& digest : plan.batches) {
-      auto batch = decode<CaseBatch>(blobs.read(digest));
-      for (Case& planned : batch.cases) {
-        if (planned.tuning)
-          planned.tuning->recipe = dump(to_json(from_json<Recipe>(Json::parse(planned.tuning->recipe))));
-      }
-      digest = sha256(encode(batch));
+    for (const Digest& batch : plan.batches) {
+      for (const Case& planned : decode<CaseBatch>(blobs.read(batch)).cases)
+        plan.cases_key = extend_cases_key(plan.cases_key, planned);
     }
     database.run("UPDATE sweeps SET plan_key = ? WHERE id = ?", {plan_key(plan).view(), sweep});
   }
@@ -109,7 +106,7 @@ void renew_plan_keys(Database& database, const BlobStore& blobs) {
 
 }  // namespace
 
-Digest plan_key(const Plan& plan) { return key_of("plan 1", plan); }
+Digest plan_key(const Plan& plan) { return key_of("plan 2", plan); }
 
 void prepare_store(Database& database, const BlobStore& blobs, const fs::path& directory) {
   const std::uint64_t found = database.integer("PRAGMA user_version");

@@ -1,6 +1,7 @@
 #pragma once
 
-#include "common/blob_store.h"
+#include "common/base/blob_store.h"
+#include "common/model/plan.h"
 #include "coordinator/store/database.h"
 
 namespace ksweep {

@@ -1,4 +1,4 @@
-// The store as the scheduler's ledger.
+// The store as the scheduler's store.
 #include "coordinator/store/store.h"
 
 #include <algorithm>
@@ -122,7 +122,7 @@ std::vector<std::uint64_t> Store::recorded(SweepId sweep, std::uint64_t first, s
 void Store::add_case(SweepId sweep, std::uint64_t position, std::uint32_t results, std::uint32_t failed,
                      const CaseRecord& record) {
   database_.write("INSERT INTO cases (sweep, position, results, failed, record, heat) VALUES (?, ?, ?, ?, ?, ?)",
-                  {sweep, position, results, failed, encode(record), number_of(sweep, record.heat)});
+                  {sweep, position, results, failed, encode(record), number_of(sweep, record.only_heat)});
 }
 
 double Store::duration(const Digest& history) {

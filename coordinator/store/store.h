@@ -1,9 +1,7 @@
 // What a coordinator keeps: rows in SQLite, and blobs in files. One process writes; any number may read meanwhile.
 #pragma once
 
-#include "common/blob_store.h"
-#include "common/error.h"
-#include "common/wire.h"
+#include "common/codec/wire.h"
 #include "coordinator/schedule/ports.h"
 #include "coordinator/store/archive.h"
 #include "coordinator/store/database.h"
@@ -13,7 +11,7 @@ namespace ksweep {
 // The digest in a column; none if it holds something else.
 Digest digest_in(const Database::Row& row, int column);
 
-class Store final : public Ledger, public Archive {
+class Store final : public SchedulerStore, public Archive {
  public:
   // Creates the store if the folder has none. Throws if it is damaged or from a newer release.
   explicit Store(const fs::path& directory);

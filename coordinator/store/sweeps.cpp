@@ -1,5 +1,5 @@
 // The store as clients see it: sweeps that are submitted, listed and read back.
-#include "coordinator/schedule/batcher.h"
+#include "coordinator/inventory/batcher.h"
 #include "coordinator/store/schema.h"
 #include "coordinator/store/store.h"
 
@@ -9,7 +9,7 @@ SweepId Store::admit(const Submit& submit, const std::string& owner, double unix
   if (const SweepId known = database_.integer("SELECT id FROM sweeps WHERE nonce = ?", {submit.nonce.view()}))
     return known;
   SweepId id = 0;
-  if (submit.resume && submit.terms.local) {
+  if (submit.resume && submit.options.local && submit.plan.cases_key) {
     id = database_.integer(
         "SELECT id FROM sweeps WHERE state = 'running' AND id = (SELECT max(id) FROM sweeps WHERE plan_key = ? AND "
         "local)",
@@ -17,11 +17,11 @@ SweepId Store::admit(const Submit& submit, const std::string& owner, double unix
   }
   const SweepId retried = submit.retry != 0 ? existing(submit.retry) : 0;
   if (id == 0) id = retried != 0 ? add_retry(retried, submit, owner) : add_sweep(submit.plan, submit, owner);
-  const double budget = submit.terms.budget_seconds;
-  Terms terms = submit.terms;
-  if (retried != 0 && terms.labels.empty() && !terms.local) terms.labels = open_sweep(retried).terms.labels;
+  const double budget = submit.options.budget_seconds;
+  SweepOptions options = submit.options;
+  if (retried != 0 && options.labels.empty() && !options.local) options.labels = open_sweep(retried).options.labels;
   database_.write("UPDATE sweeps SET nonce = ?, terms = ?, deadline = ? WHERE id = ?",
-                  {submit.nonce.view(), encode(terms),
+                  {submit.nonce.view(), encode(options),
                    static_cast<std::uint64_t>(budget > 0 ? (unix_seconds + budget) * 1e3 : 0), id});
   use(id, submit.blobs);
   return id;
@@ -32,7 +32,7 @@ SweepId Store::add_sweep(const Plan& plan, const Submit& submit, const std::stri
   return database_.write(
       "INSERT INTO sweeps (plan_key, plan, state, started, owner, local) "
       "VALUES (?, ?, 'running', strftime('%Y-%m-%dT%H:%M:%SZ'), ?, ?) RETURNING id",
-      {plan_key(plan).view(), encode(plan), owner, std::uint64_t{submit.terms.local}});
+      {plan_key(plan).view(), encode(plan), owner, std::uint64_t{submit.options.local}});
 }
 
 // A new sweep, so that the failures stay on record in the old one.
@@ -80,7 +80,7 @@ OpenSweep Store::open_sweep(SweepId sweep) {
                 [&](const Database::Row& row) {
                   open = {sweep,
                           value_in<Plan>(row, 0),
-                          row.bytes(1).empty() ? Terms{.local = true} : value_in<Terms>(row, 1),
+                          row.bytes(1).empty() ? SweepOptions{.local = true} : value_in<SweepOptions>(row, 1),
                           static_cast<double>(row.integer(2)) / 1e3,
                           row.integer(3),
                           row.integer(4)};
@@ -92,7 +92,7 @@ Progress Store::progress(SweepId sweep) {
   const OpenSweep open = open_sweep(sweep);
   Progress progress{.sweep = sweep, .total = open.plan.results, .done = open.done, .failed = open.failed};
   for (const Model& model : open.plan.models) progress.models += (progress.models.empty() ? "" : ", ") + model.name;
-  progress.priority = open.terms.priority;
+  progress.priority = open.options.priority;
   database_.run("SELECT state, owner, started, cut_short FROM sweeps WHERE id = ?", {sweep},
                 [&](const Database::Row& row) {
                   progress.state = enum_named<SweepState>(row.bytes(0)).value_or(SweepState::running);

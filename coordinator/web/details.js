@@ -58,6 +58,7 @@ function openResult(result) {
       ["of", `${result.model}, ${result.spec}, on ${result.target}`],
       ["device", result.device],
       ["worker", result.worker],
+      ["params", paramsText(result.params)],
       ["symbol", result.symbol],
       ["code object", hash && [objectChip(hash), " ", el("code", {}, hash), object && `, in ${counted(object.results, "result")}`]],
       ["resources", paramsText(result.resources ?? object?.resources)],
@@ -69,6 +70,11 @@ function openResult(result) {
     ]),
     result.log && [el("h3", {}, "Log"), Object.hasOwn(logs, result.log) && printed(logs[result.log]), note(fileLink(result.log))],
     (result.scans ?? []).map((scan) => [el("h3", {}, `Scan ${scan.name} `, badge(scan.ok ? "ok" : "failed")), scan.output && printed(scan.output)]),
+    part("Steps", result.steps.length > 1 ? result.steps.map((step, i) => ({ ...step, number: i + 1 })) : [], [
+      amount("step", "number"), column("kind"), column("symbol"),
+      column("object", "code_object_sha256", { cell: (object) => object && objectChip(object) }),
+      column("resources", (step) => paramsText(step.resources)), column("params", (step) => paramsText(step.params), OPTIONAL),
+    ]),
     part("Outputs", named(validation?.outputs), [
       column("name"), amount("elements", "elements"), amount("largest error", "max_abs_error", digits), amount("atol", "atol", digits),
       amount("rtol", "rtol", digits), column("sha256", (row) => shortHash(row.sha256)),

@@ -36,8 +36,9 @@ function claimsOf({ claims }) {
 }
 
 function objectsOf(matches) {
-  const objects = [...Map.groupBy(matches.filter((row) => row.code_object_sha256), (row) => row.code_object_sha256)];
-  const rows = objects.map(([hash, results]) => ({ ...report.code_objects[hash], code_object_sha256: hash, first: results[0] }));
+  const uses = matches.flatMap((row) => objectsOfResult(row).map((hash) => ({ hash, row })));
+  const objects = [...Map.groupBy(uses, (use) => use.hash)];
+  const rows = objects.map(([hash, [first]]) => ({ ...report.code_objects[hash], code_object_sha256: hash, first: first.row }));
   return rows.sort((a, b) => (b.resources.spills ?? 0) - (a.resources.spills ?? 0));
 }
 

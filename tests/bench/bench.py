@@ -39,12 +39,12 @@ def object_of(folder, report, result):
     return folder / "report" / report["code_objects"][result["code_object_sha256"]]["path"]
 
 
-def peer(elements, entrants, *flags):
+def peer(elements, variants, *flags):
     """Google Benchmark's nanoseconds in each of 10 repetitions, for each (object, symbol, extra)."""
     command = [BIN / "bench-peer", "--benchmark_format=json", "--benchmark_repetitions=10", *flags, elements]
-    command += [word for entrant in entrants for word in entrant]
+    command += [word for variant in variants for word in variant]
     runs = json.loads(subprocess.run(list(map(str, command)), check=True, capture_output=True).stdout)["benchmarks"]
-    return [[run["real_time"] for run in runs if run["name"] == str(i)] for i in range(len(entrants))]
+    return [[run["real_time"] for run in runs if run["name"] == str(i)] for i in range(len(variants))]
 
 
 def print_table(heading, rows):

@@ -35,7 +35,7 @@ void compare(benchmark::State& state, DType dtype) {
   while (state.KeepRunning()) benchmark::DoNotOptimize(expected.compare(output.elements.bytes()));
 }
 
-// All that the referee does with bits that it has not seen before.
+// All that the checker does with bits that it has not seen before.
 void compare_and_hash(benchmark::State& state, DType dtype) {
   const Output output(dtype);
   const std::span<const std::byte> bytes = output.elements.bytes();

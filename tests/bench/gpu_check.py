@@ -108,14 +108,14 @@ def main():
         target = "sm_" + subprocess.check_output(query, text=True).split()[0].replace(".", "")
     faults = check.sweep("faults", HERE / "faults/device_faults.yaml", target)
     print(f"{len(faults)} faulty and sound kernels ran on {faults[0]['device']}", flush=True)
-    judged, met = print_times(check.time(target, peers=not options.rehearse))
+    compared, met = print_times(check.time(target, peers=not options.rehearse))
     if not options.rehearse:
-        print(f"{met} of {judged} times over {SHORTEST_US} us are within {TOLERANCE:.0%}, with no wider spread")
-        check.problems += [] if judged else ["no time was compared"]
+        print(f"{met} of {compared} times over {SHORTEST_US} us are within {TOLERANCE:.0%}, with no wider spread")
+        check.problems += [] if compared else ["no time was compared"]
     for line in [*sorted(check.warnings), *dict.fromkeys(check.problems)]:
         print(line)
     print(f"{len(set(check.problems))} problems, in {time.monotonic() - start:.0f} s. The reports are in {options.out}")
-    return bool(check.problems) or met < judged
+    return bool(check.problems) or met < compared
 
 
 if __name__ == "__main__":

@@ -46,17 +46,18 @@ def calls_of(folder):
         for case in json.loads(path.read_text())["cases"]:
             planned = case["planned"]
             for variant, build in zip(planned["variants"], case["record"]["builds"], strict=True):
-                launch, descriptor = variant["launch"], build["descriptor"]
-                if not descriptor:
+                if not build["descriptor"]:
                     continue
-                tensors = {tensor["name"]: torch.randn(tensor["shape"], device="cuda") for tensor in launch["tensors"]}
-                if variant["program"]["language"] == "triton":
+                [step], [built] = variant["steps"], build["descriptor"]["steps"]
+                launch = step["launch"]
+                tensors = {tensor["name"]: torch.randn(tensor["shape"], device="cuda") for tensor in variant["tensors"]}
+                if step["program"]["language"] == "triton":
                     named = {arg["name"]: value_of(arg, tensors) for arg in launch["args"]}
                     kernel = getattr(kernels, planned["kernel"])[tuple(launch["grid"])]
                     call = partial(kernel, **named, num_warps=launch["num_warps"])
                 else:
-                    cubin = folder / f"objects/{descriptor['object']}.cubin"
-                    call = cubin_call(cubin, descriptor["symbol"], descriptor["launch"], tensors)
+                    cubin = folder / f"objects/{built['object']}.cubin"
+                    call = cubin_call(cubin, built["symbol"], built["launch"], tensors)
                 yield [planned["kernel"], planned["scenario"], variant["name"]], call
 
 

@@ -5,12 +5,13 @@
 #include <sys/epoll.h>
 #include <sys/resource.h>
 
+#include "common/base/process.h"
+#include "common/base/state_dir.h"
+#include "common/base/templates.h"
 #include "common/net/client.h"
-#include "common/process.h"
-#include "common/state_dir.h"
 #include "worker/daemon/daemon.h"
-#include "worker/daemon/lease_book.h"
-#include "worker/runner/runner.h"
+#include "worker/daemon/lease_table.h"
+#include "worker/jobs/runner.h"
 
 namespace ksweep {
 namespace {
@@ -33,34 +34,34 @@ Answer idle_answer(const Job& job) {
   };
   const auto heat = [](const HeatJob& asked) -> Answer {
     HeatEvidence evidence;
-    for (const Entrant& entrant : asked.entrants) evidence.entrants.push_back({entrant});
+    for (const HeatVariant& variant : asked.variants) evidence.variants.push_back({variant});
     return evidence;
   };
   return std::visit(Overloaded{probe, resolve, compile, heat, [](const ScanJob&) { return Answer(Scanned{}); }}, job);
 }
 
 // The real side of the protocol, with neither a daemon nor a runner.
-class SwarmMember final : LeaseBook::Hands {
+class SwarmMember final : LeaseTable::Callbacks {
  public:
   explicit SwarmMember(const Credentials& credentials)
-      : link_(credentials), book_({.host = {.slots = 1}, .incarnation = 1}, *this) {}
+      : link_(credentials), leases_({.host = {.slots = 1}, .incarnation = 1}, *this) {}
 
   int fd() const { return link_.fd(); }
 
   void serve(bool beat) {
-    if (beat) book_.beat();
+    if (beat) leases_.beat();
     do {
       while (auto envelope = link_.receive()) {
         for (Message& message : envelope->messages) {
-          std::visit(Overloaded{[&](Assign& assign) { book_.handle(std::move(assign)); },
-                                [&](Release& release) { book_.handle(release); },
-                                [&](Heard& heard) { book_.handle(heard); }, [](auto&) {}},
+          std::visit(Overloaded{[&](Assign& assign) { leases_.handle(std::move(assign)); },
+                                [&](Release& release) { leases_.handle(release); },
+                                [&](HeartbeatAck& acknowledged) { leases_.handle(acknowledged); }, [](auto&) {}},
                      message);
         }
       }
-      for (book_.advance(); done_; book_.advance()) {
+      for (leases_.advance(); done_; leases_.advance()) {
         Finished finished = *std::exchange(done_, std::nullopt);
-        book_.finish(finished.lease, std::move(finished.outcome));
+        leases_.finish(finished.lease, std::move(finished.outcome));
       }
       link_.flush();
     } while (link_.has_input());
@@ -74,7 +75,7 @@ class SwarmMember final : LeaseBook::Hands {
   Aborted explain(const std::string& error) override { return {error}; }
 
   Link link_;
-  LeaseBook book_;
+  LeaseTable leases_;
   std::optional<Finished> done_;
 };
 
@@ -84,12 +85,12 @@ class SwarmMember final : LeaseBook::Hands {
   files.rlim_cur = files.rlim_max;
   setrlimit(RLIMIT_NOFILE, &files);
   const Fd poller(epoll_create1(0));
-  Client door(Credentials{token.door, token.secret});
+  Client joiner(Credentials{token.endpoint, token.secret});
   std::vector<std::unique_ptr<SwarmMember>> members;
   while (members.size() < count) {
     const Digest secret = random_digest();
-    const auto joined = door.ask<Joined>(Join{public_key_of(secret), Role::worker, std::to_string(members.size())});
-    members.push_back(std::make_unique<SwarmMember>(Credentials{token.door, secret, joined.name}));
+    const auto joined = joiner.ask<Joined>(Join{public_key_of(secret), Role::worker, std::to_string(members.size())});
+    members.push_back(std::make_unique<SwarmMember>(Credentials{token.endpoint, secret, joined.name}));
     epoll_event event{EPOLLIN, {.ptr = members.back().get()}};
     epoll_ctl(poller.get(), EPOLL_CTL_ADD, members.back()->fd(), &event);
   }
@@ -113,7 +114,7 @@ void run(std::vector<std::string> words) {
     return run_daemon(
         settings, [&] { return join_fleet(worker_dir(settings.state), token, {.name = settings.name}); }, words);
   }
-  serve_jobs(settings, [&](Workbench&, const Job& job) {
+  serve_jobs(settings, [&](JobContext&, const Job& job) {
     if (words.size() > 5 && !Process({.command = {words[5]}}).finish(60)) throw Error("{} failed", words[5]);
     return idle_answer(job);
   });

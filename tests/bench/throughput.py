@@ -103,12 +103,12 @@ def measure(name):
 
 
 def main():
-    entrants = {entrant.__name__: entrant for entrant in (ksweep, ksweep_with_processes, dask, ray, hyperqueue)}
+    schedulers = {scheduler.__name__: scheduler for scheduler in (ksweep, ksweep_with_processes, dask, ray, hyperqueue)}
     if len(sys.argv) > 1:
         require_only_loopback()
-        print(entrants[sys.argv[1]]())
+        print(schedulers[sys.argv[1]]())
         return
-    rates = {name: [] for name in entrants}
+    rates = {name: [] for name in schedulers}
     for _ in range(REPEATS):
         for name, found in rates.items():
             found.append(None if None in found else measure(name))

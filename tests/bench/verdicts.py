@@ -37,10 +37,10 @@ def u_test(a, b):
     return 2 * statistics.NormalDist().cdf(-distance / (pairs * (len(a) + len(b) + 1) / 12) ** 0.5)
 
 
-def peer_verdict(elements, entrants, strict):
+def peer_verdict(elements, variants, strict):
     """With its defaults or, if strict, with interleaving and ksweep's thresholds."""
     flags = ["--benchmark_min_time=0.005", f"--benchmark_enable_random_interleaving={str(strict).lower()}"]
-    baseline, candidate = peer(elements, entrants, *flags)
+    baseline, candidate = peer(elements, variants, *flags)
     change = statistics.median(candidate) / statistics.median(baseline) - 1
     alpha, min_effect = (0.01, 0.02) if strict else (0.05, 0)
     if u_test(baseline, candidate) >= alpha or abs(change) <= min_effect:

@@ -27,6 +27,12 @@ def project(tmp_path):
 
 
 @pytest.fixture
+def short_ticks(project):
+    """For tests that wait for a heartbeat or a time-out."""
+    project.environment["KSWEEP_TICK_MS"] = "250"
+
+
+@pytest.fixture
 def fleet(project):
     fleet = Fleet(project)
     yield fleet

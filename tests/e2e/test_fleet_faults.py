@@ -12,6 +12,8 @@ import pytest
 from fleet import finish, scenarios
 from harness import DOUBLE, kernel, wait_until
 
+pytestmark = pytest.mark.usefixtures("short_ticks")
+
 
 def test_a_job_runs_on_through_the_coordinators_death_and_its_waiter_gets_the_result(project, fleet):
     project.describe(fleet.gated_kernel())
@@ -36,19 +38,24 @@ def test_a_job_runs_on_through_the_coordinators_death_and_its_waiter_gets_the_re
 
 
 def test_kills_of_the_coordinator_at_any_moment_lose_nothing(project, fleet):
-    project.describe(*(kernel(f"twice@{i}", flags=[f"-DN={i}"]) for i in range(6)), scenarios=scenarios(60))
+    # The gated kernel holds one of the worker's two slots, and keeps the sweep from ending before the last kill.
+    gated = fleet.gated_kernel() | {"scenarios": ["s0"]}
+    project.describe(gated, *(kernel(f"twice@{i}", flags=[f"-DN={i}"]) for i in range(6)), scenarios=scenarios(60))
     coordinator = fleet.serve()
     fleet.join("a")
     sweep = fleet.submit()
-    moments, done = random.Random(1), 0
+    moments, done = random.Random(1), [0]
     for _ in range(12):
-        time.sleep(moments.uniform(0, 0.8))
-        told = fleet.status()["done"]
-        assert told >= done
-        done = told
+        wait_until(lambda: fleet.status()["done"] >= min(done[-1] + 1, 360))
+        time.sleep(moments.uniform(0, 0.05))
+        status = fleet.status()
+        assert status["state"] == "running" and status["done"] >= done[-1]
+        done.append(status["done"])
         coordinator.kill()
         coordinator.start()
-    assert fleet.report(sweep).counts.items() >= {"results": 360, "failed": 0}.items()
+    assert done[2] < 360, "the first kills must come while cases are being recorded"
+    fleet.open_gate()
+    assert fleet.report(sweep).counts.items() >= {"results": 361, "failed": 0}.items()
 
 
 def test_a_killed_worker_leaves_no_process_and_its_job_is_done_after_its_restart(project, fleet):
@@ -112,7 +119,7 @@ def test_a_sigterm_that_reaches_the_runners_too_counts_against_no_job(project, f
     assert fleet.report().counts["failed"] == 0
 
 
-def test_a_broken_toolchain_benches_its_worker_and_blames_no_kernel(project, fleet):
+def test_a_broken_toolchain_suspends_its_worker_and_blames_no_kernel(project, fleet):
     compiler = project.write("cxx", f'#!/bin/sh\n[ -e {fleet.folder}/broken ] && exit 1\nexec c++ "$@"\n')
     compiler.chmod(0o755)
     project.describe(kernel())
@@ -122,7 +129,7 @@ def test_a_broken_toolchain_benches_its_worker_and_blames_no_kernel(project, fle
     project.write("broken", "")
     project.write("twice.cpp", DOUBLE.replace("2 *", "4 *"))
     fleet.submit()
-    fleet.wait_for_obstacle("a is benched")
+    fleet.wait_for_obstacle("a is suspended")
     assert fleet.workers()["a"]["state"] == "benched" and fleet.status()["done"] == 0
     (fleet.folder / "broken").unlink()
     worker.kill()
@@ -158,7 +165,7 @@ def fill(filler):
             file.write(bytes(1 << 16))
 
 
-def test_a_full_disk_benches_its_worker_and_others_do_the_work(project, fleet, small_disk):
+def test_a_full_disk_suspends_its_worker_and_others_do_the_work(project, fleet, small_disk):
     filler = small_disk("a")
     project.describe(kernel(), scenarios=scenarios(4))
     fleet.serve()

@@ -50,7 +50,7 @@ def test_only_what_changed_runs_and_a_slowdown_is_confirmed(project):
     assert {name for name, result in results.items() if "timing" not in result} == {"untouched"}
     assert results["untouched"]["validation"] == old.by("kernel")["untouched"]["validation"]
     assert next(c["heats"] for c in sweep.report["comparisons"] if c["kernel"] == "slowed") >= 2
-    objects = [entrant["entrant"]["descriptor"]["object"] for entrant in sweep.heat(results["slowed"])["entrants"]]
+    objects = [one["entrant"]["descriptor"]["steps"][0]["object"] for one in sweep.heat(results["slowed"])["entrants"]]
     assert objects == [report.by("kernel")["slowed"]["code_object_sha256"] for report in (old, sweep)]
     assert "Gate FAILED: 1 regression, 0 new failures" in sweep.process.stdout
 

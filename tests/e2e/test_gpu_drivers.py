@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 import triton
 from harness import HAS_CUDA, KERNELS, ROOT, device_kernel, entries, scalar, tensor, wait_until
+from test_steps import TRANSFER_ORACLE, TRANSFERS
 from test_triton import FEATURES, N, X, Y, with_feature
 
 NVIDIA = pytest.param("nvidia", marks=pytest.mark.skipif(not HAS_CUDA, reason="there is no CUDA toolkit"))
@@ -69,6 +70,21 @@ def test_event_times_leave_launches_restores_and_flushes_out(project, gpu):
     assert [c["verdict"] for c in sweep.report["comparisons"][:2]] == ["same", "same"]
     assert [result["warnings"] for result in sweep.report["results"]] == [[]] * 4
     assert gpu.launches()["right"] == ["0", "2", "64", "0"]
+
+
+@both
+def test_the_steps_of_a_variant_are_timed_as_one_graph(project, gpu):
+    halves = [
+        {"args": [*({"name": name, "view": name, "offset": start} for name in "xy"), scalar("n", value=50)]}
+        for start in (0, 50)
+    ]
+    kernel = gpu.kernel("right")
+    kernel["variants"] |= {"halves": {"steps": halves}, "traps": {"steps": [halves[0], halves[1] | {"entry": "traps"}]}}
+    project.write("moves.py", TRANSFER_ORACLE)
+    sweep = project.sweep(kernel, TRANSFERS, targets=[gpu.target], timing={"modes": ["gpu_latency"], "rounds": 2})
+    assert sweep.failures() == [("right", "traps", "step 2 (`traps`): it faulted on the device (ERROR_719)")]
+    assert sweep.by("variant")["halves"]["timing"]["gpu_latency"]["median_us"] == pytest.approx(2 * 25 + 1)
+    assert "2" in (gpu.folder / "graphs").read_text().split()
 
 
 @both
@@ -160,14 +176,14 @@ def test_two_workers_take_turns_on_one_gpu(project, gpu, fleet):
 
 
 @both
-def test_a_device_that_fails_its_probe_is_benched(project, gpu):
+def test_a_device_that_fails_its_probe_is_suspended(project, gpu):
     project.environment["STAND_IN_GPUS"] = "2"
     sweep = project.sweep(gpu.kernel("right", "wrecks"), targets=[gpu.target], until="validate")
     assert sweep.statuses() == {"right": "ok", "wrecks": "crashed"}
     assert sweep.report["results"][0]["device_uuid"].endswith("1")
 
     project.environment["STAND_IN_GPUS"] = "1"
-    assert "is benched, as it failed its probe after `wrecks` failed on it" in project.run().failures()[0][2]
+    assert "is suspended, as it failed its probe after `wrecks` failed on it" in project.run().failures()[0][2]
     [note] = project.state.glob("worker/benched/*")
     project.describe(gpu.kernel("right"), targets=[gpu.target], until="validate")
     for is_mended in (False, True):

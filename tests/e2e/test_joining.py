@@ -59,8 +59,8 @@ def test_hosts_with_one_name_stay_apart(fleet):
     for host in ("x", "y"):
         Daemon(fleet, host, [WORKER, "--join", token])
     wait_until(lambda: sum(worker["slots"] > 0 for worker in fleet.workers().values()) == 2)
-    twin = Daemon(fleet, "z", [WORKER, "--join", token, "--name", min(fleet.workers())])
-    assert twin.exit_status() == 2 and "is in use" in twin.log
+    namesake = Daemon(fleet, "z", [WORKER, "--join", token, "--name", min(fleet.workers())])
+    assert namesake.exit_status() == 2 and "is in use" in namesake.log
 
 
 def test_a_user_cannot_administer_or_cancel_anothers_sweep(project, fleet):

@@ -24,7 +24,7 @@ def test_every_pair_compiles_for_both_targets(compiled, module_project):
     assert (again.counts["compiles"], again.report["code_objects"]) == (0, compiled.report["code_objects"])
 
 
-@pytest.mark.skipif(not SHARED.exists(), reason="../shared is absent")
+@pytest.mark.skipif(not SHARED.exists(), reason="the reference reports are not there")
 @pytest.mark.parametrize("model", PAIRS)
 @pytest.mark.parametrize("target", ["gfx950", "sm_90"])
 def test_the_pairs_are_those_of_the_reference_surveys(compiled, model, target):
@@ -52,9 +52,9 @@ def test_the_pairs_can_be_launched_and_pass_their_oracles_at_a_small_size(projec
     sweep = project.run(CONFIGS / "qwen3.yaml", *options, **BOTH)
     assert sweep.complaints() == []
     words = ("attention", "segments", "_fwd_kernel", "norm", "rope", "swiglu", "matmul")
-    judged = [result["validation"] for result in sweep.report["results"] if any(w in result["kernel"] for w in words)]
-    assert len(judged) == (88 if scenarios == ["*"] else 13)
-    assert all(judged)
+    checked = [result["validation"] for result in sweep.report["results"] if any(w in result["kernel"] for w in words)]
+    assert len(checked) == (88 if scenarios == ["*"] else 13)
+    assert all(checked)
 
 
 def test_nearly_all_kernels_of_two_packages_load():

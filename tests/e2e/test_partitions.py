@@ -27,6 +27,7 @@ def essence(sweep):
     return [[result.get(key) for key in keys] for result in sweep.report["results"]]
 
 
+@pytest.mark.usefixtures("short_ticks")
 def test_partitions_and_kills_change_no_status_and_no_hash(project, network, request):
     project.write("twice.cpp", DOUBLE + FAULTY.replace("\n    ", "\n"))
     project.write("broken.cpp", "not C++\n")

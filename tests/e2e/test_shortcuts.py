@@ -23,10 +23,10 @@ def comparison(sweep, candidate, mode=None):
     return next(c for c in sweep.report["comparisons"] if c["candidate"] == candidate and mode in (None, c["mode"]))
 
 
-@pytest.mark.parametrize("judged", [True, False])
-def test_an_answer_that_depends_on_earlier_calls_is_wrong_without_any_timing(project, judged):
+@pytest.mark.parametrize("has_oracle", [True, False])
+def test_an_answer_that_depends_on_earlier_calls_is_wrong_without_any_timing(project, has_oracle):
     spec = sines("plain", "compares_its_inputs", *STALE)
-    sweep = project.sweep({k: v for k, v in spec.items() if judged or k != "oracle"}, until="validate", **N)
+    sweep = project.sweep({k: v for k, v in spec.items() if has_oracle or k != "oracle"}, until="validate", **N)
     assert sweep.statuses() == {"plain": "ok", "compares_its_inputs": "ok"} | dict.fromkeys(STALE, "wrong_output")
     assert "differ from the last call's in a few elements" in sweep.by("variant")["remembers_by_its_ends"]["reason"]
 

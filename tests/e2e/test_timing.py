@@ -2,10 +2,11 @@
 
 import math
 import os
+import re
 import statistics
 
 import pytest
-from harness import kernel, scalar, tensor
+from harness import kernel, scalar, tensor, wait_until
 
 LEVELS = {f"O{n}": {"flags": [f"-O{n}"]} for n in (3, 1, 0)}
 
@@ -99,6 +100,33 @@ def test_openmp_threads_are_counted_pinned_and_recorded(project, threads):
     assert sweep.failures() == []
     assert sweep.report["environments"]["threads"] == [threads]
     assert len(sweep.heat()["cores"]) == threads
+
+
+@pytest.mark.skipif(len(os.sched_getaffinity(0)) < 2, reason="too few cores")
+@pytest.mark.parametrize("overlaps", [False, True])
+def test_compiles_go_on_beside_a_timed_heat_only_when_asked_and_on_other_cores(project, fleet, overlaps):
+    script = f'#!/bin/sh\ngrep Cpus_allowed_list /proc/self/status > {project.folder}/cores\nexec c++ "$@"\n'
+    compiler = project.write("cxx", script)
+    compiler.chmod(0o755)
+    fleet.serve()
+    fleet.join("a", "--cxx", compiler, *["--compile-while-timing"] * overlaps)
+    project.describe(fleet.gated_kernel(), timing={"rounds": 2})
+    timed = int(fleet.ksweep("submit", "inventory.json").stdout)
+    wait_until(fleet.begun)
+    project.describe(kernel(), until="compile")
+    compiled = int(fleet.ksweep("submit", "inventory.json").stdout)
+    if overlaps:
+        assert (fleet.report(compiled).failures(), fleet.status(timed)["state"]) == ([], "running")
+    else:
+        # In this time it would have been done several times over.
+        fleet.ksweep("wait", fleet.submit("--budget=1.5s"), status=1)
+        assert fleet.status(compiled)["done"] == 0
+    fleet.open_gate()
+    sweep = fleet.report(timed)
+    assert sweep.report["environments"]["hosts"][0]["compile_while_timing"] == overlaps
+    assert fleet.report(compiled).failures() == []
+    last_of_compiler = int(re.findall(r"\d+", (project.folder / "cores").read_text())[-1])
+    assert not overlaps or last_of_compiler < sweep.heat()["cores"][0]
 
 
 @pytest.mark.parametrize(("stage", "keys"), [("compile", set()), ("validate", {"validation"})])

@@ -1,5 +1,4 @@
 import hashlib
-import json
 import os
 import struct
 
@@ -139,7 +138,9 @@ def test_what_real_kernels_use_compiles_and_runs(project):
     assert sweep.failures() == []
     assert sweep.by("kernel")["with_options"]["symbol"] == "renamed"
     [cases] = [load(path)["cases"] for path in sweep.folder.glob("evidence/cases-*.json")]
-    metadata = {c["planned"]["kernel"]: json.loads(c["record"]["builds"][0]["descriptor"]["metadata"]) for c in cases}
+    metadata = {
+        c["planned"]["kernel"]: c["record"]["builds"][0]["descriptor"]["steps"][0]["info"]["triton"] for c in cases
+    }
     assert [metadata[name]["num_warps"] for name in ("with_options", "tuned", "tuned@chosen")] == [2, 2, 8]
 
 

@@ -42,10 +42,10 @@ NARROW = {
 @pytest.mark.parametrize("reference", ["oracle", "check", "baseline"])
 def test_a_failure_at_other_magnitudes_is_a_warning_that_names_the_inputs(project, reference):
     project.write("k.cpp", ROWS)
-    project.write("judge.py", SOFTMAX)
-    judge = {} if reference == "baseline" else {reference: {"source": "judge.py", "entry": reference}}
+    project.write("reference.py", SOFTMAX)
+    keys = {} if reference == "baseline" else {reference: {"source": "reference.py", "entry": reference}}
     narrow = {name: inputs for name, inputs in NARROW.items() if reference != "check" or "tiny" not in name}
-    sweep = project.sweep(kernel("k", "k.cpp", variants=entries("stable", *narrow), **judge), until="validate")
+    sweep = project.sweep(kernel("k", "k.cpp", variants=entries("stable", *narrow), **keys), until="validate")
     assert sweep.failures() == []
     assert sweep.warning_kinds() == {name: ["other_magnitudes"] for name in narrow}
     for name, inputs in narrow.items():
@@ -129,10 +129,10 @@ def test_an_error_far_above_the_baselines_is_a_warning(project, rows):
     assert project.run("--strict").statuses()["drops_one"] == "wrong_output"
 
 
-@pytest.mark.parametrize("judged", [True, False])
-def test_a_sum_that_happens_to_cancel_is_right(project, judged):
+@pytest.mark.parametrize("has_oracle", [True, False])
+def test_a_sum_that_happens_to_cancel_is_right(project, has_oracle):
     spec = dot(project, variants=ORDERS | {"drops_one": {"params": {"SKIP": 1}}})
-    project.describe({k: v for k, v in spec.items() if judged or k != "oracle"}, params={"rows": 1, "n": 4141})
+    project.describe({k: v for k, v in spec.items() if has_oracle or k != "oracle"}, params={"rows": 1, "n": 4141})
     sweep = project.run("--seed", 6, "--until", "validate")
     assert sweep.statuses() == {"forward": "ok", "backward": "ok", "drops_one": "wrong_output"}
     assert sweep.warning_kinds() == {}

@@ -1,4 +1,4 @@
-"""The inventories under configs/, and the examples that may lie beside the checkout."""
+"""The inventories under configs/, and the small examples beside this file."""
 
 import json
 import re
@@ -9,8 +9,7 @@ import yaml
 from harness import ROOT, SHARED, kernel, load, validate
 
 CONFIGS = ROOT / "configs"
-EXAMPLES = SHARED / "examples"
-needs_examples = pytest.mark.skipif(not EXAMPLES.exists(), reason="../shared/examples is absent")
+EXAMPLES = ROOT / "tests/e2e/examples"
 
 
 @pytest.mark.parametrize("path", [*CONFIGS.glob("*.yaml"), *EXAMPLES.glob("*/*.yaml")], ids=lambda path: path.name)
@@ -58,7 +57,7 @@ def test_the_demo_times_cpp_and_compiles_triton(project):
     assert {path.suffix for path in (sweep.folder / "objects").iterdir()} == {".so", ".hsaco", ".cubin"}
 
 
-@needs_examples
+@pytest.mark.skipif(not SHARED.exists(), reason="the reference reports are not there")
 @pytest.mark.parametrize(
     ("name", "audit", "key"), [("cpu-inductor", "cpu-native", "summary"), ("cpu-toggle", "cpu-toggle", "summaries")]
 )
@@ -72,7 +71,6 @@ def test_the_cases_are_those_of_the_reference_audits(project, name, audit, key):
     )
 
 
-@needs_examples
 def test_the_softmax_example(project):
     sweep = project.run(inventory=EXAMPLES / "softmax/softmax.yaml")
     assert [sweep.counts[key] for key in ("failed", "pairs", "results", "compiles", "code_objects")] == [0, 3, 9, 3, 2]
@@ -82,15 +80,22 @@ def test_the_softmax_example(project):
     }
 
 
-@needs_examples
 def test_the_faults_example(project):
     assert project.run(inventory=EXAMPLES / "faults/faults.yaml").statuses() == load(EXAMPLES / "faults/expected.json")
 
 
-@needs_examples
 def test_the_survey_example(project):
     sweep = project.run("--target", "gfx950", "--until", "compile", inventory=EXAMPLES / "survey/tiny.yaml")
     assert [sweep.counts[key] for key in ("failed", "pairs", "code_objects")] == [0, 4, 3]
+
+
+def test_the_two_pass_example(project):
+    sweep = project.run(inventory=EXAMPLES / "two-pass/inventory.yaml")
+    assert sweep.statuses() == {"one_pass": "ok", "two_pass": "ok", "forgets_second": "wrong_output"}
+    assert (list(sweep.verdicts()), sweep.by("variant")["two_pass"]["params"]) == (
+        ["two_pass"],
+        {"n": 2**20, "parts": 256},
+    )
 
 
 def test_the_example_in_the_manual(project):

@@ -1,4 +1,6 @@
-#include "common/expression.h"
+#include "common/model/expression.h"
+
+#include <array>
 
 #include "tests/fuzz/fuzz.h"
 

@@ -2,9 +2,9 @@
 #pragma once
 
 #include <algorithm>
-#include <string_view>
+#include <cstdint>
 
-#include "common/error.h"
+#include "common/base/error.h"
 
 namespace ksweep {
 

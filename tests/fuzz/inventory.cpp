@@ -1,8 +1,8 @@
+// The input is an inventory, a line of `===`, and a spec. One that starts with `{` is read as JSON.
+#include "coordinator/inventory/batcher.h"
 #include "coordinator/inventory/planner.h"
-#include "coordinator/schedule/batcher.h"
 #include "tests/fuzz/fuzz.h"
 
-// The input is an inventory, a line of `===`, and a spec. One that starts with `{` is read as JSON.
 void ksweep::fuzz(std::string_view input) {
   static const TempDir folder(fs::temp_directory_path());
   const std::size_t middle = std::min(input.find("\n===\n"), input.size());

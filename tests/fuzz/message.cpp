@@ -1,5 +1,5 @@
+#include "common/codec/wire.h"
 #include "common/net/envelope.h"
-#include "common/wire.h"
 #include "tests/fuzz/fuzz.h"
 #include "tests/unit/arbitrary.h"
 

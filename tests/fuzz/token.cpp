@@ -1,10 +1,10 @@
+#include "common/base/text.h"
 #include "common/net/keys.h"
-#include "common/text.h"
 #include "tests/fuzz/fuzz.h"
 
 void ksweep::fuzz(std::string_view input) {
   const Token token = parse_token(input);
-  require(format_token(token) == trim(input) && is_printable(token.door.address));
+  require(format_token(token) == trim(input) && is_printable(token.endpoint.address));
 }
 
 // Now and then the input becomes the address in a token whose checksum is right.

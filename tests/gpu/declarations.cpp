@@ -3,6 +3,7 @@
 #include <hip/hip_runtime_api.h>
 #include <nvml.h>
 
+#include <cstddef>
 #include <string_view>
 #include <type_traits>
 

@@ -54,7 +54,7 @@ struct State {
   std::list<Event> events;
   std::list<Graph> graphs;
   std::vector<Work> stream;
-  std::shared_future<void> gate;
+  std::shared_future<void> block;
   Graph* capturing = nullptr;
   double clock = 0;
   bool is_cold = false;
@@ -73,8 +73,8 @@ std::string uuid_of(int device) {
   return digits.data();
 }
 
-bool is_gated() {
-  return state.gate.valid() && state.gate.wait_for(std::chrono::seconds(0)) != std::future_status::ready;
+bool is_blocked() {
+  return state.block.valid() && state.block.wait_for(std::chrono::seconds(0)) != std::future_status::ready;
 }
 
 enum class Needs : std::uint8_t { nothing, start, context };
@@ -109,7 +109,7 @@ int enqueue(Handle stream, const Work& work) {
   if (state.capturing != nullptr) {
     state.capturing->works.push_back(work);
   } else {
-    state.stream.emplace_back([work, delay = is_gated() ? 0 : 7] {
+    state.stream.emplace_back([work, delay = is_blocked() ? 0 : 7] {
       state.clock += delay;
       return work();
     });
@@ -213,7 +213,7 @@ int stand_in_device_uuid(void* uuid, int device) {
 
 int stand_in_allocate(Address* address, std::size_t bytes) {
   ENTER();
-  require(bytes > 0 && !is_gated(), "an allocation has a size, and does not wait behind the gate");
+  require(bytes > 0 && !is_blocked(), "an allocation has a size, and is not made while the queue is blocked");
   std::size_t used = bytes;
   for (const auto& entry : state.memory) used += entry.second;
   if (used > (std::size_t{state.is_hip ? 576U : 320U} << 20)) return vendor::kOutOfMemory;
@@ -263,6 +263,18 @@ int stand_in_fill(Address to, unsigned word, std::size_t words, Handle stream) {
   });
 }
 
+int stand_in_fill_8_bits(Address to, unsigned char value, std::size_t count, Handle stream) {
+  ENTER();
+  return enqueue(stream, [=] { return std::memset(reach(to, count), value, count), 0; });
+}
+
+int stand_in_fill_16_bits(Address to, unsigned short value, std::size_t count, Handle stream) {
+  ENTER();
+  require(to % 2 == 0, "a fill is aligned");
+  return enqueue(stream,
+                 [=] { return std::fill_n(static_cast<unsigned short*>(reach(to, 2 * count)), count, value), 0; });
+}
+
 int stand_in_create_stream(Handle* stream, unsigned flags) {
   ENTER();
   require(flags == vendor::kNonBlocking, "the stream is its own");
@@ -282,8 +294,8 @@ int stand_in_synchronize(Handle stream) {
 
 int stand_in_call_host(Handle stream, HostFunction function, void* data) {
   ENTER();
-  state.gate = std::async(std::launch::async, function, data);
-  return enqueue(stream, [gate = state.gate] { return gate.wait(), 0; });
+  state.block = std::async(std::launch::async, function, data);
+  return enqueue(stream, [block = state.block] { return block.wait(), 0; });
 }
 
 int stand_in_create_event(Handle* event, unsigned /*flags*/) {
@@ -331,13 +343,15 @@ int stand_in_get_function(Handle* function, Handle module, const char* symbol) {
 
 int stand_in_begin_capture(Handle /*stream*/, int /*mode*/) {
   ENTER();
-  require(state.capturing == nullptr && !is_gated(), "a capture begins outside another, and outside the gate");
+  require(state.capturing == nullptr && !is_blocked(),
+          "a capture begins outside another, while the queue is not blocked");
   state.capturing = &state.graphs.emplace_back();
   return 0;
 }
 
 int stand_in_end_capture(Handle /*stream*/, Handle* graph) {
   ENTER();
+  std::ofstream(file("graphs"), std::ios::app) << known(state.graphs, state.capturing).works.size() << '\n';
   *graph = &known(state.graphs, std::exchange(state.capturing, nullptr));
   return 0;
 }
@@ -358,8 +372,8 @@ int stand_in_destroy_graph(Handle graph) {
 int stand_in_replay(Handle handle, Handle stream) {
   ENTER();
   Graph& graph = known(state.graphs, handle);
-  require(graph.is_instantiated && (std::exchange(graph.is_uploaded, true) || !is_gated()),
-          "a graph first runs outside the gate");
+  require(graph.is_instantiated && (std::exchange(graph.is_uploaded, true) || !is_blocked()),
+          "a graph first runs while the queue is not blocked");
   for (const Work& work : graph.works) enqueue(stream, work);
   return 0;
 }

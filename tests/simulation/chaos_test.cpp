@@ -1,8 +1,6 @@
 // Whole fleets, made up from a seed, under every hazard at once. KSWEEP_SEEDS=FIRST:END chooses the seeds.
-#include <fmt/core.h>
-
 #include "coordinator/schedule/blame.h"
-#include "coordinator/schedule/case_work.h"
+#include "coordinator/strategy/case_results.h"
 #include "tests/simulation/simulation.h"
 
 namespace ksweep {
@@ -22,7 +20,7 @@ class Chaos {
     }
     for (int i = 0; i < workers_; ++i) worker(i).disk_is_full = false;
     ASSERT_TRUE(simulation_.run()) << simulation_.waits(1) << simulation_.waits(2) << simulation_.waits(3);
-    for (const auto& [id, rows] : simulation_.ledger().sweeps) check_results(rows);
+    for (const auto& [id, rows] : simulation_.store().sweeps) check_results(rows);
   }
 
  private:
@@ -50,7 +48,7 @@ class Chaos {
       row = {{"baseline"}, {below(12) == 0 ? kOdd[below(kOdd.size())] : std::to_string(below(16))}};
       has_killer_ |= row[1][0] == "killer";
     }
-    Order order{.terms = {.priority = static_cast<int>(below(2)), .budget_seconds = below(10) == 0 ? 20.0 : 0},
+    Order order{.options = {.priority = static_cast<int>(below(2)), .budget_seconds = below(10) == 0 ? 20.0 : 0},
                 .until = static_cast<Stage>(below(3))};
     order.has_scan = below(2) == 0;
     if (below(3) == 0) order.targets.emplace_back("sm_90");
@@ -88,8 +86,8 @@ class Chaos {
     return flag == "error" || (is_scanned && flag == "suspect") ? Status::compile_error : Status::ok;
   }
 
-  void check_results(const MemoryLedger::SweepRows& rows) {
-    const auto& cases = simulation_.ledger().batches.at(rows.open.plan.batches.at(0)).cases;
+  void check_results(const MemoryStore::SweepRows& rows) {
+    const auto& cases = simulation_.store().batches.at(rows.open.plan.batches.at(0)).cases;
     if (rows.cut_short.empty()) {
       ASSERT_EQ(rows.cases.size(), cases.size());
     }
@@ -99,12 +97,13 @@ class Chaos {
     for (const auto& [position, row] : rows.cases) {
       const Case& planned = cases.at(position);
       CaseRecord record = row.record;
-      const auto* heat = record.heat ? &std::get<HeatEvidence>(rows.outcomes.at(record.heat).answer) : nullptr;
+      const auto* heat =
+          record.only_heat ? &std::get<HeatEvidence>(rows.outcomes.at(record.only_heat).answer) : nullptr;
       if (heat != nullptr) unfold(record, planned, {.evidence = *heat});
-      const Standing standing(planned, record);
+      const CaseResults results(planned, record);
       for (std::size_t i = 0; i < planned.variants.size(); ++i) {
-        const std::string& flag = planned.variants[i].program.flags[0];
-        const Failure failure = standing.failure(i).value_or(Failure{Status::ok});
+        const std::string& flag = planned.variants[i].steps[0].program.flags[0];
+        const Failure failure = results.failure(i).value_or(Failure{Status::ok});
         const bool is_undone = failure.status == Status::not_run;
         if (is_undone && !rows.cut_short.empty() && failure.reason.ends_with(rows.cut_short)) continue;
         const bool is_unscanned = is_undone && failure.reason.starts_with("the scan");
@@ -112,9 +111,9 @@ class Chaos {
         EXPECT_EQ(failure.status, status_for(flag, !planned.scans.empty())) << flag << ": " << failure.reason;
         if (failure.status != Status::ok) continue;
         const Build& build = row.record.builds[i];
-        EXPECT_EQ(build.descriptor.value_or(Descriptor{}).object, sha256(flag));
+        EXPECT_EQ(build.first_object().object, sha256(flag));
         EXPECT_EQ(heat != nullptr, planned.until != Stage::compile);
-        toolchains[planned.target].insert(build.toolchain);
+        toolchains[planned.target.text()].insert(build.first_launch().toolchain);
       }
     }
     for (const auto& [target, used] : toolchains) EXPECT_EQ(used.size(), 1) << target;

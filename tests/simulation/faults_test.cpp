@@ -1,8 +1,6 @@
 // One fault at a time: who is blamed, and what runs again.
 #include <gmock/gmock.h>
 
-#include <algorithm>
-
 #include "coordinator/schedule/blame.h"
 #include "tests/simulation/simulation.h"
 
@@ -66,8 +64,8 @@ TEST(Faults, NeitherADrainNorADeathBeforeItsStartCountsAgainstAJob) {
   SimulatedWorker& worker = simulation.join("a", 1);
   simulation.submit({{{"x@20"}}});
   const auto is_leased = [&] {
-    const Worker* known = simulation.scheduler().dispatcher().roster().find("a");
-    return known != nullptr && known->profile == worker.profile &&
+    const Worker* known = simulation.scheduler().dispatcher().registry().find("a");
+    return known != nullptr && known->profile.incarnation == worker.profile.incarnation &&
            std::ranges::any_of(known->leases,
                                [](const auto& entry) { return subject_of(entry.second.task->job) == "x@20"; });
   };
@@ -91,7 +89,7 @@ TEST(Faults, ADrainedWorkerFinishesWhatItHasStartedAndTakesNoMore) {
   const SweepId sweep = simulation.submit({{{"x@20"}}, {{"y@20"}}}, {.until = Stage::compile});
   simulation.run_until([&] { return compiles_of(simulation, "x@20") == 1; });
   Dispatcher& dispatcher = simulation.scheduler().dispatcher();
-  dispatcher.drain(*dispatcher.roster().find("a"));
+  dispatcher.drain(*dispatcher.registry().find("a"));
   simulation.run_until([&] { return !worker.is_up(); });
   EXPECT_EQ(simulation.sweep(sweep).open.done, 1);
   EXPECT_EQ(simulation.started<CompileJob>().size(), 1);
@@ -111,35 +109,35 @@ TEST(Faults, OnlyTheJobThatKillsRunnersOrWorkersIsQuarantined) {
   }
 }
 
-TEST(Faults, AnUnfitWorkerIsBenchedAndNoKernelIsBlamed) {
+TEST(Faults, AnUnfitWorkerIsSuspendedAndNoKernelIsBlamed) {
   Simulation simulation(1);
   SimulatedWorker& unfit = simulation.join("a");
   unfit.disk_is_full = true;
   const SweepId sweep = simulation.submit(distinct_rows(20));
   EXPECT_FALSE(simulation.run(40));
-  EXPECT_THAT(simulation.waits(sweep), HasSubstr("a is benched: its disk is full"));
+  EXPECT_THAT(simulation.waits(sweep), HasSubstr("a is suspended: its disk is full"));
   EXPECT_FALSE(simulation.run(20000));
   EXPECT_EQ(simulation.sweep(sweep).open.done, 0);
-  EXPECT_TRUE(simulation.ledger().compiles.empty());
+  EXPECT_TRUE(simulation.store().compiles.empty());
   unfit.disk_is_full = false;
   ASSERT_TRUE(simulation.run());
   EXPECT_EQ(simulation.sweep(sweep).open.failed, 0);
 }
 
-TEST(Faults, DeadRunnersBenchAWorkerOnlyIfItsJobsSucceedElsewhere) {
+TEST(Faults, DeadRunnersSuspendAWorkerOnlyIfItsJobsSucceedElsewhere) {
   Simulation simulation(1);
   simulation.join("a", 1);
   Rows lethal;
   for (int i = 0; i < 10; ++i) lethal.push_back({{"lethal", std::to_string(i)}});
   simulation.submit(lethal);
   ASSERT_TRUE(simulation.run(10 * kAttempts * 12));
-  Roster& roster = simulation.scheduler().dispatcher().roster();
-  EXPECT_EQ(roster.find("a")->benchings, 0);
+  WorkerRegistry& registry = simulation.scheduler().dispatcher().registry();
+  EXPECT_EQ(registry.find("a")->suspensions, 0);
 
   simulation.join("b", 1).runners_die = true;
   const SweepId sweep = simulation.submit(distinct_rows(20), {.until = Stage::compile});
   ASSERT_TRUE(simulation.run());
-  EXPECT_GT(roster.find("b")->benchings, 0);
+  EXPECT_GT(registry.find("b")->suspensions, 0);
   EXPECT_EQ(simulation.sweep(sweep).open.failed, 0);
 }
 
@@ -168,7 +166,21 @@ TEST(Faults, ACompileGoesToAHostWithItsHeadersOrIsNotRunAndNotCached) {
   ASSERT_TRUE(simulation.run());
   EXPECT_EQ(simulation.sweep(2).cases.at(0).record.builds.at(0).failure.value_or(Failure{Status::ok}).status,
             Status::not_run);
-  EXPECT_EQ(simulation.ledger().compiles.size(), 9);
+  EXPECT_EQ(simulation.store().compiles.size(), 9);
+}
+
+TEST(Faults, AnErrorWhileAJobIsCompletedEndsTheCoordinatorAndLosesNothing) {
+  Simulation simulation(1);
+  simulation.join("a");
+  const SweepId sweep = simulation.submit(distinct_rows(3));
+  simulation.store().refuses_cases = true;
+  EXPECT_THROW(simulation.run(), FatalError);
+
+  simulation.store().refuses_cases = false;
+  simulation.crash_coordinator(1);
+  ASSERT_TRUE(simulation.run());
+  EXPECT_EQ(simulation.sweep(sweep).open.done, 6);
+  EXPECT_EQ(simulation.sweep(sweep).open.failed, 0);
 }
 
 TEST(Faults, UnknownWorkersAndLeasesChangeNothing) {
@@ -183,8 +195,7 @@ TEST(Faults, UnknownWorkersAndLeasesChangeNothing) {
     simulation.scheduler().dispatcher().on_finished(name,
                                                     {number, {Compiled{.object = sha256("forged"), .symbol = "x"}}});
   ASSERT_TRUE(simulation.run());
-  EXPECT_EQ(simulation.sweep(sweep).cases.at(0).record.builds.at(0).descriptor.value_or(Descriptor{}).object,
-            sha256("x@20"));
+  EXPECT_EQ(simulation.sweep(sweep).cases.at(0).record.builds.at(0).first_object().object, sha256("x@20"));
 }
 
 }  // namespace

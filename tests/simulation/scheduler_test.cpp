@@ -1,8 +1,6 @@
 // What goes where, and in which order.
 #include <gmock/gmock.h>
 
-#include <algorithm>
-
 #include "tests/simulation/simulation.h"
 
 namespace ksweep {
@@ -89,7 +87,7 @@ TEST(Scheduler, PinsTheToolchainThatMostSlotsHave) {
   const SweepId sweep = simulation.submit(distinct_rows(10));
   ASSERT_TRUE(simulation.run());
   for (const auto& [position, row] : simulation.sweep(sweep).cases)
-    EXPECT_EQ(row.record.builds.at(1).toolchain, sha256("c++ 2"));
+    EXPECT_EQ(row.record.builds.at(1).first_launch().toolchain, sha256("c++ 2"));
 }
 
 TEST(Scheduler, CompilesOnCpuHostsAndMeasuresOnOneModelOfDevice) {
@@ -130,7 +128,7 @@ TEST(Scheduler, FailsWhatNoWorkerCanDoWhereNoneMayJoin) {
 TEST(Scheduler, KeepsASweepToWorkersWithItsLabels) {
   Simulation simulation(1);
   simulation.join("a");
-  const SweepId sweep = simulation.submit(distinct_rows(6), {.terms = {.labels = {"rack=7"}}});
+  const SweepId sweep = simulation.submit(distinct_rows(6), {.options = {.labels = {"rack=7"}}});
   EXPECT_FALSE(simulation.run(50));
   EXPECT_THAT(simulation.waits(sweep), HasSubstr("no worker has the label rack=7"));
   simulation.join("b").profile.labels = {"rack=7"};
@@ -201,6 +199,8 @@ TEST(Scheduler, KeepsEachGpuOfAWorkerBusy) {
 TEST(Scheduler, RunsAHeatWhereItsObjectIs) {
   Simulation simulation(1);
   for (const char* name : {"a", "b", "c", "d"}) simulation.join(name, 1);
+  // Their first probes would keep some of them busy, and one worker would then get two compiles.
+  for (int step = 0; step < 40; ++step) simulation.step();
   simulation.submit({{{"w@10"}}, {{"x@20"}}, {{"y@30"}}, {{"z@40"}}});
   ASSERT_TRUE(simulation.run());
   std::map<std::string, std::string> built_on;

@@ -2,20 +2,23 @@
 
 #include <gtest/gtest.h>
 
-#include <utility>
+#include <algorithm>
+
+#include "common/base/templates.h"
 
 namespace ksweep {
 
 std::string subject_of(const Job& job) {
   if (const auto* compile = std::get_if<CompileJob>(&job)) return compile->unit.program.flags.at(0);
-  if (const auto* heat = std::get_if<HeatJob>(&job)) return "heat " + heat->entrants.back().descriptor.symbol;
+  if (const auto* heat = std::get_if<HeatJob>(&job))
+    return "heat " + heat->variants.back().executable.steps.at(0).symbol;
   return "";
 }
 
 Capability SimulatedWorker::capability(const Need& need) const {
-  const std::string has = need.language ? toolchain : need.target == "cpu" ? "a cpu" : gpu;
+  const std::string has = need.language ? toolchain : need.target.is_cpu() ? "a cpu" : gpu;
   return {need, has.empty() ? Digest{} : sha256(has), has.empty() ? "none is there" : has, "",
-          need.language || need.target == "cpu" ? 0 : gpus};
+          need.language || need.target.is_cpu() ? 0 : gpus};
 }
 
 Answer SimulatedWorker::answer(const Job& job) const {
@@ -43,7 +46,7 @@ Answer SimulatedWorker::answer(const Job& job) const {
   const auto heat = [&](const HeatJob& asked) -> Answer {
     EXPECT_EQ(asked.device.identity, capability(asked.device.need).identity) << "a heat went to another device";
     HeatEvidence evidence{.device = asked.device.description};
-    for (const Entrant& entrant : asked.entrants) evidence.entrants.push_back({entrant});
+    for (const HeatVariant& variant : asked.variants) evidence.variants.push_back({variant});
     return evidence;
   };
   const auto scan = [](const ScanJob& asked) -> Answer {
@@ -53,7 +56,7 @@ Answer SimulatedWorker::answer(const Job& job) const {
 }
 
 void SimulatedWorker::receive(Message message) {
-  if (book_ && cut_off_steps == 0) inbox_.push_back(std::move(message));
+  if (leases_ && cut_off_steps == 0) inbox_.push_back(std::move(message));
 }
 
 void SimulatedWorker::send(Message message) {
@@ -85,23 +88,23 @@ void SimulatedWorker::start(Lease lease, const Job& job) {
 void SimulatedWorker::stop(Lease lease) { EXPECT_EQ(running.erase(lease), 1); }
 
 void SimulatedWorker::kill(int steps_until_restart) {
-  book_.reset();
+  leases_.reset();
   inbox_.clear();
   running.clear();
   dead_steps = steps_until_restart;
 }
 
 void SimulatedWorker::drain() {
-  if (book_) book_->drain();
+  if (leases_) leases_->drain();
 }
 
 void SimulatedWorker::step() {
   const auto counts_down = [](int& steps) { return std::exchange(steps, std::max(steps - 1, 0)) > 0; };
   counts_down(cut_off_steps);
   if (counts_down(dead_steps) || counts_down(frozen_steps)) return;
-  if (!book_) {
+  if (!leases_) {
     ++profile.incarnation;
-    book_.emplace(profile, static_cast<Hands&>(*this));
+    leases_.emplace(profile, static_cast<Callbacks&>(*this));
     steps_up_ = 0;
   }
   for (auto next = running.begin(); next != running.end();) {
@@ -111,18 +114,18 @@ void SimulatedWorker::step() {
     const auto ended = running.extract(lease);
     // A job that takes a single step counts as one of those that are short enough to be sent ahead.
     const int steps = ended.mapped().steps;
-    book_->finish(ended.key(), {answer(ended.mapped().job), steps == 1 ? 0.004 : 1.0 * steps / kStepsInTick});
+    leases_->finish(ended.key(), {answer(ended.mapped().job), steps == 1 ? 0.004 : 1.0 * steps / kStepsInTick});
   }
   for (Message& message : std::exchange(inbox_, {})) {
-    std::visit(Overloaded{[&](Assign& assign) { book_->handle(std::move(assign)); },
-                          [&](Release& release) { book_->handle(release); },
-                          [&](Heard& heard) { book_->handle(heard); }, [](auto&) {}},
+    std::visit(Overloaded{[&](Assign& assign) { leases_->handle(std::move(assign)); },
+                          [&](Release& release) { leases_->handle(release); },
+                          [&](HeartbeatAck& acknowledged) { leases_->handle(acknowledged); }, [](auto&) {}},
                message);
   }
-  book_->advance();
-  if (steps_up_++ % kStepsInTick == 0) book_->beat();
-  if (book_->intent() != Intent::draining || book_->is_running() || book_->has_outcomes()) return;
-  book_->leave();
+  leases_->advance();
+  if (steps_up_++ % kStepsInTick == 0) leases_->beat();
+  if (leases_->intent() != Intent::draining || leases_->is_running() || leases_->has_outcomes()) return;
+  leases_->leave();
   kill(20);
 }
 

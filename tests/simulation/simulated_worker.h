@@ -1,21 +1,20 @@
 #pragma once
 
-#include <functional>
 #include <set>
 
-#include "worker/daemon/lease_book.h"
+#include "worker/daemon/lease_table.h"
 
 namespace ksweep {
 
 constexpr int kStepsInTick = 2;
 
-// What a job is about: the first flag of the program that it compiles, or its last entrant's symbol.
+// What a job is about: the first flag of the program that it compiles, or its last variant's symbol.
 std::string subject_of(const Job& job);
 
-// The real LeaseBook, with made-up work. It compiles a program to an object named by its first flag, and some flags do
+// The real LeaseTable, with made-up work. It compiles a program to an object named by its first flag, and some flags do
 // more: `error` fails, `lethal` kills the runner, `killer` kills the whole worker, `large` needs a memory limit of 2,
 // and a number of steps after `@` is how long the compile takes.
-class SimulatedWorker final : LeaseBook::Hands {
+class SimulatedWorker final : LeaseTable::Callbacks {
  public:
   struct Work {
     Job job;
@@ -43,7 +42,7 @@ class SimulatedWorker final : LeaseBook::Hands {
   void step();
   void kill(int steps_until_restart);
   void drain();
-  bool is_up() const { return book_.has_value(); }
+  bool is_up() const { return leases_.has_value(); }
 
  private:
   void send(Message message) override;
@@ -55,7 +54,7 @@ class SimulatedWorker final : LeaseBook::Hands {
   Capability capability(const Need& need) const;
   Answer answer(const Job& job) const;
 
-  std::optional<LeaseBook> book_;
+  std::optional<LeaseTable> leases_;
   std::vector<Message> inbox_;
   std::set<Lease> started_;
   int steps_up_ = 0;

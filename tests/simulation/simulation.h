@@ -1,12 +1,12 @@
-// The real scheduler and the real workers' lease books, on a network that loses, delays and repeats messages by a seed.
-// Each step ends with a check of what must always hold.
+// The real scheduler and the real workers' lease tables, on a network that loses, delays and repeats messages by a
+// seed. Each step ends with a check of what must always hold.
 #pragma once
 
 #include <algorithm>
 #include <random>
 
 #include "coordinator/schedule/scheduler.h"
-#include "tests/simulation/memory_ledger.h"
+#include "tests/simulation/memory_store.h"
 #include "tests/simulation/simulated_worker.h"
 
 namespace ksweep {
@@ -27,7 +27,7 @@ using Rows = std::vector<std::vector<std::vector<std::string>>>;
 Rows distinct_rows(int count, const std::string& prefix = "");
 
 struct Order {
-  Terms terms;
+  SweepOptions options;
   Stage until = Stage::time;
   std::vector<std::string> targets = {"cpu"};  // that the rows take in turn
   bool has_oracle = false;
@@ -60,8 +60,8 @@ class Simulation final : Outbox {
   std::uint64_t below(std::uint64_t end) { return random_() % end; }
   bool happens(double chance) { return static_cast<double>(random_() >> 11) < chance * 0x1p53; }
   Scheduler& scheduler() { return *scheduler_; }
-  const MemoryLedger& ledger() const { return ledger_; }
-  const MemoryLedger::SweepRows& sweep(SweepId id) const { return ledger_.sweeps.at(id); }
+  MemoryStore& store() { return store_; }
+  const MemoryStore::SweepRows& sweep(SweepId id) const { return store_.sweeps.at(id); }
   // Why the sweep waits, in one text.
   std::string waits(SweepId sweep) const;
   // The jobs of a kind that workers began, in order.
@@ -74,7 +74,7 @@ class Simulation final : Outbox {
   }
 
  private:
-  struct Letter {
+  struct Packet {
     std::string worker;
     bool to_worker = false;
     Message message;
@@ -82,8 +82,8 @@ class Simulation final : Outbox {
 
   void send(const std::string& route, Message message) override;
   void note(const std::string&) override {}
-  void post(const Letter& letter);
-  void serve(std::vector<Letter> letters);
+  void post(const Packet& packet);
+  void serve(std::vector<Packet> packets);
   void check_invariants();
 
   std::mt19937_64 random_;
@@ -91,11 +91,11 @@ class Simulation final : Outbox {
   bool closed_;
   std::uint64_t now_ = 0;
   int down_steps_ = 0;
-  MemoryLedger ledger_;
+  MemoryStore store_;
   std::unique_ptr<Scheduler> scheduler_;
   std::map<std::string, SimulatedWorker> workers_;
-  std::vector<Letter> unsent_;  // until the writes before them are durable
-  std::multimap<std::uint64_t, Letter> in_transit_;
+  std::vector<Packet> unsent_;  // until the writes before them are durable
+  std::multimap<std::uint64_t, Packet> in_transit_;
   std::vector<Start> starts_;
 };
 

@@ -1,19 +1,44 @@
 #pragma once
 
-#include <fmt/core.h>
-
+#include <algorithm>
+#include <cmath>
 #include <random>
+#include <tuple>
 
-#include "common/digest.h"
-#include "common/reflect.h"
+#include "common/base/templates.h"
+#include "common/codec/old_formats.h"
+#include "common/model/memo.h"
+#include "common/model/protocol.h"
 
 namespace ksweep {
+
+// The members of a struct that stored_fields.def lists, as a tuple of references.
+#define STORED(Type, ...) \
+  inline auto listed_members([[maybe_unused]] Type& record) { return std::tuple_cat(__VA_ARGS__ std::tuple<>()); }
+#define MESSAGE STORED
+#define FIELD(member, ...) std::tie(record.member),
+#define SPARSE FIELD
+#define WIRE FIELD
+#define UNION(...)
+#define OLD_STORED(...)
+#define OLD_MESSAGE(...)
+#include "common/codec/stored_fields.def"
 
 // Fills every field, so that one that a codec forgets cannot go unseen.
 template <class T>
 void scramble(T& value, std::mt19937_64& random) {
-  if constexpr (Record<T>) {
-    for_each_field(value, [&](unsigned, auto& field) { scramble(field, random); });
+  if constexpr (std::is_same_v<T, Need>) {
+    value = standard_needs()[random() % standard_needs().size()];
+    value.is_on_device_host = random() % 2 == 0;
+  } else if constexpr (std::is_same_v<T, Target>) {
+    value = Target(fmt::format("sm_90:{}", random()));
+  } else if constexpr (std::is_same_v<T, FreeForm>) {
+    value = {.kind = FreeForm::Kind::map, .items = {{.key = "k", .scalar = static_cast<std::int64_t>(random())}}};
+  } else if constexpr (requires { listed_members(value); }) {
+    std::apply([&](auto&... members) { (scramble(members, random), ...); }, listed_members(value));
+    // A build without steps is one of the old format, and JSON has the outputs of a validation as a map.
+    if constexpr (std::is_same_v<T, Build>) value.steps.resize(std::max<std::size_t>(value.steps.size(), 1));
+    if constexpr (std::is_same_v<T, Validation>) std::ranges::sort(value.outputs, {}, &OutputValidation::name);
   } else if constexpr (kIs<T, std::vector>) {
     value.resize(random() % 3);
     for (auto& item : value) scramble(item, random);

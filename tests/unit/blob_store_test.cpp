@@ -1,8 +1,8 @@
-#include "common/blob_store.h"
+#include "common/base/blob_store.h"
 
 #include <gtest/gtest.h>
 
-#include "common/error.h"
+#include <vector>
 
 namespace ksweep {
 namespace {

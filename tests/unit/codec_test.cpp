@@ -1,12 +1,12 @@
 #include <gtest/gtest.h>
 #include <rapidcheck/gtest.h>
 
-#include "common/json.h"
-#include "common/key.h"
-#include "common/protocol.h"
-#include "common/records.h"
-#include "common/wire.h"
-#include "coordinator/report/evidence_files.h"
+#include "common/base/key.h"
+#include "common/codec/json.h"
+#include "common/codec/keys.h"
+#include "common/codec/stored_json.h"
+#include "common/codec/wire.h"
+#include "coordinator/formats/content_hash.h"
 #include "tests/unit/arbitrary.h"
 
 namespace ksweep {
@@ -14,10 +14,43 @@ namespace {
 
 Envelope envelope(std::uint64_t seed) { return {.messages = {arbitrary<Message>(seed), arbitrary<Message>(~seed)}}; }
 
+// Compares member by member, and relies on neither codec.
+template <class T>
+bool are_alike(T& a, T& b) {
+  if constexpr (requires { listed_members(a); }) {
+    return [&]<std::size_t... I>(std::index_sequence<I...>) {
+      return (are_alike(std::get<I>(listed_members(a)), std::get<I>(listed_members(b))) && ...);
+    }(std::make_index_sequence<std::tuple_size_v<decltype(listed_members(a))>>());
+  } else if constexpr (kIs<T, std::vector>) {
+    bool all = a.size() == b.size();
+    for (std::size_t i = 0; all && i < a.size(); ++i) all = are_alike(a[i], b[i]);
+    return all;
+  } else if constexpr (kIs<T, std::optional>) {
+    return a && b ? are_alike(*a, *b) : !a && !b;
+  } else if constexpr (kIs<T, std::variant>) {
+    return a.index() == b.index() &&
+           std::visit([&]<class Member>(Member& member) { return are_alike(member, std::get<Member>(b)); }, a);
+  } else {
+    return a == b;
+  }
+}
+
+template <class T>
+bool survives_the_wire(T value) {
+  T decoded = decode<T>(encode(value));
+  return are_alike(value, decoded);
+}
+
+template <class T>
+bool survives_json(T value) {
+  T read = from_json_text<T>(json_text(value));
+  return are_alike(value, read);
+}
+
 RC_GTEST_PROP(Wire, CarriesEveryField, (std::uint64_t seed)) {
-  RC_ASSERT(decode<Envelope>(encode(envelope(seed))) == envelope(seed));
-  RC_ASSERT(decode<CaseBatch>(encode(arbitrary<CaseBatch>(seed))) == arbitrary<CaseBatch>(seed));
-  RC_ASSERT(decode<CaseRecord>(encode(arbitrary<CaseRecord>(seed))) == arbitrary<CaseRecord>(seed));
+  RC_ASSERT(survives_the_wire(envelope(seed)));
+  RC_ASSERT(survives_the_wire(arbitrary<CaseBatch>(seed)));
+  RC_ASSERT(survives_the_wire(arbitrary<CaseRecord>(seed)));
 }
 
 RC_GTEST_PROP(Wire, RefusesATruncatedMessage, (std::uint64_t seed)) {
@@ -26,17 +59,34 @@ RC_GTEST_PROP(Wire, RefusesATruncatedMessage, (std::uint64_t seed)) {
 }
 
 RC_GTEST_PROP(Json, CarriesEveryFieldOfTheEvidence, (std::uint64_t seed)) {
-  const auto evidence = arbitrary<HeatEvidence>(seed);
-  RC_ASSERT(from_json<HeatEvidence>(Json::parse(dump(to_json(evidence)))) == evidence);
+  RC_ASSERT(survives_json(arbitrary<Case>(seed)));
+  RC_ASSERT(survives_json(arbitrary<CaseRecord>(seed)));
 }
 
 RC_GTEST_PROP(ContentHash, IsTheSameOfAStructAndOfItsFile, (std::uint64_t seed)) {
-  const auto cases = arbitrary<CasesFile>(seed);
-  RC_ASSERT(content_sha256(cases) == content_sha256(Json::parse(dump(to_json(cases)))));
+  const auto record = arbitrary<CaseRecord>(seed);
+  RC_ASSERT(content_sha256(record) == content_sha256(to_json(record)));
 }
 
-TEST(Json, LoadsAFileFromBeforeAFieldExisted) {
-  EXPECT_EQ(from_json<Timing>(Json::parse(R"({"rounds": 6})")), Timing{.rounds = 6});
+// The structs give several of these members other values than zero.
+TEST(Codecs, AgreeOnAFieldThatIsMissing) {
+  // One segment of one word, which points to a struct without any field.
+  const std::string empty_message("\0\0\0\0\1\0\0\0\xfc\xff\xff\xff\0\0\0\0", 16);
+  const auto agree = [&]<class T>(T from_wire) {
+    from_wire = decode<T>(empty_message);
+    T from_text = from_json_text<T>("{}");
+    return are_alike(from_wire, from_text);
+  };
+  EXPECT_TRUE(agree(Plan{}));
+  EXPECT_TRUE(agree(CaseRecord{}));
+  EXPECT_TRUE(agree(Host{}));
+
+  const auto timing = from_json_text<Timing>(R"({"rounds": 6})");
+  EXPECT_EQ(timing.rounds, 6);
+  EXPECT_EQ(timing.max_rounds, 0);
+  EXPECT_EQ(from_json_text<Case>("{}").timing.threads, 0);
+  EXPECT_EQ(from_json_text<Case>("{}").until, Stage::compile);
+  EXPECT_EQ(decode<Envelope>(empty_message).version, 0);
 }
 
 TEST(Key, TellsWherePartsEnd) {

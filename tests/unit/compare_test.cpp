@@ -1,9 +1,5 @@
-#include "worker/measure/compare.h"
-
 #include <gmock/gmock.h>
 #include <rapidcheck/gtest.h>
-
-#include <cmath>
 
 #include "worker/measure/weak_reference.h"
 
@@ -55,7 +51,7 @@ TEST(Compare, HoldsIntegersExactlyBeyondADoublesPrecision) {
   const Tensor tensor{.name = "n", .dtype = DType::i64, .shape = {1}, .rtol = 1, .atol = 10};
   const Expected expected = expecting(tensor, std::vector{got[0] - 1});
   const auto bytes = std::as_bytes(std::span(got));
-  EXPECT_THAT(expected.describe(expected.compare(bytes), bytes, Paint::nan),
+  EXPECT_THAT(expected.describe(expected.compare(bytes), bytes, FillPattern::nan),
               HasSubstr("got 1152921504606846977, expected 1152921504606846976"));
 }
 
@@ -63,7 +59,7 @@ TEST(Compare, NamesTheFirstAndTheWorst) {
   const Values got = {1, 2.5, 3, 4, 5, 60};
   const Expected expected = expecting(output({2, 3}, 0), Values{1, 2, 3, 4, 5, 6});
   const auto bytes = std::as_bytes(std::span(got));
-  EXPECT_EQ(expected.describe(expected.compare(bytes), bytes, Paint::nan),
+  EXPECT_EQ(expected.describe(expected.compare(bytes), bytes, FillPattern::nan),
             "`y` has 2 of 6 elements wrong; first at [0, 1]: got 2.5, expected 2; worst at [1, 2]: got 60, expected 6 "
             "(atol 0, rtol 0.01)");
 }

@@ -1,10 +1,11 @@
-#include "common/dtype.h"
+#include "common/model/dtype.h"
 
 #include <gtest/gtest.h>
 #include <rapidcheck/gtest.h>
 
 #include <bit>
 #include <cmath>
+#include <string>
 
 namespace ksweep {
 namespace {

@@ -1,11 +1,11 @@
-#include "common/expression.h"
+#include "common/model/expression.h"
 
 #include <gmock/gmock.h>
 #include <rapidcheck/gtest.h>
 
-#include <cmath>
+#include <utility>
 
-#include "common/error.h"
+#include "common/base/error.h"
 
 namespace ksweep {
 namespace {

@@ -1,4 +1,4 @@
-#include "common/new_inputs.h"
+#include "common/stats/new_inputs.h"
 
 #include <gtest/gtest.h>
 
@@ -9,7 +9,7 @@ namespace {
 using CallTimes = std::array<double, 3>;
 
 OnNewInputs found_with(CallTimes baseline, CallTimes candidate, std::optional<double> gain = std::nullopt) {
-  Series series{.entrants = {0, 1}};
+  Series series{.variants = {0, 1}};
   for (std::uint32_t round = 0; round < 4; ++round) {
     series.new_inputs.push_back({round, 0, baseline[0], baseline[1], baseline[2]});
     series.new_inputs.push_back({round, 1, candidate[0], candidate[1], candidate[2]});
@@ -43,7 +43,7 @@ TEST(NewInputs, EvenTheSmallestGainMustShowOnNewInputs) {
 }
 
 TEST(NewInputs, LuckyPairsDoNotConfirmAGain) {
-  Series series{.entrants = {0, 1}};
+  Series series{.variants = {0, 1}};
   const auto after_pair = [&](double new_us) {
     const auto round = static_cast<std::uint32_t>(series.new_inputs.size() / 2);
     series.new_inputs.push_back({round, 0, 20, 20, 20});
@@ -63,7 +63,7 @@ TEST(NewInputs, ASlowdownBehindAShortcutShows) {
 }
 
 TEST(NewInputs, TooFewPairsSayNothing) {
-  const Series series{.entrants = {0, 1}, .new_inputs = {{0, 0, 1, 1, 1}, {0, 1, 1, 1, 9}}};
+  const Series series{.variants = {0, 1}, .new_inputs = {{0, 0, 1, 1, 1}, {0, 1, 1, 1, 9}}};
   EXPECT_FALSE(on_new_inputs(series, 1, 0.02));
 }
 

@@ -6,7 +6,7 @@ namespace ksweep {
 namespace {
 
 Capability device_of(const std::string& target, const Digest& identity) {
-  return {.need = {std::nullopt, target}, .identity = identity};
+  return {.need = {std::nullopt, Target(target)}, .identity = identity};
 }
 
 WorkerStatus node_with(std::vector<Capability> capabilities) {
@@ -34,7 +34,7 @@ TEST(PoolFit, WantsNoWorkerForWhatItsNodesLack) {
   EXPECT_EQ(wanted_for(fit, {.requirement = {.pins = {device_of("cpu", sha256("another"))}}}), 0);
   EXPECT_EQ(wanted_for(fit, {.requirement = {.memory = 101}}), 0);
   EXPECT_EQ(wanted_for(fit, {.unpinned = {lacks.need}}), 0);
-  EXPECT_EQ(wanted_for(fit, {.unpinned = {lacks.need, {std::nullopt, "never asked"}}}), 3);
+  EXPECT_EQ(wanted_for(fit, {.unpinned = {lacks.need, {std::nullopt, Target("sm_75")}}}), 3);
 }
 
 TEST(PoolFit, TriesAgainAfterAWhile) {

@@ -1,4 +1,4 @@
-#include "common/process.h"
+#include "common/base/process.h"
 
 #include <gmock/gmock.h>
 #include <unistd.h>

@@ -3,9 +3,9 @@
 
 #include <map>
 
-#include "common/files.h"
-#include "common/json.h"
-#include "common/statistics.h"
+#include "common/base/files.h"
+#include "common/codec/json.h"
+#include "common/stats/statistics.h"
 
 namespace ksweep {
 namespace {

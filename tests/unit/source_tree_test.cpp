@@ -3,7 +3,9 @@
 #include <gtest/gtest.h>
 #include <rapidcheck/gtest.h>
 
-#include "common/wire.h"
+#include <algorithm>
+
+#include "common/codec/wire.h"
 
 namespace ksweep {
 namespace {

@@ -1,12 +1,13 @@
-#include "common/statistics.h"
+#include "common/stats/statistics.h"
 
 #include <gmock/gmock.h>
 
 #include <cmath>
-#include <functional>
 #include <map>
 #include <numeric>
 #include <random>
+#include <set>
+#include <utility>
 
 namespace ksweep {
 namespace {
@@ -72,42 +73,43 @@ TEST(MedianInterval, MissesAtAnyOfAThousandLooksNoMoreOftenThanStated) {
   EXPECT_GE(std::reduce(never_missed.begin(), never_missed.end()), confidence_of({}));
 }
 
-Comparison judged(double ratio, double spread, double noise_floor) {
+Comparison compared(double ratio, double spread, double noise_floor) {
   std::vector<double> candidate(20);
   for (std::size_t i = 0; i < candidate.size(); ++i) candidate[i] = ratio + (i % 2 == 0 ? spread : -spread);
   return compare(candidate, std::vector<double>(20, 1), noise_floor, {});
 }
 
 TEST(Verdict, NeedsAnIntervalClearOfOneAndAnEffectThatMatters) {
-  EXPECT_EQ(judged(1.10, 0.01, 0.005).verdict, Verdict::slower);
-  EXPECT_EQ(judged(0.90, 0.01, 0.005).verdict, Verdict::faster);
-  EXPECT_EQ(judged(1.01, 0.001, 0.005).verdict, Verdict::same);
-  EXPECT_EQ(judged(1.015, 0.01, 0.005).verdict, Verdict::unsure);
-  EXPECT_THAT(judged(0.90, 0.11, 0.005).reason, HasSubstr("too wide"));
+  EXPECT_EQ(compared(1.10, 0.01, 0.005).verdict, Verdict::slower);
+  EXPECT_EQ(compared(0.90, 0.01, 0.005).verdict, Verdict::faster);
+  EXPECT_EQ(compared(1.01, 0.001, 0.005).verdict, Verdict::same);
+  EXPECT_EQ(compared(1.015, 0.01, 0.005).verdict, Verdict::unsure);
+  EXPECT_THAT(compared(0.90, 0.11, 0.005).reason, HasSubstr("too wide"));
 }
 
 TEST(Verdict, IsWithheldWhereTheBaselineDiffersFromItselfAsMuch) {
-  EXPECT_EQ(judged(0.95, 0.01, 0.06).verdict, Verdict::unsure);
-  EXPECT_THAT(judged(0.95, 0.01, 0.06).reason, HasSubstr("noisy host"));
-  EXPECT_EQ(judged(0.50, 0.01, 0.06).verdict, Verdict::faster);
+  EXPECT_EQ(compared(0.95, 0.01, 0.06).verdict, Verdict::unsure);
+  EXPECT_THAT(compared(0.95, 0.01, 0.06).reason, HasSubstr("noisy host"));
+  EXPECT_EQ(compared(0.50, 0.01, 0.06).verdict, Verdict::faster);
 }
 
 TEST(Verdict, IsWithheldWhereOnlyOneTwinShowsTheEffect) {
   std::vector<double> candidate(10);
-  for (std::size_t i = 0; i < candidate.size(); ++i) candidate[i] = twin_of_round(i) == Twin::first ? 1.08 : 1.001;
+  for (std::size_t i = 0; i < candidate.size(); ++i)
+    candidate[i] = replica_of_round(i) == Replica::first ? 1.08 : 1.001;
   const Comparison comparison = compare(candidate, std::vector<double>(10, 1), 0.005, {});
   EXPECT_EQ(comparison.verdict, Verdict::unsure);
   EXPECT_EQ(comparison.reason, "the ratio is 1.080 in one pair of processes and 1.001 in another");
 }
 
-// Races two entrants as a runner would. `cost` gives the time of a visit, which is the nth of the series.
-Verdict race(const std::function<double(std::uint32_t entrant, Twin twin, std::size_t nth)>& cost) {
+// Races two variants as a runner would. `cost` gives the time of a visit, which is the nth of the series.
+Verdict race(const std::function<double(std::uint32_t variant, Replica replica, std::size_t nth)>& cost) {
   const Timing timing;
-  Series series{.entrants = {0, 1}, .has_baseline = true};
+  Series series{.variants = {0, 1}, .has_baseline = true};
   for (; !stop_after(series, series.rounds, timing, /*out_of_time=*/false); ++series.rounds) {
     for (const Turn& turn : turns_of_round(series, series.rounds)) {
-      const double time = cost(turn.entrant, twin_of_round(series.rounds), series.visits.size());
-      series.visits.push_back({series.rounds, turn.entrant, turn.control, 1, {time}});
+      const double time = cost(turn.variant, replica_of_round(series.rounds), series.visits.size());
+      series.visits.push_back({series.rounds, turn.variant, turn.control, 1, {time}});
     }
   }
   const RoundTable table(series, series.rounds);
@@ -119,8 +121,8 @@ std::map<Verdict, int> verdicts_of_500_races(double ratio, double noise) {
   std::cauchy_distribution<double> heavy_tailed(0, noise);
   std::map<Verdict, int> verdicts;
   for (int i = 0; i < 500; ++i) {
-    ++verdicts[race([&](std::uint32_t entrant, Twin, std::size_t) {
-      return (entrant == 1 ? ratio : 1) * (1 + std::fabs(heavy_tailed(random)));
+    ++verdicts[race([&](std::uint32_t variant, Replica, std::size_t) {
+      return (variant == 1 ? ratio : 1) * (1 + std::fabs(heavy_tailed(random)));
     })];
   }
   return verdicts;
@@ -136,16 +138,17 @@ TEST(Stopping, KeepsItsErrorRateUnderHeavyTailedNoise) {
 TEST(Stopping, FindsAPlantedSlowdown) { EXPECT_GE(verdicts_of_500_races(1.05, 0.01)[Verdict::slower], 490); }
 
 TEST(Stopping, TakesNeitherDriftNorPositionForADifference) {
-  EXPECT_EQ(race([](std::uint32_t, Twin, std::size_t nth) { return std::pow(1.1, nth); }), Verdict::unsure);
-  EXPECT_EQ(race([](std::uint32_t, Twin, std::size_t nth) { return nth % 3 == 0 ? 1.5 : 1.0; }), Verdict::unsure);
+  EXPECT_EQ(race([](std::uint32_t, Replica, std::size_t nth) { return std::pow(1.1, nth); }), Verdict::unsure);
+  EXPECT_EQ(race([](std::uint32_t, Replica, std::size_t nth) { return nth % 3 == 0 ? 1.5 : 1.0; }), Verdict::unsure);
 }
 
-TEST(Twins, OfTwoEntrantsAndTheControlAllRestEquallyLong) {
-  const Series series{.entrants = {0, 1}, .has_baseline = true};
-  std::map<std::tuple<std::uint32_t, bool, Twin>, std::size_t> last_visits;
+TEST(Replicas, OfTwoVariantsAndTheControlAllRestEquallyLong) {
+  const Series series{.variants = {0, 1}, .has_baseline = true};
+  std::map<std::tuple<std::uint32_t, bool, Replica>, std::size_t> last_visits;
   for (std::size_t round = 0, visit = 0; round < 12; ++round) {
     for (const Turn& turn : turns_of_round(series, round)) {
-      const auto [last, is_new] = last_visits.try_emplace({turn.entrant, turn.control, twin_of_round(round)}, ++visit);
+      const auto [last, is_new] =
+          last_visits.try_emplace({turn.variant, turn.control, replica_of_round(round)}, ++visit);
       EXPECT_EQ(visit - std::exchange(last->second, visit), is_new ? 0 : 6);
     }
   }
@@ -153,10 +156,10 @@ TEST(Twins, OfTwoEntrantsAndTheControlAllRestEquallyLong) {
 
 TEST(Stopping, DoesNotTakeTheBiasOfOneInstanceForADifference) {
   for (const std::uint32_t biased : {0, 1}) {
-    for (const Twin biased_twin : {Twin::first, Twin::second}) {
+    for (const Replica biased_replica : {Replica::first, Replica::second}) {
       for (const double offset : {0.999, 1.001}) {
-        const auto cost = [&](std::uint32_t entrant, Twin twin, std::size_t) {
-          return (entrant == 1 ? offset : 1) * (entrant == biased && twin == biased_twin ? 1.08 : 1);
+        const auto cost = [&](std::uint32_t variant, Replica replica, std::size_t) {
+          return (variant == 1 ? offset : 1) * (variant == biased && replica == biased_replica ? 1.08 : 1);
         };
         EXPECT_EQ(race(cost), Verdict::unsure) << biased << " " << offset;
       }

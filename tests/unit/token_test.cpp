@@ -1,16 +1,20 @@
 #include <gmock/gmock.h>
 #include <rapidcheck/gtest.h>
 
-#include "common/error.h"
+#include "common/base/error.h"
+#include "common/base/text.h"
 #include "common/net/keys.h"
-#include "common/text.h"
 
 namespace ksweep {
 namespace {
 
 const Token kToken{{"[::1]:7420", sha256("key")}, sha256("secret"), Role::user};
 
-TEST(Token, SurvivesCopyingWithItsLineEnd) { EXPECT_EQ(parse_token(" " + format_token(kToken) + "\r\n"), kToken); }
+TEST(Token, SurvivesCopyingWithItsLineEnd) {
+  const auto [endpoint, secret, role] = parse_token(" " + format_token(kToken) + "\r\n");
+  EXPECT_EQ(std::tie(endpoint.address, endpoint.key, secret, role),
+            std::tie(kToken.endpoint.address, kToken.endpoint.key, kToken.secret, kToken.role));
+}
 
 RC_GTEST_PROP(Token, IsRefusedAfterAnyTypingMistake, (std::size_t position, char typed)) {
   std::string text = format_token(kToken);

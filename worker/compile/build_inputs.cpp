@@ -1,12 +1,12 @@
 #include "worker/compile/build_inputs.h"
 
 #include <algorithm>
-#include <cctype>
 #include <set>
 
-#include "common/json.h"
-#include "common/key.h"
-#include "common/text.h"
+#include "common/base/key.h"
+#include "common/base/text.h"
+#include "common/codec/keys.h"
+#include "common/codec/stored_json.h"
 #include "worker/compile/host_cxx.h"
 #include "worker/host/environment.h"
 
@@ -177,32 +177,22 @@ std::vector<std::string> paths_in(std::string_view word) {
   return paths;
 }
 
-bool has_assembler_includes(std::string_view text) {
-  // A directive may be spelt in several string literals.
-  std::string joined;
-  for (const unsigned char letter : text) {
-    if (letter != '"' && std::isspace(letter) == 0) joined += static_cast<char>(std::tolower(letter));
-  }
-  return joined.find(".incbin") != std::string::npos || joined.find(".include\\") != std::string::npos ||
-         joined.find(".include/") != std::string::npos;
-}
-
-BuildInputs inputs_of_flags(Workbench& bench, const std::vector<std::string>& flags, const fs::path& directory,
+BuildInputs inputs_of_flags(JobContext& context, const std::vector<std::string>& flags, const fs::path& directory,
                             double timeout_seconds) {
   const std::vector<std::string> kept = without_preprocessors(flags);
-  const Digest key = key_of("inputs of flags 1", probe_cxx(bench).identity, compiler_settings_key(), kept);
-  if (const auto memo = bench.memos().find(key)) return from_json<BuildInputs>(Json::parse(*memo));
+  const Digest key = key_of("inputs of flags 1", probe_cxx(context).identity, compiler_settings_key(), kept);
+  if (const auto memo = context.memos().find(key)) return from_json_text<BuildInputs>(*memo);
 
-  const TempDir output(bench.scratch());
+  const TempDir output(context.scratch());
   const fs::path linked = output.path() / "linked.d";
   std::vector<std::string> arguments = {"-v", "-w", "-shared", "-fPIC", "-x", "c++", "/dev/null", "-x", "none"};
   arguments.insert(arguments.end(), kept.begin(), kept.end());
   arguments.insert(arguments.end(),
                    {"-Xlinker", "--dependency-file=" + linked.native(), "-o", output.path() / "empty.so"});
-  const CompilerRun run = run_cxx(bench, arguments, directory, timeout_seconds);
+  const CompilerRun run = run_cxx(context, arguments, directory, timeout_seconds);
   if (run.failure || !fs::exists(linked)) return {.is_incomplete = true};
 
-  Lister lister(bench.scratch());
+  Lister lister(context.scratch());
   lister.add_transcript(run.output);
   for (const std::string& flag : flags_from_environment()) lister.add_word(flag);
   for (std::size_t i = 0; i < kept.size(); ++i) {
@@ -216,7 +206,7 @@ BuildInputs inputs_of_flags(Workbench& bench, const std::vector<std::string>& fl
   BuildInputs inputs = lister.finish();
   std::vector<std::string> stamped = inputs.files;
   stamped.insert(stamped.end(), inputs.watched.begin(), inputs.watched.end());
-  bench.memos().put(key, dump(to_json(inputs)), std::move(stamped));
+  context.memos().put(key, json_text(inputs), std::move(stamped));
   return inputs;
 }
 
@@ -240,15 +230,18 @@ void add_headers(const std::vector<std::string>& headers, BuildInputs& inputs) {
   }
 }
 
-void settle(Workbench& bench, const BuildInputs& inputs, Dependencies& found) {
+void settle(JobContext& context, const BuildInputs& inputs, Dependencies& found) {
   found.specialization =
-      key_of("host inputs 1", found.specialization, bench.memos().sha256_of(inputs.files), compiler_settings_key())
+      key_of("host inputs 1", found.specialization, context.memos().sha256_of(inputs.files), compiler_settings_key())
           .hex();
   found.is_incomplete |= inputs.is_incomplete;
   std::set<std::string> stamped(inputs.files.begin(), inputs.files.end());
   stamped.insert(inputs.watched.begin(), inputs.watched.end());
-  found.runtime_files = bench.memos().sha256_of(with_loaders_choices(inputs.libraries, stamped));
+  found.runtime_files = context.memos().sha256_of(with_loaders_choices(inputs.libraries, stamped));
   found.host_files.insert(found.host_files.end(), stamped.begin(), stamped.end());
 }
+
+KSWEEP_JSON(BuildInputs, KSWEEP_MEMBER(files), KSWEEP_MEMBER(libraries), KSWEEP_MEMBER(watched),
+            KSWEEP_MEMBER(header_path), KSWEEP_MEMBER(is_incomplete))
 
 }  // namespace ksweep

@@ -3,16 +3,10 @@
 namespace ksweep {
 
 const Compiler& compiler_for(Language language) {
-  switch (language) {
-    case Language::cpp: return cpp_compiler();
-    case Language::triton: return triton_compiler();
-    case Language::torch: return torch_compiler();
-    case Language::cuda: return cuda_compiler();
-    case Language::hip: return hip_compiler();
-    case Language::opencl: return opencl_compiler();
-    case Language::numpy: break;
-  }
-  return numpy_compiler();
+#define KSWEEP_COMPILER(name, ...) name##_compiler,
+  constexpr std::array kCompilers = {KSWEEP_LANGUAGES(KSWEEP_COMPILER)};
+#undef KSWEEP_COMPILER
+  return kCompilers.at(static_cast<std::size_t>(language))();
 }
 
 }  // namespace ksweep

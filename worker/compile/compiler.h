@@ -1,8 +1,9 @@
-// What a language must provide. A new one is a file in this folder and a line in compiler_for().
+// What a language must provide. A new one is a file in this folder and a row in common/model/language.h.
 #pragma once
 
+#include "common/model/job.h"
+#include "worker/host/job_context.h"
 #include "worker/host/source_tree.h"
-#include "worker/host/workbench.h"
 
 namespace ksweep {
 
@@ -30,22 +31,19 @@ class Compiler {
   virtual ~Compiler() = default;
 
   // Throws Error, saying what to install, if the host cannot build for the target.
-  virtual Toolchain probe(Workbench& bench, const std::string& target) const = 0;
-  virtual Dependencies resolve(Workbench& bench, const ResolveJob& job, const BuildRequest& request,
+  virtual Toolchain probe(JobContext& context, const Target& target) const = 0;
+  virtual Dependencies resolve(JobContext& context, const ResolveJob& job, const BuildRequest& request,
                                const SourceTree& sources) const = 0;
-  virtual Compiled compile(Workbench& bench, const CompileJob& job, const SourceTree& sources) const = 0;
+  virtual Compiled compile(JobContext& context, const CompileJob& job, const SourceTree& sources) const = 0;
   // Builds something that is known to be right. Throws Error if that fails, as a kernel's failure then proves nothing.
-  virtual void check(Workbench& bench, const std::string& target) const = 0;
+  virtual void check(JobContext& context, const Target& target) const = 0;
 };
 
 const Compiler& compiler_for(Language language);
 
-const Compiler& cpp_compiler();
-const Compiler& triton_compiler();
-const Compiler& torch_compiler();
-const Compiler& cuda_compiler();
-const Compiler& hip_compiler();
-const Compiler& opencl_compiler();
-const Compiler& numpy_compiler();
+// Each language's file defines one of these, as in cuda_compiler().
+#define KSWEEP_COMPILER(name, ...) const Compiler& name##_compiler();
+KSWEEP_LANGUAGES(KSWEEP_COMPILER)
+#undef KSWEEP_COMPILER
 
 }  // namespace ksweep

@@ -2,7 +2,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "common/error.h"
+#include "common/base/mentions.h"
 #include "worker/compile/build_inputs.h"
 #include "worker/compile/host_cxx.h"
 
@@ -32,13 +32,13 @@ std::vector<std::string> arguments_for(const Program& program, const SourceTree&
 }
 
 // Only compiling the source tells, which is done twice for the few that need it. Clang's own assembler does not say.
-void add_assembler_inputs(Workbench& bench, const ResolveJob& job, std::vector<std::string> arguments,
+void add_assembler_inputs(JobContext& context, const ResolveJob& job, std::vector<std::string> arguments,
                           const SourceTree& sources, BuildInputs& inputs) {
-  const TempDir output(bench.scratch());
+  const TempDir output(context.scratch());
   const fs::path rule = output.path() / "assembled.d";
   arguments.insert(arguments.end(), {"-c", "-w", "-fno-lto", "-Xassembler", "--MD", "-Xassembler", rule, "-o",
                                      output.path() / "object.o"});
-  if (run_cxx(bench, arguments, sources.directory(), job.timeout_seconds).failure || !fs::exists(rule)) {
+  if (run_cxx(context, arguments, sources.directory(), job.timeout_seconds).failure || !fs::exists(rule)) {
     inputs.is_incomplete = true;
     return;
   }
@@ -49,10 +49,10 @@ void add_assembler_inputs(Workbench& bench, const ResolveJob& job, std::vector<s
 
 class CppCompiler : public Compiler {
  public:
-  Toolchain probe(Workbench& bench, const std::string& /*target*/) const override { return probe_cxx(bench); }
-  void check(Workbench& bench, const std::string& /*target*/) const override { check_cxx(bench); }
+  Toolchain probe(JobContext& context, const Target& /*target*/) const override { return probe_cxx(context); }
+  void check(JobContext& context, const Target& /*target*/) const override { check_cxx(context); }
 
-  Dependencies resolve(Workbench& bench, const ResolveJob& job, const BuildRequest& request,
+  Dependencies resolve(JobContext& context, const ResolveJob& job, const BuildRequest& request,
                        const SourceTree& sources) const override {
     Dependencies found{.program = request.program};
     for (const Arg& arg : request.launch.args) {
@@ -60,10 +60,10 @@ class CppCompiler : public Compiler {
         found.program.flags.push_back(fmt::format("-D{}={}", arg.name, macro_text(arg.value)));
       }
     }
-    const TempDir output(bench.scratch());
+    const TempDir output(context.scratch());
     const fs::path rule = output.path() / "preprocessed.d";
     const std::vector<std::string> arguments = arguments_for(found.program, sources);
-    BuildInputs inputs = inputs_of_flags(bench, found.program.flags, sources.directory(), job.timeout_seconds);
+    BuildInputs inputs = inputs_of_flags(context, found.program.flags, sources.directory(), job.timeout_seconds);
     std::vector<std::string> preprocessing = arguments;
     preprocessing.insert(preprocessing.end(), {"-MT", "object", "-MF", rule, "-w"});
     // There may be a second source, and the driver writes only one's text to a file.
@@ -72,7 +72,7 @@ class CppCompiler : public Compiler {
     } else {
       preprocessing.insert(preprocessing.end(), {"-MD", "-E", "-P", "-o", output.path() / "text"});
     }
-    found.failure = run_cxx(bench, preprocessing, sources.directory(), job.timeout_seconds).failure;
+    found.failure = run_cxx(context, preprocessing, sources.directory(), job.timeout_seconds).failure;
     if (found.failure) return found;
 
     std::vector<std::string> headers;
@@ -83,19 +83,19 @@ class CppCompiler : public Compiler {
     const std::string text = inputs.is_incomplete ? "" : read_file(output.path() / "text");
     found.specialization = sha256(text).hex();
     const bool assembler_reads = has_assembler_includes(text);
-    if (assembler_reads) add_assembler_inputs(bench, job, arguments, sources, inputs);
+    if (assembler_reads) add_assembler_inputs(context, job, arguments, sources, inputs);
     // The compiler does not list a file that is only tested for.
     if (inputs.is_incomplete || assembler_reads || std::ranges::any_of(found.sources, [&](const std::string& path) {
           return read_file(sources.directory() / path).find("__has_include") != std::string::npos;
         })) {
       for (const SourceFile& file : sources.manifest().files) found.sources.push_back(file.path);
     }
-    settle(bench, inputs, found);
+    settle(context, inputs, found);
     return found;
   }
 
-  Compiled compile(Workbench& bench, const CompileJob& job, const SourceTree& sources) const override {
-    return build_shared_object(bench, arguments_for(job.unit.program, sources), sources.directory(),
+  Compiled compile(JobContext& context, const CompileJob& job, const SourceTree& sources) const override {
+    return build_shared_object(context, arguments_for(job.unit.program, sources), sources.directory(),
                                job.timeout_seconds);
   }
 };

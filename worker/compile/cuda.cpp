@@ -3,9 +3,9 @@
 
 #include <algorithm>
 
-#include "common/helper.h"
-#include "common/key.h"
-#include "common/text.h"
+#include "common/base/key.h"
+#include "common/base/text.h"
+#include "common/codec/keys.h"
 #include "worker/compile/device_compiler.h"
 #include "worker/compile/nvrtc.h"
 #include "worker/compile/run_compiler.h"
@@ -46,8 +46,8 @@ Toolkit find_toolkit() {
 }
 
 // Without a seed, which only newer releases take, the symbols in an unnamed namespace differ from build to build.
-std::vector<std::string> options_for(const Program& program, const std::string& target, bool takes_seed) {
-  std::vector<std::string> options = {fmt::format("--gpu-architecture={}", architecture_of(target))};
+std::vector<std::string> options_for(const Program& program, const Target& target, bool takes_seed) {
+  std::vector<std::string> options = {fmt::format("--gpu-architecture={}", target.architecture())};
   if (takes_seed) options.emplace_back("--frandom-seed=1");
   if (std::ranges::none_of(
           program.flags, [](const std::string& flag) { return flag.starts_with("-std") || flag.starts_with("--std"); }))
@@ -56,21 +56,21 @@ std::vector<std::string> options_for(const Program& program, const std::string& 
   return options;
 }
 
-Json nvrtc_version(Workbench& bench, const Toolkit& toolkit) {
-  const auto reply = nvrtc_helper(bench, toolkit.nvrtc).call("version", {}, kProbeSeconds);
+Json nvrtc_version(JobContext& context, const Toolkit& toolkit) {
+  const auto reply = nvrtc_helper(context, toolkit.nvrtc).call("version", {}, kProbeSeconds);
   if (!reply.error.empty()) throw Error("{}", reply.error);
   return reply.value;
 }
 
-std::string ask_nvcc(Workbench& bench, const Toolkit& toolkit, const std::string& option) {
-  const CompilerRun run = run_compiler(bench, {toolkit.nvcc, option}, bench.scratch(), kProbeSeconds);
+std::string ask_nvcc(JobContext& context, const Toolkit& toolkit, const std::string& option) {
+  const CompilerRun run = run_compiler(context, {toolkit.nvcc, option}, context.scratch(), kProbeSeconds);
   if (run.failure) throw Error("{} does not work: {}", toolkit.nvcc.native(), run.failure->reason);
   return run.output;
 }
 
 class CudaCompiler : public DeviceCompiler {
  public:
-  Toolchain probe(Workbench& bench, const std::string& target) const override {
+  Toolchain probe(JobContext& context, const Target& target) const override {
     const Toolkit toolkit = find_toolkit();
     const auto learn = [&](std::vector<std::string>& files) {
       for (const fs::path& file : {toolkit.nvrtc, toolkit.nvcc, toolkit.root / "bin/ptxas",
@@ -79,50 +79,53 @@ class CudaCompiler : public DeviceCompiler {
       }
       std::vector<std::string> parts;
       if (!toolkit.nvrtc.empty()) {
-        nvrtc_helper(bench, toolkit.nvrtc).stop();  // it may have an earlier one loaded
-        parts.push_back(fmt::format("NVRTC {}", fmt::join(nvrtc_version(bench, toolkit).get<std::vector<int>>(), ".")));
+        nvrtc_helper(context, toolkit.nvrtc).stop();  // it may have an earlier one loaded
+        parts.push_back(
+            fmt::format("NVRTC {}", fmt::join(nvrtc_version(context, toolkit).get<std::vector<int>>(), ".")));
       }
       if (!toolkit.nvcc.empty()) {
-        const std::string version = ask_nvcc(bench, toolkit, "--version");
+        const std::string version = ask_nvcc(context, toolkit, "--version");
         const std::size_t start = version.find(", V") + 3;
         parts.push_back("nvcc " + version.substr(start, version.find('\n', start) - start));
       }
       return one_line(fmt::format("{}", fmt::join(parts, ", ")));
     };
-    return remembered(bench, key_of("cuda 1", toolkit.nvcc.native(), toolkit.nvrtc.native()), target, learn);
+    return remembered(context, key_of("cuda 1", toolkit.nvcc.native(), toolkit.nvrtc.native()), target, learn);
   }
 
  private:
+  HalfTypes half_types() const override { return {"__half", "__nv_bfloat16"}; }
+
   std::vector<fs::path> header_folders() const override {
     std::vector<fs::path> folders = DeviceCompiler::header_folders();
     folders.insert(folders.end(), {toolkit_folder() / "include", toolkit_folder() / "include/cccl"});
     return folders;
   }
 
-  Compiled build(Workbench& bench, const Source& source) const override {
+  Compiled build(JobContext& context, const Source& source) const override {
     const Toolkit toolkit = find_toolkit();
     if (!toolkit.nvrtc.empty()) {
-      if (auto compiled = build_with_nvrtc(bench, source, toolkit)) return *compiled;
+      if (auto compiled = build_with_nvrtc(context, source, toolkit)) return *compiled;
     }
     instantiate(source);
-    const bool takes_seed = ask_nvcc(bench, toolkit, "--help").find("--frandom-seed") != std::string::npos;
+    const bool takes_seed = ask_nvcc(context, toolkit, "--help").find("--frandom-seed") != std::string::npos;
     std::vector<std::string> command = options_for(source.program, source.target, takes_seed);
     // The folder's name would be hashed into those symbols too.
     if (takes_seed) command.insert(command.end(), {"-Xcicc", "--orig_src_path_name=kernel"});
     command.insert(command.begin(), {toolkit.nvcc, "-cubin", "-x", "cu", source.argument()});
-    return run(bench, source, std::move(command), "cubin");
+    return run(context, source, std::move(command), "cubin");
   }
 
   // Nothing if it is for nvcc to try.
-  static std::optional<Compiled> build_with_nvrtc(Workbench& bench, const Source& source, const Toolkit& toolkit) {
-    const TempDir output(bench.scratch());
-    const auto version = nvrtc_version(bench, toolkit).get<std::pair<int, int>>();
+  static std::optional<Compiled> build_with_nvrtc(JobContext& context, const Source& source, const Toolkit& toolkit) {
+    const TempDir output(context.scratch());
+    const auto version = nvrtc_version(context, toolkit).get<std::pair<int, int>>();
     std::vector<std::string> options = options_for(source.program, source.target, version.first >= 13);
     // For its cache it would start the driver.
     if (version >= std::pair(12, 9)) options.emplace_back("--no-cache");
     options.insert(options.end(), {"-I.", "-I" + (toolkit.root / "include").native(),
                                    "-I" + (toolkit.root / "include/cccl").native()});
-    const auto reply = nvrtc_helper(bench, toolkit.nvrtc)
+    const auto reply = nvrtc_helper(context, toolkit.nvrtc)
                            .call("compile",
                                  {{"directory", source.directory.native()},
                                   {"file", source.main_file},
@@ -135,12 +138,12 @@ class CudaCompiler : public DeviceCompiler {
       failed.failure = {reply.timed_out ? Status::timed_out : Status::compile_error, "while compiling: " + reply.error};
     } else if (reply.value.contains("symbol")) {
       if (const auto object = read_object(output.path() / "kernel.cubin", failed))
-        return store(bench, source, *object, "cubin", reply.value["symbol"]);
+        return store(context, source, *object, "cubin", reply.value["symbol"]);
     } else if (toolkit.nvcc.empty()) {
       const std::string log = reply.value.at("log");
       failed.failure = {Status::compile_error,
                         first_error(log) + " (from NVRTC; the toolkit has no nvcc for host code)",
-                        bench.store_log(log)};
+                        context.store_log(log)};
     }
     return failed.failure ? std::optional(failed) : std::nullopt;
   }

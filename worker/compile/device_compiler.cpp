@@ -1,40 +1,38 @@
 #include "worker/compile/device_compiler.h"
 
-#include <cxxabi.h>
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cctype>
 #include <cmath>
 
-#include "common/error.h"
-#include "common/key.h"
-#include "common/text.h"
-#include "common/wire.h"
+#include "common/base/key.h"
+#include "common/base/text.h"
+#include "common/codec/keys.h"
+#include "common/codec/wire.h"
 #include "worker/compile/device_inputs.h"
-#include "worker/compile/gpu_object.h"
-#include "worker/compile/resources.h"
 #include "worker/compile/run_compiler.h"
 #include "worker/host/environment.h"
+#include "worker/objects/gpu_object.h"
+#include "worker/objects/resources.h"
 
 namespace ksweep {
 namespace {
 
 // A format that the language lacks is its bits.
-std::string type_name(DType dtype, Language language) {
+std::string type_name(DType dtype, const HalfTypes& halves) {
   if (dtype == DType::fp64 || dtype == DType::fp32 || dtype == DType::bool_) return std::string(c_type(dtype));
-  if (dtype == DType::fp16)
-    return language == Language::cuda ? "__half" : language == Language::hip ? "_Float16" : "half";
-  if (dtype == DType::bf16 && language != Language::opencl)
-    return language == Language::cuda ? "__nv_bfloat16" : "__bf16";
+  if (dtype == DType::fp16 || dtype == DType::bf16)
+    return std::string(dtype == DType::fp16 ? halves.fp16 : halves.bf16);
   const bool is_signed = dtype >= DType::i64 && dtype < DType::u64;
   const std::map<std::size_t, const char*> by_size = {{1, "char"}, {2, "short"}, {4, "int"}, {8, "long"}};
   return fmt::format("{}{}", is_signed ? "" : "unsigned ", by_size.at(size_of(dtype)));
 }
 
-std::string macro_text(const Value& value, Language language) {
+std::string macro_text(const Value& value, const HalfTypes& halves) {
   if (const auto* text = std::get_if<std::string>(&value)) return *text;
   if (const auto* flag = std::get_if<bool>(&value)) return *flag ? "1" : "0";
-  if (const auto* dtype = std::get_if<DType>(&value)) return type_name(*dtype, language);
+  if (const auto* dtype = std::get_if<DType>(&value)) return type_name(*dtype, halves);
   if (const auto* real = std::get_if<double>(&value); real != nullptr && !std::isfinite(*real))
     return std::isnan(*real) ? "(0.0f/0.0f)" : *real < 0 ? "(-1.0f/0.0f)" : "(1.0f/0.0f)";
   return to_text(value);
@@ -53,68 +51,54 @@ std::string expanded(std::string_view entry, const std::map<std::string, std::st
   return text;
 }
 
-// `ns::scale<float, 4>`, without the result, the parameters and unnamed namespaces.
-std::string source_name(const std::string& symbol) {
-  if (!symbol.starts_with("_Z")) return symbol;
-  const std::unique_ptr<char, void (*)(void*)> text(abi::__cxa_demangle(symbol.c_str(), nullptr, nullptr, nullptr),
-                                                    std::free);
-  if (!text) return symbol;
-  std::string name = replaced(text.get(), "(anonymous namespace)::", "");
-  for (int depth = 0; !name.empty();) {
-    depth += name.back() == ')' ? 1 : name.back() == '(' ? -1 : 0;
-    name.pop_back();
-    if (depth == 0) break;
-  }
-  return name.starts_with("void ") ? name.substr(5) : name;
-}
-
 }  // namespace
 
-Dependencies DeviceCompiler::resolve(Workbench& bench, const ResolveJob& /*job*/, const BuildRequest& request,
+Dependencies DeviceCompiler::resolve(JobContext& context, const ResolveJob& /*job*/, const BuildRequest& request,
                                      const SourceTree& sources) const {
   Dependencies found{.program = request.program};
   std::map<std::string, std::string> macros;
   for (const Arg& arg : request.launch.args) {
     if (arg.kind != ArgKind::constexpr_ || arg.value == Value{}) continue;
-    macros[arg.name] = macro_text(arg.value, request.program.language);
+    macros[arg.name] = macro_text(arg.value, half_types());
     found.program.flags.push_back(fmt::format("-D{}={}", arg.name, macros[arg.name]));
   }
   found.program.entry = expanded(request.program.entry, macros);
   for (const SourceFile& file : sources.manifest().files) found.sources.push_back(file.path);
   std::vector<std::string> flags = flags_from_environment();
   flags.insert(flags.end(), found.program.flags.begin(), found.program.flags.end());
-  settle(bench, inputs_of_device_build(sources, flags, header_folders()), found);
+  settle(context, inputs_of_device_build(sources, flags, header_folders()), found);
   return found;
 }
 
-Compiled DeviceCompiler::compile(Workbench& bench, const CompileJob& job, const SourceTree& sources) const {
+Compiled DeviceCompiler::compile(JobContext& context, const CompileJob& job, const SourceTree& sources) const {
   for (const std::string& flag : job.unit.program.flags) {
     if (flag.starts_with("-I")) sources.make_directory(flag.substr(2));
   }
-  return build(bench, {sources.directory(), sources.main_file(), job.unit.program, job.toolchain.need.target,
-                       job.timeout_seconds, job.unit.specialization});
+  return build(context, {sources.directory(), sources.main_file(), job.unit.program, job.toolchain.need.build_target(),
+                         job.timeout_seconds, job.unit.specialization});
 }
 
-void DeviceCompiler::check(Workbench& bench, const std::string& target) const {
-  const TempDir directory(bench.scratch());
+void DeviceCompiler::check(JobContext& context, const Target& target) const {
+  const TempDir directory(context.scratch());
   write_file(directory.path() / "sound", sound_source());
-  if (const auto failure = build(bench, {directory.path(), "sound", {.entry = "sound"}, target, kProbeSeconds}).failure)
-    throw Error("its compiler cannot build for {}: {}", target, failure->reason);
+  if (const auto failure =
+          build(context, {directory.path(), "sound", {.entry = "sound"}, target, kProbeSeconds}).failure)
+    throw Error("its compiler cannot build for {}: {}", target.text(), failure->reason);
 }
 
-Toolchain DeviceCompiler::remembered(Workbench& bench, const Digest& key, const std::string& target,
+Toolchain DeviceCompiler::remembered(JobContext& context, const Digest& key, const Target& target,
                                      const std::function<std::string(std::vector<std::string>&)>& learn) const {
-  const std::string architecture(architecture_of(target));
+  const std::string architecture(target.architecture());
   const Digest memo_key = key_of("device compiler probe 1", key, architecture, KSWEEP_VERSION);
   Capability found;
-  if (const auto memo = bench.memos().find(memo_key)) {
+  if (const auto memo = context.memos().find(memo_key)) {
     found = decode<Capability>(*memo);
   } else {
     std::vector<std::string> files;
     found.description = learn(files);
-    check(bench, target);
+    check(context, target);
     found.identity = key_of("device compiler 1", found.description, architecture, sha256_of_files(files));
-    bench.memos().put(memo_key, encode(found), files);
+    context.memos().put(memo_key, encode(found), files);
   }
   return {found.identity, found.description, architecture};
 }
@@ -135,7 +119,7 @@ Failure DeviceCompiler::missing_kernel(const std::string& entry, const std::vect
                                      fmt::join(names, "; ")))};
 }
 
-Compiled DeviceCompiler::store(Workbench& bench, const Source& source, const std::string& object,
+Compiled DeviceCompiler::store(JobContext& context, const Source& source, const std::string& object,
                                const std::string& extension, std::string symbol) {
   if (symbol.empty()) {
     const std::string& entry = source.program.entry;
@@ -152,22 +136,22 @@ Compiled DeviceCompiler::store(Workbench& bench, const Source& source, const std
     if (matching.size() != 1) return {.failure = missing_kernel(entry, names)};
     symbol = matching[0];
   }
-  return {.object = bench.blobs().put(object),
+  return {.object = context.blobs().put(object),
           .extension = extension,
           .bytes = object.size(),
           .symbol = symbol,
           .resources = resources_of(object, symbol, 0)};
 }
 
-Compiled DeviceCompiler::run(Workbench& bench, const Source& source, std::vector<std::string> command,
+Compiled DeviceCompiler::run(JobContext& context, const Source& source, std::vector<std::string> command,
                              const std::string& extension) {
-  const TempDir output(bench.scratch());
+  const TempDir output(context.scratch());
   const fs::path file = output.path() / ("kernel." + extension);
   command.insert(command.end(), {"-o", file});
-  CompilerRun ran = run_compiler(bench, std::move(command), source.directory, source.timeout_seconds);
+  CompilerRun ran = run_compiler(context, std::move(command), source.directory, source.timeout_seconds);
   Compiled failed{.failure = std::move(ran.failure), .repeatable = ran.repeatable};
   const auto object = failed.failure ? std::nullopt : read_object(file, failed);
-  return object ? store(bench, source, *object, extension) : failed;
+  return object ? store(context, source, *object, extension) : failed;
 }
 
 }  // namespace ksweep

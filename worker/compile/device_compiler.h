@@ -5,20 +5,26 @@
 
 namespace ksweep {
 
+// How a language spells the 16-bit floats.
+struct HalfTypes {
+  std::string_view fp16;
+  std::string_view bf16;
+};
+
 // A key covers every file that the sources name, as not each of these compilers can say which it reads.
 class DeviceCompiler : public Compiler {
  public:
-  Dependencies resolve(Workbench& bench, const ResolveJob& job, const BuildRequest& request,
+  Dependencies resolve(JobContext& context, const ResolveJob& job, const BuildRequest& request,
                        const SourceTree& sources) const override;
-  Compiled compile(Workbench& bench, const CompileJob& job, const SourceTree& sources) const override;
-  void check(Workbench& bench, const std::string& target) const override;
+  Compiled compile(JobContext& context, const CompileJob& job, const SourceTree& sources) const override;
+  void check(JobContext& context, const Target& target) const override;
 
  protected:
   struct Source {
     fs::path directory;
     std::string main_file;
     Program program;
-    std::string target;
+    Target target;
     double timeout_seconds = 0;
     std::string host_headers;  // their hash
 
@@ -29,22 +35,23 @@ class DeviceCompiler : public Compiler {
     bool is_template() const { return program.entry.find('<') != std::string::npos; }
   };
 
-  virtual Compiled build(Workbench& bench, const Source& source) const = 0;
-  // Those that the compiler searches unasked.
+  virtual Compiled build(JobContext& context, const Source& source) const = 0;
+  virtual HalfTypes half_types() const = 0;
+  // The folders that the compiler searches without a flag.
   virtual std::vector<fs::path> header_folders() const { return {"/usr/local/include", "/usr/include"}; }
   // A kernel `sound` that is known to be right.
   virtual std::string_view sound_source() const { return "__global__ void sound(float* y) { y[threadIdx.x] = 1; }\n"; }
 
   // Returns what `learn` finds, which also lists the files that it depends on. The check has then passed once.
-  Toolchain remembered(Workbench& bench, const Digest& key, const std::string& target,
+  Toolchain remembered(JobContext& context, const Digest& key, const Target& target,
                        const std::function<std::string(std::vector<std::string>& files)>& learn) const;
   // Makes a compiler that is a program instantiate a templated entry.
   static void instantiate(const Source& source);
   // Stores a cubin or hsaco. Without a `symbol`, it looks for the entry among the object's kernels.
-  static Compiled store(Workbench& bench, const Source& source, const std::string& object, const std::string& extension,
-                        std::string symbol = "");
+  static Compiled store(JobContext& context, const Source& source, const std::string& object,
+                        const std::string& extension, std::string symbol = "");
   // Runs a command, to which `-o FILE` is added, and stores what it writes.
-  static Compiled run(Workbench& bench, const Source& source, std::vector<std::string> command,
+  static Compiled run(JobContext& context, const Source& source, std::vector<std::string> command,
                       const std::string& extension);
   static Failure missing_kernel(const std::string& entry, const std::vector<std::string>& names);
 };

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <set>
 
-#include "common/mentions.h"
-#include "common/text.h"
+#include "common/base/mentions.h"
+#include "common/base/text.h"
 
 namespace ksweep {
 namespace {

@@ -1,11 +1,11 @@
-#include "common/error.h"
-#include "common/key.h"
-#include "common/process.h"
-#include "common/text.h"
+#include "common/base/key.h"
+#include "common/base/process.h"
+#include "common/base/text.h"
+#include "common/codec/keys.h"
 #include "worker/compile/device_compiler.h"
 #include "worker/compile/hip_stand_alone.h"
-#include "worker/compile/rocm.h"
 #include "worker/compile/run_compiler.h"
+#include "worker/host/rocm.h"
 
 namespace ksweep {
 namespace {
@@ -25,7 +25,7 @@ Clang find_clang() {
 
 class HipCompiler : public DeviceCompiler {
  public:
-  Toolchain probe(Workbench& bench, const std::string& target) const override {
+  Toolchain probe(JobContext& context, const Target& target) const override {
     const Clang clang = find_clang();
     const auto learn = [&](std::vector<std::string>& files) {
       const fs::path linker = fs::canonical(clang.program).parent_path() / "ld.lld";
@@ -34,11 +34,11 @@ class HipCompiler : public DeviceCompiler {
       files.insert(files.end(), {clang.program, linker});
       if (clang.is_rocm) files.push_back(rocm_folder() / "include/hip/hip_version.h");
       const std::string version =
-          run_compiler(bench, {clang.program, "--version"}, bench.scratch(), kProbeSeconds).output;
+          run_compiler(context, {clang.program, "--version"}, context.scratch(), kProbeSeconds).output;
       return one_line(version.substr(0, version.find('\n'))) + (clang.is_rocm ? "" : ", without ROCm");
     };
     try {
-      Toolchain found = remembered(bench, key_of("hip 1", clang.program.native()), target, learn);
+      Toolchain found = remembered(context, key_of("hip 1", clang.program.native()), target, learn);
       if (!clang.is_rocm) found.identity = key_of("hip without rocm 1", found.identity, kHipWithoutRocm);
       return found;
     } catch (const Error& error) {
@@ -47,13 +47,15 @@ class HipCompiler : public DeviceCompiler {
   }
 
  private:
+  HalfTypes half_types() const override { return {"_Float16", "__bf16"}; }
+
   std::vector<fs::path> header_folders() const override {
     std::vector<fs::path> folders = DeviceCompiler::header_folders();
     folders.push_back(rocm_folder() / "include");
     return folders;
   }
 
-  Compiled build(Workbench& bench, const Source& source) const override {
+  Compiled build(JobContext& context, const Source& source) const override {
     const Clang clang = find_clang();
     // The id of the compilation unit would depend on the folder.
     std::vector<std::string> command = {clang.program,
@@ -61,13 +63,13 @@ class HipCompiler : public DeviceCompiler {
                                         "-std=c++20",
                                         "--cuda-device-only",
                                         "--no-gpu-bundle-output",
-                                        fmt::format("--offload-arch={}", architecture_of(source.target)),
+                                        fmt::format("--offload-arch={}", source.target.architecture()),
                                         "-fuse-cuid=none",
                                         "-ffile-prefix-map=" + source.directory.native() + "=."};
     if (clang.is_rocm) {
       command.push_back("--rocm-path=" + rocm_folder().native());
     } else {
-      const fs::path headers = bench.scratch() / "without-rocm";
+      const fs::path headers = context.scratch() / "without-rocm";
       if (fs::create_directories(headers / "hip")) write_file(headers / "hip/hip_runtime.h", kHipWithoutRocm);
       command.insert(command.end(),
                      {"-nogpulib", "-nogpuinc", "-isystem", headers, "-ffile-prefix-map=" + headers.native() + "=."});
@@ -76,7 +78,7 @@ class HipCompiler : public DeviceCompiler {
     command.insert(command.end(), source.program.flags.begin(), source.program.flags.end());
     command.insert(command.end(), {"-x", "hip", source.argument()});
     instantiate(source);
-    Compiled compiled = run(bench, source, std::move(command), "hsaco");
+    Compiled compiled = run(context, source, std::move(command), "hsaco");
     const auto says = [&](const char* words) { return compiled.failure->reason.find(words) != std::string::npos; };
     if (compiled.failure && !clang.is_rocm &&
         (says("undeclared") || says("not found") || says("no matching") || says("unknown type")))

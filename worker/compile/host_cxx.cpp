@@ -1,37 +1,35 @@
 #include "worker/compile/host_cxx.h"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 
-#include "common/error.h"
-#include "common/key.h"
-#include "common/process.h"
-#include "common/text.h"
-#include "common/wire.h"
-#include "worker/compile/elf_file.h"
-#include "worker/compile/resources.h"
+#include "common/base/key.h"
+#include "common/base/process.h"
+#include "common/base/text.h"
+#include "common/codec/keys.h"
+#include "common/codec/wire.h"
 #include "worker/host/machine.h"
+#include "worker/objects/elf_file.h"
+#include "worker/objects/resources.h"
 
 namespace ksweep {
 namespace {
 
-std::vector<std::string> cxx_command(const Workbench& bench) {
-  const auto words = split(bench.settings().cxx, " ");
+std::vector<std::string> cxx_command(const JobContext& context) {
+  const auto words = split(context.settings().cxx, " ");
   return {words.begin(), words.end()};
 }
 
-std::string ask(Workbench& bench, const std::vector<std::string>& arguments) {
-  CompilerRun run = run_cxx(bench, arguments, bench.scratch(), kProbeSeconds);
-  if (run.failure) throw Error("the C++ compiler `{}` does not work: {}", bench.settings().cxx, run.failure->reason);
+std::string ask(JobContext& context, const std::vector<std::string>& arguments) {
+  CompilerRun run = run_cxx(context, arguments, context.scratch(), kProbeSeconds);
+  if (run.failure) throw Error("the C++ compiler `{}` does not work: {}", context.settings().cxx, run.failure->reason);
   return std::move(run.output);
 }
 
 // A compiler that was rebuilt keeps its version, so its programs themselves are hashed.
-std::vector<std::string> programs_of(Workbench& bench) {
-  std::vector<std::string> names = cxx_command(bench);
+std::vector<std::string> programs_of(JobContext& context) {
+  std::vector<std::string> names = cxx_command(context);
   for (const std::string part : {"cc1plus", "cc1", "as", "ld"})
-    names.emplace_back(trim(ask(bench, {"-print-prog-name=" + part})));
+    names.emplace_back(trim(ask(context, {"-print-prog-name=" + part})));
   std::vector<std::string> programs;
   for (const std::string& name : names) {
     if (const fs::path path = find_program(name); !path.empty()) programs.push_back(path);
@@ -62,11 +60,11 @@ std::vector<std::string> exported_functions(std::string_view object) {
 
 }  // namespace
 
-Toolchain probe_cxx(Workbench& bench) {
-  std::vector<std::string> setup = cxx_command(bench);
+Toolchain probe_cxx(JobContext& context) {
+  std::vector<std::string> setup = cxx_command(context);
   setup.at(0) = find_program(setup.at(0));
   if (setup[0].empty())
-    throw Error("there is no C++ compiler `{}`; install g++ or name one with --cxx", bench.settings().cxx);
+    throw Error("there is no C++ compiler `{}`; install g++ or name one with --cxx", context.settings().cxx);
   std::vector<std::string> search_paths;
   for (const char* name : {"CPATH", "C_INCLUDE_PATH", "CPLUS_INCLUDE_PATH", "LIBRARY_PATH", "COMPILER_PATH"}) {
     const char* value = std::getenv(name);
@@ -74,35 +72,35 @@ Toolchain probe_cxx(Workbench& bench) {
   }
   const Digest key = key_of("cxx probe 1", setup, search_paths, cpu_model(), cpu_features(), KSWEEP_VERSION);
   Capability found;
-  if (const auto memo = bench.memos().find(key)) {
+  if (const auto memo = context.memos().find(key)) {
     found = decode<Capability>(*memo);
   } else {
-    const std::string version = ask(bench, {"--version"});
-    const std::string macros = ask(bench, {"-march=native", "-E", "-dM", "-x", "c++", "/dev/null"});
-    const std::vector<std::string> programs = programs_of(bench);
+    const std::string version = ask(context, {"--version"});
+    const std::string macros = ask(context, {"-march=native", "-E", "-dM", "-x", "c++", "/dev/null"});
+    const std::vector<std::string> programs = programs_of(context);
     found.description = one_line(version.substr(0, version.find('\n')));
-    found.instruction_set = native_cpu(ask(bench, {"-march=native", "-###", "-E", "-x", "c++", "/dev/null"}));
+    found.instruction_set = native_cpu(ask(context, {"-march=native", "-###", "-E", "-x", "c++", "/dev/null"}));
     found.identity = key_of("cxx 1", found.description, found.instruction_set, macros, sha256_of_files(programs),
                             std::vector(setup.begin() + 1, setup.end()), search_paths, default_cxx_flags(""));
-    bench.memos().put(key, encode(found), programs);
+    context.memos().put(key, encode(found), programs);
   }
   return {found.identity, found.description, found.instruction_set};
 }
 
-void check_cxx(Workbench& bench) {
-  const TempDir directory(bench.scratch());
+void check_cxx(JobContext& context) {
+  const TempDir directory(context.scratch());
   write_file(directory.path() / "sound.cpp", "#include <cstdint>\nextern \"C\" std::int32_t sound() { return 1; }\n");
   std::vector<std::string> arguments = default_cxx_flags("sound.cpp");
   arguments.emplace_back("sound.cpp");
-  if (const auto failure = build_shared_object(bench, arguments, directory.path(), kProbeSeconds).failure)
-    throw Error("the C++ compiler `{}` does not work: {}", bench.settings().cxx, failure->reason);
+  if (const auto failure = build_shared_object(context, arguments, directory.path(), kProbeSeconds).failure)
+    throw Error("the C++ compiler `{}` does not work: {}", context.settings().cxx, failure->reason);
 }
 
-CompilerRun run_cxx(Workbench& bench, const std::vector<std::string>& arguments, const fs::path& directory,
+CompilerRun run_cxx(JobContext& context, const std::vector<std::string>& arguments, const fs::path& directory,
                     double timeout_seconds) {
-  std::vector<std::string> command = cxx_command(bench);
+  std::vector<std::string> command = cxx_command(context);
   command.insert(command.end(), arguments.begin(), arguments.end());
-  return run_compiler(bench, std::move(command), directory, timeout_seconds);
+  return run_compiler(context, std::move(command), directory, timeout_seconds);
 }
 
 std::vector<std::string> default_cxx_flags(const std::string& main_file) {
@@ -116,19 +114,19 @@ std::vector<std::string> default_cxx_flags(const std::string& main_file) {
   return flags;
 }
 
-Compiled build_shared_object(Workbench& bench, std::vector<std::string> arguments, const fs::path& directory,
+Compiled build_shared_object(JobContext& context, std::vector<std::string> arguments, const fs::path& directory,
                              double timeout_seconds) {
-  const TempDir output(bench.scratch());
+  const TempDir output(context.scratch());
   const fs::path object = output.path() / "kernel.so";
   arguments.insert(arguments.begin(), {"-shared", "-Wl,--no-undefined,--discard-all,--as-needed", "-frandom-seed=0",
                                        "-ffile-prefix-map=" + directory.native() + "=."});
   arguments.insert(arguments.end(), {"-o", object});
-  CompilerRun run = run_cxx(bench, arguments, directory, timeout_seconds);
+  CompilerRun run = run_cxx(context, arguments, directory, timeout_seconds);
   Compiled compiled{.failure = std::move(run.failure), .repeatable = run.repeatable};
   const auto written = compiled.failure ? std::nullopt : read_object(object, compiled);
   if (!written) return compiled;
   const std::string& bytes = *written;
-  compiled.object = bench.blobs().put(bytes);
+  compiled.object = context.blobs().put(bytes);
   compiled.extension = "so";
   compiled.bytes = bytes.size();
   compiled.exports = exported_functions(bytes);

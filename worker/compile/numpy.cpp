@@ -1,5 +1,6 @@
 // Python oracles and checks are not compiled. Resolving one hashes the host's modules and files that its flags name, so
 // that a gate can tell whether they have changed.
+#include "common/codec/json.h"
 #include "worker/compile/python_compiler.h"
 
 namespace ksweep {
@@ -7,14 +8,14 @@ namespace {
 
 class NumpyCompiler : public PythonCompiler {
  public:
-  Toolchain probe(Workbench& bench, const std::string& /*target*/) const override {
-    return probe_python_package(bench, "numpy");
+  Toolchain probe(JobContext& context, const Target& /*target*/) const override {
+    return probe_python_package(context, "numpy");
   }
 
-  void check(Workbench& /*bench*/, const std::string& /*target*/) const override {}
+  void check(JobContext& /*context*/, const Target& /*target*/) const override {}
 
  private:
-  Compiled finish(Workbench& /*bench*/, const CompileJob& /*job*/, const Json& /*built*/,
+  Compiled finish(JobContext& /*context*/, const CompileJob& /*job*/, const Json& /*built*/,
                   const fs::path& /*output*/) const override {
     throw Error("a Python oracle is not compiled");
   }

@@ -1,6 +1,5 @@
 #include "worker/compile/nvrtc.h"
 
-#include "common/helper.h"
 #include "worker/gpu/vendor_api.h"
 #include "worker/host/library.h"
 
@@ -66,7 +65,7 @@ class Nvrtc {
 
 }  // namespace
 
-Helper& nvrtc_helper(Workbench& bench, const fs::path& library) {
+Helper& nvrtc_helper(JobContext& context, const fs::path& library) {
   const auto serve = [library] {
     std::optional<Nvrtc> nvrtc;
     serve_calls([&](const std::string& function, const Json& arguments) {
@@ -74,7 +73,7 @@ Helper& nvrtc_helper(Workbench& bench, const fs::path& library) {
       return function == "version" ? nvrtc->version() : nvrtc->compile(arguments);
     });
   };
-  return bench.helper("NVRTC", serve, bench.settings().memory_limit);
+  return context.helper("NVRTC", serve, context.settings().memory_limit);
 }
 
 }  // namespace ksweep

@@ -1,6 +1,7 @@
 #pragma once
 
-#include "worker/host/workbench.h"
+#include "common/helper/helper.h"
+#include "worker/host/job_context.h"
 
 namespace ksweep {
 
@@ -9,6 +10,6 @@ namespace ksweep {
 //   version                                         [major, minor]
 //   compile {directory, file, name, options, output}   {log}, and if it wrote the cubin, {symbol}: that of the
 //   templated `name`
-Helper& nvrtc_helper(Workbench& bench, const fs::path& library);
+Helper& nvrtc_helper(JobContext& context, const fs::path& library);
 
 }  // namespace ksweep

@@ -1,15 +1,13 @@
 // The device's own platform builds the kernel, in a helper that holds a context only while it does so.
-#include <fmt/format.h>
-
-#include <algorithm>
-
-#include "common/helper.h"
-#include "common/key.h"
-#include "common/text.h"
+#include "common/base/key.h"
+#include "common/base/text.h"
+#include "common/codec/keys.h"
+#include "common/codec/stored_json.h"
+#include "common/helper/helper.h"
 #include "worker/compile/device_compiler.h"
 #include "worker/compile/run_compiler.h"
+#include "worker/gpu/discovery.h"
 #include "worker/gpu/opencl_api.h"
-#include "worker/gpu/survey.h"
 
 namespace ksweep {
 namespace {
@@ -110,12 +108,13 @@ void serve() {
 
 class OpenClCompiler : public DeviceCompiler {
  public:
-  Toolchain probe(Workbench& bench, const std::string& target) const override {
-    const std::vector<GpuInfo> gpus = usable_gpus(bench, target);
+  Toolchain probe(JobContext& context, const Target& target) const override {
+    const std::vector<GpuInfo> gpus = usable_gpus(context, target);
     return {key_of("opencl 1", describe_gpus(gpus).identity), gpus[0].driver, gpus[0].model};
   }
 
  private:
+  HalfTypes half_types() const override { return {"half", "unsigned short"}; }
   std::string_view sound_source() const override { return "kernel void sound(global float* y) { y[0] = 1; }\n"; }
 
   // A platform splits its options at spaces, so macros are defined in the text. A driver's own cache may not look into
@@ -136,14 +135,14 @@ class OpenClCompiler : public DeviceCompiler {
     return {text + fmt::format("#include \"{}\"\n", source.main_file), options};
   }
 
-  Compiled build(Workbench& bench, const Source& source) const override {
-    const TempDir output(bench.scratch());
+  Compiled build(JobContext& context, const Source& source) const override {
+    const TempDir output(context.scratch());
     const fs::path file = output.path() / "kernel.bin";
     const auto [text, options] = text_and_options(source);
-    const auto reply = bench.helper("the OpenCL compiler", serve)
+    const auto reply = context.helper("the OpenCL compiler", serve)
                            .call("build",
                                  {{"directory", source.directory.native()},
-                                  {"ordinal", usable_gpus(bench, source.target).at(0).ordinal},
+                                  {"ordinal", usable_gpus(context, source.target).at(0).ordinal},
                                   {"text", text},
                                   {"options", options},
                                   {"entry", source.program.entry},
@@ -154,16 +153,16 @@ class OpenClCompiler : public DeviceCompiler {
       const std::string log = reply.error.empty() ? reply.value["log"].get<std::string>() : reply.log;
       compiled.failure = {reply.timed_out ? Status::timed_out : Status::compile_error,
                           reply.error.empty() ? first_error(log) : "while compiling: " + reply.error,
-                          bench.store_log(log)};
+                          context.store_log(log)};
     } else if (reply.value.contains("kernels")) {
       const auto names = split(reply.value.at("kernels").get_ref<const std::string&>(), ";");
       compiled.failure = missing_kernel(source.program.entry, {names.begin(), names.end()});
     } else if (const auto object = read_object(file, compiled)) {
-      compiled = {.object = bench.blobs().put(*object),
+      compiled = {.object = context.blobs().put(*object),
                   .extension = "clbin",
                   .bytes = object->size(),
                   .symbol = source.program.entry,
-                  .metadata = dump(reply.value["metadata"]),
+                  .info = launch_info_from(reply.value["metadata"]),
                   .resources = from_json<std::vector<Resource>>(reply.value["resources"])};
     }
     return compiled;

@@ -1,7 +1,9 @@
 #include "worker/compile/python_compiler.h"
 
-#include "common/key.h"
-#include "common/wire.h"
+#include "common/base/key.h"
+#include "common/codec/keys.h"
+#include "common/codec/stored_json.h"
+#include "common/codec/wire.h"
 #include "worker/host/python_tools.h"
 
 namespace ksweep {
@@ -14,41 +16,43 @@ Json describe(const BuildRequest& request, const Capability& toolchain, const So
           {"flags", request.program.flags},
           {"launch", to_json(request.launch)},
           {"threads", request.threads},
-          {"target", architecture_of(toolchain.need.target)}};
+          {"target", toolchain.need.build_target().architecture()}};
 }
 
-// torch's and NumPy's tools give each call a fresh process.
-Helper::Reply call_tool(Workbench& bench, const Need& toolchain, const std::string& function, const Json& arguments,
+bool is_sliced(Language language) { return traits_of(language).sources == SourceKind::python_slice; }
+
+// A tool that imports the user's modules gives each call a fresh process.
+Helper::Reply call_tool(JobContext& context, const Need& toolchain, const std::string& function, const Json& arguments,
                         double timeout_seconds) {
-  Helper& tool = bench.python(tool_for(toolchain));
+  Helper& tool = context.python(tool_for(toolchain));
   Helper::Reply reply = tool.call(function, arguments, timeout_seconds);
-  if (toolchain.language != Language::triton) tool.end_fork();
+  if (!is_sliced(toolchain.language.value())) tool.end_fork();
   return reply;
 }
 
-Failure failure_of(Workbench& bench, const Helper::Reply& reply) {
+Failure failure_of(JobContext& context, const Helper::Reply& reply) {
   return {reply.timed_out ? Status::timed_out : Status::compile_error,
-          reply.died ? "while compiling: " + reply.error : reply.error, bench.store_log(reply.log)};
+          reply.died ? "while compiling: " + reply.error : reply.error, context.store_log(reply.log)};
 }
 
 }  // namespace
 
 std::string tool_for(const Need& toolchain) {
-  return is_interpreter(toolchain.target) || !toolchain.language ? "interpreter"
-                                                                 : std::string(name_of(*toolchain.language));
+  return toolchain.build_target().is_interpreter() || !toolchain.language ? "interpreter"
+                                                                          : std::string(name_of(*toolchain.language));
 }
 
-Toolchain probe_python_package(Workbench& bench, const std::string& package) {
-  const std::string& python = bench.settings().python;
+Toolchain probe_python_package(JobContext& context, const std::string& package) {
+  const std::string& python = context.settings().python;
   const char* search_path = std::getenv("PYTHONPATH");
   const Digest key = key_of("python probe 1", find_program(python).native(), package,
                             std::string_view(search_path != nullptr ? search_path : ""), python_tools_sha256());
-  if (const auto memo = bench.memos().find(key)) {
+  if (const auto memo = context.memos().find(key)) {
     const auto known = decode<Capability>(*memo);
     return {known.identity, known.description};
   }
   const auto reply =
-      python_tool("probe", bench.settings(), bench.scratch()).call("describe", {{"package", package}}, 60);
+      python_tool("probe", context.settings(), context.scratch()).call("describe", {{"package", package}}, 60);
   if (!reply.error.empty()) {
     throw Error(
         "{} has no {}; install it with pip (in a checkout, `ops/setup{}`), or name an interpreter that has it with "
@@ -59,15 +63,15 @@ Toolchain probe_python_package(Workbench& bench, const std::string& package) {
   Capability found{.description = reply.value.at("description")};
   found.identity = key_of("python package 1", found.description, sha256_of_files(files), python_tools_sha256());
   for (const Json& folder : reply.value.at("search_path")) files.push_back(folder);
-  bench.memos().put(key, encode(found), files);
+  context.memos().put(key, encode(found), files);
   return {found.identity, found.description};
 }
 
-Dependencies PythonCompiler::resolve(Workbench& bench, const ResolveJob& job, const BuildRequest& request,
+Dependencies PythonCompiler::resolve(JobContext& context, const ResolveJob& job, const BuildRequest& request,
                                      const SourceTree& sources) const {
   const auto reply =
-      call_tool(bench, job.toolchain.need, "resolve", describe(request, job.toolchain, sources), job.timeout_seconds);
-  if (!reply.error.empty()) return {.failure = failure_of(bench, reply)};
+      call_tool(context, job.toolchain.need, "resolve", describe(request, job.toolchain, sources), job.timeout_seconds);
+  if (!reply.error.empty()) return {.failure = failure_of(context, reply)};
   return {.program = request.program,
           .sources = reply.value.at("sources"),
           .specialization = reply.value.at("specialization"),
@@ -77,16 +81,16 @@ Dependencies PythonCompiler::resolve(Workbench& bench, const ResolveJob& job, co
           .autotuned = from_json<std::optional<Autotuned>>(reply.value.value("autotuned", Json()))};
 }
 
-Compiled PythonCompiler::compile(Workbench& bench, const CompileJob& job, const SourceTree& sources) const {
-  const TempDir output(bench.scratch());
+Compiled PythonCompiler::compile(JobContext& context, const CompileJob& job, const SourceTree& sources) const {
+  const TempDir output(context.scratch());
   Json arguments = describe(job.example, job.toolchain, sources);
   arguments["output"] = output.path().native();
-  const auto reply = call_tool(bench, job.toolchain.need, "build", arguments, job.timeout_seconds);
-  if (reply.error.empty()) return finish(bench, job, reply.value, output.path());
+  const auto reply = call_tool(context, job.toolchain.need, "build", arguments, job.timeout_seconds);
+  if (reply.error.empty()) return finish(context, job, reply.value, output.path());
   if (reply.log.find("No space left on device") != std::string::npos) throw Error("{}", reply.error);
   // A Triton kernel keeps its key when its lines move, so a stored message would point at the wrong one.
-  return {.failure = failure_of(bench, reply),
-          .repeatable = job.unit.program.language != Language::triton && !reply.died &&
+  return {.failure = failure_of(context, reply),
+          .repeatable = !is_sliced(job.unit.program.language) && !reply.died &&
                         reply.log.find("MemoryError") == std::string::npos};
 }
 

@@ -1,13 +1,13 @@
 #pragma once
 
-#include "common/json.h"
+#include "common/codec/json_type.h"
 #include "worker/compile/compiler.h"
 
 namespace ksweep {
 
 // An installed Python package, identified by the content of its files, without importing it. Throws Error if the
 // worker's interpreter lacks it.
-Toolchain probe_python_package(Workbench& bench, const std::string& package);
+Toolchain probe_python_package(JobContext& context, const std::string& package);
 
 // The tool in worker/python that builds for it.
 std::string tool_for(const Need& toolchain);
@@ -15,13 +15,14 @@ std::string tool_for(const Need& toolchain);
 // The part that languages driven by a tool in worker/python have in common.
 class PythonCompiler : public Compiler {
  public:
-  Dependencies resolve(Workbench& bench, const ResolveJob& job, const BuildRequest& request,
+  Dependencies resolve(JobContext& context, const ResolveJob& job, const BuildRequest& request,
                        const SourceTree& sources) const override;
-  Compiled compile(Workbench& bench, const CompileJob& job, const SourceTree& sources) const override;
+  Compiled compile(JobContext& context, const CompileJob& job, const SourceTree& sources) const override;
 
  private:
   // Makes a code object of what the tool's `build` returned and left in `output`.
-  virtual Compiled finish(Workbench& bench, const CompileJob& job, const Json& built, const fs::path& output) const = 0;
+  virtual Compiled finish(JobContext& context, const CompileJob& job, const Json& built,
+                          const fs::path& output) const = 0;
 };
 
 }  // namespace ksweep

@@ -4,9 +4,8 @@
 
 #include <algorithm>
 
-#include "common/error.h"
-#include "common/process.h"
-#include "common/text.h"
+#include "common/base/process.h"
+#include "common/base/text.h"
 #include "worker/host/environment.h"
 
 namespace ksweep {
@@ -30,15 +29,15 @@ std::string first_error(std::string_view output) {
   return lines.empty() ? "" : one_line(lines.back());
 }
 
-CompilerRun run_compiler(Workbench& bench, std::vector<std::string> command, const fs::path& directory,
+CompilerRun run_compiler(JobContext& context, std::vector<std::string> command, const fs::path& directory,
                          double timeout_seconds) {
   ProcessOptions options{.command = std::move(command),
                          .directory = directory,
                          .environment = compiler_environment(),
-                         .memory_limit = bench.settings().memory_limit};
+                         .memory_limit = context.settings().memory_limit};
   options.environment->insert(
       options.environment->end(),
-      {"LC_ALL=C", "SOURCE_DATE_EPOCH=0", "TMPDIR=" + bench.scratch().native(), "PWD=" + directory.native()});
+      {"LC_ALL=C", "SOURCE_DATE_EPOCH=0", "TMPDIR=" + context.scratch().native(), "PWD=" + directory.native()});
   Process compiler(options);
   const bool succeeded = compiler.finish(timeout_seconds);
   CompilerRun run{.output = compiler.take_output()};
@@ -47,7 +46,7 @@ CompilerRun run_compiler(Workbench& bench, std::vector<std::string> command, con
   if (mentions(run.output, {"No space left on device", "Disk quota exceeded"}))
     throw Error("{}", first_error(run.output));
   Failure failure{Status::compile_error, first_error(run.output),
-                  bench.store_log(fmt::format("$ {}\n{}", fmt::join(options.command, " "), run.output))};
+                  context.store_log(fmt::format("$ {}\n{}", fmt::join(options.command, " "), run.output))};
   if (compiler.timed_out()) {
     failure.status = Status::timed_out;
     failure.reason = fmt::format("the compiler did not finish within {} s", timeout_seconds);

@@ -1,7 +1,8 @@
 // Compilers that are programs.
 #pragma once
 
-#include "worker/compile/compiler.h"
+#include "common/model/job.h"
+#include "worker/host/job_context.h"
 
 namespace ksweep {
 
@@ -14,7 +15,7 @@ struct CompilerRun {
 };
 
 // Runs one in a folder. A failure carries the first error as its reason, and the whole output as its log.
-CompilerRun run_compiler(Workbench& bench, std::vector<std::string> command, const fs::path& directory,
+CompilerRun run_compiler(JobContext& context, std::vector<std::string> command, const fs::path& directory,
                          double timeout_seconds);
 
 std::string first_error(std::string_view output);

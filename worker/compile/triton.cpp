@@ -1,36 +1,37 @@
-#include "common/key.h"
-#include "common/python_helper.h"
+#include "common/base/key.h"
+#include "common/codec/keys.h"
+#include "common/codec/stored_json.h"
+#include "common/helper/helper.h"
 #include "worker/compile/python_compiler.h"
-#include "worker/compile/resources.h"
+#include "worker/objects/resources.h"
 
 namespace ksweep {
 namespace {
 
 class TritonCompiler : public PythonCompiler {
  public:
-  Toolchain probe(Workbench& bench, const std::string& target) const override {
-    const std::string architecture(architecture_of(target));
-    const Toolchain triton = probe_python_package(bench, "triton");
+  Toolchain probe(JobContext& context, const Target& target) const override {
+    const std::string architecture(target.architecture());
+    const Toolchain triton = probe_python_package(context, "triton");
     return {key_of("triton 1", triton.identity, architecture), triton.description, architecture};
   }
 
-  void check(Workbench& bench, const std::string& target) const override {
-    const TempDir output(bench.scratch());
-    const auto reply =
-        bench.python(tool_for({Language::triton, target}))
-            .call("check", {{"target", architecture_of(target)}, {"output", output.path().native()}}, 300);
-    if (!reply.error.empty()) throw Error("Triton does not work for {}: {}", target, reply.error);
+  void check(JobContext& context, const Target& target) const override {
+    const TempDir output(context.scratch());
+    const auto reply = context.python(tool_for({Language::triton, target}))
+                           .call("check", {{"target", target.architecture()}, {"output", output.path().native()}}, 300);
+    if (!reply.error.empty()) throw Error("Triton does not work for {}: {}", target.text(), reply.error);
   }
 
  private:
-  Compiled finish(Workbench& bench, const CompileJob& /*job*/, const Json& built,
+  Compiled finish(JobContext& context, const CompileJob& /*job*/, const Json& built,
                   const fs::path& output) const override {
     const std::string object = read_file(output / "object");
-    return {.object = bench.blobs().put(object),
+    return {.object = context.blobs().put(object),
             .extension = built.at("extension"),
             .bytes = object.size(),
             .symbol = built.at("symbol"),
-            .metadata = dump(built.at("metadata")),
+            .info = launch_info_from(built.at("metadata")),
             .resources = resources_of(object, built.at("symbol"), built.at("metadata").value("shared", 0))};
   }
 };

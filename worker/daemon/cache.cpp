@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <unordered_set>
 
-#include "common/wire.h"
-#include "worker/host/workbench.h"
+#include "common/codec/wire.h"
+#include "worker/host/job_context.h"
 
 namespace ksweep {
 

@@ -5,16 +5,17 @@
 #include <set>
 #include <thread>
 
-#include "common/log.h"
-#include "common/state_dir.h"
-#include "common/text.h"
+#include "common/base/log.h"
+#include "common/base/state_dir.h"
+#include "common/base/text.h"
+#include "common/net/tick.h"
 #include "worker/daemon/fetcher.h"
-#include "worker/daemon/lease_book.h"
+#include "worker/daemon/lease_table.h"
 #include "worker/daemon/slot.h"
 #include "worker/daemon/uplink.h"
 #include "worker/host/disk.h"
+#include "worker/host/job_context.h"
 #include "worker/host/machine.h"
-#include "worker/host/workbench.h"
 
 namespace ksweep {
 namespace {
@@ -25,14 +26,14 @@ using namespace std::chrono_literals;
 constexpr double kSecondsToDeliver = 10;
 constexpr std::size_t kWaitingForEachHeldBack = 6;
 
-class Daemon : private LeaseBook::Hands {
+class Daemon : private LeaseTable::Callbacks {
  public:
   Daemon(const WorkerSettings& settings, const Destination& destination, const std::vector<std::string>& runner_command)
       : settings_(settings),
         cache_(settings),
         uplink_(destination, settings.local),
         fetcher_(cache_, link_),
-        book_(describe_worker(settings), *this) {
+        leases_(describe_worker(settings), *this) {
     for (std::uint32_t i = 0; i < settings.slots; ++i) {
       slots_.emplace_back(loop_, runner_command,
                           [this](Lease lease, Outcome outcome) { finish(lease, std::move(outcome)); });
@@ -48,14 +49,14 @@ class Daemon : private LeaseBook::Hands {
     const EventLoop::Handle handles[] = {
         loop_.on_readable(link_.fd(), [] {}),
         loop_.before_waiting([this] { serve(); }),
-        loop_.every(1s, [this] { tick(); }),
-        loop_.on_signal(SIGTERM, [this] { settings_.local || is_draining_ ? loop_.stop() : book_.drain(); }),
+        loop_.every(tick_period(), [this] { tick(); }),
+        loop_.on_signal(SIGTERM, [this] { settings_.local || is_draining_ ? loop_.stop() : leases_.drain(); }),
         loop_.on_signal(SIGINT, [this] { loop_.stop(); }),
     };
-    book_.beat();
+    leases_.beat();
     loop_.run();
     if (settings_.local) return;
-    book_.leave();
+    leases_.leave();
     link_.flush();
     // ZeroMQ drops what it has not sent when the socket closes.
     if (link_.condition().connected) std::this_thread::sleep_for(100ms);
@@ -69,22 +70,23 @@ class Daemon : private LeaseBook::Hands {
       for (Message& message : envelope->messages)
         std::visit([this](auto& content) { handle(std::move(content)); }, message);
     }
-    for (const Lease lease : std::exchange(delivered_, {})) book_.report(lease);
-    if (std::exchange(may_start_, false)) book_.advance();
+    for (const Lease lease : std::exchange(delivered_, {})) leases_.report(lease);
+    if (std::exchange(may_start_, false)) leases_.advance();
     // While many short jobs wait, their outcomes leave in groups. The next heartbeat is the latest that they wait for.
-    if (!link_.holds_only_outcomes(book_.waiting() / kWaitingForEachHeldBack)) link_.flush();
+    if (!link_.holds_only_outcomes(leases_.waiting() / kWaitingForEachHeldBack)) link_.flush();
     if (link_.has_input()) loop_.wake();
-    if (book_.intent() != Intent::draining) return;
+    if (leases_.intent() != Intent::draining) return;
     if (!std::exchange(is_draining_, true)) log_line("draining: running jobs are finished first; SIGINT stops them");
-    if (book_.is_running() && std::ranges::any_of(slots_, [](const Slot& slot) { return slot.lease().has_value(); }))
+    if (leases_.is_running() && std::ranges::any_of(slots_, [](const Slot& slot) { return slot.lease().has_value(); }))
       return;
-    if ((!book_.is_running() && !book_.has_outcomes()) || uplink_.silent_seconds() > kSecondsToDeliver) loop_.stop();
+    if ((!leases_.is_running() && !leases_.has_outcomes()) || uplink_.silent_seconds() > kSecondsToDeliver)
+      loop_.stop();
   }
 
   void tick() {
     constexpr int kTicksToDropTransfers = 60;
     uplink_.tend();
-    book_.beat();
+    leases_.beat();
     if (++ticks_ % kTicksToDropTransfers == 0) cache_.blobs().drop_stalled();
     if (has_worked_ && Clock::now() >= next_trim_) trim_cache();
     leave_if_idle();
@@ -93,11 +95,11 @@ class Daemon : private LeaseBook::Hands {
   void leave_if_idle() {
     if (!work_.empty()) worked_ = Clock::now();
     if (settings_.idle_seconds == 0 || is_draining_ || seconds_since(worked_) < settings_.idle_seconds ||
-        book_.waiting() > 0)
+        leases_.waiting() > 0)
       return;
     log_line("no work for {}", format_span(settings_.idle_seconds));
     is_draining_ = true;
-    book_.drain();
+    leases_.drain();
   }
 
   // It takes at most a fiftieth of the daemon's time, however many files there are.
@@ -109,26 +111,26 @@ class Daemon : private LeaseBook::Hands {
       if (slot.lease()) busy_since = std::min(busy_since, slot.started() - 100ms);
     }
     try {
-      cache_.trim(book_.blobs_in_use(), busy_since);
+      cache_.trim(leases_.blobs_in_use(), busy_since);
     } catch (const std::exception& error) {
       log_line("cannot trim the cache: {}", error.what());
     }
-    has_worked_ = book_.is_running() || book_.has_outcomes();
+    has_worked_ = leases_.is_running() || leases_.has_outcomes();
     next_trim_ = start + 50 * (Clock::now() - start);
   }
 
   void handle(Assign assign) {
-    book_.handle(std::move(assign));
+    leases_.handle(std::move(assign));
     may_start_ = has_worked_ = true;
   }
 
   void handle(const Release& release) {
-    book_.handle(release);
+    leases_.handle(release);
     may_start_ = true;
   }
 
-  void handle(const Heard& heard) {
-    book_.handle(heard);
+  void handle(const HeartbeatAck& acknowledged) {
+    leases_.handle(acknowledged);
     fetcher_.drop_unanswered();
     may_start_ = true;
   }
@@ -136,7 +138,7 @@ class Daemon : private LeaseBook::Hands {
   void handle(const Chunk& chunk) { may_start_ |= fetcher_.receive(chunk); }
 
   void handle(const GetChunk& wanted) {
-    const Outcome* outcome = book_.outcome(wanted.lease);
+    const Outcome* outcome = leases_.outcome(wanted.lease);
     if (outcome == nullptr || !std::ranges::binary_search(outputs_of(outcome->answer), wanted.blob)) return;
     try {
       Chunk chunk = read_chunk(wanted, cache_.blobs().path(wanted.blob));
@@ -145,12 +147,12 @@ class Daemon : private LeaseBook::Hands {
       if (is_last && refused_.erase(wanted.blob) == 0) delivered_.insert(wanted.lease);
       link_.send(std::move(chunk));
     } catch (const Error& error) {
-      book_.finish(wanted.lease, {explain(error.what())});
+      leases_.finish(wanted.lease, {explain(error.what())});
     }
   }
 
   void handle(const Refusal& refusal) {
-    if (refusal.ground == Ground::shut_out)
+    if (refusal.kind == RefusalKind::access_denied)
       throw Error("the coordinator refused this worker: {}", one_line(refusal.reason));
     if (fetcher_.refused(refusal)) {
       may_start_ = true;
@@ -171,7 +173,7 @@ class Daemon : private LeaseBook::Hands {
       if (!settings_.local) log_line("could not do a job: {}", aborted->reason);
     }
     if (work_.erase(lease) > 0) worked_ = Clock::now();
-    book_.finish(lease, std::move(outcome));
+    leases_.finish(lease, std::move(outcome));
     may_start_ = true;
   }
 
@@ -214,7 +216,7 @@ class Daemon : private LeaseBook::Hands {
   Uplink uplink_;
   Link& link_ = uplink_.link();
   Fetcher fetcher_;
-  LeaseBook book_;
+  LeaseTable leases_;
   std::list<Slot> slots_;
   std::set<Lease> delivered_;  // whose outcome's blobs were just sent
   std::set<Lease> work_;       // that run, but for probes

@@ -1,7 +1,5 @@
 #pragma once
 
-#include <functional>
-
 #include "common/net/link.h"
 #include "worker/host/settings.h"
 

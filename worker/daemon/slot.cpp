@@ -1,6 +1,6 @@
 #include "worker/daemon/slot.h"
 
-#include "common/wire.h"
+#include "common/codec/wire.h"
 
 namespace ksweep {
 

@@ -1,8 +1,8 @@
 #pragma once
 
-#include "common/event_loop.h"
-#include "common/process.h"
-#include "common/protocol.h"
+#include "common/base/event_loop.h"
+#include "common/base/process.h"
+#include "common/model/fleet.h"
 
 namespace ksweep {
 

@@ -1,6 +1,8 @@
 #include "worker/daemon/uplink.h"
 
-#include "common/log.h"
+#include <algorithm>
+
+#include "common/base/log.h"
 #include "common/net/client.h"
 
 namespace ksweep {

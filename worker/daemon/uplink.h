@@ -1,7 +1,7 @@
 #pragma once
 
+#include "common/base/process.h"
 #include "common/net/link.h"
-#include "common/process.h"
 
 namespace ksweep {
 

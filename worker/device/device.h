@@ -1,11 +1,11 @@
 // What a heat needs from a device. Guards, oracles, rounds and evidence are built on this alone, so a new kind of
-// device is a file in this folder and a line in device.cpp.
+// device is a file in worker/backends and a line in devices.cpp there.
 #pragma once
 
-#include <memory>
-#include <span>
+#include <stdexcept>
 
-#include "worker/host/workbench.h"
+#include "common/codec/json_type.h"
+#include "common/model/evidence.h"
 
 namespace ksweep {
 
@@ -26,8 +26,8 @@ struct BufferSpec {
   std::size_t data_bytes = 0;
   bool restored = false;  // before each batch, to what was last written
   bool is_table = false;  // of other buffers' data_address()
-  KSWEEP_FIELDS(BufferSpec, name, bytes, data_offset, data_bytes, restored, is_table);
 };
+const JsonType& json_type(Of<BufferSpec>);
 
 struct Batches {
   std::uint64_t calls = 1;
@@ -37,16 +37,16 @@ struct Batches {
   Cache cache = Cache::warm;
   bool idle_events = false;  // records events, though the mode does not read them
   double linger_ms = 0;      // how long threads that outlive the last call get to show themselves
-  KSWEEP_FIELDS(Batches, calls, samples, warmup_ms, mode, cache, idle_events, linger_ms);
 };
+const JsonType& json_type(Of<Batches>);
 
 struct Overwrite {
   std::size_t buffer = 0;
   std::size_t offset = 0;  // in the buffer
   std::size_t bytes = 0;
   std::size_t source = 0;  // the offset of the new bytes in the file
-  KSWEEP_FIELDS(Overwrite, buffer, offset, bytes, source);
 };
+const JsonType& json_type(Of<Overwrite>);
 
 // Single calls that follow the batches at once. Before each, the buffers are restored as for a batch and then
 // overwritten in part, so the kernel finds its outputs as its last call left them.
@@ -54,20 +54,20 @@ struct LaterCalls {
   std::string path;  // of a SharedBuffer with the new bytes
   std::size_t bytes = 0;
   std::vector<std::vector<Overwrite>> calls;
-  KSWEEP_FIELDS(LaterCalls, path, bytes, calls);
 };
+const JsonType& json_type(Of<LaterCalls>);
 
-// One loaded instance of a variant. Its failure leaves the others usable.
+// One loaded instance of a variant. A call runs all of its steps. Its failure leaves the other instances usable.
 class Kernel {
  public:
   virtual ~Kernel() = default;
   // Returns the microseconds of each sample's batch, and then of each later call. After a KernelFailure the instance
   // is unusable.
   virtual std::vector<double> run(const Batches& batches, const LaterCalls& later, double timeout_seconds) = 0;
-  // What it has printed.
+  // What the kernel has printed.
   virtual std::string take_output() = 0;
-  // Whether another's failure has cost it what it kept from its earlier calls.
-  virtual bool has_forgotten() const { return false; }
+  // True if the GPU context was restarted since this kernel last ran, which resets its device globals.
+  virtual bool was_reset() const { return false; }
   // These two are known after a run. The first says how it changed its thread's floating-point mode, if it did.
   virtual std::optional<std::string> float_mode_change() const { return std::nullopt; }
   virtual bool uses_openmp() const { return false; }
@@ -82,25 +82,25 @@ class Device {
   // Valid until the buffer is next written, or a kernel runs.
   virtual std::span<const std::byte> read(std::size_t buffer) = 0;
 
-  // `buffers` has an entry for each tensor of the launch. Faults in loading are reported by the first run().
-  virtual std::unique_ptr<Kernel> load(const Descriptor& descriptor, std::vector<std::size_t> buffers) = 0;
+  // `buffers` has an entry for each of the executable's tensors. Faults in loading are reported by the first run().
+  virtual std::unique_ptr<Kernel> load(const Executable& executable, std::vector<std::size_t> buffers) = 0;
 
   // The same with that many OpenMP threads, spread over the cores.
-  virtual std::unique_ptr<Kernel> load_on_threads(const Descriptor& descriptor, std::vector<std::size_t> buffers,
+  virtual std::unique_ptr<Kernel> load_on_threads(const Executable& executable, std::vector<std::size_t> buffers,
                                                   std::uint32_t /*threads*/) {
-    return load(descriptor, std::move(buffers));
+    return load(executable, std::move(buffers));
   }
 
-  // From now on nothing else disturbs the device. False if the host's timing lock was needed and not obtained.
+  // Keeps other work off the device from now on. False if the host's timing lock was needed and not obtained.
   virtual bool hold() = 0;
   // The host cores that kernels are pinned to.
   virtual std::vector<std::uint32_t> cores() const = 0;
 
-  // A kernel wrote out of bounds, perhaps also where no check looks.
+  // Tells the device that a kernel wrote out of bounds, perhaps also where no check looks.
   virtual void note_stray_writes() {}
-  // Its state at the end of the last run, if that can be read.
+  // The device's state at the end of the last run, if that can be read.
   virtual std::optional<Conditions> conditions() const { return std::nullopt; }
-  // Adds what tells it from others of its model.
+  // Adds what distinguishes this device from others of its model.
   virtual void identify(HeatEvidence& /*evidence*/) const {}
 };
 
@@ -108,10 +108,5 @@ struct DeviceOptions {
   std::uint32_t threads = 1;
   bool timed = false;
 };
-
-// Throws Error if the host has no device for the target.
-Capability probe_device(Workbench& bench, const std::string& target);
-std::unique_ptr<Device> open_device(Workbench& bench, const std::string& target, std::vector<BufferSpec> buffers,
-                                    const DeviceOptions& options);
 
 }  // namespace ksweep

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "common/base/files.h"
 #include "worker/device/device.h"
 
 namespace ksweep {

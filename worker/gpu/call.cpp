@@ -1,10 +1,12 @@
 #include "worker/gpu/call.h"
 
 #include <algorithm>
+#include <map>
 
-#include "common/json.h"
-#include "common/text.h"
-#include "worker/compile/gpu_object.h"
+#include "common/base/error.h"
+#include "common/base/files.h"
+#include "common/base/text.h"
+#include "worker/objects/gpu_object.h"
 
 namespace ksweep {
 namespace {
@@ -32,107 +34,101 @@ Parameter scalar(const std::string& name, DType dtype, const Value& value) {
 
 Parameter null_pointer(const std::string& name) { return scalar(name, DType::u64, std::int64_t{0}); }
 
-Parameter pointer(const Launch& launch, const Arg& arg) {
+using Tensors = std::span<const Tensor>;
+
+Parameter pointer(Tensors tensors, const Arg& arg) {
   Parameter parameter = null_pointer(arg.name);
   parameter.kind = Parameter::Kind::tensor;
-  parameter.tensor = launch.find_tensor(arg.tensor) - launch.tensors.data();
+  parameter.tensor = position_of_tensor(tensors, arg.tensor);
+  parameter.offset = offset_bytes(tensors, arg);
   return parameter;
 }
 
-std::vector<std::int64_t> strides_of(const Tensor& tensor) {
-  if (!tensor.strides.empty()) return tensor.strides;
-  std::vector<std::int64_t> strides(tensor.shape.size(), 1);
-  for (std::size_t axis = strides.size(); axis-- > 1;) strides[axis - 1] = strides[axis] * tensor.shape[axis];
-  return strides;
-}
-
-TensorMap tensor_map(const Tensor& tensor, const Json& meta) {
+TensorMap tensor_map(const Tensor& tensor, const TensorMapInfo& info) {
   // Triton numbers fp64, bf16 and flushing fp32 as the device does, which is not as the driver does.
   const std::map<int, int> to_driver = {{8, 10}, {9, 8}, {10, 9}};
-  const int type = meta.at("elem_type");
-  TensorMap map{.element_type = to_driver.contains(type) ? to_driver.at(type) : type, .swizzle = meta.at("swizzle")};
-  const auto box = meta.at("block_size").get<std::vector<std::uint32_t>>();
-  const std::vector<std::int64_t> strides = strides_of(tensor);
-  map.box.assign(box.rbegin(), box.rend());
+  const int type = info.element_type;
+  TensorMap map{.element_type = to_driver.contains(type) ? to_driver.at(type) : type, .swizzle = info.swizzle};
+  const std::vector<std::int64_t> strides = tensor.all_strides();
+  map.box.assign(info.block_shape.rbegin(), info.block_shape.rend());
   map.shape.assign(tensor.shape.rbegin(), tensor.shape.rend());
   for (std::size_t axis = strides.size() - 1; axis-- > 0;)
-    map.byte_strides.push_back(strides[axis] * meta.at("elem_size").get<std::int64_t>());
-  if (meta.at("fp4_padded").get<bool>()) map.shape.front() *= 2;
+    map.byte_strides.push_back(strides[axis] * info.element_bytes);
+  if (info.is_padded_fp4) map.shape.front() *= 2;
   return map;
 }
 
-// A tensor map where the object uses the copy engine, else a pointer with its layout. The layout follows either again.
-void add_descriptor(const Launch& launch, const Arg& arg, const Json& meta, std::vector<Parameter>& parameters) {
-  Tensor tensor = *launch.find_tensor(arg.tensor);
+// Passes a tensor map where the object uses the copy engine, and otherwise a pointer with its layout. In both cases
+// the layout then follows again.
+void add_descriptor(Tensors tensors, const Arg& arg, const TensorMapInfo& info, std::vector<Parameter>& parameters) {
+  Tensor tensor = as_passed(tensors, arg);
+  tensor.strides = tensor.all_strides();
   const bool pads_with_nan = arg.value == Value(std::string("nan"));
   const auto add_layout = [&](DType of_lengths) {
     for (const std::int64_t length : tensor.shape) parameters.push_back(scalar(arg.name, of_lengths, length));
-    for (const std::int64_t stride : strides_of(tensor)) parameters.push_back(scalar(arg.name, DType::i64, stride));
+    for (const std::int64_t stride : tensor.strides) parameters.push_back(scalar(arg.name, DType::i64, stride));
   };
-  Parameter& first = parameters.emplace_back(pointer(launch, arg));
-  if (meta.is_null()) {
+  Parameter& first = parameters.emplace_back(pointer(tensors, arg));
+  if (!info.is_tensor_map) {
     add_layout(DType::i64);
     parameters.push_back(scalar(arg.name, DType::bool_, pads_with_nan));
   } else {
-    if (!meta.contains("swizzle")) throw Error("`{}` needs a kind of descriptor that ksweep cannot make", arg.name);
+    if (!info.is_supported) throw Error("`{}` needs a kind of descriptor that ksweep cannot make", arg.name);
     first.kind = Parameter::Kind::tensor_map;
     first.bytes.resize(kTensorMapBytes);
-    first.map = tensor_map(tensor, meta);
+    first.map = tensor_map(tensor, info);
     first.map.pads_with_nan = pads_with_nan;
-    tensor.strides = strides_of(tensor);
     tensor.shape.back() = static_cast<std::int64_t>(first.map.shape.front());
   }
   add_layout(DType::i32);
 }
 
-void add_triton_parameters(const Launch& launch, const Json& metadata, std::vector<Parameter>& parameters) {
-  const Json maps = metadata.value("tensordesc_meta", Json());
+void add_triton_parameters(Tensors tensors, const Launch& launch, const TritonInfo& triton,
+                           std::vector<Parameter>& parameters) {
   std::size_t descriptors = 0;
-  for (const Json& parameter : metadata.at("parameters")) {
-    const std::string name = parameter.at("name");
-    const std::string type = parameter.at("type");
+  for (const auto& [name, type, value] : triton.parameters) {
     const auto arg = std::ranges::find(launch.args, name, &Arg::name);
-    const bool has_value = parameter.contains("value");
+    const bool has_value = value != Value{};
     const bool is_tensor = type.starts_with('*') || type.starts_with("tensordesc");
     if (!has_value && (arg == launch.args.end() || is_tensor != (arg->kind == ArgKind::tensor)))
       throw Error("the launch does not give `{}` as the {} that the kernel takes", name, type);
     if (type.starts_with('*') && !has_value) {
-      parameters.push_back(pointer(launch, *arg));
+      parameters.push_back(pointer(tensors, *arg));
     } else if (is_tensor && !has_value) {
-      add_descriptor(launch, *arg, maps.empty() ? Json() : maps.at(descriptors++), parameters);
+      add_descriptor(tensors, *arg, triton.tensor_maps.empty() ? TensorMapInfo() : triton.tensor_maps.at(descriptors++),
+                     parameters);
     } else if (const auto dtype = type == "u1" || type == "i1" ? DType::bool_ : parse_dtype(type)) {
-      parameters.push_back(scalar(name, *dtype, has_value ? from_json<Value>(parameter["value"]) : arg->value));
+      parameters.push_back(scalar(name, *dtype, has_value ? value : arg->value));
     } else {
       throw Error("`{}` has the type {}, which ksweep cannot pass", name, type);
     }
   }
 }
 
-Call triton_call(const Descriptor& descriptor, const Json& metadata) {
-  Call call{.symbol = descriptor.symbol,
-            .grid = axes_of(descriptor.launch.grid, "grid"),
-            .block = {metadata.at("num_warps").get<std::uint32_t>() * metadata.value("warp_size", 32U), 1, 1},
-            .shared_bytes = metadata.at("shared"),
-            .cluster = metadata.value("num_ctas", 1U),
-            .is_cooperative = metadata.value("launch_cooperative_grid", false),
-            .starts_early = metadata.value("launch_pdl", false)};
+Call triton_call(Tensors tensors, const ExecutableStep& step, const TritonInfo& triton) {
+  Call call{.symbol = step.symbol,
+            .grid = axes_of(step.launch.grid, "grid"),
+            .block = {triton.num_warps * triton.warp_size, 1, 1},
+            .shared_bytes = triton.shared_bytes,
+            .cluster = triton.num_ctas,
+            .is_cooperative = triton.is_cooperative,
+            .starts_early = triton.starts_early};
   call.grid[0] = narrowed(std::int64_t{call.grid[0]} * call.cluster, "grid");
-  call.scratch_bytes =
-      metadata.value("global_scratch_size", std::uint64_t{0}) * call.grid[0] * call.grid[1] * call.grid[2];
-  if (metadata.value("profile_scratch_size", 0) > 0) throw Error("it was built for Triton's profiler");
-  add_triton_parameters(descriptor.launch, metadata, call.parameters);
+  call.scratch_bytes = triton.scratch_bytes * call.grid[0] * call.grid[1] * call.grid[2];
+  if (triton.needs_profiler) throw Error("it was built for Triton's profiler");
+  add_triton_parameters(tensors, step.launch, triton, call.parameters);
   call.parameters.push_back(null_pointer("Triton's scratch"));
   if (call.scratch_bytes > 0) call.parameters.back().kind = Parameter::Kind::scratch;
   call.parameters.push_back(null_pointer("the scratch of Triton's profiler"));
   return call;
 }
 
-Call plain_call(const Descriptor& descriptor) {
-  const Launch& launch = descriptor.launch;
-  Call call{descriptor.symbol, axes_of(launch.grid, "grid"), axes_of(launch.block, "block"),
+Call plain_call(Tensors tensors, const ExecutableStep& step) {
+  const Launch& launch = step.launch;
+  Call call{step.symbol, axes_of(launch.grid, "grid"), axes_of(launch.block, "block"),
             narrowed(launch.shared_bytes, "shared_bytes")};
   for (const Arg& arg : launch.args) {
-    call.parameters.push_back(arg.kind == ArgKind::tensor ? pointer(launch, arg)
+    call.parameters.push_back(arg.kind == ArgKind::tensor ? pointer(tensors, arg)
                               : arg.dtype                 ? scalar(arg.name, *arg.dtype, arg.value)
                                                           : null_pointer(arg.name));
   }
@@ -154,26 +150,37 @@ void check_against(const Call& call, const std::vector<std::uint32_t>& sizes) {
 }
 
 // An OpenCL platform would take a number for a buffer.
-void check_kinds(const Call& call, const std::vector<bool>& takes_pointer) {
-  for (std::size_t i = 0; i < std::min(takes_pointer.size(), call.parameters.size()); ++i) {
+void check_kinds(const Call& call, const std::vector<ParameterKind>& kinds) {
+  for (std::size_t i = 0; i < std::min(kinds.size(), call.parameters.size()); ++i) {
     const Parameter& given = call.parameters[i];
     const bool is_tensor = given.kind == Parameter::Kind::tensor;
-    if (takes_pointer[i] ? is_tensor || given.bytes == null_pointer("").bytes : !is_tensor) continue;
-    throw Error("the kernel's parameter {} is a {}, and `{}` is not", i + 1, takes_pointer[i] ? "pointer" : "number",
-                given.name);
+    if (kinds[i] == ParameterKind::pointer ? is_tensor || given.bytes == null_pointer("").bytes : !is_tensor) continue;
+    throw Error("the kernel's parameter {} is a {}, and `{}` is not", i + 1, name_of(kinds[i]), given.name);
   }
+}
+
+Call call_of(Tensors tensors, const ExecutableStep& step, std::string object) {
+  Call call = step.info.triton ? triton_call(tensors, step, *step.info.triton) : plain_call(tensors, step);
+  check_kinds(call, step.info.parameter_kinds);
+  for (const GpuKernel& kernel : gpu_kernels(ElfFile(object))) {
+    if (kernel.symbol == call.symbol) check_against(call, kernel.parameter_sizes);
+  }
+  call.object = std::move(object);
+  return call;
 }
 
 }  // namespace
 
-Call call_of(const Descriptor& descriptor, std::string_view object) {
-  const Json metadata = descriptor.metadata.empty() ? Json::object() : Json::parse(descriptor.metadata);
-  Call call = metadata.contains("parameters") ? triton_call(descriptor, metadata) : plain_call(descriptor);
-  check_kinds(call, metadata.value("takes_pointer", std::vector<bool>()));
-  for (const GpuKernel& kernel : gpu_kernels(ElfFile(object))) {
-    if (kernel.symbol == call.symbol) check_against(call, kernel.parameter_sizes);
+std::vector<GpuStep> gpu_steps(const Executable& executable, const std::vector<std::string>& object_paths) {
+  std::vector<GpuStep> steps;
+  for (const ExecutableStep& step : executable.steps) {
+    if (step.kind == StepKind::launch) {
+      steps.emplace_back(call_of(executable.tensors, step, read_file(object_paths.at(steps.size()))));
+    } else {
+      steps.emplace_back(transfer_of(step.kind, step.launch, executable.tensors));
+    }
   }
-  return call;
+  return steps;
 }
 
 }  // namespace ksweep

@@ -1,9 +1,7 @@
-// A launch descriptor in a driver's terms.
+// An executable's steps in a driver's terms.
 #pragma once
 
-#include <array>
-
-#include "common/evidence.h"
+#include "common/model/executable.h"
 
 namespace ksweep {
 
@@ -23,10 +21,12 @@ struct Parameter {
   std::string name;
   Kind kind = Kind::value;
   std::string bytes;       // as many as it takes; only a value's are filled in
-  std::size_t tensor = 0;  // among the launch's
+  std::size_t tensor = 0;  // among the executable's
+  std::size_t offset = 0;  // of a view, in bytes
   TensorMap map;
 };
 
+// One launch.
 struct Call {
   std::string symbol;
   std::array<std::uint32_t, 3> grid{};
@@ -39,10 +39,15 @@ struct Call {
   bool starts_early = false;  // a programmatic dependent launch
   std::uint64_t scratch_bytes = 0;
 
+  std::string object;  // the code object's bytes
+
   bool is_empty() const { return grid[0] == 0 || grid[1] == 0 || grid[2] == 0; }
 };
 
-// Throws Error if the launch cannot be made, or does not fit the parameters that a cubin or hsaco declares.
-Call call_of(const Descriptor& descriptor, std::string_view object);
+using GpuStep = std::variant<Call, Transfer>;
+
+// `object_paths` has an entry for each step. Throws Error if a launch cannot be made, or does not fit the parameters
+// that a cubin or hsaco declares.
+std::vector<GpuStep> gpu_steps(const Executable& executable, const std::vector<std::string>& object_paths);
 
 }  // namespace ksweep

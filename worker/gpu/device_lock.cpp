@@ -1,10 +1,10 @@
 #include "worker/gpu/device_lock.h"
 
 #include <fcntl.h>
+#include <fmt/core.h>
 #include <sys/file.h>
 #include <sys/stat.h>
 
-#include "common/error.h"
 #include "worker/host/machine.h"
 
 namespace ksweep {

@@ -1,11 +1,11 @@
 #include "worker/gpu/driver.h"
 
 #include <atomic>
-#include <cstring>
 #include <deque>
 #include <thread>
 
-#include "common/process.h"
+#include "common/base/process.h"
+#include "worker/device/device.h"
 
 namespace ksweep {
 namespace {
@@ -13,18 +13,18 @@ namespace {
 using vendor::Address;
 using vendor::Handle;
 
-// A host function that holds the stream up. It gives way at last, so that a driver that waits for the stream while work
+// A host function that holds the stream up. It times out at last, so that a driver that waits for the stream while work
 // is being queued cannot hang.
-struct Gate {
+struct QueueBlock {
   static constexpr double kMostSeconds = 10;
 
   std::atomic<bool> is_open = true;
-  std::atomic<bool> gave_way = false;
+  std::atomic<bool> timed_out = false;
 
-  static void wait(void* gate) {
-    Gate& self = *static_cast<Gate*>(gate);
-    for (const auto start = Clock::now(); !self.is_open && !self.gave_way; std::this_thread::yield())
-      self.gave_way = seconds_since(start) > kMostSeconds;
+  static void wait(void* block) {
+    QueueBlock& self = *static_cast<QueueBlock*>(block);
+    for (const auto start = Clock::now(); !self.is_open && !self.timed_out; std::this_thread::yield())
+      self.timed_out = seconds_since(start) > kMostSeconds;
   }
 };
 
@@ -65,28 +65,15 @@ class DriverContext : public GpuContext {
   std::size_t flush_bytes() const override { return api_.flush_bytes(); }
   std::string probe_object() override { return api_.probe_object(); }
 
-  Function load(const std::string& object, const Call& call, std::span<const Memory> tensors) override {
-    Loaded& loaded = functions_.emplace_back(Loaded{object, call});
-    api_.check(api_.load_module(&loaded.module, loaded.object.c_str()), "loading the object");
-    api_.check(api_.get_function(&loaded.function, loaded.module, call.symbol.c_str()), "looking the kernel up");
-    api_.configure(loaded.function, call);
-    for (Parameter& parameter : loaded.call.parameters) {
-      using enum Parameter::Kind;
-      if (parameter.kind != value) {
-        const Address address =
-            data_address(parameter.kind == scratch ? allocate(call.scratch_bytes, 0) : tensors[parameter.tensor]);
-        std::memcpy(parameter.bytes.data(), &address, sizeof address);
-        if (parameter.kind == tensor_map) api_.encode(parameter.map, address, parameter.bytes);
-      }
-      loaded.pointers.push_back(parameter.bytes.data());
-    }
-    return functions_.size() - 1;
+  Sequence load(std::vector<GpuStep> steps, std::span<const Memory> tensors) override {
+    Loaded& loaded = sequences_.emplace_back();
+    for (GpuStep& step : steps) std::visit([&](auto& kind) { add(std::move(kind), tensors, loaded); }, step);
+    return sequences_.size() - 1;
   }
 
-  void launch(Function function, std::uint64_t calls, Queueing queueing) override {
-    Loaded& loaded = functions_.at(function);
-    if (loaded.call.is_empty()) calls = 0;
-    const bool replays = queueing == Queueing::replayed && calls > 1;
+  void launch(Sequence sequence, std::uint64_t calls, Queueing queueing) override {
+    Loaded& loaded = sequences_.at(sequence);
+    const bool replays = queueing == Queueing::replayed && calls * loaded.commands.size() > 1;
     if (replays && loaded.replayed_calls != calls) capture(loaded, calls);
     if (queueing != Queueing::plain) api_.check(api_.record(events_[0], stream_), "recording an event");
     if (replays) {
@@ -97,16 +84,16 @@ class DriverContext : public GpuContext {
     if (queueing != Queueing::plain) api_.check(api_.record(events_[1], stream_), "recording an event");
   }
 
-  void close_gate() override {
-    gate_.is_open = false;
-    api_.check(api_.call_host(stream_, Gate::wait, &gate_), "closing the gate");
+  void block_queue() override {
+    block_.is_open = false;
+    api_.check(api_.call_host(stream_, QueueBlock::wait, &block_), "blocking the queue");
   }
 
-  void open_gate() override { gate_.is_open = true; }
+  void release_queue() override { block_.is_open = true; }
 
   void finish() override {
     api_.check(api_.synchronize(stream_), "running");
-    if (gate_.gave_way)
+    if (block_.timed_out)
       throw KernelFailure(Status::launch_error, "the driver does not queue its calls, so only e2e modes can time it");
   }
 
@@ -117,10 +104,9 @@ class DriverContext : public GpuContext {
   }
 
   void clear() override {
-    for (Loaded& loaded : std::exchange(functions_, {})) {
-      forget_graph(loaded);
-      api_.check(api_.unload_module(loaded.module), "unloading an object");
-    }
+    for (Loaded& loaded : std::exchange(sequences_, {})) forget_graph(loaded);
+    for (const LoadedKernel& kernel : std::exchange(kernels_, {}))
+      api_.check(api_.unload_module(kernel.module), "unloading an object");
     for (const Allocation& memory : std::exchange(memories_, {})) api_.check(api_.release(memory.start), "freeing");
   }
 
@@ -130,20 +116,74 @@ class DriverContext : public GpuContext {
     Address data;
   };
 
-  struct Loaded {
-    std::string object;  // which HIP may go on reading
-    Call call;
+  struct LoadedKernel {
+    Call call;                    // HIP may go on reading its object
     std::vector<void*> pointers;  // into the call's parameters
     Handle module = nullptr;
     Handle function = nullptr;
+  };
+  struct Loaded {
+    std::vector<std::function<void()>> commands;  // each queues one launch, fill or copy
     Handle replay = nullptr;
     std::uint64_t replayed_calls = 0;
   };
 
   Address start(Memory memory) const { return memories_.at(memory).start; }
 
-  void enqueue(Loaded& loaded, std::uint64_t calls) {
-    for (; calls > 0; --calls) api_.launch(loaded.function, loaded.call, stream_, loaded.pointers.data());
+  void add(Call call, std::span<const Memory> tensors, Loaded& loaded) {
+    LoadedKernel& kernel = kernels_.emplace_back(LoadedKernel{std::move(call)});
+    api_.check(api_.load_module(&kernel.module, kernel.call.object.c_str()), "loading the object");
+    api_.check(api_.get_function(&kernel.function, kernel.module, kernel.call.symbol.c_str()), "looking the kernel up");
+    api_.configure(kernel.function, kernel.call);
+    for (Parameter& parameter : kernel.call.parameters) {
+      using enum Parameter::Kind;
+      if (parameter.kind != value) {
+        const Memory memory =
+            parameter.kind == scratch ? allocate(kernel.call.scratch_bytes, 0) : tensors[parameter.tensor];
+        const Address address = data_address(memory) + parameter.offset;
+        std::memcpy(parameter.bytes.data(), &address, sizeof address);
+        if (parameter.kind == tensor_map) api_.encode(parameter.map, address, parameter.bytes);
+      }
+      kernel.pointers.push_back(parameter.bytes.data());
+    }
+    if (kernel.call.is_empty()) return;
+    loaded.commands.emplace_back(
+        [this, &kernel] { api_.launch(kernel.function, kernel.call, stream_, kernel.pointers.data()); });
+  }
+
+  void add(const Transfer& transfer, std::span<const Memory> tensors, Loaded& loaded) {
+    const std::size_t bytes = transfer.run_bytes;
+    const std::uint64_t element = transfer.element;
+    // The drivers fill with at most 32 bits. A wider pattern is copied from a buffer that is full of it.
+    const bool is_wide = transfer.element_bytes == 8 && element >> 32 != (element & UINT32_MAX);
+    const Address pattern = is_wide ? upload_pattern(transfer) : 0;
+    for (const Transfer::Run& run : transfer.runs) {
+      const Address to = data_address(tensors[transfer.destination]) + run.to;
+      if (const Address from = transfer.source ? data_address(tensors[*transfer.source]) + run.from : pattern) {
+        loaded.commands.emplace_back([=, this] { api_.check(api_.copy(to, from, bytes, stream_), "copying"); });
+        continue;
+      }
+      loaded.commands.emplace_back([=, this, size = transfer.element_bytes] {
+        api_.check(size == 1   ? api_.fill_8_bits(to, element, bytes, stream_)
+                   : size == 2 ? api_.fill_16_bits(to, element, bytes / 2, stream_)
+                               : api_.fill(to, element, bytes / 4, stream_),
+                   "filling");
+      });
+    }
+  }
+
+  Address upload_pattern(const Transfer& fill) {
+    std::vector<std::byte> bytes(fill.run_bytes);
+    fill_elements(bytes, fill.element_bytes, fill.element);
+    const Memory memory = allocate(bytes.size(), 0);
+    upload(memory, 0, bytes);
+    return start(memory);
+  }
+
+  static void enqueue(const Loaded& loaded, std::uint64_t calls) {
+    for (; calls > 0; --calls) {
+      for (const auto& command : loaded.commands) command();
+    }
   }
 
   void forget_graph(Loaded& loaded) {
@@ -151,7 +191,7 @@ class DriverContext : public GpuContext {
       api_.check(api_.destroy_replay(replay), "freeing a graph");
   }
 
-  // A graph is one entry in the stream's queue, which single launches would fill behind the gate.
+  // A graph is one entry in the stream's queue, which single launches would fill while the queue is blocked.
   void capture(Loaded& loaded, std::uint64_t calls) {
     finish();
     forget_graph(loaded);
@@ -167,9 +207,10 @@ class DriverContext : public GpuContext {
   const Driver& api_;
   Handle stream_ = nullptr;
   std::array<Handle, 2> events_{};
-  Gate gate_;
+  QueueBlock block_;
   std::vector<Allocation> memories_;
-  std::deque<Loaded> functions_;
+  std::deque<LoadedKernel> kernels_;
+  std::vector<Loaded> sequences_;
 };
 
 }  // namespace

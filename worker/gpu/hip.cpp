@@ -1,7 +1,9 @@
 #include <algorithm>
+#include <cctype>
 
-#include "worker/compile/rocm.h"
+#include "worker/device/device.h"
 #include "worker/gpu/driver.h"
+#include "worker/host/rocm.h"
 
 namespace ksweep {
 namespace {
@@ -18,7 +20,7 @@ class Hip : public Driver {
     // Its bytes are the digits that ROCR_VISIBLE_DEVICES takes. Some cards have none.
     const bool has_digits = std::ranges::all_of(info.uuid, [](unsigned char byte) { return std::isxdigit(byte) != 0; });
     info.uuid = has_digits ? "GPU-" + info.uuid : fmt::format("AMD-{}", device);
-    info.architecture = architecture_of(properties.architecture.data());
+    info.architecture = Target(properties.architecture.data()).architecture();
     info.driver = fmt::format("HIP {}.{}", number / 10'000'000, number / 100'000 % 100);
   }
 

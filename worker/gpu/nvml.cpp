@@ -1,5 +1,8 @@
 #include "worker/gpu/nvml.h"
 
+#include <algorithm>
+#include <utility>
+
 #include "worker/host/library.h"
 
 namespace ksweep {

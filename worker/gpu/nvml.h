@@ -1,6 +1,6 @@
 #pragma once
 
-#include "common/evidence.h"
+#include "common/model/evidence.h"
 #include "worker/gpu/vendor_api.h"
 
 namespace ksweep {

@@ -1,9 +1,10 @@
 #include <sys/mman.h>
 
-#include <algorithm>
+#include <map>
 
-#include "common/error.h"
-#include "common/text.h"
+#include "common/base/error.h"
+#include "common/base/files.h"
+#include "common/base/text.h"
 #include "worker/gpu/opencl_api.h"
 
 namespace ksweep {
@@ -31,20 +32,10 @@ class OpenClContext : public GpuContext, private OpenCl {
       own = &memory.space[kGap];
       if (mprotect(own, bytes, PROT_READ | PROT_WRITE) != 0) check(CL_MEM_OBJECT_ALLOCATION_FAILURE, "allocating");
     }
-    const cl_buffer_region region{data_offset, bytes - data_offset};
+    memory.bytes = bytes;
+    memory.data_offset = data_offset;
     memory.whole = make("allocating", clCreateBuffer, context_,
                         CL_MEM_READ_WRITE | (is_host_ ? CL_MEM_USE_HOST_PTR : 0), bytes, own);
-    const cl_uint alignment = value<cl_uint>(clGetDeviceInfo, device_, CL_DEVICE_MEM_BASE_ADDR_ALIGN) / 8;
-    if (data_offset % alignment == 0) {
-      memory.data =
-          make("allocating", clCreateSubBuffer, memory.whole, CL_MEM_READ_WRITE, CL_BUFFER_CREATE_TYPE_REGION, &region);
-    } else if (is_host_) {
-      memory.data = make("allocating", clCreateBuffer, context_, CL_MEM_READ_WRITE | CL_MEM_USE_HOST_PTR, region.size,
-                         static_cast<std::byte*>(own) + data_offset);
-    } else {
-      throw KernelFailure(Status::launch_error,
-                          fmt::format("this OpenCL device takes an `offset` only in steps of {} bytes", alignment));
-    }
     return memories_.size() - 1;
   }
 
@@ -86,51 +77,34 @@ class OpenClContext : public GpuContext, private OpenCl {
     return binary;
   }
 
-  Function load(const std::string& object, const Call& call, std::span<const Memory> tensors) override {
-    const std::size_t size = object.size();
-    const auto* binary = reinterpret_cast<const unsigned char*>(object.data());
-    Loaded& loaded = functions_.emplace_back(Loaded{call});
-    loaded.program =
-        make("loading the object", clCreateProgramWithBinary, context_, 1, &device_, &size, &binary, nullptr);
-    check(clBuildProgram(loaded.program, 1, &device_, "", nullptr, nullptr), "loading the object");
-    loaded.kernel = make("looking the kernel up", clCreateKernel, loaded.program, call.symbol.c_str());
-    pass_arguments(loaded.kernel, call, tensors);
-    // PoCL would end the process.
-    const auto needed = value<cl_ulong>(clGetKernelWorkGroupInfo, loaded.kernel, device_, CL_KERNEL_LOCAL_MEM_SIZE);
-    const auto most = value<cl_ulong>(clGetDeviceInfo, device_, CL_DEVICE_LOCAL_MEM_SIZE);
-    if (std::max<cl_ulong>(needed, call.shared_bytes) > most)
-      throw Error("it needs more local memory than the device's {}", format_bytes(static_cast<double>(most)));
-    return functions_.size() - 1;
+  Sequence load(std::vector<GpuStep> steps, std::span<const Memory> tensors) override {
+    std::vector<Command>& commands = sequences_.emplace_back();
+    for (const GpuStep& step : steps) std::visit([&](const auto& kind) { add(kind, tensors, commands); }, step);
+    return sequences_.size() - 1;
   }
 
-  void launch(Function function, std::uint64_t calls, Queueing queueing) override {
-    const auto& [call, program, kernel] = functions_.at(function);
-    std::array<std::size_t, 3> all{};
-    std::array<std::size_t, 3> group{};
-    for (std::size_t axis = 0; axis < all.size(); ++axis)
-      all[axis] = (group[axis] = call.block[axis]) * call.grid[axis];
-    const cl_uint axes = all[2] > 1 ? 3 : all[1] > 1 ? 2 : 1;
-    if (call.is_empty()) calls = 0;
+  void launch(Sequence sequence, std::uint64_t calls, Queueing queueing) override {
+    const std::vector<Command>& commands = sequences_.at(sequence);
+    const std::uint64_t count = calls * commands.size();
     if (queueing != Queueing::plain) {
       for (cl_event event : std::exchange(events_, {})) clReleaseEvent(event);
-      for (int i = 0; calls == 0 && i < 2; ++i)
+      for (int i = 0; count == 0 && i < 2; ++i)
         check(clEnqueueMarkerWithWaitList(queue_, 0, nullptr, &events_.emplace_back()), "queueing a marker");
     }
-    for (std::uint64_t i = 0; i < calls; ++i) {
-      cl_event* event = queueing != Queueing::plain && (i == 0 || i + 1 == calls) ? &events_.emplace_back() : nullptr;
-      check(clEnqueueNDRangeKernel(queue_, kernel, axes, nullptr, all.data(), group.data(), 0, nullptr, event),
-            "the launch");
+    for (std::uint64_t i = 0; i < count; ++i) {
+      const bool has_event = queueing != Queueing::plain && (i == 0 || i + 1 == count);
+      commands[i % commands.size()](has_event ? &events_.emplace_back() : nullptr);
     }
   }
 
-  void close_gate() override {
-    gate_ = make("closing the gate", clCreateUserEvent, context_);
-    check(clEnqueueBarrierWithWaitList(queue_, 1, &gate_, nullptr), "closing the gate");
+  void block_queue() override {
+    block_ = make("blocking the queue", clCreateUserEvent, context_);
+    check(clEnqueueBarrierWithWaitList(queue_, 1, &block_, nullptr), "blocking the queue");
   }
 
-  void open_gate() override {
-    check(clSetUserEventStatus(gate_, CL_COMPLETE), "opening the gate");
-    clReleaseEvent(gate_);
+  void release_queue() override {
+    check(clSetUserEventStatus(block_, CL_COMPLETE), "releasing the queue");
+    clReleaseEvent(block_);
   }
 
   void finish() override { check(clFinish(queue_), "running it", Status::crashed); }
@@ -143,12 +117,11 @@ class OpenClContext : public GpuContext, private OpenCl {
 
   void clear() override {
     for (cl_event event : std::exchange(events_, {})) clReleaseEvent(event);
-    for (const Loaded& loaded : std::exchange(functions_, {})) {
-      clReleaseKernel(loaded.kernel);
-      clReleaseProgram(loaded.program);
-    }
+    sequences_.clear();
+    for (cl_kernel kernel : std::exchange(kernels_, {})) clReleaseKernel(kernel);
+    for (cl_program program : std::exchange(programs_, {})) clReleaseProgram(program);
     for (const Allocation& memory : std::exchange(memories_, {})) {
-      clReleaseMemObject(memory.data);
+      for (const auto& [offset, part] : memory.parts) clReleaseMemObject(part);
       clReleaseMemObject(memory.whole);
       if (is_host_) munmap(memory.space.data(), memory.space.size());
     }
@@ -157,20 +130,82 @@ class OpenClContext : public GpuContext, private OpenCl {
  private:
   struct Allocation {
     cl_mem whole = nullptr;
-    cl_mem data = nullptr;
+    std::size_t bytes = 0;
+    std::size_t data_offset = 0;
+    std::map<std::size_t, cl_mem> parts;  // that kernels get, by their offset
     std::span<std::byte> space;
   };
-
-  struct Loaded {
-    Call call;
-    cl_program program = nullptr;
-    cl_kernel kernel = nullptr;
-  };
+  // Queues one launch, fill or copy, and makes an event for it if the pointer is not null.
+  using Command = std::function<void(cl_event*)>;
 
   cl_mem whole(Memory memory) const { return memories_.at(memory).whole; }
 
+  // OpenCL has no pointers on the host, so each address that a kernel gets is a buffer of its own.
+  const cl_mem& part_of(Allocation& memory, std::size_t view_offset) {
+    const std::size_t offset = memory.data_offset + view_offset;
+    if (const auto known = memory.parts.find(offset); known != memory.parts.end()) return known->second;
+    const cl_buffer_region region{offset, memory.bytes - offset};
+    const cl_uint alignment = value<cl_uint>(clGetDeviceInfo, device_, CL_DEVICE_MEM_BASE_ADDR_ALIGN) / 8;
+    if (offset % alignment == 0) {
+      return memory.parts[offset] = make("allocating", clCreateSubBuffer, memory.whole, CL_MEM_READ_WRITE,
+                                         CL_BUFFER_CREATE_TYPE_REGION, &region);
+    }
+    if (!is_host_) throw Error("this OpenCL device takes an `offset` only in steps of {} bytes", alignment);
+    return memory.parts[offset] = make("allocating", clCreateBuffer, context_, CL_MEM_READ_WRITE | CL_MEM_USE_HOST_PTR,
+                                       region.size, &memory.space[kGap + offset]);
+  }
+
+  cl_kernel load_kernel(const Call& call) {
+    const std::size_t size = call.object.size();
+    const auto* binary = reinterpret_cast<const unsigned char*>(call.object.data());
+    cl_program program = programs_.emplace_back(
+        make("loading the object", clCreateProgramWithBinary, context_, 1, &device_, &size, &binary, nullptr));
+    check(clBuildProgram(program, 1, &device_, "", nullptr, nullptr), "loading the object");
+    return kernels_.emplace_back(make("looking the kernel up", clCreateKernel, program, call.symbol.c_str()));
+  }
+
+  void add(const Call& call, std::span<const Memory> tensors, std::vector<Command>& commands) {
+    cl_kernel kernel = load_kernel(call);
+    pass_arguments(kernel, call, tensors);
+    // PoCL would end the process.
+    const auto needed = value<cl_ulong>(clGetKernelWorkGroupInfo, kernel, device_, CL_KERNEL_LOCAL_MEM_SIZE);
+    const auto most = value<cl_ulong>(clGetDeviceInfo, device_, CL_DEVICE_LOCAL_MEM_SIZE);
+    if (std::max<cl_ulong>(needed, call.shared_bytes) > most)
+      throw Error("it needs more local memory than the device's {}", format_bytes(static_cast<double>(most)));
+    if (call.is_empty()) return;
+    std::array<std::size_t, 3> all{};
+    std::array<std::size_t, 3> group{};
+    for (std::size_t axis = 0; axis < all.size(); ++axis)
+      all[axis] = (group[axis] = call.block[axis]) * call.grid[axis];
+    const cl_uint axes = all[2] > 1 ? 3 : all[1] > 1 ? 2 : 1;
+    commands.emplace_back([=, this](cl_event* event) {
+      check(clEnqueueNDRangeKernel(queue_, kernel, axes, nullptr, all.data(), group.data(), 0, nullptr, event),
+            "the launch");
+    });
+  }
+
+  void add(const Transfer& transfer, std::span<const Memory> tensors, std::vector<Command>& commands) {
+    const Allocation& destination = memories_.at(tensors[transfer.destination]);
+    const Allocation& source = transfer.source ? memories_.at(tensors[*transfer.source]) : destination;
+    for (const Transfer::Run& run : transfer.runs) {
+      const std::size_t from = source.data_offset + run.from;
+      const std::size_t to = destination.data_offset + run.to;
+      const std::size_t bytes = transfer.run_bytes;
+      if (transfer.source) {
+        commands.emplace_back([=, this, in = source.whole, out = destination.whole](cl_event* event) {
+          check(clEnqueueCopyBuffer(queue_, in, out, from, to, bytes, 0, nullptr, event), "copying");
+        });
+        continue;
+      }
+      commands.emplace_back([=, this, out = destination.whole, element = transfer.element,
+                             size = transfer.element_bytes](cl_event* event) {
+        check(clEnqueueFillBuffer(queue_, out, &element, size, to, bytes, 0, nullptr, event), "filling");
+      });
+    }
+  }
+
   // `shared_bytes` is the size of a last parameter in local memory.
-  void pass_arguments(cl_kernel kernel, const Call& call, std::span<const Memory> tensors) const {
+  void pass_arguments(cl_kernel kernel, const Call& call, std::span<const Memory> tensors) {
     const auto declared = value<cl_uint>(clGetKernelInfo, kernel, CL_KERNEL_NUM_ARGS);
     if (declared != call.parameters.size() + (call.shared_bytes > 0 ? 1 : 0)) {
       throw Error("the kernel has {}, and the launch gives {}{}", counted(declared, "parameter"),
@@ -180,7 +215,7 @@ class OpenClContext : public GpuContext, private OpenCl {
     for (const Parameter& parameter : call.parameters) {
       const void* argument = parameter.bytes.data();
       if (parameter.kind == Parameter::Kind::tensor)
-        argument = static_cast<const void*>(&memories_.at(tensors[parameter.tensor]).data);
+        argument = static_cast<const void*>(&part_of(memories_.at(tensors[parameter.tensor]), parameter.offset));
       check(clSetKernelArg(kernel, position++, parameter.bytes.size(), argument),
             fmt::format("passing `{}`", parameter.name));
     }
@@ -192,10 +227,12 @@ class OpenClContext : public GpuContext, private OpenCl {
   cl_device_id device_;
   cl_context context_;
   cl_command_queue queue_;
-  cl_event gate_ = nullptr;
+  cl_event block_ = nullptr;
   std::vector<cl_event> events_;
   std::vector<Allocation> memories_;
-  std::vector<Loaded> functions_;
+  std::vector<cl_program> programs_;
+  std::vector<cl_kernel> kernels_;
+  std::vector<std::vector<Command>> sequences_;
 };
 
 class OpenClPlatform : public GpuPlatform {

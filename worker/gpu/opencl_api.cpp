@@ -1,7 +1,9 @@
 #include "worker/gpu/opencl_api.h"
 
-#include "common/key.h"
-#include "common/text.h"
+#include <map>
+
+#include "common/base/key.h"
+#include "common/base/text.h"
 #include "worker/gpu/vendor_api.h"
 #include "worker/host/library.h"
 

@@ -4,6 +4,7 @@
 #define CL_TARGET_OPENCL_VERSION 120
 #include <CL/cl_ext.h>
 
+#include "worker/device/device.h"
 #include "worker/gpu/platform.h"
 
 // clang-format off

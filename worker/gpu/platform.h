@@ -1,7 +1,7 @@
-// What a vendor's API must provide. All of it runs in the keeper's process, which is ended after any failure.
+// What a vendor's API must provide. All of it runs in the GPU process, which is ended after any failure.
 #pragma once
 
-#include "worker/device/device.h"
+#include "common/codec/json_type.h"
 #include "worker/gpu/call.h"
 
 namespace ksweep {
@@ -13,8 +13,10 @@ struct GpuInfo {
   std::string driver;
   bool is_host = false;  // OpenCL on the host's own CPU
   std::uint32_t ordinal = 0;
-  KSWEEP_FIELDS(GpuInfo, uuid, model, architecture, driver, is_host, ordinal);
+
+  bool operator==(const GpuInfo&) const = default;
 };
+const JsonType& json_type(Of<GpuInfo>);
 
 // "GPU-" and the usual groups of hexadecimal digits, as NVML spells it.
 std::string format_uuid(std::string_view sixteen_bytes);
@@ -23,7 +25,7 @@ std::string format_uuid(std::string_view sixteen_bytes);
 class GpuContext {
  public:
   using Memory = std::size_t;
-  using Function = std::size_t;
+  using Sequence = std::size_t;  // the loaded steps of a variant
   // `timed` puts events around the calls. `replayed` does too, and queues them as cheaply as it can.
   enum class Queueing : std::uint8_t { plain, timed, replayed };
 
@@ -32,7 +34,7 @@ class GpuContext {
   // Kernels get a pointer to `data_offset`.
   virtual Memory allocate(std::size_t bytes, std::size_t data_offset) = 0;
   virtual std::uint64_t data_address(Memory memory) const = 0;
-  // These two wait.
+  // These two wait until the bytes have arrived.
   virtual void upload(Memory memory, std::size_t offset, std::span<const std::byte> bytes) = 0;
   virtual void download(Memory memory, std::span<std::byte> bytes) = 0;
   virtual void copy(Memory from, Memory to, std::size_t offset, std::size_t bytes) = 0;
@@ -40,20 +42,21 @@ class GpuContext {
   // Filling this much leaves nothing else in the device's caches.
   virtual std::size_t flush_bytes() const = 0;
 
-  // `tensors` has the memory of each of the launch's.
-  virtual Function load(const std::string& object, const Call& call, std::span<const Memory> tensors) = 0;
+  // `tensors` has the memory of each of the executable's tensors.
+  virtual Sequence load(std::vector<GpuStep> steps, std::span<const Memory> tensors) = 0;
   // The source of a kernel `probe` that adds to each of an array's 32-bit words its index; empty if the API takes none.
   virtual std::string probe_object() = 0;
-  virtual void launch(Function function, std::uint64_t calls, Queueing queueing) = 0;
+  // Each call runs all of the steps.
+  virtual void launch(Sequence sequence, std::uint64_t calls, Queueing queueing) = 0;
 
   // What is queued between these two does not start before the second.
-  virtual void close_gate() = 0;
-  virtual void open_gate() = 0;
+  virtual void block_queue() = 0;
+  virtual void release_queue() = 0;
   virtual void finish() = 0;
   // Between the last pair of events, once they have finished.
   virtual double event_microseconds() = 0;
 
-  // Frees all memory and functions.
+  // Frees all memory and sequences.
   virtual void clear() = 0;
 };
 

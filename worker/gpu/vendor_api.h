@@ -3,7 +3,6 @@
 #pragma once
 
 #include <array>
-#include <cstddef>
 #include <cstdint>
 
 namespace ksweep::vendor {
@@ -52,6 +51,8 @@ struct NvmlProcess {
   F(upload, cuMemcpyHtoDAsync_v2, hipMemcpyHtoDAsync, Address, const void*, std::size_t, Handle)            \
   F(download, cuMemcpyDtoHAsync_v2, hipMemcpyDtoHAsync, void*, Address, std::size_t, Handle)                \
   F(copy, cuMemcpyDtoDAsync_v2, hipMemcpyDtoDAsync, Address, Address, std::size_t, Handle)                  \
+  F(fill_8_bits, cuMemsetD8Async, hipMemsetD8Async, Address, unsigned char, std::size_t, Handle)            \
+  F(fill_16_bits, cuMemsetD16Async, hipMemsetD16Async, Address, unsigned short, std::size_t, Handle)        \
   F(fill, cuMemsetD32Async, hipMemsetD32Async, Address, unsigned, std::size_t, Handle)                      \
   F(create_stream, cuStreamCreate, hipStreamCreateWithFlags, Handle*, unsigned)                             \
   F(synchronize, cuStreamSynchronize, hipStreamSynchronize, Handle)                                         \

@@ -1,6 +1,6 @@
 #include "worker/host/disk.h"
 
-#include "common/state_dir.h"
+#include "common/base/state_dir.h"
 
 namespace ksweep {
 

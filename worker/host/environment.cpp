@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <cstdlib>
 
-#include "common/key.h"
-#include "common/process.h"
-#include "common/text.h"
+#include "common/base/key.h"
+#include "common/base/process.h"
+#include "common/base/text.h"
 
 namespace ksweep {
 namespace {

@@ -2,10 +2,9 @@
 // gets only the variables that it is known to need. Relative entries of search paths are made absolute.
 #pragma once
 
-#include <string>
 #include <vector>
 
-#include "common/digest.h"
+#include "common/base/digest.h"
 
 namespace ksweep {
 

@@ -2,9 +2,10 @@
 
 #include <dlfcn.h>
 
+#include <string>
 #include <vector>
 
-#include "common/error.h"
+#include "common/base/error.h"
 
 namespace ksweep {
 

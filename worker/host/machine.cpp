@@ -8,11 +8,12 @@
 #include <sys/utsname.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <fstream>
 #include <thread>
 
-#include "common/process.h"
-#include "common/text.h"
+#include "common/base/process.h"
+#include "common/base/text.h"
 
 namespace ksweep {
 namespace {
@@ -97,7 +98,7 @@ fs::path lock_folder() {
   return stated != nullptr && *stated == '/' ? stated : "/tmp";
 }
 
-QuietLock::QuietLock(For purpose) {
+TimingLock::TimingLock(For purpose) {
   const auto start = Clock::now();
   const auto deadline = start + std::chrono::seconds(30);
   // Whoever waits holds the turnstile, so that a stream of compiles cannot starve a timing.

@@ -1,10 +1,7 @@
 // Facts about this machine, and the use of its cores.
 #pragma once
 
-#include <span>
-#include <vector>
-
-#include "common/protocol.h"
+#include "common/model/fleet.h"
 #include "worker/host/settings.h"
 
 namespace ksweep {
@@ -24,10 +21,10 @@ fs::path lock_folder();
 
 // Keeps compiles and timings of one user's workers on this host apart: many may compile, or one may time. It waits for
 // a bounded time and then goes on without the lock, since a stuck worker must not stop the others.
-class QuietLock {
+class TimingLock {
  public:
   enum class For : std::uint8_t { compiling, timing };
-  explicit QuietLock(For purpose);
+  explicit TimingLock(For purpose);
 
   bool is_held() const { return static_cast<bool>(lock_); }
   double waited_seconds() const { return waited_seconds_; }

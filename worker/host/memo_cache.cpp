@@ -2,10 +2,10 @@
 
 #include <sys/stat.h>
 
-#include "common/error.h"
-#include "common/key.h"
-#include "common/records.h"
-#include "common/wire.h"
+#include "common/base/error.h"
+#include "common/base/key.h"
+#include "common/codec/wire.h"
+#include "common/model/memo.h"
 
 namespace ksweep {
 namespace {

@@ -2,10 +2,9 @@
 #pragma once
 
 #include <map>
-#include <optional>
 #include <vector>
 
-#include "common/files.h"
+#include "common/base/files.h"
 
 namespace ksweep {
 

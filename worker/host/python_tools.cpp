@@ -1,6 +1,7 @@
 #include "worker/host/python_tools.h"
 
-#include "common/text.h"
+#include "common/base/text.h"
+#include "common/helper/python_helper.h"
 #include "worker/host/environment.h"
 
 namespace ksweep {

@@ -1,7 +1,7 @@
 // The tools in worker/python.
 #pragma once
 
-#include "common/python_helper.h"
+#include "common/helper/helper.h"
 #include "worker/host/settings.h"
 
 namespace ksweep {

@@ -1,9 +1,8 @@
 #pragma once
 
-#include <string>
 #include <vector>
 
-#include "common/files.h"
+#include "common/base/files.h"
 
 namespace ksweep {
 

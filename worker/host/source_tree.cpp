@@ -1,10 +1,10 @@
 #include "worker/host/source_tree.h"
 
 #include <algorithm>
+#include <chrono>
 #include <set>
 
-#include "common/error.h"
-#include "common/wire.h"
+#include "common/codec/wire.h"
 
 namespace ksweep {
 

@@ -1,15 +1,15 @@
 #pragma once
 
-#include "worker/measure/trial.h"
+#include "worker/measure/variant_run.h"
 
 namespace ksweep {
 
 // Holds each candidate's error against the baseline's, which shows dropped terms that a coarse tolerance lets pass.
 class Accuracy {
  public:
-  // After the trials have run on a draw of inputs whose answers an oracle gave.
-  void add_draw(const Answers& answers, const std::vector<Trial>& trials);
-  void warn(std::vector<Trial>& trials, const Trial& baseline) const;
+  // After the variants have run on a draw of inputs whose answers an oracle gave.
+  void add_draw(const Answers& answers, const std::vector<VariantRun>& runs);
+  void warn(std::vector<VariantRun>& runs, const VariantRun& baseline) const;
 
  private:
   // Means of squares, summed over the draws.
@@ -17,7 +17,7 @@ class Accuracy {
     DType dtype = DType::fp32;
     double elements = 0;
     double of_reference = 0;
-    std::map<std::uint32_t, double> of_error;  // by entrant
+    std::map<std::uint32_t, double> of_error;  // by variant
   };
 
   std::map<std::string, Output> outputs_;

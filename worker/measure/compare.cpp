@@ -2,11 +2,9 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
-#include <array>
 #include <cmath>
 
-#include "common/text.h"
+#include "common/base/text.h"
 #include "worker/measure/layout.h"
 
 #if defined(__FAST_MATH__) || __FINITE_MATH_ONLY__
@@ -47,7 +45,7 @@ class Tracker {
     difference_.worst = index;
   }
 
-  void judge(std::size_t index, double got, double expected, double allowed) {
+  void compare_element(std::size_t index, double got, double expected, double allowed) {
     if (got == expected || (std::isnan(got) && std::isnan(expected)) || allowed == INFINITY) return;
     const bool finite = std::isfinite(got) && std::isfinite(expected);
     const double error = finite ? std::fabs(got - expected) : INFINITY;
@@ -127,7 +125,7 @@ Difference Expected::compare(std::span<const std::byte> dense) const {
       } else {
         for (std::size_t i = from; i < to; ++i) {
           const double of_value = std::isfinite(expected[i]) ? tensor_.rtol * std::fabs(expected[i]) : 0;
-          tracker.judge(i, block[i - start], expected[i], atol_[row] + of_value);
+          tracker.compare_element(i, block[i - start], expected[i], atol_[row] + of_value);
         }
       }
       from = to;
@@ -136,12 +134,13 @@ Difference Expected::compare(std::span<const std::byte> dense) const {
   return tracker.difference();
 }
 
-std::string Expected::describe(const Difference& difference, std::span<const std::byte> dense, Paint paint) const {
+std::string Expected::describe(const Difference& difference, std::span<const std::byte> dense,
+                               FillPattern pattern) const {
   const DType dtype = tensor_.dtype;
   const auto at = [&](std::size_t index) {
     return fmt::format("at {}: got {}{}, expected {}", format_index(tensor_, index),
                        format_element(dtype, dense, index),
-                       explain(origins_of(dtype, paint, dense.subspan(index * size_of(dtype), size_of(dtype)))[0]),
+                       explain(origins_of(dtype, pattern, dense.subspan(index * size_of(dtype), size_of(dtype)))[0]),
                        format_element(widened(dtype), values_.bytes(), index));
   };
   std::string text =

@@ -1,9 +1,11 @@
 // Holds an output against its reference. Never to be built with fast-math: a NaN must fail every comparison.
 #pragma once
 
-#include "common/evidence.h"
+#include <algorithm>
+
+#include "common/model/tensor.h"
+#include "worker/measure/fill_pattern.h"
 #include "worker/measure/pages.h"
-#include "worker/measure/paint.h"
 
 namespace ksweep {
 
@@ -25,7 +27,7 @@ class Expected {
   Expected(Tensor tensor, Pages values);
 
   Difference compare(std::span<const std::byte> dense) const;
-  std::string describe(const Difference& difference, std::span<const std::byte> dense, Paint paint) const;
+  std::string describe(const Difference& difference, std::span<const std::byte> dense, FillPattern pattern) const;
 
   // The rest is for floats.
   const Tensor& tensor() const { return tensor_; }

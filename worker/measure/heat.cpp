@@ -1,13 +1,9 @@
 #include "worker/measure/heat.h"
 
-#include <algorithm>
-
-#include "common/statistics.h"
-#include "common/text.h"
+#include "common/base/text.h"
 #include "worker/measure/accuracy.h"
 #include "worker/measure/magnitudes.h"
-#include "worker/measure/oracle.h"
-#include "worker/measure/race.h"
+#include "worker/measure/rounds.h"
 
 namespace ksweep {
 namespace {
@@ -15,134 +11,134 @@ namespace {
 // The reference outputs for two draws, and for an oracle the widened tensors with their images.
 double reference_bytes(const HeatJob& job) {
   double total = 0;
-  for (const Tensor& tensor : (job.judge ? job.judge->launch : job.entrants.at(0).descriptor.launch).tensors) {
+  for (const Tensor& tensor :
+       job.reference_program ? job.reference_program->launch.tensors : job.variants.at(0).executable.tensors) {
     const auto bytes =
         static_cast<double>(std::max(tensor.extent(), tensor.elements()) * size_of(widened(tensor.dtype)));
-    total += bytes * ((job.judge ? 2 : 0) + (tensor.is_output() ? 2 : 0));
+    total += bytes * ((job.reference_program ? 2 : 0) + (tensor.is_output() ? 2 : 0));
   }
   return total;
 }
 
 class Heat {
  public:
-  Heat(Workbench& bench, const HeatJob& job, const BufferPlan& plan, std::vector<std::vector<std::size_t>> buffers,
+  Heat(HeatHost& host, const HeatJob& job, const BufferPlan& plan, std::vector<std::vector<std::size_t>> buffers,
        HeatEvidence& evidence)
-      : bench_(bench),
+      : host_(host),
         job_(job),
         evidence_(evidence),
-        workspace_(bench, job.device.need.target, plan, {job.timing.threads, job.until == Stage::time}),
-        judge_(bench, job),
-        referee_(bench, job, workspace_,
+        workspace_(host, job.device.need.target, plan, {job.timing.threads, job.until == Stage::time}),
+        checker_(host, job, workspace_,
                  [this] { return live_baseline() != nullptr ? live_baseline()->answer() : std::nullopt; }) {
-    trials_.reserve(buffers.size());
+    runs_.reserve(buffers.size());
     for (std::uint32_t i = 0; i < buffers.size(); ++i)
-      trials_.emplace_back(job, i, std::move(buffers[i]), workspace_, referee_);
+      runs_.emplace_back(host, job, i, std::move(buffers[i]), workspace_, checker_);
   }
 
-  void refuse(std::size_t entrant, Failure failure) {
-    trials_[entrant].fail(failure.status, std::move(failure.reason));
-  }
+  void refuse(std::size_t variant, Failure failure) { runs_[variant].fail(failure.status, std::move(failure.reason)); }
 
   void run() {
     workspace_.device().identify(evidence_);
     try {
-      evidence_.inputs_sha256 = examine(Draw::first, {Phase::first, Phase::repainted});
-      for (Trial& trial : trials_) trial.try_other_threads(bench_.cores().size());
-      hold_against_baseline();
+      evidence_.inputs_sha256 = validate_on(Draw::first, {Phase::first, Phase::second_pattern});
+      for (VariantRun& run : runs_) run.try_other_threads(host_.cores());
+      apply_baseline_rules();
       if (job_.until == Stage::time && any_alive()) time();
-      if (any_alive() || std::ranges::any_of(trials_, &Trial::needs_tolerance))
-        evidence_.fresh_inputs_sha256 = examine(Draw::fresh, {Phase::fresh_inputs});
+      if (any_alive() || std::ranges::any_of(runs_, &VariantRun::needs_tolerance))
+        evidence_.fresh_inputs_sha256 = validate_on(Draw::fresh, {Phase::fresh_inputs});
       try_few_changed_elements();
-      if (const Trial* baseline = live_baseline()) accuracy_.warn(trials_, *baseline);
-      std::ranges::move(referee_.warnings(), std::back_inserter(warnings_));
-      judge_.record_uses(evidence_);
-      try_other_magnitudes(job_, workspace_, referee_, trials_);
-      hold_against_baseline();
-    } catch (const JudgeFailure& failure) {
-      fail_survivors(Status::not_run, failure.what(), failure.log());
+      if (const VariantRun* baseline = live_baseline()) accuracy_.warn(runs_, *baseline);
+      std::ranges::move(checker_.warnings(), std::back_inserter(warnings_));
+      host_.record_reference_uses(evidence_);
+      try_other_magnitudes(job_, workspace_, checker_, runs_);
+      apply_baseline_rules();
+    } catch (const ReferenceFailure& failure) {
+      fail_remaining(Status::not_run, failure.what(), failure.log());
     } catch (const InitError& error) {
-      fail_survivors(Status::launch_error, error.what());
+      fail_remaining(Status::launch_error, error.what());
     }
-    for (Trial& trial : trials_) {
-      for (const Warning& warning : warnings_) trial.warn(warning);
-      evidence_.entrants.push_back(trial.finish(bench_));
+    for (VariantRun& run : runs_) {
+      run.name_failed_step();
+      for (const Warning& warning : warnings_) run.warn(warning);
+      evidence_.variants.push_back(run.finish());
     }
   }
 
  private:
-  bool any_alive() const { return std::ranges::any_of(trials_, &Trial::alive); }
-  Trial* live_baseline() {
-    return job_.baseline && trials_[*job_.baseline].alive() ? &trials_[*job_.baseline] : nullptr;
+  bool any_alive() const { return std::ranges::any_of(runs_, &VariantRun::alive); }
+  VariantRun* live_baseline() {
+    return job_.baseline && runs_[*job_.baseline].alive() ? &runs_[*job_.baseline] : nullptr;
   }
 
-  void fail_survivors(Status status, const std::string& reason, Digest log = {}) {
-    for (Trial& trial : trials_) {
-      if (trial.alive()) trial.fail(status, reason, log);
+  void fail_remaining(Status status, const std::string& reason, Digest log = {}) {
+    for (VariantRun& run : runs_) {
+      if (run.alive()) run.fail(status, reason, log);
     }
   }
 
-  // Screens every survivor on one draw of inputs, and returns their hash.
-  Digest examine(Draw draw, std::initializer_list<Phase> phases) {
-    referee_.draw_inputs(draw);
-    const bool baseline_is_reference = job_.reference == Reference::baseline;
-    if (Trial* baseline = live_baseline(); baseline != nullptr && baseline_is_reference) baseline->serve_as_reference();
-    const auto screen = [&](Trial& trial) {
-      if (draw == Draw::fresh && trial.has_forgotten()) remind(trial);
-      for (const Phase phase : phases) trial.screen(phase);
-      if (draw == Draw::first) trial.repeat();
+  // Validates every variant that has not failed on one draw of inputs, and returns the hash of those inputs.
+  Digest validate_on(Draw draw, std::initializer_list<Phase> phases) {
+    checker_.draw_inputs(draw);
+    const bool baseline_is_reference = job_.reference == ReferenceKind::baseline;
+    if (VariantRun* baseline = live_baseline(); baseline != nullptr && baseline_is_reference)
+      baseline->serve_as_reference();
+    const auto validate = [&](VariantRun& run) {
+      if (draw == Draw::fresh && run.was_reset()) replay_first_inputs(run);
+      for (const Phase phase : phases) run.validate(phase);
+      if (draw == Draw::first) run.repeat();
     };
     // The baseline goes first: once it has failed, its answers must not count against the others.
-    if (job_.baseline) screen(trials_[*job_.baseline]);
-    if (baseline_is_reference && live_baseline() == nullptr) referee_.forget_outputs();
-    for (Trial& trial : trials_) {
-      if (job_.baseline != trial.entrant()) screen(trial);
+    if (job_.baseline) validate(runs_[*job_.baseline]);
+    if (baseline_is_reference && live_baseline() == nullptr) checker_.forget_outputs();
+    for (VariantRun& run : runs_) {
+      if (job_.baseline != run.variant()) validate(run);
     }
-    hold_against_baseline();
-    if (job_.reference == Reference::oracle) accuracy_.add_draw(referee_.answers(), trials_);
-    return referee_.inputs_sha256();
+    apply_baseline_rules();
+    if (job_.reference == ReferenceKind::oracle) accuracy_.add_draw(checker_.answers(), runs_);
+    return checker_.inputs_sha256();
   }
 
   // Fresh inputs show a remembered answer only in an instance that has seen the first.
-  void remind(Trial& trial) {
-    referee_.fill_inputs(Draw::first);
-    trial.rehearse({});
-    referee_.fill_inputs(Draw::fresh);
+  void replay_first_inputs(VariantRun& run) {
+    checker_.fill_inputs(Draw::first);
+    run.run_unchecked({});
+    checker_.fill_inputs(Draw::fresh);
   }
 
   // A kernel may remember by one input alone, or by a sum of its elements, so each input has a change of its own and
   // the last change is a swap. The interpreter's kernels have no memory but their tensors, and its calls are slow.
   void try_few_changed_elements() {
     constexpr std::size_t kMostGroups = 4;
-    Variations& variations = referee_.variations();
+    Variations& variations = checker_.variations();
     const std::vector<std::size_t>& inputs = variations.random_inputs();
     if (inputs.empty() || !any_alive()) return;
     const auto attempt = [&](Patches patches) {
       InputChange change(workspace_, std::move(patches), /*repeats_first=*/false);
-      for (Trial& trial : trials_) trial.try_change(change);
+      for (VariantRun& run : runs_) run.try_change(change);
     };
-    const bool is_interpreted = is_interpreter(job_.device.need.target);
+    const bool is_interpreted = job_.device.need.target.is_interpreter();
     std::vector<std::vector<std::size_t>> groups(is_interpreted ? 1 : std::min(inputs.size(), kMostGroups));
     for (std::size_t i = 0; i < inputs.size(); ++i) groups[i % groups.size()].push_back(inputs[i]);
     for (const auto& group : groups) attempt(variations.with_few_replaced(group));
     if (!is_interpreted) attempt(variations.with_two_swapped());
-    for (Trial& trial : trials_) trial.note(Variation::few_elements);
-    hold_against_baseline();
+    for (VariantRun& run : runs_) run.note(Variation::few_elements);
+    apply_baseline_rules();
   }
 
-  void hold_against_baseline() {
-    if (job_.reference != Reference::baseline && !job_.same_bits) return;
-    const Trial* baseline = live_baseline();
+  void apply_baseline_rules() {
+    if (job_.reference != ReferenceKind::baseline && !job_.same_bits) return;
+    const VariantRun* baseline = live_baseline();
     if (baseline == nullptr) {
-      fail_survivors(Status::not_run, fmt::format("the baseline failed, and {}",
+      fail_remaining(Status::not_run, fmt::format("the baseline failed, and {}",
                                                   job_.same_bits ? "`same_bits` needs its output"
                                                                  : "without an oracle it is the reference"));
       return;
     }
-    for (Trial& trial : trials_) {
-      if (job_.same_bits && trial.alive() && trial.output_sha256() != baseline->output_sha256()) {
-        trial.fail(Status::wrong_output,
-                   fmt::format("`{}` is within tolerance but does not have the baseline's bits, as `same_bits` asks",
-                               trial.output_differing_from(baseline->outputs())));
+    for (VariantRun& run : runs_) {
+      if (job_.same_bits && run.alive() && run.output_sha256() != baseline->output_sha256()) {
+        run.fail(Status::wrong_output,
+                 fmt::format("`{}` is within tolerance but does not have the baseline's bits, as `same_bits` asks",
+                             run.output_differing_from(baseline->outputs())));
       }
     }
   }
@@ -158,42 +154,41 @@ class Heat {
           {WarningKind::timing_lock,
            "it was timed without the host's timing lock, so another ksweep may have been busy on the host"});
     }
-    race(job_, trials_, workspace_, referee_.variations(), evidence_);
-    for (Trial& trial : trials_) trial.screen(Phase::after_timing);
+    time_variants(host_, job_, runs_, workspace_, checker_.variations(), evidence_);
+    for (VariantRun& run : runs_) run.validate(Phase::after_timing);
   }
 
-  Workbench& bench_;
+  HeatHost& host_;
   const HeatJob& job_;
   HeatEvidence& evidence_;
   Workspace workspace_;
-  JudgeProcess judge_;
-  Referee referee_;
+  OutputChecker checker_;
   Accuracy accuracy_;
-  std::vector<Trial> trials_;
+  std::vector<VariantRun> runs_;
   std::vector<Warning> warnings_;
 };
 
 // On a GPU, scratch that does not fit fails its own variant, whether the device or the host is short. The least
 // demanding come first.
-std::map<std::size_t, Failure> crowded_out(const HeatJob& job, double limit) {
+std::map<std::size_t, Failure> without_room(const HeatJob& job, double limit) {
   std::map<std::size_t, Failure> refused;
-  const std::string& target = job.device.need.target;
-  if (architecture_of(target) == "cpu" || is_interpreter(target)) return refused;
+  const Target& target = job.device.need.target;
+  if (target.is_cpu() || target.is_interpreter()) return refused;
   std::multimap<double, std::size_t> by_size;
-  for (std::size_t i = 0; i < job.entrants.size(); ++i) {
+  for (std::size_t i = 0; i < job.variants.size(); ++i) {
     BufferPlan alone;
-    alone.add(job.entrants[i].descriptor.launch);
+    alone.add(job.variants[i].executable.tensors);
     by_size.emplace(alone.bytes(), i);
   }
   if (by_size.begin()->first > limit) return refused;
-  for (BufferPlan admitted; const auto& [bytes, entrant] : by_size) {
+  for (BufferPlan admitted; const auto& [bytes, variant] : by_size) {
     BufferPlan wider = admitted;
-    wider.add(job.entrants[entrant].descriptor.launch);
+    wider.add(job.variants[variant].executable.tensors);
     if (wider.bytes() <= limit) {
       admitted = std::move(wider);
       continue;
     }
-    refused[entrant] = {Status::launch_error,
+    refused[variant] = {Status::launch_error,
                         fmt::format("it is out of memory: its scratch{} needs {} on the host, which has {} for it "
                                     "(--memory-limit)",
                                     bytes > limit ? "" : ", with the other variants',", format_bytes(wider.bytes()),
@@ -204,18 +199,19 @@ std::map<std::size_t, Failure> crowded_out(const HeatJob& job, double limit) {
 
 }  // namespace
 
-HeatEvidence run_heat(Workbench& bench, const HeatJob& job) {
+HeatEvidence run_heat(HeatHost& host, const HeatJob& job) {
   HeatEvidence evidence{.statistics_version = kStatisticsVersion,
                         .device = job.device.description,
                         .threads = job.timing.threads,
                         .checks_version = kChecksVersion};
   BufferPlan plan;
   std::vector<std::vector<std::size_t>> buffers;
-  buffers.reserve(job.entrants.size());
-  const auto limit = static_cast<double>(bench.settings().memory_limit);
-  const auto refused = crowded_out(job, limit - reference_bytes(job));
-  for (const Entrant& entrant : job.entrants)
-    buffers.push_back(plan.add(refused.contains(buffers.size()) ? Launch{} : entrant.descriptor.launch));
+  buffers.reserve(job.variants.size());
+  const auto limit = static_cast<double>(host.memory_limit());
+  const auto refused = without_room(job, limit - reference_bytes(job));
+  for (const HeatVariant& variant : job.variants)
+    buffers.push_back(
+        plan.add(refused.contains(buffers.size()) ? std::span<const Tensor>() : variant.executable.tensors));
 
   if (const double needed = plan.bytes() + reference_bytes(job); needed > limit) {
     throw TooLarge(
@@ -223,8 +219,8 @@ HeatEvidence run_heat(Workbench& bench, const HeatJob& job) {
         "(--memory-limit)",
         format_bytes(needed), format_bytes(limit));
   }
-  Heat heat(bench, job, plan, std::move(buffers), evidence);
-  for (const auto& [entrant, failure] : refused) heat.refuse(entrant, failure);
+  Heat heat(host, job, plan, std::move(buffers), evidence);
+  for (const auto& [variant, failure] : refused) heat.refuse(variant, failure);
   heat.run();
   return evidence;
 }

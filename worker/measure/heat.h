@@ -1,7 +1,6 @@
 #pragma once
 
-#include "common/error.h"
-#include "worker/host/workbench.h"
+#include "worker/measure/heat_host.h"
 
 namespace ksweep {
 
@@ -11,8 +10,8 @@ class TooLarge : public Error {
   using Error::Error;
 };
 
-// Validates and times a job's entrants. Whatever they or their oracle do is in the evidence; it throws only where the
+// Validates and times a job's variants. Whatever they or their oracle do is in the evidence; it throws only where the
 // worker is at fault.
-HeatEvidence run_heat(Workbench& bench, const HeatJob& job);
+HeatEvidence run_heat(HeatHost& host, const HeatJob& job);
 
 }  // namespace ksweep

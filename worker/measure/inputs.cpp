@@ -1,14 +1,13 @@
 #include "worker/measure/inputs.h"
 
 #include <algorithm>
-#include <array>
 #include <bit>
 #include <cmath>
 #include <numbers>
 
-#include "common/expression.h"
-#include "common/key.h"
-#include "common/npy.h"
+#include "common/base/key.h"
+#include "common/model/expression.h"
+#include "common/model/npy.h"
 #include "worker/measure/layout.h"
 
 namespace ksweep {

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "common/blob_store.h"
-#include "common/error.h"
+#include "common/base/blob_store.h"
+#include "common/model/tensor.h"
 #include "worker/measure/pages.h"
 
 namespace ksweep {

@@ -1,9 +1,7 @@
 // Between a tensor's layout in memory and its dense form, which has the elements in row-major order without gaps.
 #pragma once
 
-#include <span>
-
-#include "common/plan.h"
+#include "common/model/tensor.h"
 #include "worker/measure/pages.h"
 
 namespace ksweep {

@@ -1,10 +1,5 @@
 #include "worker/measure/magnitudes.h"
 
-#include <algorithm>
-#include <cmath>
-
-#include "worker/measure/oracle.h"
-
 namespace ksweep {
 namespace {
 
@@ -34,22 +29,22 @@ Expected gross_errors_of(const Expected& ordinary, Pages values, bool is_tiny) {
   return expected;
 }
 
-// Judges outputs for the inputs that the workspace has while this lives.
+// Checks outputs for the inputs that the workspace has while this lives.
 class GrossErrors {
  public:
-  GrossErrors(const HeatJob& job, Workspace& workspace, Referee& referee, Magnitude magnitude)
-      : job_(job), workspace_(workspace), referee_(referee), magnitude_(magnitude) {}
+  GrossErrors(const HeatJob& job, Workspace& workspace, OutputChecker& checker, Magnitude magnitude)
+      : job_(job), workspace_(workspace), checker_(checker), magnitude_(magnitude) {}
 
   // Integers are left out: ties, which other magnitudes make common, give an index several right values.
   void expect(Outputs outputs) {
-    for (const auto& [name, ordinary] : referee_.answers()) {
+    for (const auto& [name, ordinary] : checker_.answers()) {
       if (is_float(ordinary.tensor().dtype))
         answers_.emplace(name, gross_errors_of(ordinary, std::move(outputs.at(name)), magnitude_.scale < 0));
     }
   }
 
-  std::optional<std::string> objection() {
-    if (job_.reference == Reference::check) return objection_of_check();
+  std::optional<std::string> mismatch() {
+    if (job_.reference == ReferenceKind::check) return mismatch_by_check();
     for (const std::size_t buffer : workspace_.outputs()) {
       const auto expected = answers_.find(workspace_.images()[buffer].tensor().name);
       if (expected == answers_.end()) continue;
@@ -60,7 +55,7 @@ class GrossErrors {
         difference = expected->second.compare(output.bytes());
       }
       if (difference.count > 0 && !are_near_ties(difference, expected->second))
-        return expected->second.describe(difference, output.bytes(), workspace_.paint());
+        return expected->second.describe(difference, output.bytes(), workspace_.pattern());
     }
     return std::nullopt;
   }
@@ -75,8 +70,8 @@ class GrossErrors {
 
   // Far from zero, many problems are ill-conditioned for every kernel.
   void allow_for_rounding() {
-    const Rounding rounding(answers_, referee_.variations(),
-                            [this](Patches patches) { return referee_.ask_reference(std::move(patches)); });
+    const Rounding rounding(answers_, checker_.variations(),
+                            [this](Patches patches) { return checker_.ask_reference(std::move(patches)); });
     for (auto& [name, expected] : answers_) {
       for (std::size_t row = 0; row < expected.rows(); ++row)
         expected.raise_atol(row, expected.tensor().rtol / kGross * rounding.uncancelled_size(name, row));
@@ -84,7 +79,7 @@ class GrossErrors {
   }
 
   // A check's own tolerances are made for ordinary inputs, so it is asked only about a NaN.
-  std::optional<std::string> objection_of_check() {
+  std::optional<std::string> mismatch_by_check() {
     const Outputs outputs = workspace_.read_outputs();
     const auto has_nan = [&](std::size_t buffer) {
       const Tensor& tensor = workspace_.images()[buffer].tensor();
@@ -92,16 +87,16 @@ class GrossErrors {
              std::ranges::any_of(outputs.at(tensor.name).doubles(), [](double value) { return std::isnan(value); });
     };
     try {
-      const auto refusal = std::ranges::any_of(workspace_.outputs(), has_nan) ? referee_.ask_check() : std::nullopt;
+      const auto refusal = std::ranges::any_of(workspace_.outputs(), has_nan) ? checker_.ask_check() : std::nullopt;
       return refusal ? std::optional("it gave a NaN, and " + *refusal) : std::nullopt;
-    } catch (const JudgeFailure&) {
+    } catch (const ReferenceFailure&) {
       return std::nullopt;
     }
   }
 
   const HeatJob& job_;
   Workspace& workspace_;
-  Referee& referee_;
+  OutputChecker& checker_;
   Magnitude magnitude_;
   Answers answers_;
   bool knows_rounding_ = false;
@@ -109,28 +104,29 @@ class GrossErrors {
 
 }  // namespace
 
-void try_other_magnitudes(const HeatJob& job, Workspace& workspace, Referee& referee, std::vector<Trial>& trials) {
-  if (!referee.variations().has_random_floats()) return;
-  std::vector<Trial*> left;  // without a warning so far, the reference first
-  for (Trial& trial : trials) {
-    if (!trial.alive()) continue;
-    trial.note(Variation::other_magnitudes);
-    left.insert(trial.is_reference() ? left.begin() : left.end(), &trial);
+void try_other_magnitudes(const HeatJob& job, Workspace& workspace, OutputChecker& checker,
+                          std::vector<VariantRun>& runs) {
+  if (!checker.variations().has_random_floats()) return;
+  std::vector<VariantRun*> left;  // without a warning so far, the reference first
+  for (VariantRun& run : runs) {
+    if (!run.alive()) continue;
+    run.note(Variation::other_magnitudes);
+    left.insert(run.is_reference() ? left.begin() : left.end(), &run);
   }
   for (const Magnitude magnitude : {Magnitude{.shift = 1}, {.shift = -1}, {.scale = 1}, {.scale = -1}}) {
-    if (std::ranges::all_of(left, &Trial::is_reference)) return;
-    Patches patches = referee.variations().rescaled(magnitude);
+    if (std::ranges::all_of(left, &VariantRun::is_reference)) return;
+    Patches patches = checker.variations().rescaled(magnitude);
     const Patched patched(workspace, patches);
-    GrossErrors errors(job, workspace, referee, magnitude);
-    if (job.reference == Reference::oracle) {
-      std::optional<Outputs> outputs = referee.ask_reference();
+    GrossErrors errors(job, workspace, checker, magnitude);
+    if (job.reference == ReferenceKind::oracle) {
+      std::optional<Outputs> outputs = checker.ask_reference();
       if (!outputs) continue;
       errors.expect(std::move(*outputs));
     }
-    const std::string occasion = fmt::format("with {}, ", referee.variations().describe(magnitude));
-    std::erase_if(left, [&](Trial* trial) {
-      return !trial->try_other_inputs(occasion, [&]() -> std::optional<std::string> {
-        if (!trial->is_reference()) return errors.objection();
+    const std::string occasion = fmt::format("with {}, ", checker.variations().describe(magnitude));
+    std::erase_if(left, [&](VariantRun* run) {
+      return !run->try_other_inputs(occasion, [&]() -> std::optional<std::string> {
+        if (!run->is_reference()) return errors.mismatch();
         errors.expect(workspace.read_outputs());
         return std::nullopt;
       });

@@ -1,11 +1,12 @@
 #pragma once
 
-#include "worker/measure/trial.h"
+#include "worker/measure/variant_run.h"
 
 namespace ksweep {
 
-// Runs the trials that are alive on inputs that are far from zero, large and tiny. A kernel may rightly have a narrower
-// domain than its reference, so only a gross error counts, and only as a warning.
-void try_other_magnitudes(const HeatJob& job, Workspace& workspace, Referee& referee, std::vector<Trial>& trials);
+// Runs the variants that are alive on inputs that are far from zero, large and tiny. A kernel may rightly have a
+// narrower domain than its reference, so only a gross error counts, and only as a warning.
+void try_other_magnitudes(const HeatJob& job, Workspace& workspace, OutputChecker& checker,
+                          std::vector<VariantRun>& runs);
 
 }  // namespace ksweep

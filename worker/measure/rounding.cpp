@@ -1,8 +1,5 @@
 #include "worker/measure/rounding.h"
 
-#include <fmt/core.h>
-
-#include <algorithm>
 #include <cmath>
 
 namespace ksweep {
@@ -17,10 +14,10 @@ void keep_larger(std::vector<double>& sizes, const std::vector<double>& others) 
 }
 
 // How many terms a sum behind the output may have.
-double longest_sum(const Launch& launch, double size, double uncancelled, bool is_row_wrong) {
+double longest_sum(std::span<const Tensor> tensors, double size, double uncancelled, bool is_row_wrong) {
   double longest_axis = 0;
   double most_elements = 0;
-  for (const Tensor& tensor : launch.tensors) {
+  for (const Tensor& tensor : tensors) {
     if (!tensor.is_input() || !is_float(tensor.dtype)) continue;
     most_elements = std::max(most_elements, static_cast<double>(tensor.elements()));
     for (const std::int64_t length : tensor.shape) longest_axis = std::max(longest_axis, static_cast<double>(length));
@@ -77,7 +74,7 @@ void Rounding::allow_for_chance(Answers& answers) const {
 }
 
 std::optional<std::string> Rounding::explain(const Expected& expected, const Difference& difference,
-                                             std::span<const std::byte> dense, const Launch& launch) const {
+                                             std::span<const std::byte> dense, std::span<const Tensor> tensors) const {
   constexpr double kIllConditioned = 8;
   constexpr double kMostRowDrift = 0.01;
   const Tensor& tensor = expected.tensor();
@@ -95,7 +92,7 @@ std::optional<std::string> Rounding::explain(const Expected& expected, const Dif
   }
   const DType accumulator = tensor.dtype == DType::fp64 ? DType::fp64 : DType::fp32;
   const bool is_row_wrong = 2 * difference.count > expected.row_length() && error < kMostRowDrift * size;
-  const double terms = longest_sum(launch, size, uncancelled, is_row_wrong);
+  const double terms = longest_sum(tensors, size, uncancelled, is_row_wrong);
   if (error > terms * limits_of(accumulator).epsilon / 4 * size) return std::nullopt;
   return fmt::format("a long sum drifts: if the kernel adds up about {:.1g} terms in {}, rounding can cause this error",
                      terms, name_of(accumulator));

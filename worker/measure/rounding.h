@@ -26,7 +26,7 @@ class Rounding {
 
   // Why rounding alone may have given that output its wrong elements, if it may have.
   std::optional<std::string> explain(const Expected& expected, const Difference& difference,
-                                     std::span<const std::byte> dense, const Launch& launch) const;
+                                     std::span<const std::byte> dense, std::span<const Tensor> tensors) const;
 
  private:
   using RowSizes = std::map<std::string, std::vector<double>>;

@@ -3,8 +3,6 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <array>
-#include <cmath>
 #include <random>
 
 #include "worker/measure/inputs.h"
@@ -52,7 +50,7 @@ Pages Variations::draw(const Tensor& like, std::size_t elements) {
 }
 
 Patch Variations::patch_of(std::size_t buffer, Pages dense) const {
-  const Image& image = workspace_.images()[buffer];
+  const BufferImage& image = workspace_.images()[buffer];
   const Tensor& of = image.tensor();
   if (of.strides.empty()) return {buffer, image.start(), std::move(dense)};
   const std::size_t size = size_of(of.dtype);
@@ -137,7 +135,7 @@ Patches Variations::with_few_replaced(std::span<const std::size_t> buffers) {
 Patches Variations::with_two_swapped() {
   Patches patches;
   for (const std::size_t buffer : random_inputs_) {
-    const Image& image = workspace_.images()[buffer];
+    const BufferImage& image = workspace_.images()[buffer];
     const std::vector<std::size_t> places = inner_places(image.tensor(), 2);
     for (std::size_t i = 0; places.size() == 2 && i < 2; ++i) {
       const std::size_t other =
@@ -178,7 +176,7 @@ std::string Variations::describe(Magnitude magnitude) const {
 
 double Variations::jitter() const {
   double least = 0x1p-14;  // far above the rounding of an fp32 reference
-  for (const Image& image : workspace_.images()) {
+  for (const BufferImage& image : workspace_.images()) {
     if (can_be_jittered(image.tensor())) least = std::max(least, 2 * limits_of(image.tensor().dtype).epsilon);
   }
   return least;
@@ -209,7 +207,7 @@ InputChange::InputChange(const Workspace& workspace, Patches patches, bool repea
   if (repeats_first) {
     calls_.calls.emplace_back();
     for (const Patch& patch : patches_) {
-      const Image& image = workspace.images()[patch.buffer];
+      const BufferImage& image = workspace.images()[patch.buffer];
       if (image.tensor().is_input()) add(patch, image.bytes().subspan(patch.offset, patch.bytes.bytes().size()));
     }
   }

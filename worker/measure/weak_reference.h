@@ -4,6 +4,7 @@
 #include <cmath>
 #include <map>
 
+#include "common/model/warning.h"
 #include "worker/measure/compare.h"
 
 namespace ksweep {

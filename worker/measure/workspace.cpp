@@ -6,17 +6,17 @@
 
 namespace ksweep {
 
-std::vector<std::size_t> BufferPlan::add(const Launch& launch) {
+std::vector<std::size_t> BufferPlan::add(std::span<const Tensor> tensors) {
   const auto buffer_of = [&](Entry entry) {
     const std::size_t buffer = std::ranges::find(entries_, entry) - entries_.begin();
     if (buffer == entries_.size()) entries_.push_back(std::move(entry));
     return buffer;
   };
   std::vector<std::size_t> buffers;
-  for (const Tensor& tensor : launch.tensors) {
+  for (const Tensor& tensor : tensors) {
     Entry entry{tensor};
     for (const std::string& name : tensor.init.pointers)
-      entry.pointees.push_back(buffer_of({*launch.find_tensor(name)}));
+      entry.pointees.push_back(buffer_of({tensors[position_of_tensor(tensors, name)]}));
     buffers.push_back(buffer_of(std::move(entry)));
   }
   return buffers;
@@ -25,7 +25,7 @@ std::vector<std::size_t> BufferPlan::add(const Launch& launch) {
 double BufferPlan::bytes() const {
   double total = 0;
   for (const Entry& entry : entries_) {
-    const BufferSpec spec = Image::spec_for(entry.tensor);
+    const BufferSpec spec = BufferImage::spec_for(entry.tensor);
     total += static_cast<double>(spec.bytes) * (spec.restored ? 3 : 2);
     // Its patch, and the two copies of that which the device is given.
     if (entry.tensor.is_random())
@@ -37,16 +37,15 @@ double BufferPlan::bytes() const {
   return total;
 }
 
-Workspace::Workspace(Workbench& bench, const std::string& target, const BufferPlan& plan,
-                     const DeviceOptions& options) {
+Workspace::Workspace(HeatHost& host, const Target& target, const BufferPlan& plan, const DeviceOptions& options) {
   std::vector<BufferSpec> specs;
   specs.reserve(plan.entries_.size());
-  for (const auto& entry : plan.entries_) specs.push_back(Image::spec_for(entry.tensor));
-  device_ = open_device(bench, target, std::move(specs), options);
+  for (const auto& entry : plan.entries_) specs.push_back(BufferImage::spec_for(entry.tensor));
+  device_ = host.open_device(target, std::move(specs), options);
   for (const auto& [tensor, pointees] : plan.entries_) {
     if (tensor.is_output()) outputs_.push_back(images_.size());
-    Image& image = images_.emplace_back(tensor, images_.size());
-    image.paint(paint_);
+    BufferImage& image = images_.emplace_back(tensor, images_.size());
+    image.fill_guards_and_poison(pattern_);
     std::vector<std::uint64_t> table;
     table.reserve(pointees.size());
     for (const std::size_t pointee : pointees) table.push_back(device_->data_address(pointee));
@@ -54,13 +53,13 @@ Workspace::Workspace(Workbench& bench, const std::string& target, const BufferPl
   }
 }
 
-const Image* Workspace::find(const Tensor& tensor) const {
-  const auto found = std::ranges::find(images_, tensor, &Image::tensor);
+const BufferImage* Workspace::find(const Tensor& tensor) const {
+  const auto found = std::ranges::find(images_, tensor, &BufferImage::tensor);
   return found == images_.end() ? nullptr : &*found;
 }
 
 void Workspace::fill(const std::function<Pages(const Tensor&)>& source) {
-  for (Image& image : images_) {
+  for (BufferImage& image : images_) {
     const InitKind kind = image.tensor().init.kind;
     if (kind != InitKind::poison && kind != InitKind::pointers) image.assign(source(image.tensor()).bytes());
   }
@@ -80,10 +79,10 @@ Digest Workspace::inputs_sha256(bool on_device) {
   return hasher.finish();
 }
 
-void Workspace::reset(Buffers buffers, Paint paint) {
-  if (paint != paint_) {
-    paint_ = paint;
-    for (Image& image : images_) image.paint(paint);
+void Workspace::reset(Buffers buffers, FillPattern pattern) {
+  if (pattern != pattern_) {
+    pattern_ = pattern;
+    for (BufferImage& image : images_) image.fill_guards_and_poison(pattern);
     distrust();
   }
   for (std::size_t buffer = 0; buffer < images_.size(); ++buffer) {
@@ -112,7 +111,7 @@ Outputs Workspace::read_outputs() {
 Damage Workspace::inspect(Buffers buffers) {
   Damage damage;
   for (const std::size_t buffer : buffers) {
-    const Image& image = images_[buffer];
+    const BufferImage& image = images_[buffer];
     const std::span<const std::byte> bytes = device_->read(buffer);
     if (!damage.guards) damage.guards = image.damage_to_guards(bytes);
     if (!damage.inputs && image.tensor().access == Access::in) damage.inputs = image.damage_to_elements(bytes);

@@ -2,15 +2,16 @@
 
 #include <set>
 
-#include "worker/measure/image.h"
+#include "worker/measure/buffer_image.h"
+#include "worker/measure/heat_host.h"
 
 namespace ksweep {
 
-// The tensors of some launches, with those that they have in common counted once.
+// The tensors of some variants, with those that they have in common counted once.
 class BufferPlan {
  public:
-  // Returns the buffer of each of the launch's tensors.
-  std::vector<std::size_t> add(const Launch& launch);
+  // Returns the buffer of each of the tensors.
+  std::vector<std::size_t> add(std::span<const Tensor> tensors);
   // What a Workspace of them takes, on the host and the device together.
   double bytes() const;
 
@@ -23,9 +24,6 @@ class BufferPlan {
   };
   std::vector<Entry> entries_;
 };
-
-// Values of outputs, dense and widened, by name.
-using Outputs = std::map<std::string, Pages>;
 
 // What a kernel did to memory that it must leave alone.
 struct Damage {
@@ -46,14 +44,14 @@ class Workspace {
  public:
   using Buffers = std::span<const std::size_t>;
 
-  Workspace(Workbench& bench, const std::string& target, const BufferPlan& plan, const DeviceOptions& options);
+  Workspace(HeatHost& host, const Target& target, const BufferPlan& plan, const DeviceOptions& options);
 
   Device& device() { return *device_; }
-  const std::vector<Image>& images() const { return images_; }
-  const Image* find(const Tensor& tensor) const;
-  // The buffers of the outputs, which all launches share.
+  const std::vector<BufferImage>& images() const { return images_; }
+  const BufferImage* find(const Tensor& tensor) const;
+  // The buffers of the outputs, which all variants share.
   const std::vector<std::size_t>& outputs() const { return outputs_; }
-  Paint paint() const { return paint_; }
+  FillPattern pattern() const { return pattern_; }
 
   // Gives each tensor that has an init the dense elements that `source` returns for it.
   void fill(const std::function<Pages(const Tensor&)>& source);
@@ -64,7 +62,7 @@ class Workspace {
   void exchange(Patches& patches);
 
   // Brings the buffers to the state in which a kernel must find them.
-  void reset(Buffers buffers, Paint paint);
+  void reset(Buffers buffers, FillPattern pattern);
   // Must follow each run of a kernel; after one that did not return, distrust() must.
   Damage inspect(Buffers buffers);
   void distrust() { trusted_.clear(); }
@@ -75,9 +73,9 @@ class Workspace {
 
  private:
   std::unique_ptr<Device> device_;
-  std::vector<Image> images_;
+  std::vector<BufferImage> images_;
   std::vector<std::size_t> outputs_;
-  Paint paint_ = Paint::nan;
+  FillPattern pattern_ = FillPattern::nan;
   std::set<std::size_t> trusted_;  // the `in` buffers that equal their images on the device
 };
 

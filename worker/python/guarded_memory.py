@@ -21,7 +21,7 @@ class Memory:
             return np.array([place[key] for place in places], np.uint64)
 
         start, address = column("start"), column("address")
-        # What a read finds in a guard band is judged by where it ends up, as on any device.
+        # What a read finds in a guard band is checked by where it ends up, as on any device.
         self._readable = start, start + column("size")
         self._writable = address, address + column("data_size")
         self._borders = (start[1:] + self._readable[1][:-1]) // 2

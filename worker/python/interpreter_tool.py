@@ -1,4 +1,4 @@
-"""Runs Triton kernels in Triton's interpreter, on the buffers of worker/device/interpreter.cpp."""
+"""Runs Triton kernels in Triton's interpreter, on the buffers of worker/backends/interpreter.cpp."""
 
 import inspect
 import itertools

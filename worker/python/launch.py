@@ -1,4 +1,4 @@
-"""Launches as common/json.h writes them."""
+"""Launches as common/codec writes a LaunchWithTensors."""
 
 import collections
 import inspect

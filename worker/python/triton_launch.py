@@ -43,7 +43,7 @@ _loaded = _Loaded()
 class Bound:
     kernel: Any  # without its decorators
     values: dict[str, Any]  # of its parameters, and Triton's options
-    autotuned: Json | None = None  # an Autotuned of common/job.h
+    autotuned: Json | None = None  # an Autotuned of common/model/job.h
 
 
 def _program(request: Json) -> Program | None:
@@ -142,8 +142,8 @@ def _values(request: Json) -> dict[str, Any]:
         dtype = getattr(torch, TORCH_DTYPES[tensor["dtype"]]) if torch else triton_dtype(tensor["dtype"])
         made = Tensor(dtype, tuple(tensor["shape"]), tuple(tensor["strides"]))
         made.address += tensor["offset"] * made.element_size()
-        if "buffers" in request:
-            made.address = request["buffers"][tensor["name"]]["address"]
+        if "addresses" in request:
+            made.address = request["addresses"][tensor["name"]]
         return made
 
     def refine(arg: Json, value: Any) -> Any:

@@ -27,10 +27,15 @@ def jobs_of(report_folder, specs_folder):
     for path in sorted(report_folder.glob("evidence/cases-*.json")):
         for case in json.loads(path.read_text())["cases"]:
             planned, [variant], [build] = case["planned"], case["planned"]["variants"], case["record"]["builds"]
+            [step], [built] = variant["steps"], build["steps"]
             jobs.append(
                 {key: planned[key] for key in ("spec", "kernel", "target")}
-                | {key: variant["program"][key] for key in ("entry", "flags")}
-                | {"launch": variant["launch"], "key": build["key"], "object": build["descriptor"]["object"]}
+                | {key: step["program"][key] for key in ("entry", "flags")}
+                | {
+                    "launch": step["launch"] | {"tensors": variant["tensors"]},
+                    "key": built["key"],
+                    "object": built["object"],
+                }
             )
     specs = {name: yaml.safe_load((specs_folder / name).read_text()) for name in {job["spec"] for job in jobs}}
     for job in jobs:

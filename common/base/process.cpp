@@ -1,0 +1,290 @@
+#include "common/base/process.h"
+
+#include <fcntl.h>
+#include <poll.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <charconv>
+
+#include "common/base/error.h"
+#include "common/base/text.h"
+
+namespace ksweep {
+namespace {
+
+using Length = std::uint32_t;
+
+// Also for a descriptor that an event loop has made non-blocking.
+bool should_retry(int fd, short events) {
+  pollfd wanted{fd, events, 0};
+  if (errno == EAGAIN) poll(&wanted, 1, -1);
+  return errno == EAGAIN || errno == EINTR;
+}
+
+bool read_exactly(int fd, char* data, std::size_t size) {
+  while (size > 0) {
+    const ssize_t got = read(fd, data, size);
+    if (got < 0 && should_retry(fd, POLLIN)) continue;
+    if (got <= 0) return false;
+    data += got;
+    size -= got;
+  }
+  return true;
+}
+
+std::vector<char*> c_strings(const std::vector<std::string>& strings) {
+  std::vector<char*> pointers;
+  pointers.reserve(strings.size() + 1);
+  for (const std::string& string : strings) pointers.push_back(const_cast<char*>(string.c_str()));
+  pointers.push_back(nullptr);
+  return pointers;
+}
+
+// Runs between fork and exec, where only async-signal-safe calls are allowed.
+void isolate(const ProcessOptions& options, pid_t parent, int channel, int output) {
+  setpgid(0, 0);
+  for (const int signal : {SIGINT, SIGTERM, SIGHUP, SIGPIPE}) std::signal(signal, SIG_DFL);
+  std::signal(SIGTTOU, SIG_IGN);  // its group is in the terminal's background
+  sigset_t none;
+  sigemptyset(&none);
+  sigprocmask(SIG_SETMASK, &none, nullptr);
+  prctl(PR_SET_PDEATHSIG, options.parent_death_signal);
+  if (getppid() != parent) _exit(1);
+
+  if (const int nothing = open("/dev/null", O_RDONLY); nothing >= 0) dup2(nothing, STDIN_FILENO);
+  if (output >= 0) dup2(output, STDERR_FILENO);
+  dup2(STDERR_FILENO, STDOUT_FILENO);
+  dup2(channel, kChannelFd);
+  fcntl(kChannelFd, F_SETFD, 0);
+  closefrom(kChannelFd + 1);
+
+  const rlimit no_core{0, 0};
+  setrlimit(RLIMIT_CORE, &no_core);
+  if (options.memory_limit > 0) {
+    const rlimit memory{options.memory_limit, options.memory_limit};
+    setrlimit(RLIMIT_DATA, &memory);
+  }
+  if (!options.directory.empty() && chdir(options.directory.c_str()) != 0) _exit(127);
+}
+
+}  // namespace
+
+bool write_frame(int fd, std::string_view frame) {
+  const auto length = static_cast<Length>(frame.size());
+  const std::string whole = std::string(reinterpret_cast<const char*>(&length), sizeof length).append(frame);
+  for (std::string_view rest = whole; !rest.empty();) {
+    const ssize_t sent = send(fd, rest.data(), rest.size(), MSG_NOSIGNAL);
+    if (sent < 0 && should_retry(fd, POLLOUT)) continue;
+    if (sent < 0) return false;
+    rest.remove_prefix(sent);
+  }
+  return true;
+}
+
+std::optional<std::string> read_frame(int fd) {
+  Length length = 0;
+  if (!read_exactly(fd, reinterpret_cast<char*>(&length), sizeof length) || length > kMaxMessageBytes)
+    return std::nullopt;
+  std::string frame(length, '\0');
+  if (!read_exactly(fd, frame.data(), length)) return std::nullopt;
+  return frame;
+}
+
+Process::Process(const ProcessOptions& options) {
+  const fs::path program = options.body ? fs::path() : find_program(options.command.at(0));
+  if (!options.body && program.empty()) throw Error("cannot run `{}`: no such program", options.command[0]);
+  // Python and compilers find their own files by their name, which must hold in the child's folder too.
+  std::vector<std::string> command = options.command;
+  if (!options.body && command[0].find('/') != std::string::npos) command[0] = program;
+  const std::vector<char*> arguments = c_strings(command);
+  const std::vector<char*> environment = options.environment ? c_strings(*options.environment) : std::vector<char*>();
+
+  std::array<int, 2> ends{};
+  if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0) throw_errno("start", "a process");
+  channel_ = Fd(ends[0]);
+  const Fd child_channel(ends[1]);
+  Fd child_output;
+  if (options.capture_output) {
+    if (pipe2(ends.data(), O_CLOEXEC) != 0) throw_errno("start", "a process");
+    output_pipe_ = Fd(ends[0]);
+    child_output = Fd(ends[1]);
+    fcntl(output_pipe_.get(), F_SETFL, O_NONBLOCK);
+  }
+
+  const pid_t parent = getpid();
+  pid_ = fork();
+  if (pid_ < 0) throw_errno("start", "a process");
+  if (pid_ == 0) {
+    isolate(options, parent, child_channel.get(), child_output.get());
+    if (options.body) {
+      // An exception must not unwind into the copy of the parent's stack.
+      [&]() noexcept { options.body(); }();  // NOLINT(bugprone-exception-escape)
+      _exit(0);
+    }
+    execve(program.c_str(), arguments.data(), options.environment ? environment.data() : environ);
+    _exit(127);
+  }
+  setpgid(pid_, pid_);
+}
+
+void Process::read_output() {
+  std::array<char, 65536> piece;
+  const ssize_t got = read(output_pipe_.get(), piece.data(), piece.size());
+  if (got == 0) output_pipe_ = Fd();
+  if (got > 0) output_.append(piece.data(), got);
+  if (output_.size() > kOutputLimit * 2) {
+    dropped_ += output_.size() - kOutputLimit;
+    output_.erase(kOutputLimit / 2, output_.size() - kOutputLimit);
+  }
+}
+
+// Reads what has arrived, waiting a little for it. Returns whether the channel had any.
+bool Process::pump(int milliseconds) {
+  std::array<pollfd, 2> fds = {{{channel_open_ ? channel() : -1, POLLIN, 0}, {output_pipe_.get(), POLLIN, 0}}};
+  if (poll(fds.data(), fds.size(), milliseconds) <= 0) return false;
+  if (fds[1].revents != 0) read_output();
+  if (fds[0].revents == 0) return false;
+  std::array<char, 65536> piece;
+  const ssize_t got = read(channel(), piece.data(), piece.size());
+  if (got > 0) inbox_.append(piece.data(), got);
+  if ((got <= 0 && errno != EINTR) || got == 0 || inbox_.size() > kMaxMessageBytes) channel_open_ = false;
+  return got > 0;
+}
+
+std::optional<std::string> Process::take_frame() {
+  Length length = 0;
+  if (inbox_.size() < sizeof length) return std::nullopt;
+  std::memcpy(&length, inbox_.data(), sizeof length);
+  if (inbox_.size() - sizeof length < length) return std::nullopt;
+  std::string frame = inbox_.substr(sizeof length, length);
+  inbox_.erase(0, sizeof length + length);
+  return frame;
+}
+
+std::optional<std::string> Process::receive(double timeout_seconds) {
+  const auto start = Clock::now();
+  while (true) {
+    if (auto frame = take_frame()) return frame;
+    if (status_) return std::nullopt;
+    // The channel's closing usually announces the end, but a grandchild can keep it open.
+    if (!pump(channel_open_ ? 50 : 1) && !running()) {
+      while (pump(0)) {
+      }
+    } else if (seconds_since(start) > timeout_seconds) {
+      timed_out_ = true;
+      kill();
+    }
+  }
+}
+
+bool Process::finish(double timeout_seconds) {
+  while (receive(timeout_seconds)) {
+  }
+  return status_ == 0;
+}
+
+bool Process::running() {
+  if (status_) return false;
+  siginfo_t info{};
+  if (waitid(P_PID, pid_, &info, WEXITED | WNOHANG | WNOWAIT) == 0 && info.si_pid == 0) return true;
+  kill();
+  return false;
+}
+
+void Process::kill() {
+  if (status_) return;
+  ::kill(-pid_, SIGKILL);
+  ::kill(pid_, SIGKILL);
+  int status = 0;
+  while (waitpid(pid_, &status, 0) < 0 && errno == EINTR) {
+  }
+  status_ = status;
+}
+
+void Process::freeze() {
+  if (status_) return;
+  ::kill(-pid_, SIGSTOP);
+  ::kill(pid_, SIGSTOP);
+  siginfo_t info{};
+  while (waitid(P_PID, pid_, &info, WSTOPPED | WEXITED | WNOWAIT) < 0 && errno == EINTR) {
+  }
+}
+
+void Process::thaw() const {
+  if (!status_) ::kill(-pid_, SIGCONT);
+}
+
+bool Process::signalled() const { return WIFSIGNALED(status_.value_or(0)); }
+
+int Process::exit_status() const {
+  return signalled() ? 128 + WTERMSIG(status_.value_or(0)) : WEXITSTATUS(status_.value_or(0));
+}
+
+std::string Process::ending() const {
+  const int status = status_.value_or(0);
+  if (!WIFSIGNALED(status)) return fmt::format("exited with status {}", WEXITSTATUS(status));
+  const char* name = sigabbrev_np(WTERMSIG(status));
+  if (name == nullptr) return fmt::format("was killed by signal {}", WTERMSIG(status));
+  return fmt::format("was killed by SIG{} ({})", name, sigdescr_np(WTERMSIG(status)));
+}
+
+std::string Process::take_output() {
+  if (output_pipe_) read_output();
+  if (output_.size() > kOutputLimit || dropped_ > 0) {
+    const std::size_t excess = output_.size() - kOutputLimit;
+    output_.replace(kOutputLimit / 2, excess, fmt::format("\n[{} bytes left out]\n", dropped_ + excess));
+  }
+  dropped_ = 0;
+  return std::exchange(output_, {});
+}
+
+void adopt_orphans() { prctl(PR_SET_CHILD_SUBREAPER, 1); }
+
+void kill_children(std::span<const pid_t> spared) {
+  siginfo_t any{};
+  if (waitid(P_ALL, 0, &any, WEXITED | WNOHANG | WNOWAIT | __WALL) != 0 && errno == ECHILD) return;
+  for (bool found = true; found;) {
+    found = false;
+    std::array<char, 16384> list;
+    const Fd fd(open("/proc/thread-self/children", O_RDONLY | O_CLOEXEC));
+    const char* end = list.data() + std::max<ssize_t>(0, read(fd.get(), list.data(), list.size()));
+    pid_t pid = 0;
+    // Each number is followed by a space; one without was cut short by the end of the buffer.
+    for (auto next = std::from_chars(list.data(), end, pid); next.ec == std::errc{} && next.ptr != end;
+         next = std::from_chars(next.ptr + 1, end, pid)) {
+      if (std::ranges::count(spared, pid) > 0) continue;
+      found = true;
+      kill(pid, SIGKILL);
+      waitpid(pid, nullptr, 0);
+    }
+  }
+}
+
+fs::path find_program(const std::string& name) {
+  const auto runnable = [](const fs::path& path) { return access(path.c_str(), X_OK) == 0 && !fs::is_directory(path); };
+  if (name.find('/') != std::string::npos) return runnable(name) ? fs::absolute(name) : fs::path();
+  const char* path = std::getenv("PATH");
+  for (const std::string_view directory : split(path != nullptr ? path : "/usr/bin:/bin", ":")) {
+    if (const fs::path candidate = fs::path(directory) / name; runnable(candidate)) return fs::absolute(candidate);
+  }
+  return {};
+}
+
+std::string host_name() {
+  std::array<char, 256> name{};
+  gethostname(name.data(), name.size() - 1);
+  return name.data();
+}
+
+std::vector<std::string> current_environment() {
+  std::vector<std::string> variables;
+  for (char** variable = environ; *variable != nullptr; ++variable) variables.emplace_back(*variable);
+  return variables;
+}
+
+}  // namespace ksweep

@@ -1,0 +1,106 @@
+// Child processes that never outlive their owner.
+#pragma once
+
+#include <chrono>
+#include <csignal>
+#include <functional>
+#include <vector>
+
+#include "common/base/files.h"
+
+namespace ksweep {
+
+using Clock = std::chrono::steady_clock;
+
+inline double seconds_since(Clock::time_point start) {
+  return std::chrono::duration<double>(Clock::now() - start).count();
+}
+
+// For what must hold across restarts, such as a deadline.
+inline double unix_seconds() {
+  return std::chrono::duration<double>(std::chrono::system_clock::now().time_since_epoch()).count();
+}
+
+// In a child, the socket to its parent. Replies travel here, where nothing that is printed can be mistaken for one.
+constexpr int kChannelFd = 3;
+
+// The bound on one frame, and on one message over the network.
+constexpr std::size_t kMaxMessageBytes = std::size_t{256} << 20;
+
+// A frame is a 32-bit length and that many bytes. Both return nothing or false once the other end is gone.
+bool write_frame(int fd, std::string_view frame);
+std::optional<std::string> read_frame(int fd);
+
+struct ProcessOptions {
+  std::vector<std::string> command;
+  std::function<void()> body;  // runs in a fork instead of a command; for a parent with one thread
+  fs::path directory;
+  std::optional<std::vector<std::string>> environment;  // by default the parent's
+  bool capture_output = true;
+  std::uint64_t memory_limit = 0;
+  int parent_death_signal = SIGKILL;
+};
+
+// A child in a process group of its own. It inherits no descriptor but its channel, stdout and stderr.
+class Process {
+ public:
+  // Of what a child prints, the first and the last half of this many bytes are kept.
+  static constexpr std::size_t kOutputLimit = std::size_t{1} << 20;
+
+  explicit Process(const ProcessOptions& options);
+  Process(const Process&) = delete;
+  Process& operator=(const Process&) = delete;
+  ~Process() { kill(); }
+
+  pid_t pid() const { return pid_; }
+  int channel() const { return channel_.get(); }
+  bool send(std::string_view frame) { return write_frame(channel(), frame); }
+
+  // Waits for the next frame. Without one the child has ended, or has been killed for taking too long.
+  std::optional<std::string> receive(double timeout_seconds);
+  // Waits for the end, and kills the child if it takes too long. Returns whether it exited with status 0.
+  bool finish(double timeout_seconds);
+  // Ends the whole group and reaps the child.
+  void kill();
+  bool running();
+
+  // Stops and continues the whole group.
+  void freeze();
+  void thaw() const;
+
+  bool timed_out() const { return timed_out_; }
+  bool signalled() const;
+  // As a shell gives it: 128 and the number of a signal that ended it.
+  int exit_status() const;
+  // "exited with status 1", "was killed by SIGSEGV (Segmentation fault)".
+  std::string ending() const;
+  std::string take_output();
+
+ private:
+  bool pump(int milliseconds);
+  void read_output();
+  std::optional<std::string> take_frame();
+
+  pid_t pid_ = 0;
+  Fd channel_;
+  Fd output_pipe_;
+  bool channel_open_ = true;
+  std::string inbox_;
+  std::string output_;
+  std::uint64_t dropped_ = 0;
+  std::optional<int> status_;
+  bool timed_out_ = false;
+};
+
+// Makes this process the parent of its descendants' orphans, so that kill_children() reaches those that left their
+// group.
+void adopt_orphans();
+// Kills and reaps all children but those spared, until none is left. Safe in a signal handler.
+void kill_children(std::span<const pid_t> spared = {});
+
+// Looks a program up as a shell would. Empty if there is none.
+fs::path find_program(const std::string& name);
+std::vector<std::string> current_environment();
+std::string host_name();
+
+}  // namespace ksweep

@@ -1,0 +1,77 @@
+#include "common/helper/helper.h"
+
+#include <poll.h>
+
+#include "common/base/error.h"
+#include "common/base/text.h"
+
+namespace ksweep {
+
+void Helper::start() {
+  constexpr double kStartSeconds = 300;
+  auto process = std::make_unique<Process>(options_);
+  const bool ready = process->receive(kStartSeconds).has_value();
+  const std::string output = process->take_output();
+  if (!ready) {
+    const auto lines = split(output, "\n");
+    throw Error("{} cannot start: {}",
+                options_.body ? name_ : fmt::format("the {} tool of {}", options_.command.back(), options_.command[0]),
+                lines.empty() ? "it " + process->ending() : one_line(lines.back()));
+  }
+  process_ = std::move(process);
+}
+
+Helper::Reply Helper::call(const std::string& function, const Json& arguments, double timeout_seconds) {
+  const bool fresh = !process_;
+  Reply reply = call_once(function, arguments, timeout_seconds);
+  if (fresh || process_ || reply.timed_out) return reply;
+  return call_once(function, arguments, timeout_seconds);
+}
+
+Helper::Reply Helper::call_once(const std::string& function, const Json& arguments, double timeout_seconds) {
+  if (!process_) start();
+  process_->send(dump({{"function", function}, {"arguments", arguments}}));
+  const auto frame = process_->receive(timeout_seconds);
+  Reply reply{.log = process_->take_output()};
+  if (frame) {
+    const Json answer = parse_json_text(*frame);
+    reply.value = answer.value("value", Json());
+    reply.error = one_line(answer.value("error", ""));
+    reply.log += answer.value("log", "");
+    reply.died = answer.value("died", false);
+    return reply;
+  }
+  reply.died = true;
+  reply.timed_out = process_->timed_out();
+  reply.signal = process_->signalled() ? process_->exit_status() - 128 : 0;
+  reply.error = reply.timed_out ? fmt::format("no answer within {} s", timeout_seconds)
+                                : fmt::format("{} {}", name_, process_->ending());
+  stop();
+  return reply;
+}
+
+void Helper::end_fork() {
+  constexpr double kSeconds = 10;
+  if (process_) call_once("end", {}, kSeconds);
+}
+
+void serve_calls(const std::function<Json(const std::string&, const Json&)>& answer,
+                 const std::function<bool(double)>& stays) {
+  for (Json reply = Json::object(); write_frame(kChannelFd, dump(reply));) {
+    pollfd channel{kChannelFd, POLLIN, 0};
+    for (const auto start = Clock::now(); stays && poll(&channel, 1, 20) <= 0;) {
+      if (!stays(seconds_since(start))) return;
+    }
+    const auto frame = read_frame(kChannelFd);
+    if (!frame) return;
+    try {
+      const Json request = parse_json_text(*frame);
+      reply = {{"value", answer(request.at("function"), request.at("arguments"))}};
+    } catch (const std::exception& error) {
+      reply = {{"error", error.what()}};
+    }
+    std::fflush(nullptr);
+  }
+}
+
+}  // namespace ksweep

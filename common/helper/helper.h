@@ -1,0 +1,47 @@
+#pragma once
+
+#include "common/base/process.h"
+#include "common/codec/json.h"
+
+namespace ksweep {
+
+// A warm child process that answers calls, started when it is first needed. It sends one frame when it is ready. Then
+// it answers each `{function, arguments}` with `{value}` or `{error, log}`.
+class Helper {
+ public:
+  struct Reply {
+    Json value;
+    std::string error;  // empty if all went well
+    std::string log;
+    bool died = false;
+    bool timed_out = false;
+    int signal = 0;  // that it died of
+  };
+
+  // `name` is its subject in messages, as in "Python exited with status 1".
+  Helper(std::string name, ProcessOptions options) : name_(std::move(name)), options_(std::move(options)) {}
+
+  // A process that dies after it has served others is replaced, and the call is made again before it is blamed.
+  // Throws Error if it cannot start.
+  Reply call(const std::string& function, const Json& arguments, double timeout_seconds);
+  Reply call_once(const std::string& function, const Json& arguments, double timeout_seconds);
+  void stop() { process_.reset(); }
+  // For a Python tool that answers in forks: the next call gets a fresh one.
+  void end_fork();
+
+  // 0 if it is not running.
+  pid_t pid() const { return process_ ? process_->pid() : 0; }
+
+ private:
+  void start();
+
+  std::string name_;
+  ProcessOptions options_;
+  std::unique_ptr<Process> process_;
+};
+
+// The child's side, in C++. Between calls it asks `stays` now and then, with the seconds since the last one.
+void serve_calls(const std::function<Json(const std::string& function, const Json& arguments)>& answer,
+                 const std::function<bool(double idle_seconds)>& stays = {});
+
+}  // namespace ksweep

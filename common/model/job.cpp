@@ -1,0 +1,90 @@
+#include "common/model/job.h"
+
+#include <algorithm>
+
+namespace ksweep {
+namespace {
+
+void keep_distinct(std::vector<Digest>& digests) {
+  std::erase(digests, Digest{});
+  std::ranges::sort(digests);
+  digests.erase(std::unique(digests.begin(), digests.end()), digests.end());
+}
+
+}  // namespace
+
+const std::vector<Need>& standard_needs() {
+  static const std::vector<Need> needs = [] {
+    std::vector<Need> all = {{std::nullopt, Target::example_of(TargetKind::cpu)}};
+    for (const Language language : all_languages()) {
+      for (const TargetKind kind : traits_of(language).targets) all.push_back({language, Target::example_of(kind)});
+    }
+    all.push_back({std::nullopt, Target::example_of(TargetKind::any_gpu)});
+    return all;
+  }();
+  return needs;
+}
+
+const Digest& sources_of(const CompileJob& job) {
+  const bool is_sliced = traits_of(job.unit.program.language).sources == SourceKind::python_slice;
+  return (is_sliced ? job.example.program : job.unit.program).manifest;
+}
+
+JobInputs inputs_of(const Job& job) {
+  JobInputs inputs;
+  const auto add_data = [&](const std::vector<Tensor>& tensors) {
+    for (const Tensor& tensor : tensors) inputs.blobs.push_back(tensor.init.file);
+  };
+  if (const auto* resolve = std::get_if<ResolveJob>(&job)) {
+    for (const BuildRequest& request : resolve->requests) inputs.manifests.push_back(request.program.manifest);
+  } else if (const auto* compile = std::get_if<CompileJob>(&job)) {
+    inputs.manifests.push_back(sources_of(*compile));
+  } else if (const auto* scan = std::get_if<ScanJob>(&job)) {
+    inputs = {{scan->scan.manifest}, {scan->object}};
+  } else if (const auto* heat = std::get_if<HeatJob>(&job)) {
+    for (const HeatVariant& variant : heat->variants) {
+      for (const ExecutableStep& step : variant.executable.steps) {
+        inputs.blobs.push_back(step.object);
+        inputs.manifests.push_back(step.sources);
+      }
+      add_data(variant.executable.tensors);
+    }
+    if (heat->reference_program) {
+      inputs.manifests.push_back(heat->reference_program->program.manifest);
+      inputs.blobs.push_back(heat->reference_program->object);
+      add_data(heat->reference_program->launch.tensors);
+    }
+  }
+  keep_distinct(inputs.manifests);
+  keep_distinct(inputs.blobs);
+  return inputs;
+}
+
+bool has_failure(const Answer& answer) {
+  const auto failed = [](const auto& part) { return part.failure.has_value(); };
+  if (const auto* resolved = std::get_if<Resolved>(&answer)) return std::ranges::any_of(resolved->resolutions, failed);
+  if (const auto* heat = std::get_if<HeatEvidence>(&answer)) return std::ranges::any_of(heat->variants, failed);
+  return std::holds_alternative<Compiled>(answer) && failed(std::get<Compiled>(answer));
+}
+
+std::vector<Digest> outputs_of(const Answer& answer) {
+  std::vector<Digest> blobs;
+  const auto add = [&](const Digest& blob, const std::optional<Failure>& failure) {
+    blobs.push_back(blob);
+    if (failure) blobs.push_back(failure->log);
+  };
+  if (const auto* resolved = std::get_if<Resolved>(&answer)) {
+    for (const Resolution& resolution : resolved->resolutions)
+      add(resolution.unit.program.manifest, resolution.failure);
+  } else if (const auto* compiled = std::get_if<Compiled>(&answer)) {
+    add(compiled->object, compiled->failure);
+  } else if (const auto* heat = std::get_if<HeatEvidence>(&answer)) {
+    for (const VariantEvidence& variant : heat->variants) add(variant.log, variant.failure);
+  } else if (const auto* scanned = std::get_if<Scanned>(&answer)) {
+    add(scanned->log, scanned->failure);
+  }
+  keep_distinct(blobs);
+  return blobs;
+}
+
+}  // namespace ksweep

@@ -1,0 +1,37 @@
+#include "common/model/target.h"
+
+#include <algorithm>
+#include <array>
+#include <cctype>
+
+namespace ksweep {
+namespace {
+
+// In the order of TargetKind.
+constexpr std::array<std::string_view, 6> kExamples = {"cpu", "sm_90", "gfx942", "opencl", "interpreter", "gpu"};
+
+// Whether the name is the prefix, a number, and perhaps letters: sm_90, gfx90a.
+bool is_numbered(std::string_view name, std::string_view prefix) {
+  if (!name.starts_with(prefix)) return false;
+  name.remove_prefix(prefix.size());
+  return name.size() >= 2 && name.size() <= 5 && std::isdigit(static_cast<unsigned char>(name[0])) != 0 &&
+         name.find_first_not_of("0123456789abcdef") == std::string_view::npos;
+}
+
+TargetKind kind_of_architecture(std::string_view name) {
+  if (is_numbered(name, "sm_")) return TargetKind::nvidia;
+  if (is_numbered(name, "gfx")) return TargetKind::amd;
+  return static_cast<TargetKind>(std::ranges::find(kExamples, name) - kExamples.begin());
+}
+
+}  // namespace
+
+Target::Target(std::string text) : text_(std::move(text)), kind_(kind_of_architecture(architecture())) {}
+
+Target Target::example_of(TargetKind kind) { return Target(std::string(kExamples.at(static_cast<std::size_t>(kind)))); }
+
+bool Target::accepts_model(std::string_view model) const {
+  return !names_model() || model.find(std::string_view(text_).substr(architecture().size() + 1)) != std::string::npos;
+}
+
+}  // namespace ksweep

@@ -1,0 +1,11 @@
+#pragma once
+
+#include "common/codec/json_type.h"
+
+namespace ksweep {
+
+// Parses a file that may come from anywhere. Throws Error unless the text is JSON that every reader takes the same way,
+// which rules out a key given twice, and that is shallow enough to recurse into.
+Json parse_plain_json(std::string_view text);
+
+}  // namespace ksweep

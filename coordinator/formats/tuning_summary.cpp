@@ -1,0 +1,46 @@
+#include <algorithm>
+
+#include "common/base/text.h"
+#include "coordinator/formats/phrases.h"
+#include "coordinator/formats/summary.h"
+#include "coordinator/formats/table.h"
+#include "coordinator/inventory/space.h"
+
+namespace ksweep {
+namespace {
+
+std::string tuning_outcome(const TuningRow& row) {
+  if (row.method == TuningMethod::kept)
+    return row.best.empty() ? "the earlier report's best no longer holds" : "kept from the earlier report";
+  if (!row.verdict) return "";
+  std::string verdict(row.verdict == Verdict::identical ? "the baseline is best" : name_of(*row.verdict));
+  if (row.ties.empty()) return verdict;
+  return fmt::format("{}; tied with {}", verdict,
+                     row.ties.size() == 1 ? row.ties[0] : counted(row.ties.size(), "other"));
+}
+
+}  // namespace
+
+std::string summarize_tuning(const Report& report) {
+  if (report.tuning.empty()) return "";
+  Table table({"kernel", "scenario", "target", ">tried", ">unfit?", "best", ">ratio?", "interval?", "verdict?"});
+  Table models({"kernel", "scenario", "target", ">rank correlation", "its choice", ">time / best", ">rank of best"});
+  bool has_model = false;
+  for (const TuningRow& row : report.tuning) {
+    const auto unfit = std::ranges::count(row.points, PointOutcome::unfit, &PointRow::outcome);
+    const bool was_replayed = row.verdict && row.verdict != Verdict::identical;
+    table.add({row.kernel, row.scenario, row.target, fmt::format("{} of {}", row.tried, row.candidates),
+               unfit > 0 ? std::to_string(unfit) : "", row.best.empty() ? "none" : point_name(row.best),
+               was_replayed ? format_number(row.ratio, 3) : "", was_replayed ? format_interval(row.interval) : "",
+               tuning_outcome(row)});
+    if (!row.cost_model) continue;
+    has_model = true;
+    const auto& [correlation, choice, choice_over_best, rank_of_best] = *row.cost_model;
+    models.add({row.kernel, row.scenario, row.target, format_number(correlation, 2), choice,
+                format_number(choice_over_best, 2), rank_of_best ? std::to_string(*rank_of_best) : ""});
+  }
+  return fmt::format("Tuning, with the best's ratio to the baseline in fresh rounds\n{}\n", table.text(kElsewhere)) +
+         (has_model ? fmt::format("The cost model against the race\n{}\n", models.text(kElsewhere)) : "");
+}
+
+}  // namespace ksweep

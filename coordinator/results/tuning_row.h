@@ -1,0 +1,10 @@
+#pragma once
+
+#include "coordinator/results/case_figures.h"
+
+namespace ksweep {
+
+// The case must have a `tuning`.
+TuningRow tuning_row(const CaseFigures& figures);
+
+}  // namespace ksweep

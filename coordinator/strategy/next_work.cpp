@@ -1,0 +1,86 @@
+#include "coordinator/strategy/next_work.h"
+
+#include "coordinator/strategy/gate.h"
+#include "coordinator/strategy/race.h"
+
+namespace ksweep {
+namespace {
+
+// The share of a sweep's time after which the leader is replayed, whatever stage the race is in.
+constexpr double kRacingEnds = 0.85;
+constexpr std::uint32_t kMostReplays = 3;
+
+// Under a gate, only those that neither a regression check nor the earlier report has settled.
+CaseHeat main_heat_for(const CaseResults& results, std::optional<std::uint32_t> leader) {
+  const Case& planned = results.planned();
+  const auto is_settled = [&](std::uint32_t i) {
+    const auto& heats = results.heats(i);
+    const bool was_checked =
+        !heats.empty() && heats.back()->purpose == Purpose::regression_check && !is_void(*heats.back());
+    return !results.build(i).executable || results.is_carried(i) || (was_checked && !planned.same_bits);
+  };
+  CaseHeat heat{.until = leader ? Stage::time : Stage::validate};
+  bool has_work = leader.has_value();
+  for (std::uint32_t i = 0; i < results.declared(); ++i) {
+    if (is_settled(i)) continue;
+    has_work = true;
+    if (change_of(results, i) > Change::changed) heat.until = planned.until;
+  }
+  // Beside an oracle, the baseline's error is the yardstick for the others'.
+  const bool needs_baseline = heat.until == Stage::time || planned.reference != ReferenceKind::check;
+  for (std::uint32_t i = 0; has_work && i < results.declared(); ++i) {
+    const bool is_needed = !is_settled(i) || planned.same_bits || (i == planned.baseline && needs_baseline);
+    if (is_needed && results.build(i).executable) heat.members.push_back(i);
+  }
+  if (leader) heat.members.push_back(*leader);
+  return heat;
+}
+
+std::vector<CaseHeat> due_main_heat(const CaseResults& results) {
+  const CaseHeat* last = main_heat(results);
+  if (last != nullptr && (!results.planned().is_tuned() || winner_of(results))) return {};
+  const std::vector<Rank> ranked = ranks(results);
+  const bool can_replay = !ranked.empty() && !results.fault(results.planned().baseline);
+  // A winner that fails its replay gives way to the next.
+  if (last != nullptr && (!can_replay || last->repeat + 1 == kMostReplays)) return {};
+  CaseHeat heat = main_heat_for(results, can_replay ? std::optional(ranked[0].variant) : std::nullopt);
+  heat.repeat = last != nullptr ? last->repeat + 1 : 0;
+  return heat.members.empty() ? std::vector<CaseHeat>() : std::vector{std::move(heat)};
+}
+
+}  // namespace
+
+const CaseHeat* main_heat(const CaseResults& results) {
+  const std::vector<CaseHeat>& heats = results.record().heats;
+  return !heats.empty() && heats.back().purpose == Purpose::main ? &heats.back() : nullptr;
+}
+
+std::optional<std::uint32_t> winner_of(const CaseResults& results) {
+  const CaseHeat* last = main_heat(results);
+  const std::vector<Rank> ranked = ranks(results);
+  if (last == nullptr || ranked.empty() || last->members.back() != ranked[0].variant) return std::nullopt;
+  return ranked[0].variant;
+}
+
+NextWork next_work(const CaseResults& results, const TimeBudget& budget) {
+  const Case& planned = results.planned();
+  const std::vector<CaseHeat>& heats = results.record().heats;
+  const bool runs = planned.until != Stage::compile;
+  if (planned.is_tuned() && (heats.empty() || heats.back().purpose == Purpose::qualifier)) {
+    if (heats.empty() || heats.back().repeat == 0) {
+      if (auto first = runs ? first_stage(results) : std::vector<CaseHeat>(); !first.empty())
+        return {{}, std::move(first)};
+      if (auto points = next_points(results, budget); !points.empty()) return {std::move(points)};
+    }
+    if (budget.spent.value_or(0) < kRacingEnds) {
+      if (auto next = next_stage(results); !next.empty()) return {{}, std::move(next)};
+    }
+  }
+  if (!runs) return {};
+  if (planned.is_gated && main_heat(results) == nullptr) {
+    if (auto checks = due_regression_checks(results); !checks.empty()) return {{}, std::move(checks)};
+  }
+  return {{}, due_main_heat(results)};
+}
+
+}  // namespace ksweep

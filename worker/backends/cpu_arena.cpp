@@ -1,0 +1,74 @@
+#include "worker/backends/cpu_arena.h"
+
+#include <sys/mman.h>
+
+#include <utility>
+
+#include "common/base/error.h"
+
+namespace ksweep {
+namespace {
+
+constexpr std::size_t kGap = std::size_t{256} << 20;
+
+std::size_t with_gap(std::size_t bytes) { return (bytes + 2 * kGap - 1) / kGap * kGap; }
+
+}  // namespace
+
+void CpuArena::Unmap::operator()(std::byte* start) const { munmap(start, bytes); }
+
+CpuArena::CpuArena(std::vector<BufferSpec> specs) : space_(nullptr, Unmap{0}) {
+  std::size_t total = with_gap(1);
+  for (const BufferSpec& spec : specs) total += with_gap(spec.bytes) * (spec.restored ? 2 : 1);
+  void* space = mmap(nullptr, total, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+  if (space == MAP_FAILED) throw_errno("reserve", "addresses for the tensors");
+  space_ = {static_cast<std::byte*>(space), Unmap{total}};
+
+  std::byte* next = space_.get();
+  const auto share = [&](std::size_t bytes) {
+    if (mmap(next, bytes, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS | MAP_FIXED, -1, 0) == MAP_FAILED) {
+      throw_errno("allocate", "the tensors");
+    }
+    return std::exchange(next, next + with_gap(bytes));
+  };
+  share(1);
+  for (BufferSpec& spec : specs) {
+    std::byte* start = share(spec.bytes);
+    regions_.push_back({std::move(spec), start});
+  }
+  for (Region& region : regions_) {
+    if (region.spec.restored) region.saved = share(region.spec.bytes);
+  }
+}
+
+std::span<std::byte> CpuArena::data(std::size_t buffer) const {
+  return bytes(buffer).subspan(spec(buffer).data_offset, spec(buffer).data_bytes);
+}
+
+std::span<std::byte> CpuArena::saved(std::size_t buffer) const {
+  return {regions_.at(buffer).saved, spec(buffer).restored ? spec(buffer).data_bytes : 0};
+}
+
+const BufferSpec* CpuArena::owner_of(std::uintptr_t address) const {
+  for (const Region& region : regions_) {
+    if (address - reinterpret_cast<std::uintptr_t>(region.start) < region.spec.bytes) return &region.spec;
+  }
+  return nullptr;
+}
+
+std::optional<std::string> CpuArena::describe(std::uintptr_t address) const {
+  std::optional<std::string> nearest;
+  std::size_t least = kGap;
+  for (std::size_t buffer = 0; buffer < regions_.size(); ++buffer) {
+    const auto start = reinterpret_cast<std::uintptr_t>(data(buffer).data());
+    const std::uintptr_t end = start + data(buffer).size();
+    const std::size_t distance = address < start ? start - address : address - end;
+    if (distance >= least) continue;
+    least = distance;
+    nearest = fmt::format("{} bytes {} of `{}`", distance, address < start ? "before the start" : "past the end",
+                          spec(buffer).name);
+  }
+  return nearest;
+}
+
+}  // namespace ksweep

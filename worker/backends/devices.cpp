@@ -1,0 +1,26 @@
+#include "worker/backends/devices.h"
+
+#include "worker/backends/cpu.h"
+#include "worker/backends/gpu.h"
+#include "worker/backends/interpreter.h"
+#include "worker/gpu/discovery.h"
+
+namespace ksweep {
+
+Capability probe_device(JobContext& context, const Target& target) {
+  if (target.is_interpreter()) return probe_interpreter(context);
+  if (target.kind() == TargetKind::any_gpu) return describe_all_gpus(context);
+  if (!target.is_cpu()) return describe_gpus(usable_gpus(context, target));
+  Capability device = probe_cpu(context);
+  if (!target.accepts_model(device.description)) throw Error("its device is {}", device.description);
+  return device;
+}
+
+std::unique_ptr<Device> open_device(JobContext& context, const Target& target, std::vector<BufferSpec> buffers,
+                                    const DeviceOptions& options) {
+  if (target.is_interpreter()) return open_interpreter(context, std::move(buffers));
+  if (!target.is_cpu()) return open_gpu(context, target, std::move(buffers));
+  return open_cpu(context, std::move(buffers), options);
+}
+
+}  // namespace ksweep

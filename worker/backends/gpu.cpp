@@ -1,0 +1,192 @@
+#include "worker/backends/gpu.h"
+
+#include <algorithm>
+#include <set>
+
+#include "common/codec/stored_json.h"
+#include "worker/gpu/discovery.h"
+#include "worker/gpu/executor.h"
+#include "worker/gpu/gpu_process.h"
+#include "worker/host/machine.h"
+
+namespace ksweep {
+namespace {
+
+constexpr double kDriverSeconds = 120;
+
+// The runner's copies of the buffers always say what the device has or is about to get, so a GPU process can be
+// replaced between any two runs.
+class Gpu : public Device {
+ public:
+  Gpu(JobContext& context, const Target& target, std::vector<BufferSpec> specs)
+      : context_(context), process_(gpu_process_for(context, target.kind())) {
+    for (BufferSpec& spec : specs) buffers_.emplace_back(std::move(spec));
+    // A device may be suspended by the runner that this one waits for.
+    for (bool is_usable = false; !is_usable;) {
+      try {
+        claim(usable_gpus(context, target));
+        is_usable = !was_suspended(context, info_) || std::ranges::count(usable_gpus(context, target), info_) > 0;
+      } catch (const Error&) {
+        process_.stop();
+        throw;
+      }
+    }
+    open(was_suspended(context, info_), "");
+  }
+
+  ~Gpu() override {
+    try {
+      if (process_.pid() != 0 && process_.call_once("close", {}, kDriverSeconds).error.empty()) return;
+      process_.stop();
+    } catch (const std::exception&) {
+      process_.stop();
+    }
+  }
+
+  std::uint64_t data_address(std::size_t buffer) const override { return placeholder_address(buffer); }
+
+  void write(std::size_t buffer, std::span<const std::byte> bytes) override {
+    std::ranges::copy(bytes, buffers_.at(buffer).bytes().begin());
+    written_.insert(buffer);
+  }
+
+  std::span<const std::byte> read(std::size_t buffer) override { return buffers_.at(buffer).bytes(); }
+
+  std::unique_ptr<Kernel> load(const Executable& executable, std::vector<std::size_t> buffers) override {
+    GpuRun run{++instances_, executable, {}, std::move(buffers)};
+    for (const ExecutableStep& step : executable.steps) run.object_paths.push_back(context_.blobs().path(step.object));
+    return std::make_unique<Instance>(*this, std::move(run));
+  }
+
+  bool hold() override {
+    if (info_.is_host && !context_.settings().compile_while_timing)
+      context_.add_waiting(timing_lock_.emplace(TimingLock::For::timing).waited_seconds());
+    return !timing_lock_ || timing_lock_->is_held();
+  }
+
+  std::vector<std::uint32_t> cores() const override { return {}; }
+  std::optional<Conditions> conditions() const override { return conditions_; }
+
+  void note_stray_writes() override {
+    process_.stop();
+    loaded_.clear();
+  }
+
+  void identify(HeatEvidence& evidence) const override {
+    evidence.device_uuid = info_.uuid;
+    evidence.driver = driver_;
+  }
+
+ private:
+  class Instance : public Kernel {
+   public:
+    Instance(Gpu& gpu, GpuRun run) : gpu_(gpu), run_(std::move(run)) {}
+
+    std::vector<double> run(const Batches& batches, const LaterCalls& later, double timeout_seconds) override {
+      run_.batches = batches;
+      run_.later = later;
+      return gpu_.run(run_, timeout_seconds, output_);
+    }
+    std::string take_output() override { return std::exchange(output_, {}); }
+    bool was_reset() const override { return !gpu_.loaded_.contains(run_.instance); }
+
+   private:
+    Gpu& gpu_;
+    GpuRun run_;
+    std::string output_;
+  };
+
+  void claim(const std::vector<GpuInfo>& candidates) {
+    Json uuids = Json::array();
+    for (const GpuInfo& gpu : candidates) uuids.push_back(gpu.uuid);
+    Helper::Reply reply;
+    const auto start = Clock::now();
+    while (reply.value.is_null()) {
+      reply = process_.call("claim", uuids, kDriverSeconds);
+      if (!reply.error.empty()) throw Error("cannot reach {}: {}", candidates.at(0).model, reply.error);
+    }
+    context_.add_waiting(seconds_since(start));
+    info_ = *std::ranges::find(candidates, reply.value.get<std::string>(), &GpuInfo::uuid);
+  }
+
+  [[noreturn]] void give_up(const std::string& occasion, const std::string& cause) {
+    const std::string reason =
+        fmt::format("the {} {} is suspended, as it failed its probe{}: {}", info_.model, info_.uuid, occasion, cause);
+    suspend_gpu(context_, info_, reason);
+    process_.stop();
+    throw Error("{}", reason);
+  }
+
+  void open(bool probes, const std::string& occasion) {
+    Json buffers = Json::array();
+    for (const SharedBuffer& buffer : buffers_) buffers.push_back(to_json(GpuBuffer{buffer.spec(), buffer.path()}));
+    const auto reply = process_.call_once("open", {{"buffers", buffers}, {"probe", probes}}, kDriverSeconds);
+    if (!reply.error.empty()) give_up(occasion, reply.error);
+    if (probes) clear_gpu(context_, info_);
+    driver_ = reply.value;
+  }
+
+  // Starts a new GPU process on the same device, since all of a heat's times must come from one.
+  void reopen(bool probes, const std::string& occasion) {
+    process_.stop();
+    loaded_.clear();
+    try {
+      const auto listed = process_.call_once("list", {}, kDriverSeconds);
+      if (!listed.error.empty()) throw Error("{}", listed.error);
+      if (std::ranges::count(from_json<std::vector<GpuInfo>>(listed.value), info_.uuid, &GpuInfo::uuid) == 0)
+        throw Error("the driver no longer sees it");
+      claim({info_});
+    } catch (const Error& error) {
+      give_up(occasion, error.what());
+    }
+    open(probes, occasion);
+  }
+
+  Failure failure_of(const Helper::Reply& reply, double timeout_seconds) const {
+    if (reply.timed_out) return {Status::timed_out, fmt::format("it did not return within {:.3g} s", timeout_seconds)};
+    // HIP ends the process where CUDA returns an error.
+    const auto was_printed = [&](const char* words) { return reply.log.find(words) != std::string::npos; };
+    if ((info_.is_host && reply.signal == SIGSEGV) || was_printed("Memory access fault") ||
+        was_printed("HSA_STATUS_ERROR_MEMORY_"))
+      return {Status::out_of_bounds, "it made an illegal memory access, and " + reply.error};
+    return {reply.died ? Status::crashed : Status::launch_error, reply.error};
+  }
+
+  std::vector<double> run(GpuRun run, double timeout_seconds, std::string& output) {
+    if (process_.pid() == 0) reopen(/*probes=*/false, "");
+    const ExecutableStep* first = run.executable.value().first_launch();
+    const std::string culprit = first != nullptr ? fmt::format("`{}`", first->symbol) : "a fill or a copy";
+    if (!loaded_.insert(run.instance).second) run.executable.reset();
+    for (const std::size_t buffer : run.buffers) {
+      if (written_.erase(buffer) > 0) run.written.push_back(buffer);
+    }
+    const auto reply = process_.call_once("run", to_json(run), timeout_seconds);
+    if (output.size() < Process::kOutputLimit) output += reply.log;
+    GpuOutcome outcome =
+        reply.error.empty() ? from_json<GpuOutcome>(reply.value) : GpuOutcome{failure_of(reply, timeout_seconds)};
+    conditions_ = std::move(outcome.conditions);
+    if (!outcome.failure) return std::move(outcome.samples_us);
+    // The kernel is blamed only if the device is sound.
+    reopen(/*probes=*/true, fmt::format(" after {} failed on it", culprit));
+    throw KernelFailure(outcome.failure->status, outcome.failure->reason);
+  }
+
+  JobContext& context_;
+  Helper& process_;
+  GpuInfo info_;
+  std::string driver_;
+  std::vector<SharedBuffer> buffers_;
+  std::set<std::size_t> written_;
+  std::set<std::uint64_t> loaded_;  // in the present GPU process
+  std::uint64_t instances_ = 0;
+  std::optional<Conditions> conditions_;
+  std::optional<TimingLock> timing_lock_;
+};
+
+}  // namespace
+
+std::unique_ptr<Device> open_gpu(JobContext& context, const Target& target, std::vector<BufferSpec> buffers) {
+  return std::make_unique<Gpu>(context, target, std::move(buffers));
+}
+
+}  // namespace ksweep

@@ -1,0 +1,68 @@
+#pragma once
+
+#include <map>
+
+#include "worker/device/shared_buffer.h"
+#include "worker/gpu/platform.h"
+
+namespace ksweep {
+
+// What a table holds on the host in place of a buffer's address, which changes with each GPU process.
+constexpr std::uint64_t placeholder_address(std::size_t buffer) { return (std::uint64_t{buffer} + 1) << 44; }
+
+struct GpuBuffer {
+  BufferSpec spec;
+  std::string path;  // of the runner's copy
+};
+const JsonType& json_type(Of<GpuBuffer>);
+
+struct GpuRun {
+  std::uint64_t instance = 0;
+  std::optional<Executable> executable;   // only for the instance's first run
+  std::vector<std::string> object_paths;  // of the executable's steps
+  std::vector<std::size_t> buffers;       // of the executable's tensors
+  std::vector<std::size_t> written;       // those that the runner has changed
+  Batches batches;
+  LaterCalls later;
+};
+const JsonType& json_type(Of<GpuRun>);
+
+// One heat's buffers and kernels on a device. A buffer is allocated when a kernel first needs it, so that a buffer that
+// does not fit fails only the kernels that need it.
+class GpuExecutor {
+ public:
+  GpuExecutor(GpuContext& context, const std::vector<GpuBuffer>& buffers);
+
+  // As Kernel::run().
+  std::vector<double> run(const GpuRun& run);
+  // Brings the runner's copies up to date.
+  void download(const std::vector<std::size_t>& buffers);
+
+ private:
+  struct Buffer {
+    SharedBuffer host;
+    std::optional<GpuContext::Memory> memory;
+    std::optional<GpuContext::Memory> saved;  // what it is restored to
+  };
+
+  struct Instance {
+    GpuContext::Sequence sequence = 0;
+    std::optional<std::pair<std::uint64_t, Cache>> warmed_up;
+  };
+
+  GpuContext::Memory allocate(std::string_view what, std::size_t bytes, std::size_t data_offset);
+  void upload(const GpuRun& run);
+  void translate_table(const Buffer& table, bool to_device);
+  void restore(const GpuRun& run);
+  double time_calls(const GpuRun& run, const Instance& instance, std::uint64_t calls, bool blocks_queue);
+
+  GpuContext& context_;
+  std::vector<Buffer> buffers_;
+  std::map<std::uint64_t, Instance> instances_;
+  std::optional<GpuContext::Memory> flush_;
+};
+
+// Throws unless the device computes what it should.
+void run_probe_kernel(GpuContext& context);
+
+}  // namespace ksweep

@@ -1,0 +1,121 @@
+#include "worker/gpu/gpu_process.h"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <fstream>
+#include <thread>
+
+#include "common/codec/stored_json.h"
+#include "worker/gpu/device_lock.h"
+#include "worker/gpu/executor.h"
+#include "worker/gpu/nvml.h"
+
+namespace ksweep {
+namespace {
+
+using MakePlatform = std::unique_ptr<GpuPlatform> (*)();
+
+class GpuServer {
+ public:
+  explicit GpuServer(MakePlatform make_platform) : make_platform_(make_platform) {}
+
+  Json answer(const std::string& function, const Json& arguments) {
+    if (!platform_) {
+      auto platform = make_platform_();
+      devices_ = platform->devices();
+      platform_ = std::move(platform);
+    }
+    if (function == "list") return to_json(devices_);
+    if (function == "claim") return claim(arguments.get<std::vector<std::string>>());
+    if (function == "open") return open(arguments);
+    if (function == "run") return to_json(run(from_json<GpuRun>(arguments)));
+    executor_.reset();
+    context_->clear();
+    is_in_use_ = false;
+    return {};
+  }
+
+  bool stays(double idle_seconds) const {
+    constexpr double kMostIdleSeconds = 2;
+    return is_in_use_ || (idle_seconds < kMostIdleSeconds && !is_wanted());
+  }
+
+ private:
+  bool is_wanted() const { return device_ && locks_.at(device_->uuid).is_wanted(); }
+
+  Json claim(const std::vector<std::string>& uuids) {
+    // The runner then asks a new one.
+    if (device_ && (is_wanted() || std::ranges::count(uuids, device_->uuid) == 0)) _exit(0);
+    is_in_use_ = true;
+    for (const auto start = Clock::now(); !device_ && seconds_since(start) < 1;) {
+      for (const GpuInfo& device : devices_) {
+        if (std::ranges::count(uuids, device.uuid) == 0) continue;
+        if (!locks_.try_emplace(device.uuid, device.uuid).first->second.try_lock()) continue;
+        device_ = device;
+        std::erase_if(locks_, [&](const auto& entry) { return entry.first != device.uuid; });
+        return device.uuid;
+      }
+      std::this_thread::sleep_for(std::chrono::milliseconds(2));
+    }
+    return device_ ? Json(device_->uuid) : Json();
+  }
+
+  Json open(const Json& arguments) {
+    if (!context_) {
+      context_ = platform_->open(device_.value());
+      try {
+        device_->driver += ", driver " + nvml_.emplace(device_->uuid).driver_version();
+      } catch (const Error&) {
+        nvml_.reset();
+      }
+    }
+    if (arguments.at("probe").get<bool>()) run_probe_kernel(*context_);
+    executor_.emplace(*context_, from_json<std::vector<GpuBuffer>>(arguments.at("buffers")));
+    return device_->driver;
+  }
+
+  GpuOutcome run(const GpuRun& run) {
+    try {
+      GpuOutcome outcome{.samples_us = executor_.value().run(run)};
+      if (nvml_) outcome.conditions = nvml_->conditions();
+      executor_->download(run.buffers);
+      return outcome;
+    } catch (const KernelFailure& failure) {
+      return {Failure{failure.status(), failure.what()}};
+    } catch (const Error& error) {
+      return {Failure{Status::launch_error, error.what()}};
+    }
+  }
+
+  MakePlatform make_platform_;
+  std::unique_ptr<GpuPlatform> platform_;
+  std::vector<GpuInfo> devices_;
+  std::map<std::string, DeviceLock> locks_;  // the one that it holds, or those that it waits for
+  std::optional<GpuInfo> device_;
+  std::unique_ptr<GpuContext> context_;
+  std::optional<Nvml> nvml_;
+  std::optional<GpuExecutor> executor_;
+  bool is_in_use_ = false;
+};
+
+void serve(MakePlatform make_platform) {
+  std::ofstream("/proc/self/oom_score_adj") << 1000;
+  GpuServer server(make_platform);
+  serve_calls([&](const std::string& function, const Json& arguments) { return server.answer(function, arguments); },
+              [&](double idle_seconds) { return server.stays(idle_seconds); });
+  _exit(0);  // with the lock, so that the context goes first
+}
+
+}  // namespace
+
+// No memory limit is set, as drivers map far more than they use.
+Helper& gpu_process_for(JobContext& context, TargetKind kind) {
+  if (kind == TargetKind::nvidia) return context.helper("its CUDA process", [] { serve(cuda_platform); });
+  if (kind == TargetKind::amd) return context.helper("its HIP process", [] { serve(hip_platform); });
+  return context.helper("its OpenCL process", [] { serve(opencl_platform); });
+}
+
+KSWEEP_JSON(GpuOutcome, KSWEEP_MEMBER(failure), KSWEEP_MEMBER(samples_us), KSWEEP_MEMBER(conditions))
+
+}  // namespace ksweep

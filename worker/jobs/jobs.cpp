@@ -1,0 +1,136 @@
+#include "worker/jobs/jobs.h"
+
+#include <algorithm>
+#include <set>
+
+#include "common/base/key.h"
+#include "common/base/text.h"
+#include "common/codec/keys.h"
+#include "common/codec/wire.h"
+#include "worker/backends/devices.h"
+#include "worker/compile/host_cxx.h"
+#include "worker/compile/python_compiler.h"
+#include "worker/host/environment.h"
+#include "worker/host/machine.h"
+#include "worker/jobs/scan.h"
+#include "worker/jobs/worker_heat_host.h"
+#include "worker/measure/heat.h"
+
+namespace ksweep {
+namespace {
+
+Capability probe(JobContext& context, const Need& need) {
+  try {
+    // Code for a model of CPU is built only on a host that has it.
+    if (!need.language || (need.target.is_cpu() && need.target.names_model())) {
+      Capability device = probe_device(context, need.target);
+      device.need = need;
+      if (!need.language) return device;
+    }
+    const Toolchain found = compiler_for(*need.language).probe(context, need.build_target());
+    return {need, found.identity, found.description, found.instruction_set};
+  } catch (const Error& error) {
+    return {.need = need, .description = one_line(error.what())};
+  }
+}
+
+// What is built under a toolchain's name must come from that toolchain.
+const Compiler& unchanged_compiler(JobContext& context, const Capability& toolchain) {
+  const Capability present = probe(context, toolchain.need);
+  if (!toolchain.need.language || present.identity != toolchain.identity)
+    throw Error("the toolchain changed during the sweep: it was {}, and now: {}", toolchain.description,
+                present.description);
+  return compiler_for(*toolchain.need.language);
+}
+
+// Of a memo that says that this host's files gave the unit.
+Digest own_unit_key(const CompileUnit& unit) { return key_of("own unit 2", unit, compiler_settings_key()); }
+
+Probed perform(JobContext& context, const ProbeJob& job) {
+  Probed probed;
+  for (const Need& need : job.needs) probed.capabilities.push_back(probe(context, need));
+  return probed;
+}
+
+Resolved perform(JobContext& context, const ResolveJob& job) {
+  const Compiler& compiler = unchanged_compiler(context, job.toolchain);
+  const Digest key =
+      key_of("resolved 2", job.toolchain.identity, job.requests, compiler_settings_key(), user_environment());
+  if (const auto memo = context.memos().find(key)) {
+    const Answer known = decode<Outcome>(*memo).answer;
+    const auto is_cached = [&](const Digest& blob) { return context.blobs().verify(blob); };
+    if (std::ranges::all_of(outputs_of(known), is_cached)) return std::get<Resolved>(known);
+  }
+  Resolved resolved;
+  std::map<Digest, SourceTree> trees;
+  std::set<std::string> host_files;
+  std::set<Digest> units;
+  for (const BuildRequest& request : job.requests) {
+    const Digest& manifest = request.program.manifest;
+    const SourceTree& sources = trees.try_emplace(manifest, manifest, context.blobs(), context.scratch()).first->second;
+    Dependencies found = compiler.resolve(context, job, request, sources);
+    if (!found.failure) found.program.manifest = context.blobs().put(encode(sources.narrowed_to(found.sources)));
+    host_files.insert(found.host_files.begin(), found.host_files.end());
+    resolved.resolutions.push_back({found.failure,
+                                    {job.toolchain.identity, found.program, found.specialization},
+                                    found.is_incomplete,
+                                    found.runtime_files,
+                                    found.autotuned});
+    if (const Digest unit = own_unit_key(resolved.resolutions.back().unit); !found.failure && units.insert(unit).second)
+      context.memos().put(unit, "", found.host_files);
+  }
+  if (!has_failure(resolved) && std::ranges::none_of(resolved.resolutions, &Resolution::is_incomplete))
+    context.memos().put(key, encode(Outcome{resolved}), {host_files.begin(), host_files.end()});
+  return resolved;
+}
+
+// Hosts with one compiler may still have different headers, and the key covers those of the one that resolved it.
+Answer perform(JobContext& context, const CompileJob& job) {
+  const SourceTree sources(sources_of(job), context.blobs(), context.scratch());
+  const Compiler& compiler = unchanged_compiler(context, job.toolchain);
+  if (!context.memos().find(own_unit_key(job.unit))) {
+    const Dependencies here = compiler.resolve(context, {job.toolchain, {}, job.timeout_seconds}, job.example, sources);
+    if (here.failure || here.specialization != job.unit.specialization) {
+      return Aborted{fmt::format("its headers or packages are not those that the kernel was resolved with{}",
+                                 here.failure ? ": " + here.failure->reason : ""),
+                     Cause::host_differs};
+    }
+  }
+  return compiler.compile(context, job, sources);
+}
+
+HeatEvidence perform(JobContext& context, const HeatJob& job) { return run_heat(*worker_heat_host(context, job), job); }
+
+Answer perform(JobContext& context, const ScanJob& job) { return run_scan(context, job); }
+
+}  // namespace
+
+Answer perform_job(JobContext& context, const Job& job) {
+  std::optional<TimingLock> busy;
+  if (!std::holds_alternative<HeatJob>(job))
+    context.add_waiting(busy.emplace(TimingLock::For::compiling).waited_seconds());
+  return std::visit([&](const auto& kind) { return Answer(perform(context, kind)); }, job);
+}
+
+void check_tools(JobContext& context, const Job& job) {
+  const TimingLock busy(TimingLock::For::compiling);
+  std::visit(Overloaded{
+                 [](const ProbeJob&) {},
+                 [](const ScanJob&) {},
+                 [&](const HeatJob& heat) {
+                   const Target& target = heat.device.need.target;
+                   if (target.is_interpreter()) triton_compiler().check(context, target);
+                   // The C++ compiler builds the timing loops.
+                   if (target.is_cpu() || (heat.reference_program && heat.reference_program->object))
+                     check_cxx(context);
+                   if (heat.reference_program && !heat.reference_program->object)
+                     probe_python_package(context, "numpy");
+                 },
+                 [&](const auto& build) {
+                   unchanged_compiler(context, build.toolchain).check(context, build.toolchain.need.build_target());
+                 },
+             },
+             job);
+}
+
+}  // namespace ksweep

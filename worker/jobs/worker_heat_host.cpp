@@ -1,0 +1,97 @@
+#include "worker/jobs/worker_heat_host.h"
+
+#include "common/base/text.h"
+#include "common/codec/stored_json.h"
+#include "common/helper/helper.h"
+#include "worker/backends/devices.h"
+#include "worker/host/source_tree.h"
+
+namespace ksweep {
+namespace {
+
+void save_pages(const fs::path& path, const Pages& pages) {
+  write_file(path, {reinterpret_cast<const char*>(pages.data()), pages.bytes().size()});
+}
+
+class WorkerHeatHost : public HeatHost {
+ public:
+  WorkerHeatHost(JobContext& context, const HeatJob& job) : context_(context), job_(job) {}
+  WorkerHeatHost(const WorkerHeatHost&) = delete;
+  ~WorkerHeatHost() override {
+    if (has_python_reference()) python().end_fork();
+  }
+
+  std::unique_ptr<Device> open_device(const Target& target, std::vector<BufferSpec> buffers,
+                                      const DeviceOptions& options) override {
+    return ksweep::open_device(context_, target, std::move(buffers), options);
+  }
+
+  double seconds() const override { return seconds_since(start_); }
+  std::uint32_t cores() const override { return context_.cores().size(); }
+  std::uint64_t memory_limit() const override { return context_.settings().memory_limit; }
+  const BlobStore& blobs() const override { return context_.blobs(); }
+  Digest store_log(std::string_view log) override { return context_.store_log(log); }
+
+  Outputs call_python_oracle(const PythonCall& call) override {
+    const TempDir files(context_.scratch());
+    call_python("oracle", call, files.path());
+    Outputs outputs;
+    for (const Tensor& tensor : call.launch.tensors) {
+      if (!tensor.is_output()) continue;
+      const std::string bytes = read_file(files.path() / tensor.name);
+      if (bytes.size() != tensor.elements() * size_of(tensor.dtype))
+        throw ReferenceFailure(job_, fmt::format("it changed the size of `{}`", tensor.name), {});
+      outputs[tensor.name] = Pages::copy_of(std::as_bytes(std::span(bytes)));
+    }
+    return outputs;
+  }
+
+  std::optional<std::string> call_python_check(const PythonCall& call, const Outputs& outputs) override {
+    const TempDir files(context_.scratch());
+    for (const auto& [name, values] : outputs) save_pages(files.path() / (name + ".got"), values);
+    const Json refusal = call_python("check", call, files.path());
+    return refusal.is_null() ? std::nullopt : std::optional(one_line(from_json<std::string>(refusal)));
+  }
+
+  void record_reference_uses(HeatEvidence& evidence) override {
+    if (!has_python_reference()) return;
+    const Json found = python().call("uses", {}, job_.timeout_seconds).value;
+    // What a process that died has used is unknown, and a hash that nothing has stands for that.
+    evidence.reference_uses_sha256 = found.is_null() ? random_digest() : from_json<Digest>(found.at("sha256"));
+    if (!found.is_null()) evidence.reference_uses = from_json<std::vector<std::string>>(found.at("uses"));
+  }
+
+ private:
+  bool has_python_reference() const { return job_.reference_program && !job_.reference_program->object; }
+  Helper& python() { return context_.python(std::string(name_of(job_.reference_program.value().program.language))); }
+
+  // The tensors come and go as files in that folder.
+  Json call_python(const std::string& function, const PythonCall& call, const fs::path& files) {
+    for (const Tensor& tensor : call.launch.tensors) {
+      if (tensor.init.kind != InitKind::pointers) save_pages(files / tensor.name, call.initial(tensor.name));
+    }
+    const Program& program = job_.reference_program.value().program;
+    const SourceTree sources(program.manifest, context_.blobs(), context_.scratch());
+    const auto reply = python().call(function,
+                                     {{"directory", sources.directory().native()},
+                                      {"file", sources.main_file()},
+                                      {"entry", program.entry},
+                                      {"launch", to_json(call.launch)},
+                                      {"arrays", files.native()}},
+                                     call.timeout_seconds);
+    if (!reply.error.empty()) throw ReferenceFailure(job_, reply.error, store_log(reply.log));
+    return reply.value;
+  }
+
+  JobContext& context_;
+  const HeatJob& job_;
+  Clock::time_point start_ = Clock::now();
+};
+
+}  // namespace
+
+std::unique_ptr<HeatHost> worker_heat_host(JobContext& context, const HeatJob& job) {
+  return std::make_unique<WorkerHeatHost>(context, job);
+}
+
+}  // namespace ksweep

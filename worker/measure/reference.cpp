@@ -1,0 +1,125 @@
+#include "worker/measure/reference.h"
+
+#include <algorithm>
+
+#include "worker/measure/poison_leaks.h"
+
+namespace ksweep {
+namespace {
+
+// How many of an integer tensor's elements may equal the poison by right: a few of many 32-bit ones, and of narrower
+// ones all but the whole tensor.
+std::size_t poison_by_chance(const Tensor& tensor) {
+  const std::size_t size = size_of(tensor.dtype);
+  if (size == 8 || tensor.dtype == DType::bool_) return 0;
+  return size == 4 ? tensor.elements() >> 20 : std::max(tensor.elements(), 4 / size) - 1;
+}
+
+// One run of an oracle or a check. Its launch has the case's tensors in their own dtypes.
+class ReferenceRun {
+ public:
+  ReferenceRun(HeatHost& host, const HeatJob& job, const Workspace& workspace, Draw draw, double timeout_seconds)
+      : host_(host),
+        job_(job),
+        program_(job.reference_program.value()),
+        workspace_(workspace),
+        draw_(draw),
+        timeout_seconds_(timeout_seconds) {}
+
+  Outputs oracle() {
+    Outputs outputs = program_.object ? native_oracle() : host_.call_python_oracle(python_call());
+    for (const Tensor& tensor : program_.launch.tensors) {
+      if (tensor.is_output()) require_no_poison(tensor, outputs.at(tensor.name));
+    }
+    return outputs;
+  }
+
+  std::optional<std::string> check(Workspace& workspace) {
+    return host_.call_python_check(python_call(), workspace.read_outputs());
+  }
+
+ private:
+  [[noreturn]] void fail(std::string_view reason, std::string_view log) {
+    throw ReferenceFailure(job_, reason, host_.store_log(log));
+  }
+
+  // Scalars reach the oracle as the kernel gets them: rounded to their dtype.
+  LaunchWithTensors wide_launch() const {
+    LaunchWithTensors launch = program_.launch;
+    for (Tensor& tensor : launch.tensors) tensor.dtype = widened(tensor.dtype);
+    for (Arg& arg : launch.args) {
+      if (arg.kind != ArgKind::scalar || !arg.dtype || !is_float(*arg.dtype)) continue;
+      std::byte element[sizeof(double)];
+      store_value(*arg.dtype, arg.value, element);
+      arg.value = load_double(*arg.dtype, element);
+      arg.dtype = DType::fp64;
+    }
+    return launch;
+  }
+
+  Pages wide_input(const Tensor& tensor) const {
+    if (tensor.init.kind == InitKind::poison) {
+      const DType dtype = widened(tensor.dtype);
+      Pages poisoned(tensor.elements() * size_of(dtype));
+      fill_elements(poisoned.bytes(), size_of(dtype), poison_element(dtype, FillPattern::nan));
+      return poisoned;
+    }
+    if (const BufferImage* image = workspace_.find(tensor)) return widen(tensor.dtype, image->elements().bytes());
+    return widen(tensor.dtype, generate(tensor, job_.seed, draw_, host_.blobs()).bytes());
+  }
+
+  Outputs native_oracle() {
+    const LaunchWithTensors launch = wide_launch();
+    const Executable executable{launch.tensors,
+                                {{.launch = launch, .object = program_.object, .symbol = program_.program.entry}}};
+    BufferPlan plan;
+    const std::vector<std::size_t> buffers = plan.add(executable.tensors);
+    Workspace wide(host_, Target::example_of(TargetKind::cpu), plan, {.threads = job_.timing.threads});
+    wide.fill([&](const Tensor& tensor) { return wide_input(*find_tensor(program_.launch.tensors, tensor.name)); });
+    wide.reset(buffers, FillPattern::nan);
+    const auto kernel = wide.device().load(executable, buffers);
+    try {
+      kernel->run({}, {}, timeout_seconds_);
+    } catch (const KernelFailure& failure) {
+      fail(failure.what(), kernel->take_output());
+    }
+    if (const auto damage = wide.inspect(buffers).guards) fail(*damage, kernel->take_output());
+    return wide.read_outputs();
+  }
+
+  PythonCall python_call() const {
+    const auto input = [this](const std::string& name) {
+      return wide_input(*find_tensor(program_.launch.tensors, name));
+    };
+    return {wide_launch(), input, timeout_seconds_};
+  }
+
+  void require_no_poison(const Tensor& tensor, const Pages& values) {
+    const DType dtype = widened(tensor.dtype);
+    if (!is_float(dtype) && tensor.access != Access::out) return;
+    const std::vector<Origin> origins = origins_of(dtype, FillPattern::nan, values.bytes());
+    const std::size_t unwritten = std::ranges::count(origins, Origin::unwritten);
+    if (!is_float(dtype) && unwritten <= poison_by_chance(tensor)) return;
+    if (const auto leaks = describe_leaks(tensor, origins))
+      fail(*leaks + (unwritten > 0 ? "; an oracle writes its outputs in place" : ""), "");
+  }
+
+  HeatHost& host_;
+  const HeatJob& job_;
+  const ReferenceProgram& program_;
+  const Workspace& workspace_;
+  Draw draw_;
+  double timeout_seconds_;
+};
+
+}  // namespace
+
+Outputs run_oracle(HeatHost& host, const HeatJob& job, const Workspace& workspace, Draw draw, double timeout_seconds) {
+  return ReferenceRun(host, job, workspace, draw, timeout_seconds).oracle();
+}
+
+std::optional<std::string> run_check(HeatHost& host, const HeatJob& job, Workspace& workspace, Draw draw) {
+  return ReferenceRun(host, job, workspace, draw, job.timeout_seconds).check(workspace);
+}
+
+}  // namespace ksweep

@@ -1,0 +1,15 @@
+// Runs the user's oracle or check, in a process that no kernel and no other case has touched.
+#pragma once
+
+#include "worker/measure/inputs.h"
+#include "worker/measure/workspace.h"
+
+namespace ksweep {
+
+// The outputs for the inputs that the workspace's images hold.
+Outputs run_oracle(HeatHost& host, const HeatJob& job, const Workspace& workspace, Draw draw, double timeout_seconds);
+
+// Why the check refuses the outputs that are on the device, if it does.
+std::optional<std::string> run_check(HeatHost& host, const HeatJob& job, Workspace& workspace, Draw draw);
+
+}  // namespace ksweep
