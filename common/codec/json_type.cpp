@@ -255,11 +255,13 @@ void JsonType::write_members(const void* /*value*/, JsonOut& /*out*/) const {
   throw std::logic_error("only a struct can be flattened");
 }
 
+// NOLINTBEGIN(bugprone-macro-parentheses): the argument is a type
 #define KSWEEP_PLAIN_TYPE(Type)                                    \
   const JsonType& json_type(Of<Type> /*type*/) {                   \
     static const JsonType& type = make_lasting<PlainType<Type>>(); \
     return type;                                                   \
   }
+// NOLINTEND(bugprone-macro-parentheses)
 KSWEEP_PLAIN_TYPE(bool)
 KSWEEP_PLAIN_TYPE(std::int32_t)
 KSWEEP_PLAIN_TYPE(std::uint32_t)

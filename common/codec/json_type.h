@@ -78,6 +78,7 @@ const JsonType& make_record_type(std::initializer_list<JsonField> fields,
                                  void (*complete)(const Json& json, void* record) = nullptr);
 
 // The parts of a JsonField for a member of the struct `Self`.
+// NOLINTNEXTLINE(bugprone-macro-parentheses)
 #define KSWEEP_ACCESSOR(member) [](void* record) -> void* { return &static_cast<Self*>(record)->member; }
 #define KSWEEP_KEY(key, member, presence) \
   JsonField { key, KSWEEP_ACCESSOR(member), json_type_of<decltype(Self::member)>, Presence::presence }

@@ -82,7 +82,7 @@ void write_present(Builder builder, const T& value) {
 // Makes a member's type depend on the builder's, so that the branches of WIRE that do not fit it are not compiled.
 template <class Builder, class T>
 const T& for_builder(const Builder& /*builder*/, const T& value) {
-  return value;
+  return value;  // NOLINT(bugprone-return-const-ref-from-parameter): it is given only members of a record
 }
 
 #define WIRE(member, Accessor)                                                   \

@@ -9,7 +9,7 @@ namespace ksweep {
 // that wait for a time-out shorten it with KSWEEP_TICK_MS, which must then be the same for the whole fleet.
 inline std::chrono::milliseconds tick_period() {
   const char* stated = std::getenv("KSWEEP_TICK_MS");
-  const int milliseconds = stated != nullptr ? std::atoi(stated) : 0;
+  const long milliseconds = stated != nullptr ? std::strtol(stated, nullptr, 10) : 0;
   return std::chrono::milliseconds(milliseconds > 0 ? milliseconds : 1000);
 }
 

@@ -1,6 +1,7 @@
 #include "coordinator/cluster/slurm.h"
 
 #include <algorithm>
+#include <cmath>
 
 #include "common/base/event_loop.h"
 #include "common/base/log.h"

@@ -1,6 +1,7 @@
 #include "coordinator/inventory/batcher.h"
 
 #include <algorithm>
+#include <cmath>
 
 #include "common/base/key.h"
 #include "common/base/limits.h"

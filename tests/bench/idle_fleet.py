@@ -13,9 +13,12 @@ SCENARIOS = 1000
 
 
 class IdleFleet:
+    def __init__(self, programs=BIN):
+        self.programs = programs
+
     def __enter__(self):
         # Beside the binaries, since the temporary folder may be in memory, where a commit costs nothing.
-        self.temporary = tempfile.TemporaryDirectory(dir=BIN.parent)
+        self.temporary = tempfile.TemporaryDirectory(dir=self.programs.parent)
         self.folder = Path(self.temporary.name)
         self.processes = []
         self.port = 0
@@ -34,17 +37,19 @@ class IdleFleet:
         return self.processes[-1]
 
     def serve(self):
-        self.coordinator = self.start(BIN / "ksweep", "serve", "--state=state", f"--listen=127.0.0.1:{self.port}")
+        self.coordinator = self.start(
+            self.programs / "ksweep", "serve", "--state=state", f"--listen=127.0.0.1:{self.port}"
+        )
         while not self.port:
             time.sleep(0.01)
             self.port = (self.folder / "log").read_text().partition("127.0.0.1:")[2].strip()
 
     def ksweep(self, *arguments, state="state"):
-        command = [BIN / "ksweep", f"--state={state}", *arguments]
+        command = [self.programs / "ksweep", f"--state={state}", *arguments]
         return subprocess.run(command, cwd=self.folder, check=True, capture_output=True, text=True).stdout.strip()
 
     def add_workers(self, mode, *arguments):
-        return self.start(BIN / "bench-idle-worker", mode, "worker", self.ksweep("token"), *arguments)
+        return self.start(self.programs / "bench-idle-worker", mode, "worker", self.ksweep("token"), *arguments)
 
     def status(self, state="state"):
         return json.loads(self.ksweep("status", "last", "--json", state=state))

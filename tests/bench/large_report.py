@@ -18,7 +18,6 @@ from bench import BIN, HERE, print_table
 from idle_fleet import IdleFleet
 
 sys.path.append(str(HERE.parent / "e2e"))
-from browser import chromium
 
 SCENARIOS = 100
 FORMATS = ("json", "csv", "junit", "gbench", "t4", "markdown", "html")
@@ -39,7 +38,7 @@ def sweep(fleet, results, *options):
 def export(fleet, number, form):
     """Seconds, peak MiB, and MB written."""
     start = time.perf_counter()
-    command = [BIN / "ksweep", "--state=state", "report", number, "--format", form]
+    command = [fleet.programs / "ksweep", "--state=state", "report", number, "--format", form]
     process = subprocess.Popen(command, cwd=fleet.folder, stdout=subprocess.PIPE)
     size = sum(map(len, iter(lambda: process.stdout.read(1 << 20), b"")))
     _, status, usage = os.wait4(process.pid, 0)
@@ -59,6 +58,8 @@ def seconds_to_open(browser, path):
 
 
 def main():
+    from browser import chromium
+
     large = int(sys.argv[1]) if len(sys.argv) > 1 else 1_000_000
     with IdleFleet() as fleet:
         fleet.ksweep("init")

@@ -13,6 +13,7 @@ from pathlib import Path
 from bench import BIN, FLAGS, HERE, object_of, peer, print_table, sweep, timed
 
 REPEATS = 9
+PLAN_SHAPES = ((1000, 100), (10, 10_000), (10_000, 10))
 # What a user's own script must at least do: read the files, and evaluate each launch.
 SCRIPT = """
 import json, sys, yaml
@@ -45,12 +46,16 @@ def seconds_and_mebibytes(command, folder):
     return time.perf_counter() - start, usage.ru_maxrss / 1024
 
 
+def write_big_inventory(folder, kernels, scenarios):
+    (folder / "big-spec.yaml").write_text("".join(KERNEL.format(i, HERE / "kernels.cpp") for i in range(kernels)))
+    lines = "".join(f"  s{i}: {{rows: {i + 1}, cols: 64}}\n" for i in range(scenarios))
+    (folder / "big.yaml").write_text(f"model: big\nspecs: [big-spec.yaml]\nscenarios:\n{lines}")
+
+
 def planning(folder):
     rows = []
-    for kernels, scenarios in ((1000, 100), (10, 10_000), (10_000, 10)):
-        (folder / "big-spec.yaml").write_text("".join(KERNEL.format(i, HERE / "kernels.cpp") for i in range(kernels)))
-        lines = "".join(f"  s{i}: {{rows: {i + 1}, cols: 64}}\n" for i in range(scenarios))
-        (folder / "big.yaml").write_text(f"model: big\nspecs: [big-spec.yaml]\nscenarios:\n{lines}")
+    for kernels, scenarios in PLAN_SHAPES:
+        write_big_inventory(folder, kernels, scenarios)
         plan = [BIN / "ksweep", "plan", "big.yaml"]
         figures = [
             list(map(statistics.median, zip(*(seconds_and_mebibytes(command, folder) for _ in range(3)), strict=True)))

@@ -23,8 +23,8 @@ int main(int argc, char** argv) {
       std::fprintf(stderr, "%s\n", dlerror());
       return 1;
     }
-    const int elements = std::atoi(argv[1]);
-    const int extra = std::atoi(argv[i + 2]);
+    const int elements = std::stoi(argv[1]);
+    const int extra = std::stoi(argv[i + 2]);
     benchmark::RegisterBenchmark(std::to_string(i / 3).c_str(), [=](benchmark::State& state) {
       for ([[maybe_unused]] auto iteration : state) kernel(x.data(), y.data(), elements, extra, 0);
     });

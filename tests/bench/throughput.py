@@ -13,7 +13,7 @@ import sys
 import tempfile
 import time
 
-from bench import print_table
+from bench import BIN, print_table
 from idle_fleet import IdleFleet
 
 CORES = len(os.sched_getaffinity(0))
@@ -42,8 +42,8 @@ def nothing(number):
     return number
 
 
-def ksweep(jobs=100_000, *program):
-    with IdleFleet() as fleet:
+def ksweep(jobs=100_000, *program, programs=BIN):
+    with IdleFleet(programs) as fleet:
         fleet.add_workers("daemon", CORES, *program)
 
         inventories = {count: fleet.describe(count) for count in (WARM_UP, jobs)}

@@ -63,7 +63,7 @@ class WorkerHeatHost : public HeatHost {
 
  private:
   bool has_python_reference() const { return job_.reference_program && !job_.reference_program->object; }
-  Helper& python() { return context_.python(std::string(name_of(job_.reference_program.value().program.language))); }
+  Helper& python() { return context_.python(std::string(name_of(job_.reference_program->program.language))); }
 
   // The tensors come and go as files in that folder.
   Json call_python(const std::string& function, const PythonCall& call, const fs::path& files) {
