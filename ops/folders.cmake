@@ -20,7 +20,7 @@ function(compile_quickly target level)
   endif()
   target_compile_options(${target} PRIVATE -O${level})
   if(level EQUAL 1)
-    target_compile_options(${target} PRIVATE "$<$<CXX_COMPILER_ID:Clang>:SHELL:-mllvm -inline-threshold=25>")
+    target_compile_options(${target} PRIVATE "$<$<CXX_COMPILER_ID:Clang>:SHELL:-mllvm -inline-threshold=75>")
   endif()
   target_precompile_headers(${target} REUSE_FROM headers_O${level})
 

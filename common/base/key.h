@@ -53,6 +53,7 @@ void append_all(std::string& key, const Parts&... parts) {
 template <class... Parts>
 Digest key_of(std::string_view label, const Parts&... parts) {
   std::string key;
+  key.reserve(1000);  // enough for most keys
   append_all(key, label, parts...);
   return sha256(key);
 }

@@ -70,6 +70,9 @@ void read_value(Reader reader, T& value) {
   } else {
     read_fields(reader, value);
     if constexpr (!std::is_void_v<OldFieldsOf<T>>) {
+      if constexpr (requires { value.steps; }) {
+        if (!value.steps.empty()) return;  // the old formats had no steps
+      }
       OldFieldsOf<T> old;
       read_fields(reader, old);
       upgrade(value, std::move(old));

@@ -113,11 +113,16 @@ const T& for_builder(const Builder& /*builder*/, const T& value) {
 #define OLD_MESSAGE(...)
 #include "common/codec/stored_fields.def"
 
+// A pointer into another segment is slow to follow, so the first is large. A builder zeroes only what it has used.
+kj::ArrayPtr<capnp::word> first_segment() {
+  constexpr std::size_t kWords = 1 << 16;
+  thread_local std::vector<std::uint64_t> zeros(kWords);
+  return {reinterpret_cast<capnp::word*>(zeros.data()), kWords};
+}
+
 template <class Schema, class T>
 std::string encode_as(const T& value) {
-  // A pointer into another segment is slow to follow, so the messages that reports read get a larger first segment.
-  constexpr bool kIsInReports = std::is_same_v<T, Outcome> || std::is_same_v<T, CaseRecord>;
-  capnp::MallocMessageBuilder message(kIsInReports ? 4096 : 256);
+  capnp::MallocMessageBuilder message(first_segment());
   write_struct(message.initRoot<Schema>(), value);
   std::string bytes(capnp::computeSerializedSizeInWords(message) * sizeof(capnp::word), '\0');
   kj::ArrayOutputStream stream(kj::arrayPtr(bytes.data(), bytes.size()).asBytes());

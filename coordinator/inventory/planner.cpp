@@ -209,11 +209,14 @@ class Planner {
   void add_case(const InventoryDecl& inventory, const KernelDecl& kernel, const Programs& programs,
                 const Level& scenario, const Target& target) {
     static const Level none;
-    const auto shared = inventory.scenario_positions.find(scenario.name);
-    std::array<const Level*, 5> levels = {
-        &inventory.level, shared == inventory.scenario_positions.end() ? &none : &inventory.scenarios[shared->second],
-        &kernel.level, kernel.scenarios ? &scenario : &none};
+    std::array<const Level*, 5> levels = {&inventory.level, &scenario, &kernel.level, &none};
+    if (kernel.scenarios) {
+      const auto shared = inventory.scenario_positions.find(scenario.name);
+      levels[1] = shared == inventory.scenario_positions.end() ? &none : &inventory.scenarios[shared->second];
+      levels[3] = &scenario;
+    }
     Case planned{inventory.model.name, kernel.spec, kernel.level.name, scenario.name, target, kernel.origin};
+    planned.variants.reserve(kernel.variants.size());
     std::vector<const VariantDecl*> decls;
     VariantSource source{
         .place = kernel.level.place,

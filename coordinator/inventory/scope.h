@@ -21,8 +21,15 @@ struct Param {
   mutable bool ever_evaluated = false;
 };
 
+// The usual order of strings. Most names differ in their first letter, which is quicker to compare than all of them.
+struct ByName {
+  bool operator()(const std::string& a, const std::string& b) const {
+    return a[0] != b[0] ? std::char_traits<char>::lt(a[0], b[0]) : a < b;
+  }
+};
+
 struct Params {
-  std::map<std::string, Param, std::less<>> by_name;
+  std::map<std::string, Param, ByName> by_name;
   mutable bool all_evaluated = false;
 };
 

@@ -257,18 +257,18 @@ void Sweep::run_heat(const Open& open, std::size_t position, HeatJob job) {
     task->history =
         key_of("heat history 1", planned.model, planned.kernel, planned.scenario, planned.target, heat.until);
   }
-  task->done = [this, key](const Task::Result& result) { finish_heat(key, result); };
+  task->done = [this, key](Task::Result result) { finish_heat(key, std::move(result)); };
   dispatcher_.submit(task);
 }
 
-void Sweep::finish_heat(const Digest& key, const Task::Result& result) {
+void Sweep::finish_heat(const Digest& key, Task::Result result) {
   const auto waiting = heats_.extract(key);
-  const auto* outcome = std::get_if<Outcome>(&result);
+  auto* outcome = std::get_if<Outcome>(&result);
   if (outcome != nullptr) store_.add_outcome(id_, key, *outcome);
-  for (const auto& [open, position] : waiting.mapped()) {
+  for (std::size_t left = waiting.mapped().size(); const auto& [open, position] : waiting.mapped()) {
     CaseHeat& heat = open->record.heats[position];
     if (outcome != nullptr) {
-      heat.result = heat_file(*outcome);
+      heat.result = --left == 0 ? heat_file(std::move(*outcome)) : heat_file(*outcome);
     } else {
       heat.failure = std::get<Failure>(result);
       heat.key = {};

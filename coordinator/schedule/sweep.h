@@ -56,7 +56,7 @@ class Sweep {
   void end_wait(const Open& open, std::optional<Failure> obstacle = {});
   void proceed(const Open& open);
   void run_heat(const Open& open, std::size_t position, HeatJob job);
-  void finish_heat(const Digest& key, const Task::Result& result);
+  void finish_heat(const Digest& key, Task::Result result);
   std::uint32_t write(OpenCase& open);
   void record(const Open& open);
 

@@ -114,11 +114,12 @@ void prepare_store(Database& database, const BlobStore& blobs, const fs::path& d
     throw Error("the store in {} has version {} and needs a newer ksweep; this one reads {}", directory.native(), found,
                 kStoreVersion);
   }
-  if (found == 0) database.run_script("PRAGMA auto_vacuum = INCREMENTAL");
+  // A page of this size holds about ten outcomes, so a commit takes few writes.
+  if (found == 0) database.run_script("PRAGMA page_size = 16384; PRAGMA auto_vacuum = INCREMENTAL");
   // A checkpoint holds up all else, so they are kept small.
   database.run_script(
       "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA cache_size = -8192;"
-      "PRAGMA wal_autocheckpoint = 512; PRAGMA journal_size_limit = 134217728");
+      "PRAGMA wal_autocheckpoint = 256; PRAGMA journal_size_limit = 134217728");
   if (found == kStoreVersion) return;
   // Another process may have come first.
   const std::uint64_t version = database.write("PRAGMA user_version");
