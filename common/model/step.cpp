@@ -20,8 +20,8 @@ struct TransferAxis {
 std::vector<TransferAxis> axes_of_transfer(Tensor from, Tensor to) {
   if (from.shape != to.shape) {
     if (from.elements() != to.elements() || (!from.strides.empty() && !to.strides.empty())) {
-      throw Error("`{}` has the shape [{}], and `{}` has [{}]", from.name, fmt::join(from.shape, ", "), to.name,
-                  fmt::join(to.shape, ", "));
+      throw Error("the copy takes [{1}] of `{0}`, and writes [{3}] of `{2}`", from.name, fmt::join(from.shape, ", "),
+                  to.name, fmt::join(to.shape, ", "));
     }
     (from.strides.empty() ? from : to).shape = (from.strides.empty() ? to : from).shape;
   }

@@ -17,7 +17,7 @@ Envelope open_envelope(std::string_view bytes);
 class OutgoingMessages {
  public:
   void add(Message message, std::uint64_t request = 0);
-  // Gives the encoded envelopes, and empties the bag.
+  // Removes all messages, and returns them as encoded envelopes.
   std::vector<std::string> take();
 
  private:

@@ -24,7 +24,7 @@ Token read_token(const fs::path& file);
 // All that a coordinator keeps of a token, from the public key of its secret.
 inline Digest token_hash(const Digest& public_key) { return sha256(public_key.view()); }
 
-// A worker's or user's way in.
+// What a worker or a user needs to connect to its coordinator.
 struct Credentials {
   Endpoint endpoint;
   Digest secret;

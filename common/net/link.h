@@ -8,7 +8,7 @@
 
 namespace ksweep {
 
-// A coordinator's folder on this host, or its TCP door with the key to use there.
+// A coordinator's folder on this host, or its TCP address with the key to use there.
 using Destination = std::variant<fs::path, Credentials>;
 
 class Link {

@@ -27,7 +27,7 @@ struct Turn {
 std::vector<Turn> turns_of_round(const Series& series, std::size_t round);
 
 // An instance of a kernel can keep a bias for as long as it lives, so each variant has two, which take the rounds by
-// turns. The control has two of its own: an instance that ran more often than its rivals would be better trained.
+// turns. The control has two of its own: an instance that ran more often than the others would be better trained.
 enum class Replica : std::uint8_t { first, second };
 Replica replica_of_round(std::size_t round);
 

@@ -1,4 +1,4 @@
-// The commands that let workers and users in, list them, and send them away.
+// The commands that add, list and remove workers and users.
 #include <pwd.h>
 #include <unistd.h>
 

@@ -1,4 +1,4 @@
-// The commands that take hold of a state folder's store.
+// The commands that open a state folder's store for writing.
 #include <sys/resource.h>
 
 #include <csignal>
@@ -16,7 +16,7 @@
 namespace ksweep {
 namespace {
 
-// A predecessor that was killed may still be on its way out.
+// An earlier coordinator that was killed may not have exited yet.
 void take(DirectoryLock& lock, const fs::path& state) {
   if (!lock.lock_within(2))
     throw Error("another ksweep is using {}; wait for it, or use another --state", state.native());

@@ -5,7 +5,7 @@
 
 namespace ksweep {
 
-// How a sweep stands, and why it waits, in a few lines.
+// A sweep's progress, and why it waits, in a few lines.
 std::string describe(const Progress& progress);
 
 // Shows a sweep's progress on stderr: a bar on a terminal, and otherwise a plain line now and then.

@@ -1,4 +1,4 @@
-// Which waiting work a pool's workers could do, judged by those that it has had.
+// Estimates which waiting jobs a Slurm pool could do, from what its earlier workers had.
 #pragma once
 
 #include "common/model/requests.h"
@@ -13,7 +13,7 @@ class PoolFit {
   // `labels` are its workers', if they are known before one has joined.
   explicit PoolFit(std::optional<std::vector<std::string>> labels) : labels_(std::move(labels)) {}
 
-  // The pool's workers at one look. They replace those before, who were asked less.
+  // Notes the pool's present workers. They replace the earlier ones, which answered fewer probes.
   void learn(std::vector<WorkerStatus> workers, double now);
 
   // How many more workers would have something to do. What they have not been asked, they are taken to have.

@@ -55,7 +55,7 @@ class SlurmPool {
       conclude(at->first, at->second, job != queued.end() ? job->second.state : "gone", !member.empty());
       at = jobs_.erase(at);
     }
-    // Their keys went with their jobs.
+    // A worker's key is of no use once its Slurm job has ended.
     for (const auto& [name, worker] : members) {
       if (worker.state == WorkerState::offline || worker.state == WorkerState::silent)
         client.ask<Workers>(Revoke{name});

@@ -15,7 +15,7 @@ namespace {
 std::string output_of(std::vector<std::string> command) {
   constexpr double kSecondsToAnswer = 120;
   const std::string program = command.at(0);
-  // They would hide some of the jobs.
+  // These variables would hide some of the jobs.
   std::vector<std::string> environment = current_environment();
   std::erase_if(environment,
                 [](const std::string& entry) { return entry.starts_with("SQUEUE_") || entry.starts_with("SCANCEL_"); });

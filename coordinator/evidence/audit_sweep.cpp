@@ -139,7 +139,7 @@ class SweepAuditor {
     if (visit_) visit_(sweep_, figures);
   }
 
-  // Unfolds it, and returns whether its heats allow deriving figures.
+  // Unfolds the case's record, and returns whether figures can be derived from its heats.
   bool check_record(const Case& planned, CaseRecord& record, const Findings& findings) {
     if (record.only_heat) unfold(record, planned, {});
     bool whole = true;

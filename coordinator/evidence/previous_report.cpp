@@ -43,7 +43,7 @@ std::optional<HostUse> host_use_of(const CaseResults& results, std::uint32_t var
                  run->heat_evidence().reference_uses};
 }
 
-// Returns whether any differed.
+// Returns whether any tolerance differed.
 bool take_tolerances(std::vector<Tensor>& old, const std::vector<Tensor>& tensors) {
   bool differed = false;
   for (Tensor& tensor : old) {

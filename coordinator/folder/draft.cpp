@@ -75,13 +75,13 @@ std::vector<fs::path> files_below(const fs::path& top) {
   return files;
 }
 
-// Each step can be taken again.
+// Each step is safe to repeat after a kill.
 void move_into_place(const fs::path& folder) {
   const fs::path from = folder / kNewFolder;
   if (!fs::exists(from)) return;
   std::vector<fs::path> files = files_below(from);
   std::erase(files, kStaleList);
-  // What names other files comes after them.
+  // A file that refers to other files is moved after them.
   std::ranges::stable_sort(files, {}, [](const fs::path& file) {
     return std::pair(file == kReportPath, !file.has_parent_path() || file == kIndexPath);
   });
@@ -92,7 +92,7 @@ void move_into_place(const fs::path& folder) {
   std::set<fs::path> stale;
   add_paths(read_json_or_nothing(from / kStaleList), stale);
   for (fs::path path : stale) {
-    // With the folders that this leaves empty.
+    // Also removes the folders that this leaves empty.
     for (std::error_code ignored; !path.empty() && fs::remove(folder / path, ignored);) {
       path = path.parent_path();
       if (fs::is_symlink(folder / path)) break;

@@ -22,7 +22,7 @@ std::string page_of(std::initializer_list<std::string_view> scripts, const std::
                      fmt::arg("script", script));
 }
 
-// The start and the end of each. Those of failures come first, since there may not be room for all.
+// The start and the end of each log. The logs of failures come first, since there may not be room for all.
 std::vector<Binding> logs_of(const Report& excerpt, const ReadLog& read_log) {
   constexpr std::size_t kEachEnd = 8'000;
   constexpr std::size_t kMostBytes = 4'000'000;

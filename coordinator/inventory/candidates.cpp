@@ -77,7 +77,18 @@ PointTemplate template_of(const KernelDecl& kernel, const VariantDecl& baseline,
   return made;
 }
 
-// Half of the budget. Where there is a cost model, half of that is its choice, and the rest guards against its errors.
+void refuse_tuned_params_in_steps(const TuneDecl& tune, const VariantDecl& baseline) {
+  for (const StepDecl& step : baseline.steps) {
+    for (const AxisDecl& axis : tune.axes) {
+      if (const auto own = step.level.params.by_name.find(axis.name); own != step.level.params.by_name.end()) {
+        throw InputError(own->second.formula.place,
+                         "`{}` is tuned, so a step cannot set it; give the step's param another name", axis.name);
+      }
+    }
+  }
+}
+
+// The first sample, which takes half of the budget. A cost model picks half of it, and the rest is random.
 void keep_sample(std::vector<Candidate>& ranked, std::size_t budget, bool has_score) {
   const std::size_t size = std::min((budget + 1) / 2, ranked.size());
   std::mt19937_64 random;
@@ -125,6 +136,7 @@ Ranking rank_candidates(Space& space) {
 Tuning plan_tuning(const KernelDecl& kernel, const VariantDecl& baseline, std::span<const Level* const> levels,
                    const Case& planned, std::set<std::string>& used, Problems& problems) {
   const TuneDecl& tune = kernel.tune.value();
+  refuse_tuned_params_in_steps(tune, baseline);
   Tuning tuning{evaluate_axes(tune, Scope(layers_of(kernel, levels), planned.target.text()), problems),
                 template_of(kernel, baseline, levels)};
   Space space(tuning, planned);

@@ -132,7 +132,11 @@ class VariantEvaluator {
         names.emplace_back(arg->name);
       }
     }
-    throw Error("`{}` is not declared in `launch.args` or by an earlier step{}", name, suggestion(name, names));
+    throw Error(
+        "`{}` is not declared in `launch.args` or by an earlier step{}", name,
+        scope_.has_param(name)
+            ? fmt::format("; to pass that param, write `{{name: {}}}` with a `dtype` or `kind: constexpr`", name)
+            : suggestion(name, names));
   }
 
   void add_args(const StepDecl& step, const LanguageTraits& language, Scope& scope, std::vector<Arg>& args) {

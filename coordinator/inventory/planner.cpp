@@ -29,10 +29,29 @@ Digest data_for(const fs::path& file, const Tensor& tensor, Bundle& bundle) {
               fmt::join(tensor.shape, ", "));
 }
 
-bool is_for_target(const VariantDecl& variant, const Target& target) {
+bool serves(const VariantDecl& variant, const Target& target) {
   return std::ranges::all_of(variant.steps, [&](const StepDecl& step) {
     return step.kind != StepKind::launch || serves(step.program.language.value(), target);
   });
+}
+
+bool has_launch(const VariantDecl& variant) {
+  return std::ranges::count(variant.steps, StepKind::launch, &StepDecl::kind) > 0;
+}
+
+bool serves_any_target(const VariantDecl& variant) {
+  const auto launch = std::ranges::find(variant.steps, StepKind::launch, &StepDecl::kind);
+  return launch == variant.steps.end() ||
+         std::ranges::any_of(traits_of(launch->program.language.value()).targets,
+                             [&](TargetKind kind) { return serves(variant, Target::example_of(kind)); });
+}
+
+// A variant of only fills and copies runs wherever the kernel's other variants do.
+bool is_for_target(const KernelDecl& kernel, const VariantDecl& variant, const Target& target) {
+  if (has_launch(variant)) return serves(variant, target);
+  return std::ranges::none_of(kernel.variants, has_launch) ||
+         std::ranges::any_of(kernel.variants,
+                             [&](const VariantDecl& other) { return has_launch(other) && serves(other, target); });
 }
 
 // Device events exist only on devices, so a CPU takes the other modes of a list.
@@ -164,6 +183,11 @@ class Planner {
   Programs prepare(const KernelDecl& kernel) {
     Programs programs;
     for (const VariantDecl& variant : kernel.variants) {
+      if (!serves_any_target(variant)) {
+        problems_.add(
+            variant.level.place,
+            fmt::format("the steps of `{}` are in languages that have no target in common", variant.level.name));
+      }
       std::vector<Program>& of_steps = programs.variants.emplace_back();
       for (const StepDecl& step : variant.steps) of_steps.push_back(prepare(step.program, step.program.flags));
     }
@@ -198,11 +222,13 @@ class Planner {
     }
     if (!kernel.tune || plan_.cases == before.first || problems_.count() > before.second) return;
     problems_.set_context("");
+    const bool has_others = kernel.variants.size() > 1;
     for (const AxisDecl& axis : kernel.tune->axes) {
       if (used_axes_.contains(axis.name)) continue;
-      problems_.add(axis.place, fmt::format("`{0}` is tuned, but nothing uses it; pass it to the kernel, as with "
-                                            "`{{name: {0}, kind: constexpr}}`",
-                                            axis.name));
+      problems_.add(axis.place, fmt::format("`{0}` is tuned, but nothing uses it{1}; pass it to the kernel, as with "
+                                            "`{{name: {0}, kind: constexpr}}`{2}",
+                                            axis.name, has_others ? " in the baseline" : "",
+                                            has_others ? ", or name the variant to tune as `baseline`" : ""));
     }
   }
 
@@ -227,7 +253,7 @@ class Planner {
     bool sound = true;
     for (std::size_t i = 0; i < kernel.variants.size(); ++i) {
       const VariantDecl& decl = kernel.variants[i];
-      if (!is_for_target(decl, target)) continue;
+      if (!is_for_target(kernel, decl, target)) continue;
       levels.back() = &decl.level;
       source.steps = decl.steps;
       Scope scope(layers_of(kernel, levels), target.text());

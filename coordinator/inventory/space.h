@@ -14,7 +14,7 @@ std::vector<Binding> values_of(const std::vector<Axis>& axes, std::uint64_t numb
 
 // Whether the two have the same names and values as a point's name shows them, in any order.
 bool is_same_point(const std::vector<Binding>& one, const std::vector<Binding>& other);
-// As a point's name has it.
+// A value as it is written in a point's name.
 std::string bare_text(const Value& value);
 // `A=1,B=4`.
 std::string point_name(const std::vector<Binding>& values);
@@ -40,7 +40,7 @@ class Space {
   Variant variant(std::uint64_t number, Problems& problems);
   // Nothing if it is refused or has a mistake.
   std::optional<Point> point(std::uint64_t number);
-  // The tuned ones, and all others that have a value there.
+  // The tuned params, and all other params that have a value at that point.
   std::vector<Binding> params(std::uint64_t number);
 
   // Whether anything has needed the axis so far.

@@ -64,6 +64,19 @@ std::size_t distinct_builds(const std::vector<ResultClaim>& claims) {
   return std::max(firsts.size(), wholes.size());
 }
 
+// The position of the first launch at which the claims' objects differ, or 0 if there is none.
+std::size_t first_differing_launch(const std::vector<ResultClaim>& claims) {
+  const std::vector<Digest> first = claims.at(0).row->objects();
+  std::optional<std::size_t> position;
+  for (const auto& [by, row] : claims) {
+    const std::vector<Digest> other = row->objects();
+    if (row->imported || other == first) continue;
+    const std::size_t differing = std::ranges::mismatch(first, other).in1 - first.begin();
+    position = std::min(differing, position.value_or(differing));
+  }
+  return position.value_or(0);
+}
+
 const ResultRow* result_named(const CaseOfSource& of_source, const std::string& variant) {
   const std::vector<ResultRow>& results = of_source.content->rows.results;
   const auto found = std::ranges::find(results, variant, &ResultRow::variant);
@@ -198,9 +211,12 @@ CaseRows join_case(const std::vector<CaseOfSource>& of_sources, std::vector<Disa
 DisagreementRow disagreement(DisagreementKind kind, std::string reason, const std::vector<ResultClaim>& claims) {
   const ResultRow& first = *claims.at(0).row;
   DisagreementRow entry{first, first.variant, kind, std::move(reason)};
+  const std::size_t launch = first_differing_launch(claims);
   for (const auto& [by, row] : claims) {
+    const std::vector<Digest> objects = row->objects();
+    const Digest object = launch == 0 ? row->object : launch < objects.size() ? objects[launch] : Digest();
     entry.claims.push_back({by->source, row->kernel, row->scenario, row->device,
-                            ClaimedResult{row->toolchain, row->status, row->object}, std::nullopt, row->reason});
+                            ClaimedResult{row->toolchain, row->status, object}, std::nullopt, row->reason});
   }
   return entry;
 }

@@ -8,6 +8,40 @@
 namespace ksweep {
 namespace {
 
+struct NumberedLaunch : LaunchRow {
+  std::size_t step = 0;  // from 1; 0 stands for a launch that this side lacks
+};
+
+std::vector<NumberedLaunch> launches_of(const ResultRow& row) {
+  if (row.steps.size() <= 1) return {{{row.symbol, row.object, row.resources}, 1}};
+  std::vector<NumberedLaunch> launches;
+  for (std::size_t i = 0; i < row.steps.size(); ++i) {
+    if (row.steps[i].launch) launches.push_back({*row.steps[i].launch, i + 1});
+  }
+  return launches;
+}
+
+// Steps may have been added or removed. So launches of the same object and symbol are paired first, then those of the
+// same symbol, and then the rest in their order.
+std::vector<std::pair<NumberedLaunch, NumberedLaunch>> pair_launches(std::vector<NumberedLaunch> old,
+                                                                     const std::vector<NumberedLaunch>& now) {
+  std::vector<std::pair<NumberedLaunch, NumberedLaunch>> pairs(now.size());
+  for (const int equal_parts : {2, 1, 0}) {
+    for (std::size_t i = 0; i < now.size(); ++i) {
+      if (pairs[i].first.step > 0) continue;
+      pairs[i].second = now[i];
+      const auto match = std::ranges::find_if(old, [&](const NumberedLaunch& was) {
+        return (equal_parts < 1 || was.symbol == now[i].symbol) && (equal_parts < 2 || was.object == now[i].object);
+      });
+      if (match == old.end()) continue;
+      pairs[i].first = *match;
+      old.erase(match);
+    }
+  }
+  for (const NumberedLaunch& removed : old) pairs.emplace_back(removed, NumberedLaunch{});
+  return pairs;
+}
+
 struct NamedResult {
   ResultName name;
   std::string status;
@@ -83,24 +117,16 @@ class Comparer {
     if (old.row->object && now.row->object) compare_steps(*old.row, now);
   }
 
-  // A step that only one side has counts as a changed object. One that did not build does not.
+  // A launch that only one side has counts as a changed object. One that did not build does not.
   void compare_steps(const ResultRow& old, const NamedResult& now) {
-    const std::size_t steps = std::max(old.steps.size(), now.row->steps.size());
+    const bool names_steps = std::max(old.steps.size(), now.row->steps.size()) > 1;
     const std::size_t changes_before = found_.objects.size();
-    for (std::size_t i = 0; i < steps; ++i) {
-      const auto launch_of = [&](const ResultRow& row) -> std::optional<LaunchRow> {
-        if (steps == 1) return LaunchRow{row.symbol, row.object, row.resources};
-        return i < row.steps.size() ? row.steps[i].launch : std::nullopt;
-      };
-      const std::optional<LaunchRow> was = launch_of(old);
-      const std::optional<LaunchRow> is = launch_of(*now.row);
-      if ((was && !was->object) || (is && !is->object)) continue;
-      const LaunchRow before = was.value_or(LaunchRow{});
-      const LaunchRow after = is.value_or(LaunchRow{});
-      const std::uint64_t step = steps > 1 ? i + 1 : 0;
-      if (before.object != after.object || before.symbol != after.symbol)
-        found_.objects.push_back({now.name, step, before.object, after.object, before.symbol, after.symbol});
-      compare_resources(before.resources, after.resources, {now.name, step});
+    for (const auto& [was, is] : pair_launches(launches_of(old), launches_of(*now.row))) {
+      if ((was.step > 0 && !was.object) || (is.step > 0 && !is.object)) continue;
+      const std::uint64_t step = !names_steps ? 0 : is.step > 0 ? is.step : was.step;
+      if (was.object != is.object || was.symbol != is.symbol)
+        found_.objects.push_back({now.name, step, was.object, is.object, was.symbol, is.symbol});
+      compare_resources(was.resources, is.resources, {now.name, step});
     }
     found_.counts.objects += found_.objects.size() > changes_before ? 1 : 0;
   }

@@ -7,7 +7,7 @@ namespace ksweep {
 // Keeps as much of a report as people are shown: the first cases, and later ones that call for attention.
 class Excerpt : public Sink {
  public:
-  // Of each of the two kinds.
+  // The most results that are kept of the first cases, and also of the later ones.
   static constexpr std::size_t kMostResults = 25'000;
 
   explicit Excerpt(std::size_t most_results = kMostResults) : most_results_(most_results) {}

@@ -33,7 +33,7 @@ std::optional<Failure> blame_abort(Task& task, Worker& worker, const Aborted& ab
     return std::nullopt;
   }
   if (aborted.cause == Cause::host_differs) {
-    // It comes back to a worker only when there is no other.
+    // A job returns to the same worker only when there is no other.
     if (std::ranges::count(task.failed_on, worker.name()) > 0)
       return Failure{Status::not_run,
                      fmt::format("no worker can do it: on {}, {}; run it again", worker.name(), aborted.reason)};

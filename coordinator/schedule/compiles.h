@@ -6,7 +6,7 @@
 namespace ksweep {
 
 // Compiles each key once: across sweeps, and also while the first compile is in flight. Every sweep that wants a key
-// queues for it on its own terms, and the first to reach a worker serves them all.
+// queues for it with its own priority and labels, and the first to reach a worker serves them all.
 class Compiles {
  public:
   Compiles(SchedulerStore& store, Dispatcher& dispatcher) : store_(store), dispatcher_(dispatcher) {}

@@ -1,4 +1,4 @@
-// Gets jobs done by whichever workers can, under leases. It knows sweeps only as accounts.
+// Gets jobs done by whichever workers can, under leases. Of a sweep it knows only its share of the fleet.
 #pragma once
 
 #include "coordinator/schedule/backlog.h"

@@ -25,8 +25,8 @@ class Scheduler {
   // Ends the sweeps whose budget has run out.
   void set_time(double unix_seconds);
 
-  // Draws the consequences of the events so far; call it after each group of them. Returns true if it should be called
-  // again without waiting for an event.
+  // Does the work that the events so far call for; call it after each group of them. Returns true if it should be
+  // called again without waiting for an event.
   bool settle();
   // Brings the store's counts up to its cases, as settle() does too. One of them must precede each commit.
   void tally();

@@ -24,8 +24,8 @@ class ClientHandler {
   void handle(const Request& request, const AskCases& asked);
   void handle(const Request& request, const Collect& collect);
 
-  // Tells those who asked about sweeps, once the scheduler has settled. One who holds the line is told when the sweep
-  // has ended, or if `everybody` is.
+  // Answers the clients that asked about sweeps, once the scheduler has settled. A client that asked with `hold` is
+  // answered only when its sweep has ended, or if `everybody` is true.
   void tell_progress(bool everybody);
 
  private:

@@ -57,8 +57,8 @@ void Server::run() {
 
 void Server::stop() { eventfd_write(stop_.get(), 1); }
 
-// Workers' envelopes have a line of their own, so that people never wait behind a thousand of them. Under `run`, one
-// line serves both.
+// Workers' envelopes have a queue of their own, so that people never wait behind a thousand of them. Under `run`, one
+// queue serves both.
 void Server::collect() {
   constexpr std::size_t kMostBytes = std::size_t{64} << 20;
   while (collected_bytes_ < kMostBytes) {

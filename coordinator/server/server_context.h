@@ -1,4 +1,4 @@
-// What the desks that answer workers and clients share.
+// What the handlers for workers and for clients share.
 #pragma once
 
 #include "coordinator/schedule/scheduler.h"

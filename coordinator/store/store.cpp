@@ -1,4 +1,4 @@
-// The store as the scheduler's store.
+// The part of Store that the scheduler uses.
 #include "coordinator/store/store.h"
 
 #include <algorithm>

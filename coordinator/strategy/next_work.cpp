@@ -26,7 +26,7 @@ CaseHeat main_heat_for(const CaseResults& results, std::optional<std::uint32_t> 
     has_work = true;
     if (change_of(results, i) > Change::changed) heat.until = planned.until;
   }
-  // Beside an oracle, the baseline's error is the yardstick for the others'.
+  // Beside an oracle, the others' errors are compared with the baseline's.
   const bool needs_baseline = heat.until == Stage::time || planned.reference != ReferenceKind::check;
   for (std::uint32_t i = 0; has_work && i < results.declared(); ++i) {
     const bool is_needed = !is_settled(i) || planned.same_bits || (i == planned.baseline && needs_baseline);

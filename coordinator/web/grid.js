@@ -31,20 +31,24 @@ class Grid {
 
   draw() {
     const results = this.groups.get(this.choice.value) ?? [];
-    const objects = new Set(results.map((row) => row.code_object_sha256).filter(Boolean));
+    const objects = new Set(results.flatMap(objectsOfResult));
     this.count.textContent = `${counted(results.length, "result")} with ${counted(objects.size, "code object")}`;
     const lines = this.lines.slice([...Map.groupBy(results, (row) => `${row.spec}\n${row.kernel}\n${row.variant}`).values()]);
     const scenarios = this.scenarios.slice([...new Set(lines.flat().map((row) => row.scenario))]);
-    const cell = (result) => {
-      const words = `${result.kernel} in ${result.scenario}: ${result.status}, code object ${objectNumbers.get(result.code_object_sha256) ?? "none"}`;
+    const chip = (result, hash) => {
+      const words = `${result.kernel} in ${result.scenario}: ${result.status}, code object ${objectNumbers.get(hash) ?? "none"}`;
       const attributes = { tabindex: -1, title: words, "aria-label": words, click: () => openResult(result) };
-      return objectChip(result.code_object_sha256, "button", attributes, result.ok ? "" : lookOf(result.status)[1]);
+      return objectChip(hash, "button", attributes, result.ok ? "" : lookOf(result.status)[1]);
+    };
+    const chips = (result) => {
+      const [first, ...others] = objectsOfResult(result);
+      return [first, ...others].map((hash) => chip(result, hash));
     };
     const line = (rows) => {
       const { kernel, variant, spec } = rows[0];
       const byScenario = Map.groupBy(rows, (row) => row.scenario);
       return el("tr", {}, el("th", { scope: "row", title: spec }, kernel, variant !== "default" && el("span", { class: "quiet" }, " ", variant)),
-        scenarios.map((name) => el("td", {}, byScenario.get(name)?.map(cell))));
+        scenarios.map((name) => el("td", {}, byScenario.get(name)?.flatMap(chips))));
     };
     fill(this.table, el("thead", {}, el("tr", {}, el("td"), scenarios.map((name) => el("th", { scope: "col" }, name)))), el("tbody", {}, lines.map(line)));
     this.cells()[0]?.setAttribute("tabindex", 0);

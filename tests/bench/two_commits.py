@@ -13,6 +13,7 @@ import statistics
 import subprocess
 import sys
 import tempfile
+import time
 from contextlib import ExitStack
 from pathlib import Path
 
@@ -23,7 +24,7 @@ from bench import HERE, print_table, timed
 from idle_fleet import IdleFleet
 
 REPEATS = 5
-REPORT_RESULTS = 200_000
+REPORT_RESULTS = 100_000
 
 
 def check_out(commit, checkout):
@@ -48,7 +49,12 @@ def cold(title, script, checkouts):
     def measure(checkout):
         shutil.rmtree(checkout / "build", ignore_errors=True)
         before = resource.getrusage(resource.RUSAGE_CHILDREN)
-        seconds = timed([checkout / script])
+        start = time.perf_counter()
+        log = checkout.with_suffix(".log")
+        with log.open("a") as output:
+            if subprocess.run([checkout / script], stdout=output, stderr=output).returncode != 0:
+                print(f"{checkout / script} failed, so its time may be too short; see {log}", file=sys.stderr)
+        seconds = time.perf_counter() - start
         after = resource.getrusage(resource.RUSAGE_CHILDREN)
         return seconds, after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
 

@@ -105,6 +105,7 @@ def test_steps_run_in_order_and_a_fault_names_its_step(project, target):
         in_halves=[scale(half("x", start), half("y", start), n="n // 2") for start in (0, "n // 2")],
         copied=[{"fill": "y", "value": 0}, scale("x", "t"), {"copy": "t", "to": "y"}],
         reordered=[scale("t", "y", 0.5), scale("x", "t", 4)],
+        copies_wrong=[scale("x", "t", 3), {"copy": "t", "to": "y"}],
         forgets_output=[scale("x", "t"), scale("t", "t")],
         overruns=[{"fill": "t", "value": 0}, scale("x", "t", n="n + 1"), {"copy": "t", "to": "y"}],
         changes_input=[scale("x", "y"), scale("y", "x"), {"fill": "t", "value": 0}],
@@ -116,6 +117,7 @@ def test_steps_run_in_order_and_a_fault_names_its_step(project, target):
     assert reasons.pop("overruns").startswith("out_of_bounds: step 2 (`scale`): ")
     assert reasons.pop("changes_input").startswith("input_modified: step 2 (`scale`): ")
     assert reasons.pop("reordered").endswith("; `y` is last passed to step 1 (`scale`)")
+    assert reasons.pop("copies_wrong").endswith("; `y` is copied from `t`, which is last passed to step 1 (`scale`)")
     assert reasons.pop("forgets_output").endswith("; `y` is passed to no step")
     if target != "interpreter":
         assert reasons.pop("misnamed").startswith("compile_error: step 2 (`scael`): ")
@@ -164,6 +166,9 @@ def test_a_variant_of_several_steps_is_tuned_gated_merged_and_compared_as_a_whol
     validate("report", merged.report)
     assert merged.by("variant")["only"]["steps"] == first.by("variant")["only"]["steps"]
     assert project.ksweep("audit", "merged").returncode == 0
+    project.ksweep("merge", "first", "broken", "--out", "both")
+    edited = next(row for row in load(project.folder / "both/report.json")["disagreements"] if row["kind"] == "object")
+    assert len({claim["code_object_sha256"] for claim in edited["claims"]}) == 2
 
 
 def test_the_shipped_split_k_products_are_right_and_compared(project):
@@ -186,13 +191,35 @@ def test_the_shipped_split_k_products_are_right_and_compared(project):
         ("[{fill: x, value: 0}]", "would change the input `x`"),
         ("[{fill: y}]", "a fill needs `value`"),
         ("[{copy: x, to: {name: t, dtype: fp16, shape: [4]}}]", "a copy does not convert"),
-        ("[{copy: x, to: {name: t, dtype: fp32, shape: [5]}}]", "`x` has the shape [4], and `t` has [5]"),
+        ("[{copy: x, to: {name: t, dtype: fp32, shape: [5]}}]", "the copy takes [4] of `x`, and writes [5] of `t`"),
+        ("[{}, {language: opencl}]", "are in languages that have no target in common"),
+        ("[{args: [x, y, n]}]", "to pass that param, write `{name: n}` with a `dtype`"),
+        ("[{params: {n: 1}}]\n  tune: {space: {n: [1, 2]}}", "`n` is tuned, so a step cannot set it"),
         ("[{copy: y, to: y}]", "overlap"),
     ],
 )
 def test_a_mistake_in_steps_is_named_with_its_line(project, steps, message):
     args = "[{name: x, dtype: fp32, shape: [4]}, {name: y, dtype: fp32, shape: [4], access: out}]"
     project.write("spec.yaml", f"- kernel: twice\n  source: twice.cpp\n  launch: {{args: {args}}}\n  steps: {steps}\n")
-    project.write("inventory.yaml", "{model: m, specs: [spec.yaml]}")
+    project.write("inventory.yaml", "{model: m, specs: [spec.yaml], params: {n: 4}}")
     planned = project.ksweep("plan", "inventory.yaml")
-    assert planned.returncode == 2 and planned.stderr.startswith("spec.yaml:4: ") and message in planned.stderr
+    assert planned.returncode == 2 and planned.stderr.startswith(
+        "spec.yaml:1: " if "common" in message else "spec.yaml:4: "
+    )
+    assert message in planned.stderr
+
+
+def test_a_variant_without_a_launch_runs_only_where_the_others_do(project):
+    project.describe(twice(project, "cpu", launches=[scale("x", "y")], fills=[{"fill": "y", "value": 0}]))
+    planned = json.loads(project.ksweep("plan", "inventory.json", "--json", "--target=cpu", "--target=opencl").stdout)
+    assert [(case["target"], len(case["variants"])) for case in planned["cases"]] == [("cpu", 2)]
+
+
+def test_an_added_step_changes_no_other_steps_object(project):
+    two = [scale("x", "t", 4), scale("t", "y", 0.5)]
+    for out, steps in (("two", two), ("filled", [{"fill": "t", "value": 0}, *two]), ("more", [scale("x", "t"), *two])):
+        project.describe(twice(project, "cpu", only=steps), until="compile")
+        project.run(out=out)
+    assert json.loads(project.ksweep("diff", "two", "filled", "--json").stdout)["objects"] == []
+    [added] = json.loads(project.ksweep("diff", "two", "more", "--json").stdout)["objects"]
+    assert added["step"] == 1 and added["old"] is None

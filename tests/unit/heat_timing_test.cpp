@@ -47,6 +47,25 @@ struct Race {
   const Series& series() const { return evidence.series.at(0); }
 };
 
+TEST(Rounds, TimeSingleCallsOfAKernelThatIsFasterOnItsOwnOutput) {
+  for (const double on_own_output : {100.0, 10.0}) {
+    Race race;
+    race.job.timing.batch_ms = 1;
+    for (auto* tensors : {&race.job.variants[0].executable.tensors, &race.job.variants[1].executable.tensors,
+                          &race.job.reference_program->launch.tensors}) {
+      tensors->at(1).access = Access::inout;
+      tensors->at(1).init.kind = InitKind::zeros;
+    }
+    const Comparison comparison = race.run([=](ScriptedCall& call) {
+      if (call.out[0] != 0) call.microseconds = on_own_output;
+      twice(call);
+    });
+    EXPECT_TRUE(race.series().restored_before_each_batch);
+    EXPECT_EQ(race.series().visits[0].calls, on_own_output == 100 ? 10 : 1);
+    EXPECT_EQ(comparison.verdict, Verdict::same);
+  }
+}
+
 TEST(Rounds, StopOnceTheVerdictIsClear) {
   for (const auto& [microseconds, verdict] :
        {std::pair{90, Verdict::faster}, {101, Verdict::same}, {110, Verdict::slower}}) {

@@ -159,6 +159,33 @@ TEST(Heat, WarnsOfANarrowDomainAndFailsItUnderStrict) {
   }
 }
 
+TEST(Heat, WarnsOfAnErrorFarAboveTheBaselines) {
+  ScriptedHost host;
+  host.kernels["rough"] = twice_then([](auto& call) {
+    for (float& value : call.out) value *= 1.00005F;
+  });
+  const HeatEvidence evidence = run_heat(host, scripted_job({{"twice"}, {"rough"}}, Stage::validate));
+  EXPECT_THAT(evidence.variants[0].warning_kinds, testing::IsEmpty());
+  EXPECT_THAT(evidence.variants[1].warning_kinds, testing::ElementsAre(WarningKind::large_error));
+}
+
+TEST(Heat, WarnsOfAChangedFloatingPointMode) {
+  ScriptedHost host;
+  host.float_mode_change = "it flushes subnormals";
+  EXPECT_THAT(run_heat(host, scripted_job({{"twice"}})).variants[0].warning_kinds,
+              testing::ElementsAre(WarningKind::float_mode));
+}
+
+TEST(Heat, WarnsOfAReferenceThatDiffersFromItself) {
+  ScriptedHost host;
+  host.kernels["drifts"] = twice_then([](auto& call) { call.out[0] += call.number; });
+  HeatJob job = scripted_job({{"drifts"}}, Stage::validate);
+  job.reference = ReferenceKind::baseline;
+  job.reference_program.reset();
+  job.variants[0].deterministic = false;
+  EXPECT_THAT(run_heat(host, job).variants[0].warning_kinds, testing::Contains(WarningKind::unstable_reference));
+}
+
 TEST(Heat, FindsAKernelThatIsWrongOnlyOnSeveralThreads) {
   ScriptedHost host;
   host.uses_openmp = true;

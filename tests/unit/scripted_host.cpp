@@ -19,6 +19,7 @@ class ScriptedDevice : public Device {
   std::uint64_t data_address(std::size_t buffer) const override { return buffer; }
   void write(std::size_t buffer, std::span<const std::byte> bytes) override {
     buffers_[buffer].assign(bytes.begin(), bytes.end());
+    if (specs_[buffer].restored) saved_[buffer] = buffers_[buffer];
   }
   std::span<const std::byte> read(std::size_t buffer) override { return buffers_[buffer]; }
   std::unique_ptr<Kernel> load(const Executable& executable, std::vector<std::size_t> buffers) override {
@@ -44,10 +45,12 @@ class ScriptedDevice : public Device {
       if (batches.warmup_ms > 0) call();
       std::vector<double> times(batches.samples);
       for (double& time : times) {
+        restore();
         for (std::uint64_t i = 0; i < batches.calls; ++i) time += call();
       }
       for (const std::vector<Overwrite>& overwrites : later.calls) {
         const SharedBuffer source({.bytes = later.bytes}, later.path);
+        restore();
         for (const Overwrite& part : overwrites)
           std::memcpy(&device_.buffers_[part.buffer][part.offset], &source.bytes()[part.source], part.bytes);
         times.push_back(call());
@@ -56,8 +59,13 @@ class ScriptedDevice : public Device {
     }
     std::string take_output() override { return ""; }
     bool uses_openmp() const override { return device_.host_.uses_openmp; }
+    std::optional<std::string> float_mode_change() const override { return device_.host_.float_mode_change; }
 
    private:
+    void restore() {
+      for (const auto& [buffer, bytes] : device_.saved_) device_.buffers_[buffer] = bytes;
+    }
+
     std::span<float> floats(const Arg& arg) {
       const std::size_t buffer = buffers_.at(position_of_tensor(executable_.tensors, arg.tensor));
       return {reinterpret_cast<float*>(&device_.buffers_[buffer][device_.specs_[buffer].data_offset]), kElements};
@@ -87,6 +95,7 @@ class ScriptedDevice : public Device {
   ScriptedHost& host_;
   std::vector<BufferSpec> specs_;
   std::vector<std::vector<std::byte>> buffers_;
+  std::map<std::size_t, std::vector<std::byte>> saved_;
   bool is_held_ = false;
 };
 

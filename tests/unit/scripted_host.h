@@ -26,6 +26,7 @@ class ScriptedHost : public HeatHost {
   bool oracle_fails = false;
   bool gets_timing_lock = true;
   bool uses_openmp = false;
+  std::optional<std::string> float_mode_change;  // that every kernel makes
   std::uint64_t memory = std::uint64_t{1} << 30;
   double now = 0;
 

@@ -31,7 +31,7 @@ std::vector<std::string> arguments_for(const Program& program, const SourceTree&
   return arguments;
 }
 
-// Only compiling the source tells, which is done twice for the few that need it. Clang's own assembler does not say.
+// Only the assembler knows which files it reads, so such a source is compiled twice. Clang's own does not list them.
 void add_assembler_inputs(JobContext& context, const ResolveJob& job, std::vector<std::string> arguments,
                           const SourceTree& sources, BuildInputs& inputs) {
   const TempDir output(context.scratch());

@@ -121,7 +121,7 @@ class CudaCompiler : public DeviceCompiler {
     const TempDir output(context.scratch());
     const auto version = nvrtc_version(context, toolkit).get<std::pair<int, int>>();
     std::vector<std::string> options = options_for(source.program, source.target, version.first >= 13);
-    // For its cache it would start the driver.
+    // NVRTC would start the GPU driver in order to use its cache.
     if (version >= std::pair(12, 9)) options.emplace_back("--no-cache");
     options.insert(options.end(), {"-I.", "-I" + (toolkit.root / "include").native(),
                                    "-I" + (toolkit.root / "include/cccl").native()});

@@ -235,7 +235,7 @@ class Daemon : private LeaseTable::Callbacks {
 void run_daemon(WorkerSettings settings, const std::function<Destination()>& enrol,
                 const std::vector<std::string>& runner_command) {
   DirectoryLock lock(worker_dir(settings.state));
-  // A predecessor that was killed may still be on its way out.
+  // An earlier worker that was killed may not have exited yet.
   if (!lock.lock_within(5))
     throw Error("another worker is using {}; give this one its own --state", settings.state.native());
   const Destination destination = enrol();

@@ -15,7 +15,7 @@ class LeaseTable {
    public:
     virtual ~Callbacks() = default;
     virtual void send(Message message) = 0;
-    // Sets about getting what is missing. Throws Error if something cannot be had.
+    // Starts to fetch the job's missing blobs. Throws Error if something cannot be had.
     virtual bool has_inputs(Lease lease, const Job& job) = 0;
     // There is a free slot. Throws Error if the job cannot start.
     virtual void start(Lease lease, const Job& job) = 0;

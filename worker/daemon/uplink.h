@@ -5,7 +5,7 @@
 
 namespace ksweep {
 
-// A worker's link, kept alive: it is made anew when it goes silent, and the log says how it stands.
+// A worker's link, kept alive: it is made anew when it goes silent, and each change of its state is logged.
 class Uplink {
  public:
   Uplink(const Destination& destination, bool quiet) : link_(destination), quiet_(quiet) {}

@@ -45,7 +45,7 @@ class GpuServer {
   bool is_wanted() const { return device_ && locks_.at(device_->uuid).is_wanted(); }
 
   Json claim(const std::vector<std::string>& uuids) {
-    // The runner then asks a new one.
+    // The runner then starts a new GPU process.
     if (device_ && (is_wanted() || std::ranges::count(uuids, device_->uuid) == 0)) _exit(0);
     is_in_use_ = true;
     for (const auto start = Clock::now(); !device_ && seconds_since(start) < 1;) {

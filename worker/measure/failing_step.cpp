@@ -29,6 +29,21 @@ bool may_write(const Executable& executable, const ExecutableStep& step, const s
   });
 }
 
+// Says which of the first `count` steps may have written the tensor last. A copy only passes wrong values on.
+std::string last_write(const Executable& executable, const std::string& tensor, std::size_t count) {
+  while (count > 0 && !may_write(executable, executable.steps[count - 1], tensor)) --count;
+  if (count == 0) return "is passed to no step";
+  const ExecutableStep& step = executable.steps[count - 1];
+  if (step.kind == StepKind::copy) {
+    const std::string& source = step.launch.args[0].tensor;
+    const auto writes_source = [&](const ExecutableStep& earlier) { return may_write(executable, earlier, source); };
+    if (source != tensor && find_tensor(executable.tensors, source)->access != Access::in &&
+        std::ranges::any_of(std::span(executable.steps).first(count - 1), writes_source))
+      return fmt::format("is copied from `{}`, which {}", source, last_write(executable, source, count - 1));
+  }
+  return "is last passed to " + executable.name_of_step(count - 1);
+}
+
 }  // namespace
 
 std::optional<std::size_t> find_failing_step(const Executable& executable, Status status, const Rerun& rerun) {
@@ -52,12 +67,9 @@ std::optional<std::size_t> find_failing_step(const Executable& executable, Statu
 std::string describe_last_writers(const Executable& executable) {
   std::vector<std::string> parts;
   for (const Tensor& tensor : executable.tensors) {
-    if (!tensor.is_output()) continue;
-    std::size_t count = executable.steps.size();
-    while (count > 0 && !may_write(executable, executable.steps[count - 1], tensor.name)) --count;
-    parts.push_back(count == 0
-                        ? fmt::format("`{}` is passed to no step", tensor.name)
-                        : fmt::format("`{}` is last passed to {}", tensor.name, executable.name_of_step(count - 1)));
+    if (tensor.is_output())
+      parts.push_back(
+          fmt::format("`{}` {}", tensor.name, last_write(executable, tensor.name, executable.steps.size())));
   }
   return fmt::format("{}", fmt::join(parts, ", "));
 }
