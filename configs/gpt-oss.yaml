@@ -9,7 +9,7 @@ expected_pairs: 182
 
 params:
   small: target == 'interpreter'
-  amd: target != 'sm_90'
+  amd: vendor != 'nvidia'
   hidden: 96 if small else 2880
   intermediate: 160 if small else 2880
   heads: 16 if small else 64

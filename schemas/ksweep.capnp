@@ -165,6 +165,7 @@ struct Launch {
   sharedBytes @4 :Int64;
   numWarps @5 :MaybeInt64;
   numStages @6 :MaybeInt64;
+  isCooperative @7 :Bool;
 }
 
 struct SourceFile {
@@ -376,6 +377,7 @@ struct LaunchDecl {
   sharedBytes @3 :Formula;
   numWarps @4 :Formula;
   numStages @5 :Formula;
+  cooperative @6 :Formula;
 }
 
 struct StepTemplate {
@@ -657,6 +659,7 @@ struct Capability {
   description @2 :Text;
   instructionSet @3 :Text;
   gpus @4 :UInt32;
+  limits @5 :List(Resource);
 }
 
 struct ProbeJob {
@@ -1123,6 +1126,11 @@ struct Envelope {
   request @2 :UInt64;
 }
 
+struct Occupancy {
+  share @0 :Float64;
+  limit @1 :Text;
+}
+
 struct StepBuild {
   key @0 :Digest;
   toolchain @1 :Digest;
@@ -1139,6 +1147,7 @@ struct StepBuild {
   ended @12 :Float64;
   runtimeFiles @13 :Digest;
   autotuned @14 :Autotuned;
+  occupancy @15 :Occupancy;
 }
 
 struct Build {
@@ -1156,6 +1165,7 @@ struct Build {
   oldScans @11 :List(Scanned);
   oldEnded @12 :Float64;
   steps @13 :List(StepBuild);
+  note @14 :Text;
 }
 
 struct HeatFile {

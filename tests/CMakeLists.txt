@@ -11,6 +11,7 @@ foreach(suite unit simulation)
   target_link_libraries(${suite}-tests PRIVATE ${all_folders} GTest::gmock_main cppzmq rapidcheck)
   add_test(NAME ${suite} COMMAND ${suite}-tests --gtest_brief=1)
 endforeach()
+target_include_directories(unit-tests SYSTEM PRIVATE /usr/local/cuda/include)  # for cuda_occupancy.h, if it is there
 compile_quickly(unit-tests 0)
 compile_quickly(simulation-tests 1)
 

@@ -245,23 +245,30 @@ std::string Process::take_output() {
 
 void adopt_orphans() { prctl(PR_SET_CHILD_SUBREAPER, 1); }
 
+bool kill_listed_children(std::string_view list, std::span<const pid_t> spared) {
+  bool found = false;
+  const char* end = list.data() + list.size();
+  pid_t pid = 0;
+  // Each number is followed by a space; one without was cut short by the end of the buffer.
+  for (auto next = std::from_chars(list.data(), end, pid); next.ec == std::errc{} && next.ptr != end;
+       next = std::from_chars(next.ptr + 1, end, pid)) {
+    const bool is_thread = tgkill(pid, pid, 0) != 0 && errno == ESRCH;
+    if (is_thread || std::ranges::count(spared, pid) > 0) continue;
+    found = true;
+    kill(pid, SIGKILL);
+    waitpid(pid, nullptr, 0);
+  }
+  return found;
+}
+
 void kill_children(std::span<const pid_t> spared) {
   siginfo_t any{};
   if (waitid(P_ALL, 0, &any, WEXITED | WNOHANG | WNOWAIT | __WALL) != 0 && errno == ECHILD) return;
   for (bool found = true; found;) {
-    found = false;
     std::array<char, 16384> list;
     const Fd fd(open("/proc/thread-self/children", O_RDONLY | O_CLOEXEC));
-    const char* end = list.data() + std::max<ssize_t>(0, read(fd.get(), list.data(), list.size()));
-    pid_t pid = 0;
-    // Each number is followed by a space; one without was cut short by the end of the buffer.
-    for (auto next = std::from_chars(list.data(), end, pid); next.ec == std::errc{} && next.ptr != end;
-         next = std::from_chars(next.ptr + 1, end, pid)) {
-      if (std::ranges::count(spared, pid) > 0) continue;
-      found = true;
-      kill(pid, SIGKILL);
-      waitpid(pid, nullptr, 0);
-    }
+    const std::size_t size = std::max<ssize_t>(0, read(fd.get(), list.data(), list.size()));
+    found = kill_listed_children({list.data(), size}, spared);
   }
 }
 

@@ -98,6 +98,10 @@ void adopt_orphans();
 // Kills and reaps all children but those spared, until none is left. Safe in a signal handler.
 void kill_children(std::span<const pid_t> spared = {});
 
+// One pass of that, over the text of /proc/thread-self/children. gVisor also lists the children's threads there, which
+// are passed over. Returns whether it killed any child.
+bool kill_listed_children(std::string_view list, std::span<const pid_t> spared);
+
 // Looks a program up as a shell would. Empty if there is none.
 fs::path find_program(const std::string& name);
 std::vector<std::string> current_environment();

@@ -39,8 +39,8 @@ KSWEEP_KEY_FIELDS(Arg) {
 }
 
 KSWEEP_KEY_FIELDS(Launch) {
-  const auto& [args, grid, block, shared_bytes, num_warps, num_stages] = value;
-  append_all(key, args, grid, block, shared_bytes, num_warps, num_stages);
+  const auto& [args, grid, block, shared_bytes, num_warps, num_stages, is_cooperative] = value;
+  append_all(key, args, grid, block, shared_bytes, num_warps, num_stages, is_cooperative);
 }
 
 KSWEEP_KEY_FIELDS(LaunchWithTensors) { append_all(key, value.tensors, static_cast<const Launch&>(value)); }
@@ -89,7 +89,7 @@ KSWEEP_KEY_FIELDS(Need) {
 }
 
 KSWEEP_KEY_FIELDS(Capability) {
-  const auto& [need, identity, description, instruction_set, gpus] = value;
+  const auto& [need, identity, description, instruction_set, gpus, limits] = value;
   append_all(key, need, identity, description, instruction_set, gpus);
 }
 

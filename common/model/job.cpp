@@ -30,6 +30,11 @@ const Digest& sources_of(const CompileJob& job) {
   return (is_sliced ? job.example.program : job.unit.program).manifest;
 }
 
+std::uint64_t amount_of(const std::vector<Resource>& resources, std::string_view name) {
+  const auto found = std::ranges::find(resources, name, &Resource::name);
+  return found == resources.end() ? 0 : found->amount;
+}
+
 JobInputs inputs_of(const Job& job) {
   JobInputs inputs;
   const auto add_data = [&](const std::vector<Tensor>& tensors) {

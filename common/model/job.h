@@ -17,6 +17,16 @@ struct Need {
   Target build_target() const { return is_on_device_host ? Target::example_of(TargetKind::cpu) : target; }
 };
 
+// An amount of something that a code object takes, or that a device has. docs/reports.md has an object's.
+struct Resource {
+  std::string name;
+  std::uint64_t amount = 0;
+  bool operator==(const Resource&) const = default;
+};
+
+// 0 if there is no resource of that name.
+std::uint64_t amount_of(const std::vector<Resource>& resources, std::string_view name);
+
 // A worker's answer to a need. Workers with the same identity are interchangeable.
 struct Capability {
   Need need;
@@ -24,6 +34,7 @@ struct Capability {
   std::string description;  // a toolchain's version or a device's model; or why the worker lacks it
   std::string instruction_set;
   std::uint32_t gpus = 0;  // how many the worker has of such a device, unless it is its CPU
+  std::vector<Resource> limits;  // that a GPU's driver states, under the names of GpuLimits' members
 };
 
 // What a worker is asked so that people can see what it can do: its CPU, each language for each kind of target, and its
@@ -87,13 +98,6 @@ struct CompileJob {
 
 // The manifest that a compile reads. The unit of a sliced Python source lacks the line numbers, which messages need.
 const Digest& sources_of(const CompileJob& job);
-
-// An amount of something that a code object takes. docs/reports.md has the names.
-struct Resource {
-  std::string name;
-  std::uint64_t amount = 0;
-  bool operator==(const Resource&) const = default;
-};
 
 struct Compiled {
   std::optional<Failure> failure;

@@ -63,6 +63,7 @@ struct LaunchDecl {
   std::optional<Formula> shared_bytes;
   std::optional<Formula> num_warps;
   std::optional<Formula> num_stages;
+  std::optional<Formula> cooperative;
 };
 
 struct StepTemplate {

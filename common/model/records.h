@@ -5,6 +5,12 @@
 
 namespace ksweep {
 
+// The share of a multiprocessor's warps that a launch can keep resident, and what keeps it from having more.
+struct Occupancy {
+  double share = 0;
+  std::string limit;
+};
+
 // How the code object of one step came about. That of a fill or a copy is empty.
 struct StepBuild {
   Digest key;  // the compile key
@@ -22,6 +28,7 @@ struct StepBuild {
   double ended = 0;
   Digest runtime_files;
   std::optional<Autotuned> autotuned;
+  std::optional<Occupancy> occupancy;
 };
 
 // The builds of one variant's steps. Once they have ended, it has a failure or an executable.
@@ -29,6 +36,7 @@ struct Build {
   std::optional<Failure> failure;
   std::optional<Executable> executable;
   std::vector<StepBuild> steps;
+  std::string note;  // what could not be checked
 
   // That of the first step with a toolchain, or an empty one.
   const StepBuild& first_launch() const;

@@ -40,6 +40,7 @@ struct Launch {
   std::int64_t shared_bytes = 0;
   std::optional<std::int64_t> num_warps;
   std::optional<std::int64_t> num_stages;
+  bool is_cooperative = false;  // all blocks are resident at once, so that they can wait for each other
   bool operator==(const Launch&) const = default;
 };
 

@@ -30,6 +30,26 @@ Target::Target(std::string text) : text_(std::move(text)), kind_(kind_of_archite
 
 Target Target::example_of(TargetKind kind) { return Target(std::string(kExamples.at(static_cast<std::size_t>(kind)))); }
 
+std::string_view Target::base_architecture() const {
+  const std::string_view whole = architecture();
+  return kind_ == TargetKind::nvidia ? whole.substr(0, whole.find_last_not_of("af") + 1) : whole;
+}
+
+std::string_view Target::vendor() const {
+  return kind_ == TargetKind::nvidia ? "nvidia" : kind_ == TargetKind::amd ? "amd" : architecture();
+}
+
+// A cubin also runs on later GPUs of its major version, unless it uses features that only its own has. Triton always
+// does from sm_90 on, so there only a target with `f` counts. The embedded sm_87 and sm_101 run only their own code.
+bool Target::runs_on(std::string_view device) const {
+  const std::string_view own = base_architecture();
+  if (own == device) return true;
+  const auto major = [](std::string_view name) { return name.substr(0, name.size() - 1); };
+  const auto is_embedded = [](std::string_view name) { return name == "sm_87" || name == "sm_101"; };
+  return kind_ == TargetKind::nvidia && major(own) == major(device) && own < device && !is_embedded(own) &&
+         !is_embedded(device) && (major(own) == "sm_7" || major(own) == "sm_8" || architecture().ends_with('f'));
+}
+
 bool Target::accepts_model(std::string_view model) const {
   return !names_model() || model.find(std::string_view(text_).substr(architecture().size() + 1)) != std::string::npos;
 }

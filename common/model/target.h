@@ -21,6 +21,12 @@ class Target {
   const std::string& text() const { return text_; }
   TargetKind kind() const { return kind_; }
   std::string_view architecture() const { return std::string_view(text_).substr(0, text_.find(':')); }
+  // Without the letter by which one of NVIDIA's selects further features: sm_90 for sm_90a.
+  std::string_view base_architecture() const;
+  // "nvidia" or "amd", and for any other target its architecture.
+  std::string_view vendor() const;
+  // True if code for this target runs on a GPU of that architecture, as its driver names it.
+  bool runs_on(std::string_view device) const;
   bool names_model() const { return architecture().size() < text_.size(); }
   // True if the target names no model, or a part of this one.
   bool accepts_model(std::string_view model) const;

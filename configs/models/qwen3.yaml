@@ -67,7 +67,7 @@
   module: vllm.v1.sample.ops.topk_topp_triton
   scenarios: [C0]
   check: {source: oracles.py, entry: top_k_top_p}
-  params: {programs: "min(seqs, 132 if target == 'sm_90' else 256)"}
+  params: {programs: "min(seqs, 132 if vendor == 'nvidia' else 256)"}
   launch:
     grid: [programs]
     args:

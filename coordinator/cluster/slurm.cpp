@@ -72,7 +72,7 @@ class SlurmPool {
   void cancel_pending() {
     for (auto& [id, job] : jobs_) {
       if (job.running_since || std::exchange(job.is_given_up, true)) continue;
-      SlurmQueue::cancel(id, /*only_if_pending=*/true);
+      queue_.cancel(id, /*only_if_pending=*/true);
       log_line("job {} is no longer needed", id);
     }
   }
@@ -106,7 +106,7 @@ class SlurmPool {
       paused_at_.reset();
     } else if (!job.has_worked && job.trouble.empty() && job.running_since &&
                seconds_since(*job.running_since) > options_.start_seconds) {
-      SlurmQueue::cancel(id, /*only_if_pending=*/false);
+      queue_.cancel(id, /*only_if_pending=*/false);
       job.trouble = "did not join within " + format_span(options_.start_seconds);
     }
   }

@@ -33,27 +33,51 @@ std::uint64_t job_in(std::string_view line) {
 
 std::string for_shell(const std::string& text) { return "'" + replaced(text, "'", R"('\'')") + "'"; }
 
+// The option that sends Slurm's other commands to the cluster that sbatch uses, if that is not the local one.
+std::optional<std::string> cluster_option(const std::vector<std::string>& sbatch) {
+  const char* by_default = std::getenv("SBATCH_CLUSTERS");
+  std::string cluster = by_default != nullptr ? by_default : "";
+  for (std::size_t i = 0; i < sbatch.size(); ++i) {
+    const std::string& word = sbatch[i];
+    const bool is_long = word.starts_with("--cluster") && !word.starts_with("--cluster-");
+    if (!is_long && !word.starts_with("-M")) continue;
+    const std::size_t value = is_long ? std::min(word.find('='), word.size()) + 1 : 2;
+    cluster = value < word.size() ? word.substr(value) : i + 1 < sbatch.size() ? sbatch[++i] : "";
+  }
+  if (cluster == "all" || cluster.find(',') != std::string::npos)
+    throw UsageError("the jobs of several clusters may have the same ids; run one `ksweep slurm` for each of `{}`", cluster);
+  return cluster.empty() ? std::nullopt : std::optional("--clusters=" + cluster);
+}
+
 }  // namespace
 
+// A federation marks a job REVOKED where it was submitted while a sibling cluster runs it, so that is no end.
 bool QueuedJob::has_ended() const {
   constexpr std::array kEnds = {"BOOT_FAIL", "CANCELLED",     "COMPLETED", "DEADLINE", "FAILED",
-                                "NODE_FAIL", "OUT_OF_MEMORY", "PREEMPTED", "REVOKED",  "TIMEOUT"};
+                                "NODE_FAIL", "OUT_OF_MEMORY", "PREEMPTED", "TIMEOUT"};
   return std::ranges::count(kEnds, state) > 0;
 }
 
 SlurmQueue::SlurmQueue(const SlurmOptions& options, const fs::path& coordinator)
     : options_(options),
       coordinator_(coordinator),
+      cluster_(cluster_option(options.sbatch)),
       job_name_(
           fmt::format("{}-{:.6}", options.name, sha256(host_name() + fs::canonical(coordinator).native()).hex())) {}
 
+std::string SlurmQueue::ask_cluster(std::vector<std::string> command) const {
+  if (cluster_) command.insert(command.begin() + 1, *cluster_);
+  return output_of(std::move(command));
+}
+
 std::map<std::uint64_t, QueuedJob> SlurmQueue::jobs() const {
   const std::string output =
-      output_of({"squeue", "--me", "--all", "--noheader", "--states=all", "--name=" + job_name_, "--format=%i|%T|%r"});
+      ask_cluster({"squeue", "--me", "--all", "--noheader", "--states=all", "--name=" + job_name_, "--format=%i|%T|%r"});
   std::map<std::uint64_t, QueuedJob> jobs;
   for (const std::string_view line : split(output, "\n")) {
     const auto cells = split(line, "|");
-    if (job_in(line) != 0 && cells.size() >= 3) jobs[job_in(line)] = {std::string(cells[1]), std::string(cells[2])};
+    if (job_in(line) == 0 || cells.size() < 3 || (cells[1] == "REVOKED" && jobs.contains(job_in(line)))) continue;
+    jobs[job_in(line)] = {std::string(cells[1]), std::string(cells[2])};
   }
   return jobs;
 }
@@ -88,8 +112,8 @@ std::uint64_t SlurmQueue::submit(const std::string& token) const {
   throw Error("sbatch gave no job: {}", one_line(output));
 }
 
-void SlurmQueue::cancel(std::uint64_t job, bool only_if_pending) {
-  output_of({"scancel", only_if_pending ? "--state=PENDING" : "--quiet", std::to_string(job)});
+void SlurmQueue::cancel(std::uint64_t job, bool only_if_pending) const {
+  ask_cluster({"scancel", only_if_pending ? "--state=PENDING" : "--quiet", std::to_string(job)});
 }
 
 fs::path SlurmQueue::log_of(std::uint64_t job) const {

@@ -23,17 +23,19 @@ class SlurmQueue {
   // By id; also those that have just ended.
   std::map<std::uint64_t, QueuedJob> jobs() const;
   std::uint64_t submit(const std::string& token) const;
-  static void cancel(std::uint64_t job, bool only_if_pending);
+  void cancel(std::uint64_t job, bool only_if_pending) const;
 
   // A job's worker is named this and the job's id.
   std::string worker_prefix() const { return options_.name + "-job"; }
   fs::path log_of(std::uint64_t job) const;
 
  private:
+  std::string ask_cluster(std::vector<std::string> command) const;
   std::string script(const std::string& token) const;
 
   const SlurmOptions& options_;
   fs::path coordinator_;
+  std::optional<std::string> cluster_;  // the option that names it
   std::string job_name_;
 };
 

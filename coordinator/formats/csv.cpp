@@ -12,7 +12,8 @@ namespace {
 constexpr std::string_view kCsvHeading =
     "model,spec,kernel,scenario,target,variant,device,status,reason,worker,symbol,code_object_sha256,reference,"
     "max_abs_error,disagreements,mode,median_us,baseline,ratio,ratio_low,ratio_high,verdict,previous_ratio,"
-    "previous_ratio_low,previous_ratio_high,previous_verdict,remarks\r\n";
+    "previous_ratio_low,previous_ratio_high,previous_verdict,params,registers,spills,shared_bytes,occupancy,"
+    "occupancy_limit,remarks\r\n";
 
 // Each of these gives cells with their commas. A spreadsheet would run text that starts like a formula.
 std::string csv_text(std::string_view text) {
@@ -45,6 +46,19 @@ std::string csv_result(const ResultRow& row) {
   return cells + ',';
 }
 
+// Of several launches, the most that any takes.
+std::string csv_resources(const ResultRow& row) {
+  std::optional<std::array<std::uint64_t, 3>> most;
+  for (const LaunchRow* launch : row.launches()) {
+    if (amount_of(launch->resources, "registers") == 0) continue;
+    const auto [registers, spills, shared] = most.value_or(std::array<std::uint64_t, 3>{});
+    most = {std::max(registers, amount_of(launch->resources, "registers")),
+            std::max(spills, amount_of(launch->resources, "spills")), std::max(shared, launch->shared_bytes())};
+  }
+  return csv_text(format_params(row.params)) + (most ? fmt::format("{},", fmt::join(*most, ",")) : ",,,") +
+         (row.occupancy ? csv_number(row.occupancy->share) + csv_text(row.occupancy->limit) : ",,");
+}
+
 class Csv final : public Sink {
  public:
   explicit Csv(Write write) : write_(std::move(write)) { lines_.add(kCsvHeading); }
@@ -52,7 +66,7 @@ class Csv final : public Sink {
   void add(const CaseRows& rows) override {
     for (const ResultRow& result : rows.results) {
       const std::string start = csv_result(result);
-      std::string end = csv_text(fmt::format("{}", fmt::join(remarks_on(result), " ")));
+      std::string end = csv_resources(result) + csv_text(fmt::format("{}", fmt::join(remarks_on(result), " ")));
       end.replace(end.size() - 1, 1, "\r\n");
       if (result.timing.empty()) lines_.add(fmt::format("{},,,,,,,,,,,{}", start, end));
       for (const TimingRow* timing : result.timings_by_preference()) {

@@ -51,10 +51,17 @@ void append_comparison(std::vector<std::string>& cells, const ComparisonRow& row
                       : fmt::format(" (after {})", counted(row.rounds.size(), "round"));
 }
 
+std::string format_params(const std::vector<Binding>& params) {
+  std::string text;
+  for (const auto& [name, value] : params) text.append(text.empty() ? "" : " ").append(name).append("=") += to_text(value);
+  return text;
+}
+
 std::vector<std::string> remarks_on(const ResultRow& row) {
   std::vector<std::string> remarks;
   if (row.is_unchecked()) remarks.emplace_back("Its values were compared with nothing.");
   for (const std::string& warning : row.warnings) remarks.push_back("Warning: " + warning + '.');
+  for (const std::string& note : row.notes) remarks.push_back("Note: " + note + '.');
   return remarks;
 }
 

@@ -19,6 +19,9 @@ std::string format_interval(const std::optional<Interval>& interval);
 // Appends the cells for its ratio, interval and verdict.
 void append_comparison(std::vector<std::string>& cells, const ComparisonRow& row);
 
+// `A=1 B=4`.
+std::string format_params(const std::vector<Binding>& params);
+
 // What a reader of the result must know besides its status, in sentences.
 std::vector<std::string> remarks_on(const ResultRow& row);
 

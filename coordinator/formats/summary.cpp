@@ -61,8 +61,10 @@ std::string list_messages(const Messages& messages) {
 std::string failures_and_warnings(const Report& report, const fs::path& folder) {
   Messages failures;
   Messages warnings;
+  Messages notes;
   for (const ResultRow& row : report.results) {
     for (const std::string& warning : row.warnings) warnings.at(warning).push_back(&row);
+    for (const std::string& note : row.notes) notes.at(note).push_back(&row);
     if (row.ok) continue;
     const std::string log = !row.log.empty() && !folder.empty() ? "\n      log: " + (folder / row.log).native() : "";
     failures.at(fmt::format("{}: {}{}", name_of(row.status), row.reason, log)).push_back(&row);
@@ -70,6 +72,7 @@ std::string failures_and_warnings(const Report& report, const fs::path& folder) 
   std::string out;
   if (!failures.all().empty()) out += fmt::format("Failures\n{}\n", list_messages(failures));
   if (!warnings.all().empty()) out += fmt::format("Warnings\n{}\n", list_messages(warnings));
+  if (!notes.all().empty()) out += fmt::format("Notes\n{}\n", list_messages(notes));
   return out;
 }
 
@@ -166,24 +169,6 @@ std::string untimed(const Report& report) {
   return kernels.all().empty() ? "" : fmt::format("Not timed\n{}\n", table.text(kElsewhere));
 }
 
-// One row for each object that spills, with the first result that has it.
-std::string spills(const Report& report) {
-  Table table({"model", "kernel", "scenario", "target", "object", ">results", ">spills", ">registers", ">scratch"});
-  std::set<Digest> listed;
-  for (const ResultRow& row : report.results) {
-    for (const LaunchRow* launch : row.launches()) {
-      const CodeObjectRow* object =
-          amount_of(launch->resources, "spills") > 0 ? report.find_object(launch->object) : nullptr;
-      if (object == nullptr || !listed.insert(object->sha256).second) continue;
-      const auto amount = [&](std::string_view name) { return amount_of(object->resources, name); };
-      table.add({row.model, row.kernel, row.scenario, row.target, object->sha256.hex().substr(0, 12),
-                 std::to_string(object->results), std::to_string(amount("spills")), std::to_string(amount("registers")),
-                 format_bytes(static_cast<double>(amount("scratch_bytes")))});
-    }
-  }
-  return listed.empty() ? "" : fmt::format("Objects that spill registers\n{}\n", table.text(kElsewhere));
-}
-
 std::string scans(const Report& report) {
   Groups<std::pair<std::size_t, std::size_t>> tallies;
   for (const CodeObjectRow& object : report.code_objects) {
@@ -234,7 +219,7 @@ std::string totals(const Report& report) {
 
 std::string summarize(const Report& report, const fs::path& folder) {
   std::string out = failures_and_warnings(report, folder);
-  for (const auto part : {disagreements, times, candidates, summarize_tuning, untimed, spills, sources, summarize_gate,
+  for (const auto part : {disagreements, times, candidates, summarize_tuning, untimed, summarize_resources, sources, summarize_gate,
                           describe_omissions, totals, scans})
     out += part(report);
   if (!folder.empty())

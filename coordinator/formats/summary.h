@@ -10,6 +10,7 @@ std::string summarize(const Report& report, const fs::path& folder);
 
 // Parts of that text, which are empty where the report has no such thing.
 std::string summarize_tuning(const Report& report);
+std::string summarize_resources(const Report& report);
 std::string summarize_gate(const Report& report);
 
 }  // namespace ksweep

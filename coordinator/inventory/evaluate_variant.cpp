@@ -171,6 +171,8 @@ class VariantEvaluator {
              [&](const Formula& warps) { launch.num_warps = integer_of(warps, scope, "num_warps", 1); });
     evaluate(&LaunchDecl::num_stages,
              [&](const Formula& stages) { launch.num_stages = integer_of(stages, scope, "num_stages", 0); });
+    evaluate(&LaunchDecl::cooperative,
+             [&](const Formula& flag) { launch.is_cooperative = is_true(scope.evaluate(flag)); });
   }
 
   // Also gives a fill's value the dtype of its tensor.

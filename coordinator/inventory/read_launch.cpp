@@ -239,6 +239,7 @@ void read_geometry(Fields& fields, LaunchDecl& launch) {
   fields.read("shared_bytes", [&](const Node& value) { launch.shared_bytes = formula_in(value); });
   fields.read("num_warps", [&](const Node& value) { launch.num_warps = formula_in(value); });
   fields.read("num_stages", [&](const Node& value) { launch.num_stages = formula_in(value); });
+  fields.read("cooperative", [&](const Node& value) { launch.cooperative = formula_in(value); });
 }
 
 }  // namespace
@@ -253,7 +254,7 @@ ToleranceDecl read_tolerance(const Node& node, Problems& problems) {
 
 std::shared_ptr<const LaunchDecl> read_launch(const Node& node, Problems& problems) {
   auto launch = std::make_shared<LaunchDecl>();
-  Fields fields(node, "a launch", {"args", "grid", "block", "shared_bytes", "num_warps", "num_stages"}, problems);
+  Fields fields(node, "a launch", {"args", "grid", "block", "shared_bytes", "num_warps", "num_stages", "cooperative"}, problems);
   fields.read("args", [&](const Node& value) {
     launch->args.emplace(1, ArgDecl{.broken = true});
     launch->args = read_args(value, problems);

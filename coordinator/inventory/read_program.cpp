@@ -104,7 +104,7 @@ StepDecl read_step(const Node& node, const ProgramDecl& inherited, Problems& pro
   }
   Fields fields(node, "a step",
                 {"args", "language", "source", "module", "import", "python_path", "globals", "entry", "flags", "params",
-                 "grid", "block", "shared_bytes", "num_warps", "num_stages", "fill", "copy"},
+                 "grid", "block", "shared_bytes", "num_warps", "num_stages", "cooperative", "fill", "copy"},
                 problems);
   StepDecl step{StepKind::launch, {.place = node.place}, inherited};
   read_program(fields, step.program);

@@ -9,6 +9,7 @@
 #include "common/base/limits.h"
 #include "common/base/text.h"
 #include "common/input/fields.h"
+#include "common/model/target.h"
 
 namespace ksweep {
 
@@ -78,6 +79,8 @@ Value Scope::lookup(const std::string& name, Place place) {
   const Param* param = find(name);
   if (param == nullptr) {
     if (name == "target") return std::string(target_);
+    if (name == "vendor") return std::string(Target(std::string(target_)).vendor());
+    if (name == "architecture") return std::string(Target(std::string(target_)).base_architecture());
     if (const auto dtype = parse_dtype(name)) return *dtype;
     std::vector<std::string_view> known;
     for (const Params* layer : layers_) std::ranges::copy(std::views::keys(layer->by_name), std::back_inserter(known));

@@ -43,6 +43,7 @@ void add_launch_options(const Launch& stated, const ExecutableStep* built, Resul
 double add_steps(const Case& planned, const Variant& variant, const Build& build, ResultRow& row) {
   double seconds = 0;
   row.params = variant.params;
+  if (!build.note.empty()) row.notes.push_back(build.note);
   row.steps.reserve(variant.steps.size());
   for (std::size_t i = 0; i < variant.steps.size(); ++i) {
     const Step& step = variant.steps[i];
@@ -50,6 +51,10 @@ double add_steps(const Case& planned, const Variant& variant, const Build& build
     std::optional<LaunchRow>& launch = row.steps.emplace_back(StepRow{step.kind}).launch;
     if (step.kind != StepKind::launch) continue;
     launch = {built.symbol, built.object, built.resources, step.params};
+    if (!traits_of(step.program.language).takes_python_args) launch->launch_shared_bytes = step.launch.shared_bytes;
+    launch->occupancy = built.occupancy;
+    if (built.occupancy && (!row.occupancy || built.occupancy->share < row.occupancy->share))
+      row.occupancy = built.occupancy;
     add_launch_options(step.launch, build.executable ? &build.executable->steps.at(i) : nullptr, row, *launch);
     if (&*std::ranges::find(build.steps, built.key, &StepBuild::key) != &built) continue;
     seconds += built.seconds;

@@ -111,7 +111,7 @@ Environments ReportBuilder::environments() const {
                    .threads = {threads_.begin(), threads_.end()}};
   std::vector<PinRow> pins;
   pins.reserve(sweep_.pins.size());
-  for (const auto& [need, identity, description, instruction_set, gpus] : sweep_.pins)
+  for (const auto& [need, identity, description, instruction_set, gpus, limits] : sweep_.pins)
     pins.push_back({need.language, stored_form(need).target, description, instruction_set, identity});
   std::ranges::stable_sort(pins, {}, [](const PinRow& pin) {
     return std::pair(pin.language ? int{traits_of(*pin.language).number} : -1, std::string_view(pin.target));

@@ -28,11 +28,6 @@ std::vector<const TimingRow*> ResultRow::timings_by_preference() const {
   return found;
 }
 
-std::uint64_t amount_of(const std::vector<Resource>& resources, std::string_view name) {
-  const auto found = std::ranges::find(resources, name, &Resource::name);
-  return found == resources.end() ? 0 : found->amount;
-}
-
 std::string name_of_result(const CaseName& name, std::string_view variant) {
   const bool is_named = variant != "default";
   return fmt::format("{} / {}{}{} on {}", name.kernel, name.scenario, is_named ? " / " : "", is_named ? variant : "",

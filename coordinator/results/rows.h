@@ -32,6 +32,10 @@ struct LaunchRow {
   Digest object;
   std::vector<Resource> resources;
   std::vector<Binding> params;  // those that differ from the result's
+  std::uint64_t launch_shared_bytes = 0;  // that the spec asks for, beyond the object's own
+  std::optional<Occupancy> occupancy;
+
+  std::uint64_t shared_bytes() const { return amount_of(resources, "shared_bytes") + launch_shared_bytes; }
 };
 
 struct StepRow {
@@ -101,6 +105,8 @@ struct ResultRow : CaseName {
   std::vector<WarningKind> warning_kinds;
   std::vector<Binding> params;
   std::vector<StepRow> steps;
+  std::optional<Occupancy> occupancy;  // the lowest of its steps
+  std::vector<std::string> notes;
   std::string device_uuid;
   std::vector<Resource> resources;
   std::string log;
@@ -201,9 +207,6 @@ struct TuningRow : CaseName {
   std::vector<PointRow> points;
   std::string source;
 };
-
-// 0 if there is no resource of that name.
-std::uint64_t amount_of(const std::vector<Resource>& resources, std::string_view name);
 
 // `kernel / scenario / variant on target`, without a variant named `default`.
 std::string name_of_result(const CaseName& name, std::string_view variant);

@@ -5,6 +5,7 @@
 #include "common/base/key.h"
 #include "common/base/text.h"
 #include "common/codec/keys.h"
+#include "coordinator/schedule/fit.h"
 #include "coordinator/schedule/wait_reasons.h"
 #include "coordinator/strategy/next_work.h"
 
@@ -64,6 +65,7 @@ void Sweep::tally() {
 void Sweep::cut_short(const std::string& reason) {
   tally();
   for (const auto& [position, open] : open_) {
+    check_fits(*open);
     for (Build& build : open->record.builds) {
       if (!build.executable && !build.failure) build.failure = {Status::not_run, reason};
       for (StepBuild& step : build.steps) {
@@ -205,7 +207,18 @@ void Sweep::end_wait(const Open& open, std::optional<Failure> obstacle) {
   if (--open->pending == 0) proceed(open);
 }
 
+void Sweep::check_fits(OpenCase& open) {
+  const Case& planned = open.planned;
+  if (planned.target.kind() != TargetKind::nvidia && planned.target.kind() != TargetKind::amd) return;
+  const GpuLimits limits = limits_for(planned.target, open.device);
+  const std::size_t declared = planned.variants.size();
+  for (std::size_t& i = open.checked_builds; i < open.record.builds.size(); ++i)
+    check_fit(i < declared ? planned.variants[i] : open.record.points[i - declared].variant, limits,
+              open.record.builds[i]);
+}
+
 void Sweep::proceed(const Open& open) {
+  check_fits(*open);
   CaseRecord& done = open->record;
   if (done.failure) return record(open);
   TimeBudget budget{.slots = dispatcher_.registry().slots()};

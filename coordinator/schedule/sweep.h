@@ -40,6 +40,7 @@ class Sweep {
     std::map<Need, Capability> pins;  // that the heat's worker must match
     Variant reference;                // the oracle or check, if there is one
     std::optional<ReferenceProgram> reference_program;
+    std::size_t checked_builds = 0;  // how many have been held against the GPU's limits
     std::size_t pending = 1;  // the number of pins, builds, scans and heats that it waits for
   };
   using Open = std::shared_ptr<OpenCase>;
@@ -54,6 +55,7 @@ class Sweep {
   void scan(const Open& open, std::size_t variant);
   void prepare_reference(const Open& open);
   void end_wait(const Open& open, std::optional<Failure> obstacle = {});
+  static void check_fits(OpenCase& open);
   void proceed(const Open& open);
   void run_heat(const Open& open, std::size_t position, HeatJob job);
   void finish_heat(const Digest& key, Task::Result result);

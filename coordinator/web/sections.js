@@ -53,6 +53,20 @@ function resourceTable() {
   ], { size: 15 });
 }
 
+const launchesOf = (matches) => matches
+  .flatMap((row) => row.steps.map((step, i) => ({ ...row, ...step, result: row, params: { ...row.params, ...step.params }, step: row.steps.length > 1 ? i + 1 : null, resources: step.resources })))
+  .filter((launch) => launch.resources?.registers > 0);
+
+function launchTable() {
+  const resource = (name, key, cell = whole) => amount(name, (row) => row.resources[key], cell);
+  return new Table([
+    ...caseColumns((row) => openResult(row.result)), variantColumn, amount("step", "step", whole, OPTIONAL), resource("registers", "registers"), resource("spills", "spills"),
+    amount("shared", (row) => row.resources.shared_bytes + (row.launch_shared_bytes ?? 0), bytes),
+    amount("occupancy", "occupancy", (share) => share != null && `${Math.round(100 * share)}%`, OPTIONAL),
+    column("limited by", (row) => row.occupancy_limit?.replace("_", " "), OPTIONAL), column("params", (row) => paramsText(row.params)),
+  ], { size: 15 });
+}
+
 function timelineOf({ name, timeline: { seconds, workers } }) {
   const most = workers.reduce((top, worker) => Math.max(top, ...worker.compiles, ...worker.heats), 1);
   const busy = (kind) => (worker) => (worker[kind].reduce((sum, load) => sum + load) * seconds * 1e6) / worker[kind].length;
@@ -129,8 +143,14 @@ function sections() {
       view: new Table([
         ...resultColumns, statusColumn, objectColumn, amount("time", (row) => firstTiming(row)?.median_us, time, OPTIONAL),
         amount("largest error", (row) => row.validation?.max_abs_error, digits, OPTIONAL), column("worker", "worker", OPTIONAL),
-        column("warning", (row) => row.warnings[0], OPTIONAL),
+        column("warning", (row) => row.warnings[0], OPTIONAL), column("note", (row) => row.notes?.[0], OPTIONAL),
       ]),
+    },
+    launchesOf(report.results).length > 0 && {
+      name: "Launches",
+      about: "What each variant takes of a GPU. Its occupancy is the share of a multiprocessor's warps that it can keep resident.",
+      view: launchTable(),
+      rows: launchesOf,
     },
     report.counts.code_objects > 0 && { name: "Resources", view: resourceTable(), rows: objectsOf },
     timelines.length > 0 && {

@@ -25,6 +25,8 @@ spec:
           env:
             - name: POD
               valueFrom: {fieldRef: {fieldPath: metadata.name}}
+            - name: LD_LIBRARY_PATH  # where GKE mounts the driver
+              value: /usr/local/nvidia/lib64
             - name: KSWEEP_JOIN
               valueFrom: {secretKeyRef: {name: ksweep-join, key: token}}
           resources:

@@ -56,7 +56,7 @@ def test_templates_and_host_code_build_to_the_same_bytes_anywhere(project, tmp_p
         assert "ops::plain" in results.pop("scale")["reason"]
         found.append([(r["code_object_sha256"], r["resources"]["shared_bytes"]) for r in results.values()])
     assert found[0] == found[1]
-    assert [shared % 1024 for _, shared in found[0]] == [128, 768, 0]  # Hopper keeps 1 KiB for itself
+    assert [shared for _, shared in found[0]] == [128, 768, 0]
 
 
 @BOTH

@@ -94,8 +94,8 @@ def test_each_fault_fails_its_variant_alone(project, gpu):
     kernel = gpu.kernel(*expected, timeout_seconds=5)
     args = kernel["launch"]["args"]
     launches = {
-        "block": ({"block": [2048]}, "the launch failed with ERROR_1"),
-        "shared": ({"shared_bytes": 1 << 20}, "ERROR_1"),
+        "block": ({"block": [2048]}, "its block has 2048 threads, and the Stand-in GPU"),
+        "shared": ({"shared_bytes": 1 << 20}, "it needs 1 MiB (1048576 bytes) of shared memory"),
         "count": ({"args": args[:2]}, "the kernel has 3 parameters, and the launch gives 2"),
         "size": ({"args": [*args[:2], scalar("n", "i64")]}, "parameter 3 has 4 bytes, and `n` has 8"),
         "memory": (
@@ -138,7 +138,7 @@ def test_clocks_throttling_and_company_are_recorded_for_each_round(project, gpu)
     assert rounds[0].items() >= {"memory_mhz": 2619, "throttled": ["power cap"], "foreign_processes": 1}.items()
     assert all(words in sweep.process.stdout for words in ("throttled", "clock moved", "another process"))
     assert (gpu.launches()["right"][0], result["device_uuid"][-1]) == ("1", "1")
-    assert sweep.report["environments"]["drivers"][0]["version"] == "CUDA 12.8, driver 570.1"
+    assert sweep.report["environments"]["drivers"][0]["version"] == "CUDA 13.0, driver 570.1"
 
 
 @amd
@@ -146,7 +146,7 @@ def test_only_visible_devices_of_the_targets_kind_are_used(project, gpu):
     project.environment |= {"STAND_IN_GPUS": "2", "ROCR_VISIBLE_DEVICES": "1"}
     sweep = project.sweep(gpu.kernel("right"), targets=["gfx942", "gfx90a"], until="validate")
     assert (gpu.launches()["right"][0], sweep.statuses("target")) == ("1", {"gfx942": "ok", "gfx90a": "not_run"})
-    assert "it has Stand-in GPU (gfx942)" in sweep.by("target")["gfx90a"]["reason"]
+    assert "it has Stand-in GPU (304 CUs, 192 GiB) (gfx942)" in sweep.by("target")["gfx90a"]["reason"]
     project.environment["ROCR_VISIBLE_DEVICES"] = ""
     assert "its driver sees no device" in project.run().failures()[0][2]
 
@@ -170,7 +170,7 @@ def test_two_workers_take_turns_on_one_gpu(project, gpu, fleet):
     def listed():
         return [d["description"] for w in fleet.workers().values() for d in w["devices"]]
 
-    wait_until(lambda: sum("Stand-in GPU (gfx942)" in description for description in listed()) == 2)
+    wait_until(lambda: sum("Stand-in GPU (304 CUs, 192 GiB) (gfx942)" in description for description in listed()) == 2)
     sweep = fleet.report(int(fleet.ksweep("submit", "inventory.json").stdout))
     assert (sweep.failures(), sorted(sweep.by("worker")), len(sweep.by("device_uuid"))) == ([], ["a", "b"], 1)
 
@@ -203,3 +203,66 @@ def test_no_failing_call_passes_for_a_result(project, gpu):
         assert "ERROR_999" in reason
         for note in project.state.glob("worker/benched/*"):
             note.unlink()
+
+
+@amd
+def test_a_long_batch_is_capped_to_what_the_queue_holds(project, gpu):
+    sweep = project.sweep(gpu.kernel("right"), targets=[gpu.target], timing={"batch_ms": 500, "rounds": 1, "samples": 1})
+    assert (sweep.failures(), sweep.heat()["series"][0]["visits"][0]["calls"]) == ([], 4096)
+
+
+@both
+def test_a_cooperative_launch_is_timed_also_where_it_cannot_be_captured(project, gpu):
+    if gpu.language == "hip":
+        project.environment["STAND_IN_VERSION"] = "60342134"
+    kernel = gpu.kernel("right")
+    kernel["launch"]["cooperative"] = True
+    [result] = project.sweep(kernel, targets=[gpu.target], timing={"rounds": 2}).report["results"]
+    assert gpu.launches()["right"][-1] == "2=1"
+    assert 24 < result["timing"]["gpu_throughput"]["median_us"] < 34
+
+
+@amd
+def test_the_library_of_rocm_path_wins_and_a_nameless_card_is_told_by_its_size(project, gpu):
+    rocm = project.folder / "rocm"
+    (rocm / "lib").mkdir(parents=True)
+    (gpu.folder / "libamdhip64.so").rename(rocm / "lib/libamdhip64.so")
+    subprocess.run(["c++", "-shared", "-xc++", "/dev/null", "-o", gpu.folder / "libamdhip64.so"], check=True)
+    project.environment |= {"ROCM_PATH": str(rocm), "STAND_IN_NAME": ""}
+    [result] = project.sweep(gpu.kernel("right"), targets=[gpu.target], until="validate").report["results"]
+    assert (result["status"], result["device"]) == ("ok", "gfx942 (304 CUs, 192 GiB)")
+
+
+@nvidia
+def test_a_later_gpu_of_the_family_runs_the_cubin_within_its_own_limits(project, gpu):
+    project.environment["STAND_IN_CAPABILITY"] = "86"
+    kernel = gpu.kernel("right")
+    kernel["variants"]["large"] = {"launch": {"shared_bytes": 120 << 10}}
+    project.describe(kernel, targets=["sm_80"], until="validate")
+    assert project.run("--until=compile").failures() == []
+    sweep = project.run()
+    assert sweep.statuses() == {"right": "ok", "large": "launch_error"}
+    assert "the Stand-in GPU allows 99 KiB" in sweep.by("variant")["large"]["reason"]
+
+
+@nvidia
+def test_a_busy_gpu_is_not_suspended_and_an_old_driver_blames_no_kernel(project, gpu):
+    project.describe(gpu.kernel("right"), targets=[gpu.target], until="validate")
+    project.environment["STAND_IN_BUSY"] = "1"
+    [result] = project.run().report["results"]
+    assert result["status"] == "not_run" and "is busy: another process has the device" in result["reason"]
+    assert list(project.state.glob("worker/benched/*")) == []
+
+    project.environment |= {"STAND_IN_BUSY": "", "STAND_IN_VERSION": "12080"}
+    sweep = project.run()
+    if "release 12" in subprocess.getoutput("nvcc --version"):
+        assert sweep.failures() == []
+    else:
+        assert sweep.statuses() == {"right": "not_run"} and "driver is for CUDA 12" in sweep.failures()[0][2]
+
+
+@nvidia
+def test_a_mig_instance_has_the_clocks_of_its_card(project, gpu):
+    project.environment["STAND_IN_MIG"] = "1"
+    [result] = project.sweep(gpu.kernel("right"), targets=[gpu.target], timing={"rounds": 2}).report["results"]
+    assert result["timing"]["gpu_throughput"]["conditions"][0]["core_mhz"] == 1980

@@ -147,5 +147,6 @@ def test_resources_are_the_compilers_and_the_summary_flags_spills(project):
             k: int(re.search(rf"{v}\s*(\d+)", said)[1]) for k, v in labels.items()
         }
         assert 0 < resources["code_bytes"] < entry["bytes"]
-        is_flagged = result["code_object_sha256"][:12] in sweep.process.stdout.partition("spill registers")[2]
-        assert is_flagged == (resources["spills"] > 0) == (result["scenario"] == "hungry")
+        shown = re.search(rf"{result['scenario']} +{result['target']} .*?=\d+ +(\d+) +(\d+) ", sweep.process.stdout)
+        assert [int(shown[1]), int(shown[2])] == [resources["registers"], resources["spills"]]
+        assert (resources["spills"] > 0) == (result["scenario"] == "hungry")

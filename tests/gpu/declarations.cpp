@@ -49,6 +49,7 @@ KSWEEP_NVML_FUNCTIONS(CHECK_ONE)
 #define CHECK_VALUES(name, value, cuda, hip) CHECK_VALUE(name, value, cuda) CHECK_VALUE(name, value, hip)
 KSWEEP_DRIVER_CONSTANTS(CHECK_VALUES)
 KSWEEP_NVIDIA_CONSTANTS(CHECK_VALUE)
+KSWEEP_AMD_CONSTANTS(CHECK_VALUE)
 
 static_assert(sizeof(CUuuid) == 16 && sizeof(hipUUID) == 16 && sizeof(CUtensorMap) == 128);
 static_assert(CU_EVENT_DEFAULT == 0 && hipEventDefault == 0);
@@ -61,6 +62,10 @@ static_assert(offsetof(vendor::LaunchConfig, stream) == offsetof(CUlaunchConfig,
 static_assert(offsetof(vendor::LaunchConfig, attributes) == offsetof(CUlaunchConfig, attrs));
 static_assert(offsetof(vendor::LaunchConfig, attribute_count) == offsetof(CUlaunchConfig, numAttrs));
 static_assert(offsetof(vendor::HipProperties, architecture) == offsetof(hipDeviceProp_t, gcnArchName));
+static_assert(offsetof(vendor::HipProperties, memory_bytes) == offsetof(hipDeviceProp_t, totalGlobalMem));
+static_assert(offsetof(vendor::HipProperties, shared_bytes) == offsetof(hipDeviceProp_t, sharedMemPerBlock));
+static_assert(offsetof(vendor::HipProperties, threads) == offsetof(hipDeviceProp_t, maxThreadsPerBlock));
+static_assert(offsetof(vendor::HipProperties, compute_units) == offsetof(hipDeviceProp_t, multiProcessorCount));
 
 }  // namespace
 }  // namespace ksweep

@@ -23,6 +23,7 @@ using vendor::HostFunction;
 
 constexpr Address kNotTheHosts = Address{1} << 62;
 constexpr int kInvalidValue = 1;
+constexpr int kNvmlNotFound = 6;
 
 struct Module {
   std::string symbol;
@@ -65,6 +66,10 @@ std::string setting(const char* name) {
   const char* value = std::getenv(name);
   return value != nullptr ? value : "";
 }
+
+int number(const char* name, int by_default) { return setting(name).empty() ? by_default : std::stoi(setting(name)); }
+int driver_version() { return number("STAND_IN_VERSION", state.is_hip ? 60443482 : 13000); }
+int most_shared() { return (state.is_hip ? 64 : number("STAND_IN_CAPABILITY", 90) == 90 ? 227 : 99) << 10; }
 
 std::string uuid_of(int device) {
   std::array<char, 17> digits{};
@@ -109,6 +114,7 @@ int enqueue(Handle stream, const Work& work) {
   if (state.capturing != nullptr) {
     state.capturing->works.push_back(work);
   } else {
+    require(state.stream.size() < 16384 || !is_blocked(), "a blocked queue has room for its packets");
     state.stream.emplace_back([work, delay = is_blocked() ? 0 : 7] {
       state.clock += delay;
       return work();
@@ -182,7 +188,7 @@ int stand_in_init(unsigned flags) {
 }
 
 int stand_in_version(int* version) {
-  *version = state.is_hip ? 60443482 : 12080;
+  *version = driver_version();
   return 0;
 }
 
@@ -204,7 +210,9 @@ int stand_in_get_device(int* device, int ordinal) {
   return 0;
 }
 
-int stand_in_device_name(char* name, int size, int /*device*/) { return write_text(name, size, "Stand-in GPU"); }
+int stand_in_device_name(char* name, int size, int /*device*/) {
+  return write_text(name, size, std::getenv("STAND_IN_NAME") != nullptr ? setting("STAND_IN_NAME") : "Stand-in GPU");
+}
 
 int stand_in_device_uuid(void* uuid, int device) {
   std::memcpy(uuid, uuid_of(state.visible.at(device)).data(), 16);
@@ -298,8 +306,9 @@ int stand_in_call_host(Handle stream, HostFunction function, void* data) {
   return enqueue(stream, [block = state.block] { return block.wait(), 0; });
 }
 
-int stand_in_create_event(Handle* event, unsigned /*flags*/) {
+int stand_in_create_event(Handle* event, unsigned flags) {
   ENTER();
+  require(flags == (state.is_hip ? vendor::kEventWithoutFence : 0), "an event does not flush the caches");
   *event = &state.events.emplace_back();
   return 0;
 }
@@ -325,7 +334,7 @@ int stand_in_load_module(Handle* module, const void* image) {
     require(static_cast<const Elf64_Ehdr*>(image)->e_machine == (state.is_hip ? EM_AMDGPU : EM_CUDA),
             "an object is the vendor's");
   }
-  *module = &state.modules.emplace_back(Module{.shared_limit = state.is_hip ? 160U << 10 : 48U << 10});
+  *module = &state.modules.emplace_back(Module{.shared_limit = state.is_hip ? 64U << 10 : 48U << 10});
   return 0;
 }
 
@@ -393,12 +402,21 @@ KSWEEP_HIP_FUNCTIONS(DECLARE)
 KSWEEP_NVML_FUNCTIONS(DECLARE)
 
 int cuDeviceGetAttribute(int* value, int attribute, int /*device*/) {
-  *value = attribute == vendor::kCapabilityMajor ? 9 : 0;
+  const int capability = number("STAND_IN_CAPABILITY", 90);
+  const std::map<int, int> attributes = {{vendor::kCapabilityMajor, capability / 10},
+                                         {vendor::kCapabilityMinor, capability % 10},
+                                         {vendor::kMostThreads, 1024},
+                                         {vendor::kMostShared, most_shared()},
+                                         {vendor::kResidentThreads, 2048},
+                                         {vendor::kResidentBlocks, 32},
+                                         {vendor::kResidentShared, most_shared() + 1024}};
+  *value = attributes.at(attribute);
   return 0;
 }
 
 int cuDevicePrimaryCtxRetain(Handle* context, int device) {
   ENTER(Needs::start);
+  if (!setting("STAND_IN_BUSY").empty()) return vendor::kUnavailable;
   *context = &(state.retained = device);
   return 0;
 }
@@ -412,7 +430,7 @@ int cuFuncSetAttribute(Handle function, int attribute, int value) {
   ENTER();
   if (attribute != vendor::kMostDynamicShared) return 0;
   known(state.modules, function).shared_limit = value;
-  return value <= 227 << 10 ? 0 : kInvalidValue;
+  return value <= most_shared() ? 0 : kInvalidValue;
 }
 
 int cuFuncSetCacheConfig(Handle function, int /*config*/) { return known(state.modules, function), 0; }
@@ -437,6 +455,7 @@ int cuTensorMapEncodeTiled(void* map, int type, unsigned rank, Address address, 
 }
 
 int hipGetDevicePropertiesR0600(vendor::HipProperties* properties, int /*device*/) {
+  *properties = {.memory_bytes = std::uint64_t{192} << 30, .shared_bytes = 64 << 10, .threads = 1024, .compute_units = 304};
   return write_text(properties->architecture.data(), properties->architecture.size(), "gfx942:sramecc+:xnack-");
 }
 
@@ -456,7 +475,11 @@ int hipModuleLaunchCooperativeKernel(Handle function, unsigned x, unsigned y, un
                                      unsigned height, unsigned depth, unsigned shared, Handle stream,
                                      void** parameters) {
   ENTER();
-  return launch(function, {x, y, z}, {width, height, depth}, shared, stream, parameters, " 2=1");
+  // ROCm 6.0 to 6.3 does not capture it.
+  Graph* const graph = driver_version() < 60400000 ? std::exchange(state.capturing, nullptr) : state.capturing;
+  const int code = launch(function, {x, y, z}, {width, height, depth}, shared, stream, parameters, " 2=1");
+  state.capturing = graph;
+  return code;
 }
 
 int nvmlInit_v2() { return state.is_hip ? 9 : 0; }
@@ -464,11 +487,19 @@ int nvmlSystemGetDriverVersion(char* version, unsigned size) { return write_text
 
 int nvmlDeviceGetHandleByUUID(const char* uuid, Handle* device) {
   require(std::strlen(uuid) == 40 && uuid[39] - '0' == state.device, "NVML is asked about the context's own device");
-  *device = &state;
+  const bool is_mig = !setting("STAND_IN_MIG").empty();
+  *device = is_mig ? static_cast<Handle>(&state.device) : &state;
+  return std::string_view(uuid).starts_with(is_mig ? "MIG-" : "GPU-") ? 0 : kNvmlNotFound;
+}
+
+int nvmlDeviceGetDeviceHandleFromMigDeviceHandle(Handle instance, Handle* card) {
+  require(instance == &state.device, "only a MIG instance has a card");
+  *card = &state;
   return 0;
 }
 
-int nvmlDeviceGetClockInfo(Handle /*device*/, int clock, unsigned* megahertz) {
+int nvmlDeviceGetClockInfo(Handle device, int clock, unsigned* megahertz) {
+  require(device == &state, "clocks are read of a whole card");
   const bool sags = !setting("STAND_IN_TROUBLE").empty() && ++state.readings % 7 == 0;
   *megahertz = clock == vendor::kMemoryClock ? 2619 : sags ? 1400 : 1980;
   return 0;

@@ -3,6 +3,8 @@
 #include <gmock/gmock.h>
 #include <unistd.h>
 
+#include <thread>
+
 namespace ksweep {
 namespace {
 
@@ -20,6 +22,19 @@ TEST(Process, SaysHowItEnded) {
   Process crashing(shell("kill -SEGV $$"));
   EXPECT_FALSE(crashing.finish(kPatience));
   EXPECT_THAT(crashing.ending(), HasSubstr("SIGSEGV"));
+}
+
+TEST(Process, SparesAChildWhoseThreadsAreListedAsChildren) {
+  Process child({.body = [] {
+    std::thread([] {
+      write_frame(kChannelFd, std::to_string(gettid()));
+      write_frame(kChannelFd, read_frame(kChannelFd).value_or(""));
+    }).join();
+  }});
+  const pid_t pid = child.pid();
+  EXPECT_FALSE(kill_listed_children(fmt::format("{} {} ", pid, child.receive(kPatience).value()), {&pid, 1}));
+  child.send("still here");
+  EXPECT_EQ(child.receive(kPatience), "still here");
 }
 
 TEST(Process, KeepsBothEndsOfAFlood) {

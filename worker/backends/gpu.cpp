@@ -122,8 +122,12 @@ class Gpu : public Device {
     for (const SharedBuffer& buffer : buffers_) buffers.push_back(to_json(GpuBuffer{buffer.spec(), buffer.path()}));
     const auto reply = process_.call_once("open", {{"buffers", buffers}, {"probe", probes}}, kDriverSeconds);
     if (!reply.error.empty()) give_up(occasion, reply.error);
+    if (reply.value.contains("busy")) {
+      process_.stop();
+      throw Error("the {} {} is busy: {}", info_.model, info_.uuid, reply.value.at("busy").get<std::string>());
+    }
     if (probes) clear_gpu(context_, info_);
-    driver_ = reply.value;
+    driver_ = reply.value.at("driver");
   }
 
   // Starts a new GPU process on the same device, since all of a heat's times must come from one.

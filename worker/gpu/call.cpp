@@ -161,6 +161,7 @@ void check_kinds(const Call& call, const std::vector<ParameterKind>& kinds) {
 
 Call call_of(Tensors tensors, const ExecutableStep& step, std::string object) {
   Call call = step.info.triton ? triton_call(tensors, step, *step.info.triton) : plain_call(tensors, step);
+  call.is_cooperative |= step.launch.is_cooperative;
   check_kinds(call, step.info.parameter_kinds);
   for (const GpuKernel& kernel : gpu_kernels(ElfFile(object))) {
     if (kernel.symbol == call.symbol) check_against(call, kernel.parameter_sizes);

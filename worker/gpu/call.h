@@ -33,9 +33,9 @@ struct Call {
   std::array<std::uint32_t, 3> block{};
   std::uint32_t shared_bytes = 0;
   std::vector<Parameter> parameters;
-  // The rest is Triton's.
   std::uint32_t cluster = 1;  // blocks along the grid's first axis
   bool is_cooperative = false;
+  // The next two are Triton's.
   bool starts_early = false;  // a programmatic dependent launch
   std::uint64_t scratch_bytes = 0;
 

@@ -1,4 +1,5 @@
 #include "worker/gpu/driver.h"
+#include "worker/objects/gpu_object.h"
 
 namespace ksweep {
 namespace {
@@ -26,15 +27,31 @@ class Cuda : public Driver {
   explicit Cuda(const Library& library) : Driver(library, Vendor::nvidia) { KSWEEP_CUDA_FUNCTIONS(KSWEEP_BIND) }
 
   void describe(int device, GpuInfo& info) const override {
-    int major = 0;
-    int minor = 0;
-    int number = 0;
-    check(cuDeviceGetAttribute(&major, vendor::kCapabilityMajor, device), "reading a device's capability");
-    check(cuDeviceGetAttribute(&minor, vendor::kCapabilityMinor, device), "reading a device's capability");
-    check(version(&number), "reading the driver's version");
+    const auto attribute = [&](int which) {
+      int value = 0;
+      check(cuDeviceGetAttribute(&value, which, device), "reading a device's attributes");
+      return static_cast<std::uint64_t>(value);
+    };
+    const int number = version_number();
     info.uuid = format_uuid(info.uuid);
-    info.architecture = fmt::format("sm_{}{}", major, minor);
+    info.architecture = fmt::format("sm_{}{}", attribute(vendor::kCapabilityMajor), attribute(vendor::kCapabilityMinor));
     info.driver = fmt::format("CUDA {}.{}", number / 1000, number % 1000 / 10);
+    info.limits = {{"threads", attribute(vendor::kMostThreads)},
+                   {"shared_bytes", attribute(vendor::kMostShared)},
+                   {"resident_warps", attribute(vendor::kResidentThreads) / 32},
+                   {"resident_blocks", attribute(vendor::kResidentBlocks)},
+                   {"resident_shared_bytes", attribute(vendor::kResidentShared)}};
+  }
+
+  // A driver loads the cubins of any toolkit of its own major version, or of an earlier one.
+  void check_version(const std::string& object) const override {
+    const int needed = cuda_toolkit_of(ElfFile(object));
+    if (const int own = version_number() / 1000; needed > own) {
+      throw KernelFailure(Status::not_run,
+                          fmt::format("CUDA {} built it, and the worker's driver is for CUDA {}; update the driver, or "
+                                      "compile with an older toolkit",
+                                      needed, own));
+    }
   }
 
   void make_current(int device) const override {

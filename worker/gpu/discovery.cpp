@@ -50,19 +50,17 @@ std::string listed(const JobContext& context, const std::vector<GpuInfo>& gpus) 
 }  // namespace
 
 std::vector<GpuInfo> usable_gpus(JobContext& context, const Target& target) {
-  std::string_view architecture = target.architecture();
-  if (target.kind() == TargetKind::nvidia)
-    architecture = architecture.substr(0, architecture.find_last_not_of("af") + 1);
+  const std::string_view architecture = target.base_architecture();
   const std::vector<GpuInfo> all = list_gpus(context, target.kind());
   if (all.empty())
     throw Error("its driver sees no device{}", architecture == "opencl" ? "; pocl-opencl-icd gives one" : "");
   std::vector<GpuInfo> gpus = all;
   std::erase_if(
-      gpus, [&](const GpuInfo& gpu) { return gpu.architecture != architecture || !target.accepts_model(gpu.model); });
+      gpus, [&](const GpuInfo& gpu) { return !target.runs_on(gpu.architecture) || !target.accepts_model(gpu.model); });
   if (gpus.empty()) throw Error("it has {}", listed(context, all));
 
   const Digest chosen = identity_of(std::ranges::max(gpus, {}, [&](const GpuInfo& gpu) {
-    return std::pair(!gpu.is_host, std::ranges::count(gpus, identity_of(gpu), identity_of));
+    return std::tuple(gpu.architecture == architecture, !gpu.is_host, std::ranges::count(gpus, identity_of(gpu), identity_of));
   }));
   std::erase_if(gpus, [&](const GpuInfo& gpu) { return identity_of(gpu) != chosen; });
   const GpuInfo first = gpus.front();
@@ -76,7 +74,8 @@ Capability describe_gpus(const std::vector<GpuInfo>& gpus) {
   return {.identity = identity_of(first),
           .description = first.model,
           .instruction_set = first.architecture,
-          .gpus = static_cast<std::uint32_t>(gpus.size())};
+          .gpus = static_cast<std::uint32_t>(gpus.size()),
+          .limits = first.limits};
 }
 
 Capability describe_all_gpus(JobContext& context) {

@@ -32,7 +32,7 @@ class DriverContext : public GpuContext {
  public:
   explicit DriverContext(const Driver& api) : api_(api) {
     api_.check(api_.create_stream(&stream_, vendor::kNonBlocking), "making a stream");
-    for (Handle& event : events_) api_.check(api_.create_event(&event, 0), "making an event");
+    for (Handle& event : events_) api_.check(api_.create_event(&event, api_.event_flags()), "making an event");
   }
 
   Memory allocate(std::size_t bytes, std::size_t data_offset) override {
@@ -73,7 +73,7 @@ class DriverContext : public GpuContext {
 
   void launch(Sequence sequence, std::uint64_t calls, Queueing queueing) override {
     Loaded& loaded = sequences_.at(sequence);
-    const bool replays = queueing == Queueing::replayed && calls * loaded.commands.size() > 1;
+    const bool replays = queueing == Queueing::replayed && loaded.can_be_captured && calls * loaded.commands.size() > 1;
     if (replays && loaded.replayed_calls != calls) capture(loaded, calls);
     if (queueing != Queueing::plain) api_.check(api_.record(events_[0], stream_), "recording an event");
     if (replays) {
@@ -82,6 +82,13 @@ class DriverContext : public GpuContext {
       enqueue(loaded, calls);
     }
     if (queueing != Queueing::plain) api_.check(api_.record(events_[1], stream_), "recording an event");
+  }
+
+  // HIP writes a packet for each node of a graph into a ring of 16,384. CUDA does not state its limit.
+  bool can_queue(Sequence sequence, std::uint64_t calls) const override {
+    constexpr std::uint64_t kMostCommands = 8192;
+    const Loaded& loaded = sequences_.at(sequence);
+    return loaded.can_be_captured && calls * loaded.commands.size() <= kMostCommands;
   }
 
   void block_queue() override {
@@ -124,6 +131,7 @@ class DriverContext : public GpuContext {
   };
   struct Loaded {
     std::vector<std::function<void()>> commands;  // each queues one launch, fill or copy
+    bool can_be_captured = true;
     Handle replay = nullptr;
     std::uint64_t replayed_calls = 0;
   };
@@ -131,6 +139,8 @@ class DriverContext : public GpuContext {
   Address start(Memory memory) const { return memories_.at(memory).start; }
 
   void add(Call call, std::span<const Memory> tensors, Loaded& loaded) {
+    api_.check_version(call.object);
+    loaded.can_be_captured &= api_.can_capture(call);
     LoadedKernel& kernel = kernels_.emplace_back(LoadedKernel{std::move(call)});
     api_.check(api_.load_module(&kernel.module, kernel.call.object.c_str()), "loading the object");
     api_.check(api_.get_function(&kernel.function, kernel.module, kernel.call.symbol.c_str()), "looking the kernel up");
@@ -232,9 +242,15 @@ void Driver::check(int code, std::string_view doing) const {
     throw KernelFailure(Status::timed_out, fmt::format("the display's watchdog ended it ({})", name));
   if (code == vendor::kAssertion || (code >= vendor::kStackError && code <= vendor::kLaunchFailed))
     throw KernelFailure(Status::crashed, fmt::format("it faulted on the device ({})", name));
-  throw KernelFailure(Status::launch_error, code == vendor::kOutOfMemory
-                                                ? fmt::format("the device is out of memory ({})", name)
-                                                : fmt::format("{} failed with {}", doing, name));
+  if (code == vendor::kOutOfMemory) throw DeviceFull(fmt::format("the device is out of memory ({})", name));
+  if (code == vendor::kUnavailable) throw DeviceFull(fmt::format("another process has the device to itself ({})", name));
+  throw KernelFailure(Status::launch_error, fmt::format("{} failed with {}", doing, name));
+}
+
+int Driver::version_number() const {
+  int number = 0;
+  check(version(&number), "reading the driver's version");
+  return number;
 }
 
 std::vector<GpuInfo> Driver::devices() {

@@ -18,9 +18,13 @@ class Driver : public GpuPlatform {
   // Throws KernelFailure unless the code is 0.
   void check(int code, std::string_view doing) const;
 
-  // Sets the architecture and the driver, and spells out the bytes in `uuid`.
+  // Sets the architecture, the driver and the limits, and spells out the bytes in `uuid`.
   virtual void describe(int device, GpuInfo& info) const = 0;
   virtual void make_current(int device) const = 0;
+  virtual unsigned event_flags() const { return 0; }
+  // Throws KernelFailure if the driver is too old for the object.
+  virtual void check_version(const std::string& /*object*/) const {}
+  virtual bool can_capture(const Call& /*call*/) const { return true; }
   // Throws KernelFailure if the call cannot be made.
   virtual void configure(Handle function, const Call& call) const = 0;
   virtual void encode(const TensorMap& map, Address address, std::string& bytes) const = 0;
@@ -35,6 +39,7 @@ class Driver : public GpuPlatform {
  protected:
   enum class Vendor : std::uint8_t { nvidia, amd };
   Driver(const Library& library, Vendor vendor);
+  int version_number() const;
 };
 
 }  // namespace ksweep

@@ -106,14 +106,14 @@ std::vector<double> GpuExecutor::run(const GpuRun& run) {
     instance.sequence = context_.load(gpu_steps(*run.executable, run.object_paths), tensors);
   }
   const Batches& batches = run.batches;
-  const bool blocks_queue = is_by_events(batches.mode);
+  const bool blocks_queue = is_by_events(batches.mode) && context_.can_queue(instance.sequence, batches.calls);
   const auto time_batch = [&](bool is_blocked) {
     restore(run);
     return time_calls(run, instance, batches.calls, is_blocked);
   };
   // The first time, a driver may load code or upload a graph, and wait for the queue to do so.
   if (const std::pair shape(batches.calls, batches.cache);
-      blocks_queue && std::exchange(instance.warmed_up, shape) != shape) {
+      is_by_events(batches.mode) && std::exchange(instance.warmed_up, shape) != shape) {
     context_.finish();
     time_batch(/*is_blocked=*/false);
   }

@@ -62,6 +62,14 @@ class GpuServer {
   }
 
   Json open(const Json& arguments) {
+    try {
+      return {{"driver", start_heat(arguments)}};
+    } catch (const DeviceFull& full) {
+      return {{"busy", full.what()}};
+    }
+  }
+
+  std::string start_heat(const Json& arguments) {
     if (!context_) {
       context_ = platform_->open(device_.value());
       try {

@@ -4,7 +4,7 @@
 //
 //   list                             the GpuInfos
 //   claim [UUID...]                  the UUID that it has locked, or null if all are still busy
-//   open {buffers, probe}            makes the context, and returns the driver's version
+//   open {buffers, probe}            makes the context, and returns {driver}, or {busy} with why it cannot
 //   run GpuRun                       a GpuOutcome
 //   close                            frees all that the heat had
 #pragma once

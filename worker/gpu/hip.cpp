@@ -14,15 +14,25 @@ class Hip : public Driver {
 
   void describe(int device, GpuInfo& info) const override {
     vendor::HipProperties properties{};
-    int number = 0;
+    const int number = version_number();
     check(hipGetDevicePropertiesR0600(&properties, device), "reading a device's properties");
-    check(version(&number), "reading the runtime's version");
     // Its bytes are the digits that ROCR_VISIBLE_DEVICES takes. Some cards have none.
     const bool has_digits = std::ranges::all_of(info.uuid, [](unsigned char byte) { return std::isxdigit(byte) != 0; });
     info.uuid = has_digits ? "GPU-" + info.uuid : fmt::format("AMD-{}", device);
     info.architecture = Target(properties.architecture.data()).architecture();
     info.driver = fmt::format("HIP {}.{}", number / 10'000'000, number / 100'000 % 100);
+    // The name may be empty, or the same for several models, and a partition has that of its whole card.
+    info.model = fmt::format("{} ({} CUs, {:.0f} GiB)", info.model.empty() ? info.architecture : info.model,
+                             properties.compute_units, static_cast<double>(properties.memory_bytes) / (1 << 30));
+    info.limits = {{"threads", static_cast<std::uint64_t>(properties.threads)},
+                   {"shared_bytes", properties.shared_bytes}};
   }
+
+  // An ordinary event flushes the caches.
+  unsigned event_flags() const override { return vendor::kEventWithoutFence; }
+
+  // Before ROCm 6.4, a cooperative launch runs during a capture, and leaves the graph empty.
+  bool can_capture(const Call& call) const override { return !call.is_cooperative || version_number() >= 60'400'000; }
 
   void make_current(int device) const override { check(hipSetDevice(device), "choosing the device"); }
 
@@ -61,9 +71,10 @@ class Hip : public Driver {
 
 std::unique_ptr<GpuPlatform> hip_platform() {
   unsetenv("HIP_LAUNCH_BLOCKING");
-  return std::make_unique<Hip>(
-      Library({"libamdhip64.so", "libamdhip64.so.7", "libamdhip64.so.6", rocm_folder() / "lib/libamdhip64.so"},
-              "it takes ROCm 6 or newer, in /opt/rocm or $ROCM_PATH"));
+  // A ROCm that the user names wins over the system's.
+  std::vector<std::string> files = {"libamdhip64.so", "libamdhip64.so.7", "libamdhip64.so.6"};
+  files.insert(std::getenv("ROCM_PATH") != nullptr ? files.begin() : files.end(), rocm_folder() / "lib/libamdhip64.so");
+  return std::make_unique<Hip>(Library(files, "it takes ROCm 6 or newer, in /opt/rocm or $ROCM_PATH"));
 }
 
 }  // namespace ksweep

@@ -10,8 +10,13 @@ namespace ksweep {
 Nvml::Nvml(const std::string& uuid) {
   const Library library({"libnvidia-ml.so.1"}, "it comes with NVIDIA's driver");
   KSWEEP_NVML_FUNCTIONS(KSWEEP_BIND)
-  if (nvmlInit_v2() != 0 || nvmlDeviceGetHandleByUUID(uuid.c_str(), &device_) != 0)
+  if (nvmlInit_v2() != 0) throw Error("NVML does not start");
+  if (nvmlDeviceGetHandleByUUID(uuid.c_str(), &card_) == 0) {
+    device_ = card_;
+  } else if (nvmlDeviceGetHandleByUUID(("MIG" + uuid.substr(3)).c_str(), &device_) != 0 ||
+             nvmlDeviceGetDeviceHandleFromMigDeviceHandle(device_, &card_) != 0) {
     throw Error("NVML does not know {}", uuid);
+  }
 }
 
 std::string Nvml::driver_version() const {
@@ -27,10 +32,10 @@ Conditions Nvml::conditions() const {
                                                      {vendor::kSoftwareThermal | vendor::kHardwareThermal, "heat"},
                                                      {vendor::kPowerBrake, "power brake"}};
   Conditions found;
-  nvmlDeviceGetClockInfo(device_, vendor::kCoreClock, &found.core_mhz);
-  nvmlDeviceGetClockInfo(device_, vendor::kMemoryClock, &found.memory_mhz);
+  nvmlDeviceGetClockInfo(card_, vendor::kCoreClock, &found.core_mhz);
+  nvmlDeviceGetClockInfo(card_, vendor::kMemoryClock, &found.memory_mhz);
   std::uint64_t reasons = 0;
-  nvmlDeviceGetCurrentClocksThrottleReasons(device_, &reasons);
+  nvmlDeviceGetCurrentClocksThrottleReasons(card_, &reasons);
   for (const auto& [bits, cause] : kCauses) {
     if ((reasons & bits) != 0) found.throttled.emplace_back(cause);
   }

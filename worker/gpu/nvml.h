@@ -20,6 +20,7 @@ class Nvml {
 
   KSWEEP_NVML_FUNCTIONS(KSWEEP_POINTER)
   Handle device_ = nullptr;
+  Handle card_ = nullptr;  // the same, unless the device is a MIG instance, which has no clocks of its own
 };
 
 }  // namespace ksweep

@@ -165,6 +165,7 @@ class OpenClContext : public GpuContext, private OpenCl {
   }
 
   void add(const Call& call, std::span<const Memory> tensors, std::vector<Command>& commands) {
+    if (call.is_cooperative) throw Error("OpenCL has no `cooperative` launches");
     cl_kernel kernel = load_kernel(call);
     pass_arguments(kernel, call, tensors);
     // PoCL would end the process.

@@ -16,6 +16,6 @@ std::string format_uuid(std::string_view sixteen_bytes) {
 }
 
 KSWEEP_JSON(GpuInfo, KSWEEP_MEMBER(uuid), KSWEEP_MEMBER(model), KSWEEP_MEMBER(architecture), KSWEEP_MEMBER(driver),
-            KSWEEP_MEMBER(is_host), KSWEEP_MEMBER(ordinal))
+            KSWEEP_MEMBER(is_host), KSWEEP_MEMBER(ordinal), KSWEEP_MEMBER(limits))
 
 }  // namespace ksweep

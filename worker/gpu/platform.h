@@ -2,6 +2,8 @@
 #pragma once
 
 #include "common/codec/json_type.h"
+#include "common/model/job.h"
+#include "worker/device/device.h"
 #include "worker/gpu/call.h"
 
 namespace ksweep {
@@ -13,6 +15,7 @@ struct GpuInfo {
   std::string driver;
   bool is_host = false;  // OpenCL on the host's own CPU
   std::uint32_t ordinal = 0;
+  std::vector<Resource> limits;  // as in Capability
 
   bool operator==(const GpuInfo&) const = default;
 };
@@ -20,6 +23,12 @@ const JsonType& json_type(Of<GpuInfo>);
 
 // "GPU-" and the usual groups of hexadecimal digits, as NVML spells it.
 std::string format_uuid(std::string_view sixteen_bytes);
+
+// The device has no room for a context or an allocation. Another process may have taken it.
+class DeviceFull : public KernelFailure {
+ public:
+  explicit DeviceFull(const std::string& reason) : KernelFailure(Status::launch_error, reason) {}
+};
 
 // One device with one queue. Work is only queued, unless it says otherwise. Errors are KernelFailures.
 class GpuContext {
@@ -49,6 +58,8 @@ class GpuContext {
   // Each call runs all of the steps.
   virtual void launch(Sequence sequence, std::uint64_t calls, Queueing queueing) = 0;
 
+  // False if queueing that many calls may need the queue to run, so that it must not be blocked.
+  virtual bool can_queue(Sequence /*sequence*/, std::uint64_t /*calls*/) const { return true; }
   // What is queued between these two does not start before the second.
   virtual void block_queue() = 0;
   virtual void release_queue() = 0;

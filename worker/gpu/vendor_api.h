@@ -26,7 +26,14 @@ struct LaunchConfig {
 };
 
 struct alignas(8) HipProperties {
-  std::array<char, 1160> before;
+  std::array<char, 288> identity;
+  std::uint64_t memory_bytes;
+  std::uint64_t shared_bytes;
+  std::array<char, 16> before_threads;
+  int threads;
+  std::array<char, 64> before_compute_units;
+  int compute_units;
+  std::array<char, 768> before_architecture;
   std::array<char, 256> architecture;
   std::array<char, 56> after;
 };
@@ -92,6 +99,7 @@ struct NvmlProcess {
   F(nvmlInit_v2)                                                                      \
   F(nvmlSystemGetDriverVersion, char*, unsigned)                                      \
   F(nvmlDeviceGetHandleByUUID, const char*, Handle*)                                  \
+  F(nvmlDeviceGetDeviceHandleFromMigDeviceHandle, Handle, Handle*) \
   F(nvmlDeviceGetClockInfo, Handle, int, unsigned*)                                   \
   F(nvmlDeviceGetCurrentClocksThrottleReasons, Handle, std::uint64_t*)                \
   F(nvmlDeviceGetComputeRunningProcesses_v3, Handle, unsigned*, vendor::NvmlProcess*) \
@@ -121,6 +129,12 @@ struct NvmlProcess {
   C(kCaptureThisThread, 1, CU_STREAM_CAPTURE_MODE_THREAD_LOCAL, hipStreamCaptureModeThreadLocal)
 
 #define KSWEEP_NVIDIA_CONSTANTS(C)                                                \
+  C(kUnavailable, 46, CUDA_ERROR_DEVICE_UNAVAILABLE) \
+  C(kMostThreads, 1, CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK) \
+  C(kResidentThreads, 39, CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR) \
+  C(kResidentShared, 81, CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_MULTIPROCESSOR) \
+  C(kMostShared, 97, CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN) \
+  C(kResidentBlocks, 106, CU_DEVICE_ATTRIBUTE_MAX_BLOCKS_PER_MULTIPROCESSOR) \
   C(kNoPtxCompiler, 221, CUDA_ERROR_JIT_COMPILER_NOT_FOUND)                       \
   C(kStackError, 714, CUDA_ERROR_HARDWARE_STACK_ERROR)                            \
   C(kCapabilityMajor, 75, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR)           \
@@ -145,9 +159,12 @@ struct NvmlProcess {
   C(kHardwareThermal, 0x40, nvmlClocksThrottleReasonHwThermalSlowdown)            \
   C(kPowerBrake, 0x80, nvmlClocksThrottleReasonHwPowerBrakeSlowdown)
 
+#define KSWEEP_AMD_CONSTANTS(C) C(kEventWithoutFence, 0x20000000, hipEventDisableSystemFence)
+
 #define KSWEEP_CONSTANT(name, value, ...) constexpr int name = (value);
 KSWEEP_DRIVER_CONSTANTS(KSWEEP_CONSTANT)
 KSWEEP_NVIDIA_CONSTANTS(KSWEEP_CONSTANT)
+KSWEEP_AMD_CONSTANTS(KSWEEP_CONSTANT)
 #undef KSWEEP_CONSTANT
 
 // For the lists that have one symbol a line: a member of that name, and its binding to `library`.

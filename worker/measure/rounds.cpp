@@ -7,6 +7,8 @@ constexpr double kFirstWarmupMs = 1;
 // A call this long is its own warm-up, and one sample of it is steady enough.
 constexpr double kLongCallUs = 10'000;
 constexpr double kShortCallUs = 500;
+// A batch between two events waits whole in the device's queue, which has only so much room.
+constexpr std::uint64_t kMostQueuedSteps = 4096;
 
 struct BatchPlan {
   Batches batches;
@@ -32,7 +34,8 @@ std::optional<BatchPlan> calibrate(VariantRun& run, const Timing& timing, Mode m
     const auto visit = run.visit(plan.batches, Replica::first, plan.expected_seconds());
     if (!visit) return std::nullopt;
     plan.call_us = std::ranges::min(visit->samples_us);
-    const auto calls = static_cast<std::uint64_t>(std::ceil(timing.batch_ms * 1e3 / plan.call_us));
+    auto calls = static_cast<std::uint64_t>(std::ceil(timing.batch_ms * 1e3 / plan.call_us));
+    if (is_by_events(mode)) calls = std::min(calls, std::max<std::uint64_t>(kMostQueuedSteps / run.steps(), 1));
     // A first sample that something interrupted must not pass for a slow kernel.
     const bool settled =
         attempt > 0 ? single_calls || calls <= 2 * plan.batches.calls : plan.call_us > 10 * kLongCallUs;

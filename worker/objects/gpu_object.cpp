@@ -18,7 +18,9 @@ GpuKernel amd_kernel(const Json& kernel) {
                                 {"spills", count(".vgpr_spill_count") + count(".sgpr_spill_count")},
                                 {"scalar_spills", count(".sgpr_spill_count")},
                                 {"scratch_bytes", count(".private_segment_fixed_size")},
-                                {"shared_bytes", count(".group_segment_fixed_size")}}};
+                                {"shared_bytes", count(".group_segment_fixed_size")},
+{"max_threads", count(".max_flat_workgroup_size")},
+{"warp_size", count(".wavefront_size")}}};
   for (const Json& arg : kernel.value(".args", Json::array())) {
     if (!arg.at(".value_kind").get<std::string>().starts_with("hidden_"))
       found.parameter_sizes.push_back(arg.at(".size"));
@@ -67,11 +69,21 @@ std::vector<std::uint32_t> cubin_parameters(const ElfFile& elf, const std::strin
   return sizes;
 }
 
+// From sm_90 on, the section also holds the memory that the driver reserves, which no limit of a block counts.
+std::uint64_t static_shared_bytes(const ElfFile& elf, const std::string& symbol) {
+  constexpr std::uint64_t kReserved = 1024;
+  const auto shared = std::ranges::find(elf.sections, ".nv.shared." + symbol, &ElfSection::name);
+  if (shared == elf.sections.end()) return 0;
+  const bool has_reserved = std::ranges::count(elf.symbols, ".nv.reservedSmem.offset0", &ElfSymbol::name) > 0;
+  return shared->size - (has_reserved ? std::min(kReserved, shared->size) : 0);
+}
+
 // A cubin does not count spills. Like Triton's `n_spills`, these are the words of the thread's stack.
 std::vector<GpuKernel> nvidia_kernels(const ElfFile& elf) {
   constexpr int kIsKernel = 0x10;
   constexpr std::uint8_t kRegisterCount = 0x2f;
   constexpr std::uint8_t kStackSize = 0x12;
+  constexpr std::uint8_t kLaunchBounds = 0x05;
   std::map<std::uint32_t, std::uint32_t> registers;
   std::map<std::uint32_t, std::uint32_t> stacks;
   for (const auto& record : cubin_records(elf, ".nv.info", kRegisterCount)) registers[record[0]] = record[1];
@@ -80,18 +92,30 @@ std::vector<GpuKernel> nvidia_kernels(const ElfFile& elf) {
   for (std::uint32_t i = 0; i < elf.symbols.size(); ++i) {
     const ElfSymbol& symbol = elf.symbols[i];
     if (symbol.type != STT_FUNC || (symbol.other & kIsKernel) == 0) continue;
-    const auto shared = std::ranges::find(elf.sections, ".nv.shared." + symbol.name, &ElfSection::name);
     kernels.push_back({symbol.name,
                        cubin_parameters(elf, symbol.name),
                        {{"registers", registers[i]},
                         {"spills", stacks[i] / 4},
                         {"scratch_bytes", stacks[i]},
-                        {"shared_bytes", shared != elf.sections.end() ? shared->size : 0}}});
+                        {"shared_bytes", static_shared_bytes(elf, symbol.name)}}});
+    for (const auto& [x, y, z] : cubin_records(elf, ".nv.info." + symbol.name, kLaunchBounds))
+      kernels.back().resources.push_back({"max_threads", std::uint64_t{x} * y * z});
   }
   return kernels;
 }
 
 }  // namespace
+
+int cuda_toolkit_of(const ElfFile& elf) {
+  constexpr std::uint32_t kInfoNote = 1000;
+  for (const auto& [type, body] : elf.notes) {
+    std::array<std::uint16_t, 3> fields{};  // the note's version, an architecture, and the toolkit's version times ten
+    if (elf.machine != EM_CUDA || type != kInfoNote || body.size() < sizeof fields) continue;
+    std::memcpy(fields.data(), body.data(), sizeof fields);
+    if (fields[0] >= 2) return fields[2] / 10;
+  }
+  return 0;
+}
 
 std::vector<GpuKernel> gpu_kernels(const ElfFile& elf) {
   if (elf.machine == EM_AMDGPU) return amd_kernels(elf);

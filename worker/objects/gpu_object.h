@@ -12,6 +12,9 @@ struct GpuKernel {
   std::vector<Resource> resources;
 };
 
+// The major version of the toolkit that built a cubin. Before CUDA 13, and for any other file, it is 0.
+int cuda_toolkit_of(const ElfFile& elf);
+
 // None for any other file.
 std::vector<GpuKernel> gpu_kernels(const ElfFile& elf);
 
