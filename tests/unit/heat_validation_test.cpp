@@ -193,6 +193,57 @@ TEST(Heat, FindsAKernelThatIsWrongOnlyOnSeveralThreads) {
   EXPECT_THAT(failure_of(run_heat(host, scripted_job({{"races"}})), 0).reason, StartsWith("on 2 OpenMP threads"));
 }
 
+TEST(LargeInput, IsReadBackNoMoreOftenForMoreRounds) {
+  const auto fetched_in = [](std::uint32_t rounds) {
+    ScriptedHost host;
+    host.is_costly_to_read = true;
+    HeatJob job = with_large_input(scripted_job({{"twice"}, {"twice"}}));
+    job.timing.rounds = rounds;
+    EXPECT_EQ(failure_of(run_heat(host, job), 1).status, Status::ok);
+    return host.fetched_bytes;
+  };
+  EXPECT_EQ(fetched_in(2), fetched_in(40));
+}
+
+TEST(LargeInput, ThatIsChangedAtAnyTimeFailsTheCulpritAlone) {
+  const std::map<std::string, Script> faults = {
+      {"at once", twice_then([](auto& call) { call.in[3] = 7; })},
+      {"late, where the others read", twice_then([](auto& call) { call.in[3] += call.number == 60 ? 1 : 0; })},
+      {"late, where nobody reads", twice_then([](auto& call) { call.in.data()[999] += call.number == 60 ? 1 : 0; })},
+      {"and changed back", twice_then([](auto& call) { call.in.data()[999] *= -1; })}};
+  for (const auto& [when, fault] : faults) {
+    ScriptedHost host;
+    host.is_costly_to_read = true;
+    host.kernels["faulty"] = fault;
+    const HeatEvidence evidence = run_heat(host, with_large_input(scripted_job({{"twice"}, {"faulty"}, {"twice"}})));
+    EXPECT_EQ(failure_of(evidence, 0).status, Status::ok) << when;
+    EXPECT_EQ(failure_of(evidence, 1).status, Status::input_modified) << when;
+    EXPECT_EQ(failure_of(evidence, 2).status, Status::ok) << when;
+  }
+}
+
+TEST(LargeInput, ThatMakesAnotherVariantCrashFailsTheCulpritAlone) {
+  ScriptedHost host;
+  host.is_costly_to_read = true;
+  host.kernels["faulty"] = twice_then([](auto& call) { call.in.data()[999] += call.number == 60 ? 1e30F : 0; });
+  host.kernels["victim"] = [](ScriptedCall& call) {
+    call.in.data()[999] > 1e29F ? fails_with(Status::crashed)(call) : twice(call);
+  };
+  const HeatEvidence evidence = run_heat(host, with_large_input(scripted_job({{"victim"}, {"faulty"}})));
+  EXPECT_EQ(failure_of(evidence, 0).status, Status::ok);
+  EXPECT_EQ(failure_of(evidence, 1).status, Status::input_modified);
+}
+
+TEST(LargeInput, ThatIsChangedOnlyOnceLetsNoSuspectPass) {
+  ScriptedHost host;
+  host.is_costly_to_read = true;
+  int calls = 0;
+  host.kernels["once"] = twice_then([&](auto& call) { call.in.data()[999] += ++calls == 60 ? 1 : 0; });
+  const HeatEvidence evidence = run_heat(host, with_large_input(scripted_job({{"twice"}, {"once"}})));
+  EXPECT_EQ(failure_of(evidence, 0).status, Status::not_run);
+  EXPECT_THAT(failure_of(evidence, 1).reason, StartsWith("one of the case's variants changed the input `x`"));
+}
+
 TEST(Heat, RefusesACaseBeyondTheMemoryLimit) {
   ScriptedHost host;
   host.memory = 1000;

@@ -17,11 +17,15 @@ class ScriptedDevice : public Device {
   }
 
   std::uint64_t data_address(std::size_t buffer) const override { return buffer; }
-  void write(std::size_t buffer, std::span<const std::byte> bytes) override {
-    buffers_[buffer].assign(bytes.begin(), bytes.end());
+  void write(std::size_t buffer, std::size_t offset, std::span<const std::byte> bytes) override {
+    std::ranges::copy(bytes, &buffers_[buffer][offset]);
     if (specs_[buffer].restored) saved_[buffer] = buffers_[buffer];
   }
   std::span<const std::byte> read(std::size_t buffer) override { return buffers_[buffer]; }
+  void fetch(std::size_t /*buffer*/, ByteRange range) override { host_.fetched_bytes += range.bytes; }
+  InputWrites large_input_writes() const override {
+    return host_.is_costly_to_read ? InputWrites::costly_to_check : InputWrites::possible;
+  }
   std::unique_ptr<Kernel> load(const Executable& executable, std::vector<std::size_t> buffers) override {
     return load_on_threads(executable, std::move(buffers), 1);
   }
@@ -115,7 +119,7 @@ std::unique_ptr<Device> ScriptedHost::open_device(const Target& /*target*/, std:
 Outputs ScriptedHost::call_python_oracle(const PythonCall& call) {
   if (oracle_fails) throw ReferenceFailure(scripted_job({}), "it raised", {});
   Outputs outputs;
-  for (double& value : (outputs["y"] = call.initial("x")).doubles()) value *= 2;
+  for (double& value : (outputs["y"] = Pages::copy_of(call.initial("x").bytes().first(kElements * sizeof(double)))).doubles()) value *= 2;
   return outputs;
 }
 
@@ -146,6 +150,13 @@ HeatJob scripted_job(const std::vector<std::vector<std::string>>& variants, Stag
     }
     job.variants.push_back({std::move(executable)});
   }
+  return job;
+}
+
+HeatJob with_large_input(HeatJob job) {
+  const std::vector<std::int64_t> shape = {300'000};
+  job.reference_program.value().launch.tensors[0].shape = shape;
+  for (HeatVariant& variant : job.variants) variant.executable.tensors[0].shape = shape;
   return job;
 }
 

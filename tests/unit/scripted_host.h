@@ -26,6 +26,8 @@ class ScriptedHost : public HeatHost {
   bool oracle_fails = false;
   bool gets_timing_lock = true;
   bool uses_openmp = false;
+  bool is_costly_to_read = false;  // as a GPU is
+  std::size_t fetched_bytes = 0;
   std::optional<std::string> float_mode_change;  // that every kernel makes
   std::uint64_t memory = std::uint64_t{1} << 30;
   double now = 0;
@@ -50,5 +52,7 @@ class ScriptedHost : public HeatHost {
 // A heat with an oracle, from an input `x` to an output `y`. Each variant is a list of kernels, which hand their values
 // on through scratch. The first variant is the baseline.
 HeatJob scripted_job(const std::vector<std::vector<std::string>>& variants, Stage until = Stage::time);
+// The same, where `x` is a large input, of which kernels see only the first elements.
+HeatJob with_large_input(HeatJob job);
 
 }  // namespace ksweep

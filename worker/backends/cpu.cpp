@@ -29,6 +29,7 @@ class CpuKernel : public Kernel {
 
   std::vector<double> run(const Batches& batches, const LaterCalls& later, double timeout_seconds) override {
     *arena_.fault_address() = 0;
+    *arena_.wrote_to_input() = 0;
     if (!process_) {
       process_.emplace(options_);
       const std::string problem = answer(*process_, timeout_seconds, " while loading");
@@ -119,10 +120,14 @@ class CpuDevice : public Device {
     return reinterpret_cast<std::uintptr_t>(arena_.data(buffer).data());
   }
 
-  void write(std::size_t buffer, std::span<const std::byte> bytes) override {
-    std::ranges::copy(bytes, arena_.bytes(buffer).begin());
+  void write(std::size_t buffer, std::size_t offset, std::span<const std::byte> bytes) override {
+    std::ranges::copy(bytes, arena_.bytes(buffer).subspan(offset).begin());
     const auto saved = arena_.saved(buffer);
-    std::ranges::copy(bytes.subspan(arena_.spec(buffer).data_offset, saved.size()), saved.begin());
+    std::ranges::copy(arena_.data(buffer).first(saved.size()), saved.begin());
+  }
+
+  InputWrites large_input_writes() const override {
+    return *arena_.wrote_to_input() != 0 ? InputWrites::possible : InputWrites::none;
   }
 
   std::span<const std::byte> read(std::size_t buffer) override { return arena_.bytes(buffer); }

@@ -26,7 +26,7 @@ CpuArena::CpuArena(std::vector<BufferSpec> specs) : space_(nullptr, Unmap{0}) {
 
   std::byte* next = space_.get();
   const auto share = [&](std::size_t bytes) {
-    if (mmap(next, bytes, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS | MAP_FIXED, -1, 0) == MAP_FAILED) {
+    if (mmap(next, bytes, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS | MAP_FIXED | MAP_NORESERVE, -1, 0) == MAP_FAILED) {
       throw_errno("allocate", "the tensors");
     }
     return std::exchange(next, next + with_gap(bytes));
@@ -34,6 +34,10 @@ CpuArena::CpuArena(std::vector<BufferSpec> specs) : space_(nullptr, Unmap{0}) {
   share(1);
   for (BufferSpec& spec : specs) {
     std::byte* start = share(spec.bytes);
+    for (std::size_t i = 1; i < spec.ranges.size(); ++i) {
+      const std::size_t gap = spec.ranges[i - 1].end();
+      if (mprotect(start + gap, spec.ranges[i].offset - gap, PROT_NONE) != 0) throw_errno("protect", "a tensor's gaps");
+    }
     regions_.push_back({std::move(spec), start});
   }
   for (Region& region : regions_) {
@@ -51,7 +55,9 @@ std::span<std::byte> CpuArena::saved(std::size_t buffer) const {
 
 const BufferSpec* CpuArena::owner_of(std::uintptr_t address) const {
   for (const Region& region : regions_) {
-    if (address - reinterpret_cast<std::uintptr_t>(region.start) < region.spec.bytes) return &region.spec;
+    for (const ByteRange& range : region.spec.ranges) {
+      if (address - reinterpret_cast<std::uintptr_t>(region.start + range.offset) < range.bytes) return &region.spec;
+    }
   }
   return nullptr;
 }
@@ -62,6 +68,8 @@ std::optional<std::string> CpuArena::describe(std::uintptr_t address) const {
   for (std::size_t buffer = 0; buffer < regions_.size(); ++buffer) {
     const auto start = reinterpret_cast<std::uintptr_t>(data(buffer).data());
     const std::uintptr_t end = start + data(buffer).size();
+    if (address >= start && address < end)
+      return fmt::format("between the strided elements of `{}`, at byte {}", spec(buffer).name, address - start);
     const std::size_t distance = address < start ? start - address : address - end;
     if (distance >= least) continue;
     least = distance;

@@ -18,6 +18,8 @@ class CpuArena {
 
   // Where a kernel's process leaves the address that it faulted on.
   volatile std::uintptr_t* fault_address() const { return reinterpret_cast<std::uintptr_t*>(space_.get()); }
+  // Where a kernel's process notes that it has written to a large input, which it maps read-only.
+  volatile std::uintptr_t* wrote_to_input() const { return fault_address() + 1; }
   // "4096 bytes past the end of `y`", or nothing if the address is not near a buffer.
   std::optional<std::string> describe(std::uintptr_t address) const;
   // The buffer that has the address, if any does.

@@ -45,10 +45,21 @@ class Gpu : public Device {
 
   std::uint64_t data_address(std::size_t buffer) const override { return placeholder_address(buffer); }
 
-  void write(std::size_t buffer, std::span<const std::byte> bytes) override {
-    std::ranges::copy(bytes, buffers_.at(buffer).bytes().begin());
-    written_.insert(buffer);
+  void write(std::size_t buffer, std::size_t offset, std::span<const std::byte> bytes) override {
+    const SharedBuffer& copy = buffers_.at(buffer);
+    std::ranges::copy(bytes, copy.bytes().subspan(offset).begin());
+    if (copy.spec().is_large_input) return written_[buffer].push_back({offset, bytes.size()});
+    written_[buffer] = copy.spec().ranges;
   }
+
+  void fetch(std::size_t buffer, ByteRange range) override {
+    if (process_.pid() == 0) return;
+    const Json request = {{"written", to_json(take_written({buffer}))}, {"part", to_json(BufferPart{buffer, range})}};
+    const auto reply = process_.call_once("fetch", request, kDriverSeconds);
+    if (!reply.error.empty()) throw Error("cannot read `{}` back: {}", buffers_.at(buffer).spec().name, reply.error);
+  }
+
+  InputWrites large_input_writes() const override { return InputWrites::costly_to_check; }
 
   std::span<const std::byte> read(std::size_t buffer) override { return buffers_.at(buffer).bytes(); }
 
@@ -95,6 +106,14 @@ class Gpu : public Device {
     GpuRun run_;
     std::string output_;
   };
+
+  std::vector<BufferPart> take_written(const std::vector<std::size_t>& buffers) {
+    std::vector<BufferPart> parts;
+    for (const std::size_t buffer : buffers) {
+      for (const ByteRange& range : std::exchange(written_[buffer], {})) parts.push_back({buffer, range});
+    }
+    return parts;
+  }
 
   void claim(const std::vector<GpuInfo>& candidates) {
     Json uuids = Json::array();
@@ -161,9 +180,7 @@ class Gpu : public Device {
     const ExecutableStep* first = run.executable.value().first_launch();
     const std::string culprit = first != nullptr ? fmt::format("`{}`", first->symbol) : "a fill or a copy";
     if (!loaded_.insert(run.instance).second) run.executable.reset();
-    for (const std::size_t buffer : run.buffers) {
-      if (written_.erase(buffer) > 0) run.written.push_back(buffer);
-    }
+    run.written = take_written(run.buffers);
     const auto reply = process_.call_once("run", to_json(run), timeout_seconds);
     if (output.size() < Process::kOutputLimit) output += reply.log;
     GpuOutcome outcome =
@@ -180,7 +197,7 @@ class Gpu : public Device {
   GpuInfo info_;
   std::string driver_;
   std::vector<SharedBuffer> buffers_;
-  std::set<std::size_t> written_;
+  std::map<std::size_t, std::vector<ByteRange>> written_;  // by buffer, and not yet uploaded
   std::set<std::uint64_t> loaded_;  // in the present GPU process
   std::uint64_t instances_ = 0;
   std::optional<Conditions> conditions_;

@@ -73,7 +73,8 @@ class InterpretedKernel : public Kernel {
                            {"start", address - spec.data_offset},
                            {"size", spec.bytes},
                            {"address", address},
-                           {"data_size", spec.data_bytes}};
+                           {"data_size", spec.data_bytes},
+{"ranges", to_json(spec.ranges)}};
     }
     const LaunchWithTensors launch = with_its_tensors(step.launch, tensors);
     for (std::size_t i = 0; i < launch.args.size(); ++i) {
@@ -131,8 +132,8 @@ class Interpreter : public Device {
   }
 
   std::uint64_t data_address(std::size_t buffer) const override { return made_up_address(buffers_, buffer); }
-  void write(std::size_t buffer, std::span<const std::byte> bytes) override {
-    std::ranges::copy(bytes, buffers_.at(buffer).bytes().begin());
+  void write(std::size_t buffer, std::size_t offset, std::span<const std::byte> bytes) override {
+    std::ranges::copy(bytes, buffers_.at(buffer).bytes().subspan(offset).begin());
   }
   std::span<const std::byte> read(std::size_t buffer) override { return buffers_.at(buffer).bytes(); }
 

@@ -18,6 +18,7 @@
 #include "common/base/process.h"
 #include "common/codec/stored_json.h"
 #include "worker/backends/call_loop.h"
+#include "worker/backends/mapping.h"
 #include "worker/device/shared_buffer.h"
 #include "worker/host/environment.h"
 #include "worker/host/machine.h"
@@ -43,17 +44,20 @@ void evict(std::span<std::byte> bytes) {
 }
 #endif
 
-volatile std::uintptr_t* fault_address = nullptr;
+Mapping* mapping_of_process = nullptr;
 
-void record_faults(const CpuArena& arena) {
-  fault_address = arena.fault_address();
+void record_faults(Mapping& mapping) {
+  mapping_of_process = &mapping;
   static std::array<char, 65536> handler_stack;
   const stack_t stack{.ss_sp = handler_stack.data(), .ss_flags = 0, .ss_size = handler_stack.size()};
   sigaltstack(&stack, nullptr);
   struct sigaction action{};
-  action.sa_flags = SA_SIGINFO | SA_ONSTACK | SA_RESETHAND;
+  action.sa_flags = SA_SIGINFO | SA_ONSTACK;
   action.sa_sigaction = [](int signal, siginfo_t* info, void* /*context*/) {
-    *fault_address = reinterpret_cast<std::uintptr_t>(info->si_addr);
+    const auto address = reinterpret_cast<std::uintptr_t>(info->si_addr);
+    if (mapping_of_process->lets_write_through(address)) return;
+    *mapping_of_process->arena().fault_address() = address;
+    std::signal(signal, SIG_DFL);
     raise(signal);
   };
   sigaction(SIGSEGV, &action, nullptr);
@@ -91,7 +95,8 @@ bool has_forked = false;
 
 class LoadedVariant {
  public:
-  LoadedVariant(const KernelProcessSetup& setup, const CpuArena& arena) : setup_(setup), arena_(arena) {}
+  LoadedVariant(const KernelProcessSetup& setup, Mapping& mapping)
+      : setup_(setup), arena_(mapping.arena()), mapping_(mapping) {}
 
   // False if it failed, and dlerror() says why.
   bool load() {
@@ -112,7 +117,7 @@ class LoadedVariant {
     if (!later.calls.empty()) source.emplace(BufferSpec{.bytes = later.bytes}, later.path);
     std::vector<std::int64_t> times(batches.samples);
     times.reserve(times.size() + later.calls.size());
-    if (std::exchange(is_closed_, false)) protect_buffers(PROT_READ | PROT_WRITE);
+    mapping_.set(Mapping::State::guarded);
     for (const auto start = Clock::now(); 1e3 * seconds_since(start) < batches.warmup_ms;)
       time_calls(batches.calls, batches.cache);
     for (std::int64_t& time : times) time = time_calls(batches.calls, batches.cache);
@@ -146,19 +151,14 @@ class LoadedVariant {
                           std::span<const std::byte> source = {}) const {
     for (const std::size_t buffer : setup_.buffers)
       std::ranges::copy(arena_.saved(buffer), arena_.data(buffer).begin());
-    for (const Overwrite& part : overwrites)
-      std::ranges::copy(source.subspan(part.source, part.bytes), &arena_.bytes(part.buffer)[part.offset]);
+    for (const Overwrite& part : overwrites) mapping_.overwrite(part, source.subspan(part.source, part.bytes));
     for (const std::size_t buffer : setup_.buffers) {
-      if (cache == Cache::cold) evict(arena_.data(buffer));
+      if (cache != Cache::cold) break;
+      for (const ByteRange& range : arena_.spec(buffer).ranges) evict(range.of(arena_.bytes(buffer)));
     }
     const auto start = Clock::now();
     loop_(functions_.data(), slots_.data(), calls);
     return std::chrono::nanoseconds(Clock::now() - start).count();
-  }
-
-  void protect_buffers(int protection) const {
-    for (const std::size_t buffer : setup_.buffers)
-      mprotect(arena_.bytes(buffer).data(), arena_.bytes(buffer).size(), protection);
   }
 
   // The outputs must be checked as they were when the call returned. From here on another thread faults on the tensors,
@@ -170,19 +170,18 @@ class LoadedVariant {
       kill(0, SIGTSTP);
       std::signal(SIGTSTP, SIG_DFL);
     }
-    protect_buffers(PROT_NONE);
-    is_closed_ = true;
+    mapping_.set(Mapping::State::closed);
     std::this_thread::sleep_for(std::chrono::duration<double, std::milli>(linger_ms));
   }
 
   const KernelProcessSetup& setup_;
   const CpuArena& arena_;
+  Mapping& mapping_;
   pid_t self_ = getpid();
   CallLoop loop_ = nullptr;
   std::vector<void*> functions_;
   std::vector<std::uint64_t> slots_;
   KernelProcessState state_;
-  bool is_closed_ = false;
 };
 
 }  // namespace
@@ -190,7 +189,8 @@ class LoadedVariant {
 void serve_kernel_process(const KernelProcessSetup& setup, const CpuArena& arena) {
   std::ofstream("/proc/self/oom_score_adj") << 1000;
   std::setvbuf(stdout, nullptr, _IOLBF, 0);
-  record_faults(arena);
+  Mapping mapping(arena, setup.buffers);
+  record_faults(mapping);
   adopt_environment(setup.environment);
   set_threads(setup);
   pthread_atfork([] { has_forked = true; }, nullptr, nullptr);
@@ -198,7 +198,7 @@ void serve_kernel_process(const KernelProcessSetup& setup, const CpuArena& arena
     if (const auto saved = arena.saved(buffer); !saved.empty()) mprotect(saved.data(), saved.size(), PROT_READ);
   }
   shift_later_mappings();
-  LoadedVariant variant(setup, arena);
+  LoadedVariant variant(setup, mapping);
   if (!variant.load()) {
     const char* reason = dlerror();
     write_frame(kChannelFd, reason != nullptr ? reason : "the entry is null");

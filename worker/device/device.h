@@ -19,6 +19,18 @@ class KernelFailure : public std::runtime_error {
   Status status_;
 };
 
+struct ByteRange {
+  std::size_t offset = 0;
+  std::size_t bytes = 0;
+
+  std::size_t end() const { return offset + bytes; }
+  template <class Byte>
+  std::span<Byte> of(std::span<Byte> whole) const {
+    return whole.subspan(offset, bytes);
+  }
+};
+const JsonType& json_type(Of<ByteRange>);
+
 struct BufferSpec {
   std::string name;
   std::size_t bytes = 0;        // with its guard bands
@@ -26,6 +38,11 @@ struct BufferSpec {
   std::size_t data_bytes = 0;
   bool restored = false;  // before each batch, to what was last written
   bool is_table = false;  // of other buffers' data_address()
+  // An `in` tensor that is too large to be read back after every run.
+  bool is_large_input = false;
+  // The whole pages that have memory, in order. Where strides leave wide gaps there are several such ranges, and the
+  // device must refuse any access between them.
+  std::vector<ByteRange> ranges;
 };
 const JsonType& json_type(Of<BufferSpec>);
 
@@ -73,14 +90,21 @@ class Kernel {
   virtual bool uses_openmp() const { return false; }
 };
 
+// What a device knows of its last run's writes to large inputs.
+enum class InputWrites : std::uint8_t { none, possible, costly_to_check };
+
 class Device {
  public:
   virtual ~Device() = default;
 
   virtual std::uint64_t data_address(std::size_t buffer) const = 0;
-  virtual void write(std::size_t buffer, std::span<const std::byte> bytes) = 0;
-  // Valid until the buffer is next written, or a kernel runs.
+  // A restored buffer is written whole.
+  virtual void write(std::size_t buffer, std::size_t offset, std::span<const std::byte> bytes) = 0;
+  // Valid until the buffer is next written, or a kernel runs. Of a large input, only the guard bands at both ends are
+  // sure to be up to date, and what has been fetched since the last run.
   virtual std::span<const std::byte> read(std::size_t buffer) = 0;
+  virtual void fetch(std::size_t /*buffer*/, ByteRange /*range*/) {}
+  virtual InputWrites large_input_writes() const { return InputWrites::possible; }
 
   // `buffers` has an entry for each of the executable's tensors. Faults in loading are reported by the first run().
   virtual std::unique_ptr<Kernel> load(const Executable& executable, std::vector<std::size_t> buffers) = 0;

@@ -49,8 +49,8 @@ class DriverContext : public GpuContext {
     finish();
   }
 
-  void download(Memory memory, std::span<std::byte> bytes) override {
-    api_.check(api_.download(bytes.data(), start(memory), bytes.size(), stream_), "downloading");
+  void download(Memory memory, std::size_t offset, std::span<std::byte> bytes) override {
+    api_.check(api_.download(bytes.data(), start(memory) + offset, bytes.size(), stream_), "downloading");
     finish();
   }
 

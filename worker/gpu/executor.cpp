@@ -39,8 +39,19 @@ void GpuExecutor::translate_table(const Buffer& table, bool to_device) {
   }
 }
 
+// A buffer that is not on the device yet is uploaded whole when it is allocated.
+void GpuExecutor::upload(const BufferPart& part) {
+  const Buffer& buffer = buffers_.at(part.buffer);
+  if (!buffer.memory) return;
+  const BufferSpec& spec = buffer.host.spec();
+  translate_table(buffer, /*to_device=*/true);
+  context_.upload(*buffer.memory, part.range.offset, part.range.of(buffer.host.bytes()));
+  translate_table(buffer, /*to_device=*/false);
+  if (buffer.saved) context_.copy(*buffer.memory, *buffer.saved, spec.data_offset, spec.data_bytes);
+}
+
 void GpuExecutor::upload(const GpuRun& run) {
-  std::vector<std::size_t> stale = run.written;
+  std::vector<BufferPart> stale = run.written;
   for (const std::size_t index : run.buffers) {
     Buffer& buffer = buffers_.at(index);
     if (buffer.memory) continue;
@@ -48,25 +59,31 @@ void GpuExecutor::upload(const GpuRun& run) {
     const std::string name = fmt::format("`{}`", spec.name);
     buffer.memory = allocate(name, spec.bytes, spec.data_offset);
     if (spec.restored && spec.data_bytes > 0) buffer.saved = allocate(name, spec.bytes, spec.data_offset);
-    if (std::ranges::count(stale, index) == 0) stale.push_back(index);
+    std::erase_if(stale, [&](const BufferPart& part) { return part.buffer == index; });
+    stale.push_back({index, {0, spec.bytes}});
   }
-  for (const std::size_t index : stale) {
-    const Buffer& buffer = buffers_.at(index);
-    const BufferSpec& spec = buffer.host.spec();
-    translate_table(buffer, /*to_device=*/true);
-    context_.upload(*buffer.memory, 0, buffer.host.bytes());
-    translate_table(buffer, /*to_device=*/false);
-    if (buffer.saved) context_.copy(*buffer.memory, *buffer.saved, spec.data_offset, spec.data_bytes);
-  }
+  for (const BufferPart& part : stale) upload(part);
   if (run.batches.cache == Cache::cold && !flush_) flush_ = allocate("flushing the cache", context_.flush_bytes(), 0);
+}
+
+void GpuExecutor::download(const Buffer& buffer, ByteRange range) {
+  if (buffer.memory) context_.download(*buffer.memory, range.offset, range.of(buffer.host.bytes()));
+  translate_table(buffer, /*to_device=*/false);
 }
 
 void GpuExecutor::download(const std::vector<std::size_t>& buffers) {
   for (const std::size_t index : buffers) {
     const Buffer& buffer = buffers_.at(index);
-    context_.download(*buffer.memory, buffer.host.bytes());
-    translate_table(buffer, /*to_device=*/false);
+    const BufferSpec& spec = buffer.host.spec();
+    download(buffer, {0, spec.is_large_input ? spec.data_offset : spec.bytes});
+    if (const std::size_t end = spec.data_offset + spec.data_bytes; spec.is_large_input)
+      download(buffer, {end, spec.bytes - end});
   }
+}
+
+void GpuExecutor::fetch(const std::vector<BufferPart>& written, const BufferPart& part) {
+  for (const BufferPart& stale : written) upload(stale);
+  download(buffers_.at(part.buffer), part.range);
 }
 
 void GpuExecutor::restore(const GpuRun& run) {
@@ -146,7 +163,7 @@ void run_probe_kernel(GpuContext& context) {
     context.launch(context.load({call}, {&memory, 1}), 1, Queueing::plain);
   }
   context.finish();
-  context.download(memory, std::as_writable_bytes(std::span(words)));
+  context.download(memory, 0, std::as_writable_bytes(std::span(words)));
   for (std::uint32_t i = 0; i < words.size(); ++i) {
     if (words[i] != kFilling + (object.empty() ? 0 : i)) throw Error("the probe kernel gave wrong values");
   }
@@ -154,6 +171,7 @@ void run_probe_kernel(GpuContext& context) {
 }
 
 KSWEEP_JSON(GpuBuffer, KSWEEP_MEMBER(spec), KSWEEP_MEMBER(path))
+KSWEEP_JSON(BufferPart, KSWEEP_MEMBER(buffer), KSWEEP_MEMBER(range))
 KSWEEP_JSON(GpuRun, KSWEEP_MEMBER(instance), KSWEEP_MEMBER(executable), KSWEEP_MEMBER(object_paths),
             KSWEEP_MEMBER(buffers), KSWEEP_MEMBER(written), KSWEEP_MEMBER(batches), KSWEEP_MEMBER(later))
 

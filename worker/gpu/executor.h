@@ -16,12 +16,18 @@ struct GpuBuffer {
 };
 const JsonType& json_type(Of<GpuBuffer>);
 
+struct BufferPart {
+  std::size_t buffer = 0;
+  ByteRange range;
+};
+const JsonType& json_type(Of<BufferPart>);
+
 struct GpuRun {
   std::uint64_t instance = 0;
   std::optional<Executable> executable;   // only for the instance's first run
   std::vector<std::string> object_paths;  // of the executable's steps
   std::vector<std::size_t> buffers;       // of the executable's tensors
-  std::vector<std::size_t> written;       // those that the runner has changed
+  std::vector<BufferPart> written;  // what the runner has changed
   Batches batches;
   LaterCalls later;
 };
@@ -35,8 +41,10 @@ class GpuExecutor {
 
   // As Kernel::run().
   std::vector<double> run(const GpuRun& run);
-  // Brings the runner's copies up to date.
+  // Brings the runner's copies up to date; of a large input, only the guard bands at its ends.
   void download(const std::vector<std::size_t>& buffers);
+  // Uploads what the runner has written, and then brings one part of its copy up to date.
+  void fetch(const std::vector<BufferPart>& written, const BufferPart& part);
 
  private:
   struct Buffer {
@@ -52,6 +60,8 @@ class GpuExecutor {
 
   GpuContext::Memory allocate(std::string_view what, std::size_t bytes, std::size_t data_offset);
   void upload(const GpuRun& run);
+  void upload(const BufferPart& part);
+  void download(const Buffer& buffer, ByteRange range);
   void translate_table(const Buffer& table, bool to_device);
   void restore(const GpuRun& run);
   double time_calls(const GpuRun& run, const Instance& instance, std::uint64_t calls, bool blocks_queue);

@@ -30,6 +30,11 @@ class GpuServer {
     if (function == "claim") return claim(arguments.get<std::vector<std::string>>());
     if (function == "open") return open(arguments);
     if (function == "run") return to_json(run(from_json<GpuRun>(arguments)));
+    if (function == "fetch") {
+      executor_.value().fetch(from_json<std::vector<BufferPart>>(arguments.at("written")),
+                              from_json<BufferPart>(arguments.at("part")));
+      return {};
+    }
     executor_.reset();
     context_->clear();
     is_in_use_ = false;

@@ -6,6 +6,7 @@
 //   claim [UUID...]                  the UUID that it has locked, or null if all are still busy
 //   open {buffers, probe}            makes the context, and returns {driver}, or {busy} with why it cannot
 //   run GpuRun                       a GpuOutcome
+//   fetch {written, part}            as GpuExecutor::fetch()
 //   close                            frees all that the heat had
 #pragma once
 

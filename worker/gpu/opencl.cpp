@@ -48,8 +48,8 @@ class OpenClContext : public GpuContext, private OpenCl {
           "uploading");
   }
 
-  void download(Memory memory, std::span<std::byte> bytes) override {
-    check(clEnqueueReadBuffer(queue_, whole(memory), CL_TRUE, 0, bytes.size(), bytes.data(), 0, nullptr, nullptr),
+  void download(Memory memory, std::size_t offset, std::span<std::byte> bytes) override {
+    check(clEnqueueReadBuffer(queue_, whole(memory), CL_TRUE, offset, bytes.size(), bytes.data(), 0, nullptr, nullptr),
           "downloading");
   }
 

@@ -45,7 +45,7 @@ class GpuContext {
   virtual std::uint64_t data_address(Memory memory) const = 0;
   // These two wait until the bytes have arrived.
   virtual void upload(Memory memory, std::size_t offset, std::span<const std::byte> bytes) = 0;
-  virtual void download(Memory memory, std::span<std::byte> bytes) = 0;
+  virtual void download(Memory memory, std::size_t offset, std::span<std::byte> bytes) = 0;
   virtual void copy(Memory from, Memory to, std::size_t offset, std::size_t bytes) = 0;
   virtual void fill(Memory memory, std::size_t bytes, std::uint32_t word) = 0;
   // Filling this much leaves nothing else in the device's caches.

@@ -5,6 +5,7 @@
 #include "common/helper/helper.h"
 #include "worker/backends/devices.h"
 #include "worker/host/source_tree.h"
+#include "worker/measure/wide_input.h"
 
 namespace ksweep {
 namespace {
@@ -68,7 +69,12 @@ class WorkerHeatHost : public HeatHost {
   // The tensors come and go as files in that folder.
   Json call_python(const std::string& function, const PythonCall& call, const fs::path& files) {
     for (const Tensor& tensor : call.launch.tensors) {
-      if (tensor.init.kind != InitKind::pointers) save_pages(files / tensor.name, call.initial(tensor.name));
+      if (const auto large = call.large_inputs.find(tensor.name); large != call.large_inputs.end()) {
+        const auto& [dtype, dense] = large->second;
+        fs::create_symlink(wide_inputs_[tensor.name].update(dtype, dense.bytes()), files / tensor.name);
+      } else if (tensor.init.kind != InitKind::pointers) {
+        save_pages(files / tensor.name, call.initial(tensor.name));
+      }
     }
     const Program& program = job_.reference_program.value().program;
     const SourceTree sources(program.manifest, context_.blobs(), context_.scratch());
@@ -85,6 +91,7 @@ class WorkerHeatHost : public HeatHost {
 
   JobContext& context_;
   const HeatJob& job_;
+  std::map<std::string, WideInput> wide_inputs_;
   Clock::time_point start_ = Clock::now();
 };
 

@@ -7,40 +7,42 @@
 
 namespace ksweep {
 
-BufferSpec BufferImage::spec_for(const Tensor& tensor) {
-  const std::size_t data_bytes = tensor.extent() * size_of(tensor.dtype);
-  const std::size_t data_offset = kGuardBytes + tensor.offset * size_of(tensor.dtype);
-  return {.name = tensor.name,
-          .bytes = (data_offset + data_bytes + 2 * kGuardBytes - 1) / kGuardBytes * kGuardBytes,
-          .data_offset = data_offset,
-          .data_bytes = data_bytes,
-          .restored = tensor.access != Access::in && tensor.init.kind != InitKind::poison,
-          .is_table = tensor.init.kind == InitKind::pointers};
-}
-
-BufferImage::BufferImage(Tensor tensor, std::size_t buffer)
+BufferImage::BufferImage(Tensor tensor, BufferSpec spec, std::size_t buffer)
     : tensor_(std::move(tensor)),
+      spec_(std::move(spec)),
       buffer_(buffer),
-      start_(spec_for(tensor_).data_offset),
-      pages_(spec_for(tensor_).bytes) {
+      pages_(spec_.bytes, /*sparse=*/spec_.ranges.size() > 1) {
+  if (tensor_.strides.empty()) {
+    const std::size_t end = start() + spec_.data_bytes;
+    guards_ = {{0, start()}, {end, spec_.bytes - end}};
+    return;
+  }
   const std::size_t size = size_of(tensor_.dtype);
-  const auto add_guard = [&](std::size_t offset, std::size_t length) {
-    if (guards_.empty() || guards_.back().offset + guards_.back().bytes != offset) guards_.push_back({offset, 0});
-    guards_.back().bytes += length;
-  };
-  add_guard(0, start_);
-  if (!tensor_.strides.empty()) {
-    std::vector<bool> used(tensor_.extent());
-    for_each_element(tensor_, [&](std::size_t, std::size_t offset) { used[offset] = true; });
-    for (std::size_t offset = 0; offset < used.size(); ++offset) {
-      if (!used[offset]) add_guard(start_ + offset * size, size);
+  const std::vector<ByteRange>& ranges = spec_.ranges;
+  std::vector<std::vector<bool>> used;
+  used.reserve(ranges.size());
+  for (const ByteRange& range : ranges) used.emplace_back(range.bytes / size);
+  for_each_element(tensor_, [&](std::size_t, std::size_t offset) {
+    const std::size_t at = start() + offset * size;
+    const std::size_t range = ranges.size() == 1 ? 0 : range_with(ranges, at);
+    used[range][(at - ranges[range].offset) / size] = true;
+  });
+  for (std::size_t range = 0; range < ranges.size(); ++range) {
+    for (std::size_t i = 0; i < used[range].size(); ++i) {
+      if (used[range][i]) continue;
+      const std::size_t at = ranges[range].offset + i * size;
+      if (guards_.empty() || guards_.back().end() != at) guards_.push_back({at, 0});
+      guards_.back().bytes += size;
     }
   }
-  const std::size_t end = start_ + tensor_.extent() * size;
-  add_guard(end, bytes().size() - end);
 }
 
-void BufferImage::assign(std::span<const std::byte> dense) { scatter(tensor_, dense, pages_.data() + start_); }
+void BufferImage::assign(const std::function<void(std::span<std::byte>)>& produce) {
+  if (tensor_.strides.empty()) return produce(pages_.bytes().subspan(start(), spec_.data_bytes));
+  const Pages dense(tensor_.elements() * size_of(tensor_.dtype));
+  produce(dense.bytes());
+  scatter(tensor_, dense.bytes(), pages_.data() + start());
+}
 
 void BufferImage::exchange(std::size_t offset, std::span<std::byte> other) {
   std::ranges::swap_ranges(other, pages_.bytes().subspan(offset, other.size()));
@@ -48,17 +50,34 @@ void BufferImage::exchange(std::size_t offset, std::span<std::byte> other) {
 
 void BufferImage::fill_guards_and_poison(FillPattern pattern) {
   const DType dtype = tensor_.dtype;
-  if (tensor_.init.kind == InitKind::poison)
-    fill_elements(pages_.bytes(), size_of(dtype), poison_element(dtype, pattern));
+  if (tensor_.init.kind == InitKind::poison) {
+    for (const ByteRange& range : spec_.ranges)
+      fill_elements(range.of(pages_.bytes()), size_of(dtype), poison_element(dtype, pattern));
+  }
   const std::uint64_t guard = guard_element(dtype, pattern, buffer_);
-  for (const Guard& run : guards_) fill_elements(pages_.bytes().subspan(run.offset, run.bytes), size_of(dtype), guard);
+  for (const ByteRange& run : guards_) fill_elements(run.of(pages_.bytes()), size_of(dtype), guard);
+}
+
+bool BufferImage::matches(std::span<const std::byte> buffer, std::span<const ByteRange> ranges) const {
+  return std::ranges::all_of(ranges, [&](const ByteRange& range) {
+    return std::memcmp(range.of(buffer).data(), range.of(bytes()).data(), range.bytes) == 0;
+  });
 }
 
 std::optional<std::string> BufferImage::damage_to_guards(std::span<const std::byte> buffer) const {
+  return damage_to(guards_, buffer);
+}
+
+std::optional<std::string> BufferImage::damage_to_bands(std::span<const std::byte> buffer) const {
+  return damage_to(std::array{guards_.front(), guards_.back()}, buffer);
+}
+
+std::optional<std::string> BufferImage::damage_to(std::span<const ByteRange> guards,
+                                                  std::span<const std::byte> buffer) const {
   const std::size_t size = size_of(tensor_.dtype);
   std::size_t count = 0;
   std::size_t first = 0;
-  for (const Guard& run : guards_) {
+  for (const ByteRange& run : guards) {
     if (std::memcmp(&buffer[run.offset], &bytes()[run.offset], run.bytes) == 0) continue;
     for (std::size_t at = run.offset; at < run.offset + run.bytes; at += size) {
       if (std::memcmp(&buffer[at], &bytes()[at], size) != 0 && count++ == 0) first = at;
@@ -66,7 +85,7 @@ std::optional<std::string> BufferImage::damage_to_guards(std::span<const std::by
   }
   if (count == 0) return std::nullopt;
   const auto offset =
-      (static_cast<std::int64_t>(first) - static_cast<std::int64_t>(start_)) / static_cast<std::int64_t>(size);
+      (static_cast<std::int64_t>(first) - static_cast<std::int64_t>(start())) / static_cast<std::int64_t>(size);
   const auto extent = static_cast<std::int64_t>(tensor_.extent());
   const char* place = offset < extent ? "between the strided elements" : "past the end";
   return fmt::format("it wrote {} {} of `{}`, first at offset {} (the tensor has 0 to {})", counted(count, "element"),
@@ -74,7 +93,7 @@ std::optional<std::string> BufferImage::damage_to_guards(std::span<const std::by
 }
 
 std::optional<std::string> BufferImage::damage_to_elements(std::span<const std::byte> buffer) const {
-  if (std::memcmp(buffer.data(), bytes().data(), bytes().size()) == 0) return std::nullopt;
+  if (matches(buffer, spec_.ranges)) return std::nullopt;
   const Dense now = elements_in(buffer);
   const Dense before = elements();
   const Difference changed = differing_bits(tensor_.dtype, now.bytes(), before.bytes());

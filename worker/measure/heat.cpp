@@ -13,8 +13,12 @@ double reference_bytes(const HeatJob& job) {
   double total = 0;
   for (const Tensor& tensor :
        job.reference_program ? job.reference_program->launch.tensors : job.variants.at(0).executable.tensors) {
-    const auto bytes =
-        static_cast<double>(std::max(tensor.extent(), tensor.elements()) * size_of(widened(tensor.dtype)));
+    Tensor wide = tensor;
+    wide.dtype = widened(tensor.dtype);
+    const bool keeps_strides = job.reference_program && job.reference_program->object;
+    const auto bytes = static_cast<double>(
+        std::max(keeps_strides ? bytes_in(buffer_spec(wide, Target::example_of(TargetKind::cpu)).ranges) : 0,
+                 wide.elements() * size_of(wide.dtype)));
     total += bytes * ((job.reference_program ? 2 : 0) + (tensor.is_output() ? 2 : 0));
   }
   return total;
@@ -23,11 +27,14 @@ double reference_bytes(const HeatJob& job) {
 class Heat {
  public:
   Heat(HeatHost& host, const HeatJob& job, const BufferPlan& plan, std::vector<std::vector<std::size_t>> buffers,
-       HeatEvidence& evidence)
+       bool may_defer)
       : host_(host),
         job_(job),
-        evidence_(evidence),
-        workspace_(host, job.device.need.target, plan, {job.timing.threads, job.until == Stage::time}),
+        evidence_{.statistics_version = kStatisticsVersion,
+                  .device = job.device.description,
+                  .threads = job.timing.threads,
+                  .checks_version = kChecksVersion},
+        workspace_(host, plan, {job.timing.threads, job.until == Stage::time}, may_defer),
         checker_(host, job, workspace_,
                  [this] { return live_baseline() != nullptr ? live_baseline()->answer() : std::nullopt; }) {
     runs_.reserve(buffers.size());
@@ -37,7 +44,9 @@ class Heat {
 
   void refuse(std::size_t variant, Failure failure) { runs_[variant].fail(failure.status, std::move(failure.reason)); }
 
-  void run() {
+  const Workspace& workspace() const { return workspace_; }
+
+  HeatEvidence run() {
     workspace_.device().identify(evidence_);
     try {
       evidence_.inputs_sha256 = validate_on(Draw::first, {Phase::first, Phase::second_pattern});
@@ -50,7 +59,9 @@ class Heat {
       if (const VariantRun* baseline = live_baseline()) accuracy_.warn(runs_, *baseline);
       std::ranges::move(checker_.warnings(), std::back_inserter(warnings_));
       host_.record_reference_uses(evidence_);
+      workspace_.verify_inputs();
       try_other_magnitudes(job_, workspace_, checker_, runs_);
+      workspace_.verify_inputs();
       apply_baseline_rules();
     } catch (const ReferenceFailure& failure) {
       fail_remaining(Status::not_run, failure.what(), failure.log());
@@ -62,6 +73,7 @@ class Heat {
       for (const Warning& warning : warnings_) run.warn(warning);
       evidence_.variants.push_back(run.finish());
     }
+    return std::move(evidence_);
   }
 
  private:
@@ -80,12 +92,16 @@ class Heat {
   Digest validate_on(Draw draw, std::initializer_list<Phase> phases) {
     checker_.draw_inputs(draw);
     const bool baseline_is_reference = job_.reference == ReferenceKind::baseline;
-    if (VariantRun* baseline = live_baseline(); baseline != nullptr && baseline_is_reference)
+    if (VariantRun* baseline = live_baseline(); baseline != nullptr && baseline_is_reference) {
       baseline->serve_as_reference();
+      workspace_.verify_inputs();
+    }
     const auto validate = [&](VariantRun& run) {
       if (draw == Draw::fresh && run.was_reset()) replay_first_inputs(run);
       for (const Phase phase : phases) run.validate(phase);
       if (draw == Draw::first) run.repeat();
+      // The fresh inputs get one call, so here a kernel that undoes its change in the next call shows too.
+      workspace_.verify_inputs();
     };
     // The baseline goes first: once it has failed, its answers must not count against the others.
     if (job_.baseline) validate(runs_[*job_.baseline]);
@@ -160,7 +176,7 @@ class Heat {
 
   HeatHost& host_;
   const HeatJob& job_;
-  HeatEvidence& evidence_;
+  HeatEvidence evidence_;
   Workspace workspace_;
   OutputChecker checker_;
   Accuracy accuracy_;
@@ -176,12 +192,12 @@ std::map<std::size_t, Failure> without_room(const HeatJob& job, double limit) {
   if (target.is_cpu() || target.is_interpreter()) return refused;
   std::multimap<double, std::size_t> by_size;
   for (std::size_t i = 0; i < job.variants.size(); ++i) {
-    BufferPlan alone;
+    BufferPlan alone(target);
     alone.add(job.variants[i].executable.tensors);
     by_size.emplace(alone.bytes(), i);
   }
   if (by_size.begin()->first > limit) return refused;
-  for (BufferPlan admitted; const auto& [bytes, variant] : by_size) {
+  for (BufferPlan admitted(target); const auto& [bytes, variant] : by_size) {
     BufferPlan wider = admitted;
     wider.add(job.variants[variant].executable.tensors);
     if (wider.bytes() <= limit) {
@@ -197,14 +213,25 @@ std::map<std::size_t, Failure> without_room(const HeatJob& job, double limit) {
   return refused;
 }
 
+// For a change to an input that did not come again when every run was checked.
+void blame_all(HeatEvidence& evidence, const std::string& input) {
+  const Failure failure =
+      evidence.variants.size() == 1
+          ? Failure{Status::input_modified, fmt::format("it changed the input `{}`, though not in every heat", input)}
+          : Failure{Status::not_run, fmt::format("one of the case's variants changed the input `{}`, but not again when "
+                                                 "each call was checked; sweep them one by one",
+                                                 input)};
+  for (VariantEvidence& variant : evidence.variants) {
+    if (!variant.failure) variant.failure = failure;
+  }
+}
+
 }  // namespace
 
+// A heat first runs with the checks of large inputs deferred. If an input has changed, or a fault has come before its
+// check, the heat runs again with a check after every run, which finds the culprit.
 HeatEvidence run_heat(HeatHost& host, const HeatJob& job) {
-  HeatEvidence evidence{.statistics_version = kStatisticsVersion,
-                        .device = job.device.description,
-                        .threads = job.timing.threads,
-                        .checks_version = kChecksVersion};
-  BufferPlan plan;
+  BufferPlan plan(job.device.need.target);
   std::vector<std::vector<std::size_t>> buffers;
   buffers.reserve(job.variants.size());
   const auto limit = static_cast<double>(host.memory_limit());
@@ -219,10 +246,25 @@ HeatEvidence run_heat(HeatHost& host, const HeatJob& job) {
         "(--memory-limit)",
         format_bytes(needed), format_bytes(limit));
   }
-  Heat heat(host, job, plan, std::move(buffers), evidence);
-  for (const auto& [variant, failure] : refused) heat.refuse(variant, failure);
-  heat.run();
-  return evidence;
+  // Also returns whether a deferred check was lost or, without deferring, whether a large input was changed.
+  const auto attempt = [&](bool may_defer) {
+    Heat heat(host, job, plan, buffers, may_defer);
+    for (const auto& [variant, failure] : refused) heat.refuse(variant, failure);
+    HeatEvidence evidence = heat.run();
+    const Workspace& workspace = heat.workspace();
+    return std::pair(std::move(evidence),
+                     may_defer ? workspace.has_lost_a_check() : workspace.has_seen_a_large_input_change());
+  };
+  try {
+    auto [first, is_in_doubt] = attempt(/*may_defer=*/true);
+    if (!is_in_doubt || job.variants.size() == 1) return std::move(first);
+    auto [second, has_culprit] = attempt(/*may_defer=*/false);
+    return std::move(has_culprit ? second : first);
+  } catch (const InputChanged& changed) {
+    auto [second, has_culprit] = attempt(/*may_defer=*/false);
+    if (!has_culprit) blame_all(second, changed.what());
+    return std::move(second);
+  }
 }
 
 }  // namespace ksweep

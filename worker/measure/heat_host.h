@@ -4,7 +4,7 @@
 #include "common/base/blob_store.h"
 #include "common/model/job.h"
 #include "worker/device/device.h"
-#include "worker/measure/pages.h"
+#include "worker/measure/layout.h"
 
 namespace ksweep {
 
@@ -29,6 +29,7 @@ struct PythonCall {
   LaunchWithTensors launch;                               // with widened dtypes
   std::function<Pages(const std::string& name)> initial;  // gives a tensor's elements, dense and widened
   double timeout_seconds = 0;
+  std::map<std::string, std::pair<DType, Dense>> large_inputs;  // the same tensors before they are widened
 };
 
 class HeatHost {

@@ -14,7 +14,7 @@ namespace ksweep {
 namespace {
 
 // The natural logarithm, to about 1e-15, from IEEE's basic operations alone: the C library's differs between hosts.
-double portable_log(double x) {
+[[gnu::always_inline]] inline double portable_log(double x) {
   constexpr std::uint64_t kRootHalf = std::bit_cast<std::uint64_t>(std::numbers::sqrt2 / 2);
   const auto bits = std::bit_cast<std::uint64_t>(x);
   const std::int64_t exponent = static_cast<std::int64_t>(bits - kRootHalf) >> 52;
@@ -23,7 +23,20 @@ double portable_log(double x) {
   double series = 0;
   for (const double term : {1. / 17, 1. / 15, 1. / 13, 1. / 11, 1. / 9, 1. / 7, 1. / 5, 1. / 3, 1.})
     series = series * (s * s) + term;
-  return static_cast<double>(exponent) * std::numbers::ln2 + 2 * s * series;
+  return static_cast<double>(static_cast<std::int32_t>(exponent)) * std::numbers::ln2 + 2 * s * series;
+}
+
+// Turns points in the unit circle into pairs of normal values. Every width of vector gives the same bits.
+#ifdef __x86_64__
+__attribute__((target_clones("avx512f", "avx2", "default")))
+#endif
+void scale_to_normals(double* values, std::size_t count) {
+  for (std::size_t i = 0; i < count; i += 2) {
+    const double square = values[i] * values[i] + values[i + 1] * values[i + 1];
+    const double scale = std::sqrt(-2 * portable_log(square) / square);
+    values[i] *= scale;
+    values[i + 1] *= scale;
+  }
 }
 
 // SplitMix64, with Marsaglia's polar method for normal values.
@@ -53,12 +66,7 @@ class Random {
       const double v = values[i + 1] = 2 * uniform() - 1;
       i += 2 * static_cast<std::size_t>(static_cast<int>(u * u + v * v < 1) & static_cast<int>(u != 0));
     }
-    for (std::size_t i = 0; i < N; i += 2) {
-      const double square = values[i] * values[i] + values[i + 1] * values[i + 1];
-      const double scale = std::sqrt(-2 * portable_log(square) / square);
-      values[i] *= scale;
-      values[i + 1] *= scale;
-    }
+    scale_to_normals(values.data(), N);
   }
 
  private:
@@ -142,6 +150,11 @@ void load_npy(const Tensor& tensor, const fs::path& path, std::byte* dense) {
 
 Pages generate(const Tensor& tensor, std::uint64_t seed, Draw draw, const BlobStore& blobs) {
   Pages dense(tensor.elements() * size_of(tensor.dtype));
+  generate(tensor, seed, draw, blobs, dense.bytes());
+  return dense;
+}
+
+void generate(const Tensor& tensor, std::uint64_t seed, Draw draw, const BlobStore& blobs, std::span<std::byte> dense) {
   Random random(key_of("inputs 1", seed, draw, tensor.name));
   const Init& init = tensor.init;
   switch (init.kind) {
@@ -154,9 +167,8 @@ Pages generate(const Tensor& tensor, std::uint64_t seed, Draw draw, const BlobSt
       break;
     case InitKind::expr: evaluate(tensor, dense.data()); break;
     case InitKind::file: load_npy(tensor, blobs.path(init.file), dense.data()); break;
-    default: break;
+    default: std::ranges::fill(dense, std::byte{0});
   }
-  return dense;
 }
 
 }  // namespace ksweep

@@ -17,5 +17,6 @@ enum class Draw : std::uint8_t { first, fresh, further };
 
 // A tensor's initial elements, dense. They depend only on the tensor, its name, the seed and the draw, not on the host.
 Pages generate(const Tensor& tensor, std::uint64_t seed, Draw draw, const BlobStore& blobs);
+void generate(const Tensor& tensor, std::uint64_t seed, Draw draw, const BlobStore& blobs, std::span<std::byte> dense);
 
 }  // namespace ksweep

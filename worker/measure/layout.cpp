@@ -37,12 +37,16 @@ void scatter(const Tensor& tensor, std::span<const std::byte> dense, std::byte* 
 
 Pages widen(DType dtype, std::span<const std::byte> dense) {
   Pages wide(dense.size() / size_of(dtype) * size_of(widened(dtype)));
-  if (is_float(dtype)) {
-    load_doubles(dtype, dense.data(), wide.doubles());
-  } else {
-    std::ranges::copy(dense, wide.data());
-  }
+  widen(dtype, dense, wide.bytes());
   return wide;
+}
+
+void widen(DType dtype, std::span<const std::byte> dense, std::span<std::byte> wide) {
+  if (is_float(dtype)) {
+    load_doubles(dtype, dense.data(), {reinterpret_cast<double*>(wide.data()), wide.size() / sizeof(double)});
+  } else {
+    std::ranges::copy(dense, wide.begin());
+  }
 }
 
 std::string format_index(const Tensor& tensor, std::size_t flat) {

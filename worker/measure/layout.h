@@ -40,6 +40,7 @@ void scatter(const Tensor& tensor, std::span<const std::byte> dense, std::byte* 
 
 // A copy in the oracle's types: floats as double, integers as they are.
 Pages widen(DType dtype, std::span<const std::byte> dense);
+void widen(DType dtype, std::span<const std::byte> dense, std::span<std::byte> wide);
 
 // "[3, 17]".
 std::string format_index(const Tensor& tensor, std::size_t flat);

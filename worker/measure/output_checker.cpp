@@ -30,7 +30,7 @@ OutputChecker::OutputChecker(HeatHost& host, const HeatJob& job, Workspace& work
       weak_references_(coarsest_rtol(workspace)) {}
 
 void OutputChecker::fill_inputs(Draw draw) {
-  workspace_.fill([&](const Tensor& tensor) { return generate(tensor, job_.seed, draw, host_.blobs()); });
+  workspace_.fill([&](const Tensor& tensor, std::span<std::byte> dense) { generate(tensor, job_.seed, draw, host_.blobs(), dense); });
 }
 
 void OutputChecker::draw_inputs(Draw draw) {
@@ -69,6 +69,7 @@ void OutputChecker::adopt_outputs() {
 }
 
 std::optional<Outputs> OutputChecker::ask_reference(Patches patches) {
+  if (!patches.empty()) workspace_.verify_inputs();
   const Patched patched(workspace_, patches);
   if (job_.reference == ReferenceKind::oracle) {
     try {
@@ -77,10 +78,13 @@ std::optional<Outputs> OutputChecker::ask_reference(Patches patches) {
       return std::nullopt;
     }
   }
-  std::map<std::size_t, Pages> kept;
-  for (const std::size_t buffer : workspace_.outputs()) kept[buffer] = Pages::copy_of(workspace_.device().read(buffer));
+  Patches kept;
+  for (const std::size_t buffer : workspace_.outputs()) {
+    for (const ByteRange& range : workspace_.images()[buffer].spec().ranges)
+      kept.push_back({buffer, range.offset, Pages::copy_of(range.of(workspace_.device().read(buffer)))});
+  }
   std::optional<Outputs> outputs = ask_baseline_();
-  for (const auto& [buffer, bytes] : kept) workspace_.device().write(buffer, bytes.bytes());
+  for (const Patch& part : kept) workspace_.device().write(part.buffer, part.offset, part.bytes.bytes());
   return outputs;
 }
 

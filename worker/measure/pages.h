@@ -9,7 +9,8 @@ namespace ksweep {
 // Zeroed memory that a forked child does not inherit, so that no kernel can read or change it.
 class Pages {
  public:
-  explicit Pages(std::size_t bytes = 0);
+  // Of `sparse` pages, only few will be touched.
+  explicit Pages(std::size_t bytes = 0, bool sparse = false);
   static Pages copy_of(std::span<const std::byte> bytes);
 
   std::byte* data() const { return start_.get(); }

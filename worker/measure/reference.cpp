@@ -72,10 +72,14 @@ class ReferenceRun {
     const LaunchWithTensors launch = wide_launch();
     const Executable executable{launch.tensors,
                                 {{.launch = launch, .object = program_.object, .symbol = program_.program.entry}}};
-    BufferPlan plan;
+    BufferPlan plan(Target::example_of(TargetKind::cpu));
     const std::vector<std::size_t> buffers = plan.add(executable.tensors);
-    Workspace wide(host_, Target::example_of(TargetKind::cpu), plan, {.threads = job_.timing.threads});
-    wide.fill([&](const Tensor& tensor) { return wide_input(*find_tensor(program_.launch.tensors, tensor.name)); });
+    Workspace wide(host_, plan, {.threads = job_.timing.threads});
+    wide.fill([&](const Tensor& tensor, std::span<std::byte> dense) {
+      const Tensor& own = *find_tensor(program_.launch.tensors, tensor.name);
+      if (const BufferImage* image = workspace_.find(own)) return widen(own.dtype, image->elements().bytes(), dense);
+      std::ranges::copy(wide_input(own).bytes(), dense.begin());
+    });
     wide.reset(buffers, FillPattern::nan);
     const auto kernel = wide.device().load(executable, buffers);
     try {
@@ -91,7 +95,12 @@ class ReferenceRun {
     const auto input = [this](const std::string& name) {
       return wide_input(*find_tensor(program_.launch.tensors, name));
     };
-    return {wide_launch(), input, timeout_seconds_};
+    PythonCall call{wide_launch(), input, timeout_seconds_};
+    for (const Tensor& tensor : program_.launch.tensors) {
+      if (const BufferImage* image = workspace_.find(tensor); image != nullptr && image->spec().is_large_input)
+        call.large_inputs.try_emplace(tensor.name, tensor.dtype, image->elements());
+    }
+    return call;
   }
 
   void require_no_poison(const Tensor& tensor, const Pages& values) {

@@ -105,6 +105,7 @@ bool time_on_new_inputs(const HeatHost& host, const HeatJob& job, std::vector<Va
                         Series& series) {
   constexpr std::uint32_t kMostRounds = 32;
   std::vector<std::uint32_t> open = to_confirm(job, series);
+  if (!open.empty()) workspace.verify_inputs();
   series.has_fixed_inputs = variations.random_inputs().empty();
   const RoundTable table(series, series.rounds);
   const Stopwatch watch(host);

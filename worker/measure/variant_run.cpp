@@ -24,11 +24,12 @@ VariantRun::VariantRun(HeatHost& host, const HeatJob& job, std::uint32_t variant
       workspace_(workspace),
       checker_(checker) {
   evidence_.variant = job.variants[variant];
-  has_state_ = std::ranges::any_of(evidence_.variant.executable.tensors,
-                                   [](const Tensor& tensor) { return BufferImage::spec_for(tensor).restored; });
+  has_state_ = std::ranges::any_of(evidence_.variant.executable.tensors, is_restored);
 }
 
 void VariantRun::fail(Status status, std::string reason, Digest log) {
+  // Another variant may have changed what this one computed from.
+  if (status == Status::wrong_output || status == Status::nondeterministic) workspace_.verify_inputs();
   if (!evidence_.failure || status < evidence_.failure->status) evidence_.failure = {status, std::move(reason), log};
 }
 

@@ -49,17 +49,24 @@ Pages Variations::draw(const Tensor& like, std::size_t elements) {
   return generate(part, seed_, Draw::further, blobs_);
 }
 
-Patch Variations::patch_of(std::size_t buffer, Pages dense) const {
+void Variations::add_patches(std::size_t buffer, Pages dense, Patches& patches) const {
   const BufferImage& image = workspace_.images()[buffer];
   const Tensor& of = image.tensor();
-  if (of.strides.empty()) return {buffer, image.start(), std::move(dense)};
+  if (of.strides.empty()) return patches.push_back({buffer, image.start(), std::move(dense)});
+  const std::vector<ByteRange>& ranges = image.spec().ranges;
+  const std::size_t first = patches.size();
+  for (const ByteRange& range : ranges) {
+    const std::size_t from = std::max(range.offset, image.start());
+    const std::size_t to = std::min(range.end(), image.start() + image.spec().data_bytes);
+    patches.push_back({buffer, from, Pages::copy_of(image.bytes().subspan(from, to - from))});
+  }
   const std::size_t size = size_of(of.dtype);
-  Pages strided = Pages::copy_of(image.bytes().subspan(image.start(), of.extent() * size));
   for_each_element(of, [&](std::size_t flat, std::size_t offset) {
-    if (flat * size < dense.bytes().size())
-      std::memcpy(strided.data() + offset * size, dense.data() + flat * size, size);
+    if (flat * size >= dense.bytes().size()) return;
+    const std::size_t at = image.start() + offset * size;
+    const Patch& patch = patches[first + range_with(ranges, at)];
+    std::memcpy(patch.bytes.data() + (at - patch.offset), dense.data() + flat * size, size);
   });
-  return {buffer, image.start(), std::move(strided)};
 }
 
 Patch Variations::element_patch(std::size_t buffer, std::size_t flat, const std::byte* element) const {
@@ -68,7 +75,7 @@ Patch Variations::element_patch(std::size_t buffer, std::size_t flat, const std:
           Pages::copy_of({element, size})};
 }
 
-Patch Variations::transformed(std::size_t buffer, const std::function<void(std::span<double>)>& transform) const {
+Pages Variations::transformed(std::size_t buffer, const std::function<void(std::span<double>)>& transform) const {
   const DType dtype = tensor(buffer).dtype;
   const std::size_t count = varied_elements(tensor(buffer));
   const Dense present = workspace_.images()[buffer].elements();
@@ -80,21 +87,23 @@ Patch Variations::transformed(std::size_t buffer, const std::function<void(std::
     transform(values);
     store_doubles(dtype, values, dense.data() + start * size_of(dtype));
   }
-  return patch_of(buffer, std::move(dense));
+  return dense;
 }
 
 Patches Variations::redrawn() {
   Patches patches;
   for (const std::size_t buffer : random_inputs_)
-    patches.push_back(patch_of(buffer, draw(tensor(buffer), varied_elements(tensor(buffer)))));
+    add_patches(buffer, draw(tensor(buffer), varied_elements(tensor(buffer))), patches);
   return patches;
 }
 
 Patches Variations::with_outputs_poisoned() const {
   Patches patches;
   for (const std::size_t buffer : workspace_.outputs()) {
-    if (tensor(buffer).access == Access::out)
-      patches.push_back({buffer, 0, Pages::copy_of(workspace_.images()[buffer].bytes())});
+    if (tensor(buffer).access != Access::out) continue;
+    const BufferImage& image = workspace_.images()[buffer];
+    for (const ByteRange& range : image.spec().ranges)
+      patches.push_back({buffer, range.offset, Pages::copy_of(range.of(image.bytes()))});
   }
   return patches;
 }
@@ -152,9 +161,10 @@ Patches Variations::rescaled(Magnitude magnitude) const {
     if (!tensor(buffer).is_random_float()) continue;
     const double factor = std::ldexp(1, magnitude.scale * exponent_for(tensor(buffer).dtype));
     const double shift = magnitude.shift * shift_for(tensor(buffer).dtype);
-    patches.push_back(transformed(buffer, [&](std::span<double> values) {
+    const auto rescale = [&](std::span<double> values) {
       for (double& value : values) value = value * factor + shift;
-    }));
+    };
+    add_patches(buffer, transformed(buffer, rescale), patches);
   }
   return patches;
 }
@@ -188,9 +198,10 @@ Patches Variations::jittered() {
   Patches patches;
   for (std::size_t buffer = 0; buffer < workspace_.images().size(); ++buffer) {
     if (!can_be_jittered(tensor(buffer))) continue;
-    patches.push_back(transformed(buffer, [&](std::span<double> values) {
+    const auto shake = [&](std::span<double> values) {
       for (double& value : values) value *= random() % 2 == 0 ? 1 + share : 1 - share;
-    }));
+    };
+    add_patches(buffer, transformed(buffer, shake), patches);
   }
   return patches;
 }

@@ -44,9 +44,9 @@ class Variations {
   Pages draw(const Tensor& like, std::size_t elements);
   std::vector<std::size_t> inner_places(const Tensor& of, std::size_t count);
   // Gives the first elements the dense ones.
-  Patch patch_of(std::size_t buffer, Pages dense) const;
+  void add_patches(std::size_t buffer, Pages dense, Patches& patches) const;
   Patch element_patch(std::size_t buffer, std::size_t flat, const std::byte* element) const;
-  Patch transformed(std::size_t buffer, const std::function<void(std::span<double>)>& transform) const;
+  Pages transformed(std::size_t buffer, const std::function<void(std::span<double>)>& transform) const;
 
   const Workspace& workspace_;
   std::uint64_t seed_;

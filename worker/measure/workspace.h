@@ -1,7 +1,5 @@
 #pragma once
 
-#include <set>
-
 #include "worker/measure/buffer_image.h"
 #include "worker/measure/heat_host.h"
 
@@ -10,6 +8,8 @@ namespace ksweep {
 // The tensors of some variants, with those that they have in common counted once.
 class BufferPlan {
  public:
+  explicit BufferPlan(Target target) : target_(std::move(target)) {}
+
   // Returns the buffer of each of the tensors.
   std::vector<std::size_t> add(std::span<const Tensor> tensors);
   // What a Workspace of them takes, on the host and the device together.
@@ -22,6 +22,7 @@ class BufferPlan {
     std::vector<std::size_t> pointees;
     bool operator==(const Entry&) const = default;
   };
+  Target target_;
   std::vector<Entry> entries_;
 };
 
@@ -39,12 +40,21 @@ struct Patch {
 };
 using Patches = std::vector<Patch>;
 
+// A large input has changed, and several runs have gone by since it was last checked.
+struct InputChanged : std::runtime_error {
+  using std::runtime_error::runtime_error;
+};
+
 // A device with buffers, and the images that they are reset to and checked against.
+//
+// Where reading a large input back is costly, the workspace may defer its check. Then inspect() looks only at its guard
+// bands and its patched parts, and verify_inputs() at all of it. Either throws InputChanged, since the culprit is not
+// known.
 class Workspace {
  public:
   using Buffers = std::span<const std::size_t>;
 
-  Workspace(HeatHost& host, const Target& target, const BufferPlan& plan, const DeviceOptions& options);
+  Workspace(HeatHost& host, const BufferPlan& plan, const DeviceOptions& options, bool may_defer = false);
 
   Device& device() { return *device_; }
   const std::vector<BufferImage>& images() const { return images_; }
@@ -53,30 +63,48 @@ class Workspace {
   const std::vector<std::size_t>& outputs() const { return outputs_; }
   FillPattern pattern() const { return pattern_; }
 
-  // Gives each tensor that has an init the dense elements that `source` returns for it.
-  void fill(const std::function<Pages(const Tensor&)>& source);
+  // Gives each tensor that has an init the dense elements that `produce` writes for it. A later call changes only the
+  // tensors whose init is random.
+  void fill(const std::function<void(const Tensor&, std::span<std::byte>)>& produce);
   // Of the inputs in the images, or of those that are on the device now.
   Digest inputs_sha256(bool on_device);
-
-  // Swaps the patches' bytes with those of the images, so that a second call undoes the first.
-  void exchange(Patches& patches);
 
   // Brings the buffers to the state in which a kernel must find them.
   void reset(Buffers buffers, FillPattern pattern);
   // Must follow each run of a kernel; after one that did not return, distrust() must.
   Damage inspect(Buffers buffers);
-  void distrust() { trusted_.clear(); }
+  void distrust();
+  // Makes the deferred checks. It must come before anything overwrites a large input, or relies on its being intact.
+  void verify_inputs();
+  // Whether distrust() came while a check was deferred, which then could not be made.
+  bool has_lost_a_check() const { return has_lost_a_check_; }
+  bool has_seen_a_large_input_change() const { return has_seen_a_large_input_change_; }
 
   Dense read(std::size_t buffer) { return images_[buffer].elements_in(device_->read(buffer)); }
   // The outputs that are on the device, dense and widened.
   Outputs read_outputs();
 
  private:
+  friend class Patched;
+
+  // Swaps the patches' bytes with those of the images, so that a second call undoes the first.
+  void exchange(Patches& patches);
+  void write(std::size_t buffer, std::span<const ByteRange> ranges);
+  void write_stale_inputs();
+  // Throws InputChanged unless those ranges of a large input are on the device as in its image.
+  void verify(std::size_t buffer, std::span<const ByteRange> ranges);
+
   std::unique_ptr<Device> device_;
   std::vector<BufferImage> images_;
   std::vector<std::size_t> outputs_;
   FillPattern pattern_ = FillPattern::nan;
-  std::set<std::size_t> trusted_;  // the `in` buffers that equal their images on the device
+  bool is_filled_ = false;
+  std::map<std::size_t, std::vector<ByteRange>> stale_;  // where `in` buffers may differ from their images
+  std::vector<const Patches*> patches_;                  // that the images have now
+  bool may_defer_;
+  bool has_deferred_ = false;
+  bool has_lost_a_check_ = false;
+  bool has_seen_a_large_input_change_ = false;
 };
 
 // The workspace's images have the patches for as long as this lives.
@@ -84,9 +112,13 @@ class Patched {
  public:
   Patched(Workspace& workspace, Patches& patches) : workspace_(workspace), patches_(patches) {
     workspace_.exchange(patches_);
+    workspace_.patches_.push_back(&patches_);
   }
   Patched(const Patched&) = delete;
-  ~Patched() { workspace_.exchange(patches_); }
+  ~Patched() {
+    workspace_.patches_.pop_back();
+    workspace_.exchange(patches_);
+  }
 
  private:
   Workspace& workspace_;

@@ -25,6 +25,9 @@ class Memory:
         self._readable = start, start + column("size")
         self._writable = address, address + column("data_size")
         self._borders = (start[1:] + self._readable[1][:-1]) // 2
+        # Where each range that has memory starts and ends. Wide gaps between strided elements have none.
+        edges = [p["start"] + r["offset"] + end for p in places for r in p["ranges"] for end in (0, r["bytes"])]
+        self._edges = np.array(edges, np.uint64) if len(edges) > 2 * len(places) else None
         self._shifts = np.array([mapped.ctypes.data for mapped in self._mapped], np.uint64) - start
 
     def translate(self, pointers: Any, mask: Any, width: int, verb: str) -> Any:
@@ -36,6 +39,8 @@ class Memory:
         nearest = np.searchsorted(self._borders, pointers)
         first, end = self._readable if verb == "reads" else self._writable
         stray = mask & ((pointers < first[nearest]) | (pointers > end[nearest] - width) | (pointers % width != 0))
+        if self._edges is not None:
+            stray |= mask & (np.searchsorted(self._edges, pointers, "right") % 2 == 0)
         if stray.any():
             raise FaultError(f"it {verb} {self._describe(int(pointers[stray][0]), nearest[stray][0], width)}")
         return pointers + self._shifts[nearest]
@@ -47,4 +52,6 @@ class Memory:
             return f"{width} bytes at a misaligned address, byte {pointer - first} of `{name}`"
         if not first - 2**35 < pointer < end + 2**35:
             return f"address {pointer:#x}, which is near no tensor"
+        if first <= pointer < end:
+            return f"between the strided elements of `{name}`, at offset {(pointer - first) // width}"
         return f"element {(pointer - first) // width} of `{name}`, which has {(end - first) // width}"

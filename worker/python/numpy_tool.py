@@ -33,6 +33,8 @@ def _values(request: Json, arrays: dict[str, Any]) -> dict[str, Any]:
 
 def _load(request: Json, tensor: Json, suffix: str = "") -> Any:
     path = Path(request["arrays"], tensor["name"] + suffix)
+    if path.is_symlink():  # a large input, which the runner keeps; what the oracle changes stays its own
+        return np.asarray(np.memmap(path, TORCH_DTYPES[tensor["dtype"]], "c", shape=tuple(tensor["shape"])))
     return np.fromfile(path, TORCH_DTYPES[tensor["dtype"]]).reshape(tensor["shape"])
 
 

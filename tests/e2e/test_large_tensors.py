@@ -1,0 +1,82 @@
+"""Inputs that are too large to compare after every call, and strides that span more than their elements need."""
+
+import pytest
+from harness import constexpr, entries, kernel, scalar, tensor
+
+# Each reads 64 of the weights.
+PICKS = """
+    #ifdef __OPENCL_VERSION__
+    #define KERNEL(name) kernel void name(global float* w, global float* y, int n)
+    #else
+    #define KERNEL(name) extern "C" void name(float* w, float* y, int n)
+    #endif
+    #define PICK for (int i = 0; i < 64; ++i) y[i] = 2 * w[i * (n / 64)];
+    KERNEL(right) { PICK }
+    KERNEL(rewrites) { PICK float same = w[n / 2 + 1]; w[n / 2 + 1] = 0; w[n / 2 + 1] = same; w[1] = w[1] * (n > 0); }
+    KERNEL(changes) { PICK w[n / 64] += 1; }
+    KERNEL(flips) { PICK w[n - 1] = -w[n - 1]; }
+    KERNEL(overruns) { PICK w[n] = 0; }
+    KERNEL(underruns) { PICK w[-1] = 0; }
+"""
+
+
+@pytest.mark.parametrize(("target", "source"), [("cpu", "k.cpp"), ("opencl", "k.cl")])
+def test_writes_to_a_large_input_are_blamed_on_their_variant(project, target, source):
+    project.write(source, PICKS)
+    # It may write to its own copy of the weights.
+    project.write("oracle.py", "def pick(w, y, n):\n    w *= 2\n    y[...] = w[:: n // 64]\n")
+    expected = {"right": "ok", "changes": "input_modified", "flips": "input_modified", "rewrites": "ok"}
+    expected |= {"overruns": "out_of_bounds", "underruns": "out_of_bounds"}
+    args = [tensor("w"), tensor("y", shape=[64], access="out"), scalar("n")]
+    spec = kernel("pick", source, args, oracle="oracle.py", variants=entries(*expected))
+    spec["launch"] |= {"grid": [1], "block": [1]}
+    sweep = project.sweep(spec, targets=[target], params={"n": 1 << 19}, timing={"rounds": 4})
+    assert (sweep.statuses(), sweep.warning_kinds()) == (expected, {})
+    assert "it changed 1 of 524288 elements of the input `w`, first at [8192]" in sweep.by("variant")["changes"]["reason"]
+
+
+STRIDED = {
+    "cpu": (
+        "k.cpp",
+        """
+        extern "C" void rows(const float* x, float* y, long stride) {
+          for (long row = 0; row < 3; ++row)
+            for (int i = 0; i < 64; ++i) y[row * stride + i + (row == 1 ? WRITES : 0)] = x[row * stride + i + (row == 1 ? READS : 0)];
+        }
+        extern "C" void oracle(const double* x, double* y, long stride) {
+          for (long row = 0; row < 3; ++row)
+            for (int i = 0; i < 64; ++i) y[row * stride + i] = x[row * stride + i];
+        }
+        """,
+    ),
+    "interpreter": (
+        "k.py",
+        """
+        import triton
+        import triton.language as tl
+
+        @triton.jit
+        def rows(x, y, stride, READS: tl.constexpr, WRITES: tl.constexpr):
+            for row in tl.static_range(3):
+                at = row * stride + tl.arange(0, 64)
+                tl.store(y + at + (row == 1) * WRITES, tl.load(x + at + (row == 1) * READS))
+        """,
+    ),
+}
+
+
+@pytest.mark.parametrize("target", STRIDED)
+def test_wide_strides_take_no_memory_and_their_gaps_are_still_guarded(project, target):
+    project.write(*STRIDED[target])
+    project.write("oracle.py", "def rows(x, y):\n    y[...] = x\n")
+    layout = {"shape": [3, 64], "strides": ["stride", 1]}
+    args = [tensor("x", **layout), tensor("y", access="out", **layout), scalar("stride", "i64")]
+    strays = {"right": {}, "reads_near": {"READS": 1}, "reads_far": {"READS": 1 << 20}}
+    strays |= {"writes_near": {"WRITES": 1}, "writes_far": {"WRITES": 1 << 20}}
+    spec = kernel("rows", STRIDED[target][0], [*args, constexpr("READS"), constexpr("WRITES")])
+    spec["variants"] = {name: {"params": params} for name, params in strays.items()}
+    spec["oracle"] = {"source": "k.cpp", "entry": "oracle"} if target == "cpu" else "oracle.py"
+    project.describe(spec, targets=[target], params={"stride": 1 << 29, "READS": 0, "WRITES": 0}, timing={"rounds": 2})
+    sweep = project.run("--memory-limit=2GiB")
+    assert sweep.statuses() == dict.fromkeys(strays, "out_of_bounds") | {"right": "ok", "reads_near": "wrong_output"}
+    assert all("between the strided elements" in r for _, name, r in sweep.failures() if name != "reads_near")
