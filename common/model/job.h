@@ -33,7 +33,7 @@ struct Capability {
   Digest identity;          // none if the worker lacks it
   std::string description;  // a toolchain's version or a device's model; or why the worker lacks it
   std::string instruction_set;
-  std::uint32_t gpus = 0;  // how many the worker has of such a device, unless it is its CPU
+  std::uint32_t gpus = 0;        // how many the worker has of such a device, unless it is its CPU
   std::vector<Resource> limits;  // that a GPU's driver states, under the names of GpuLimits' members
 };
 

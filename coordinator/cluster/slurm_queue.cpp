@@ -45,7 +45,8 @@ std::optional<std::string> cluster_option(const std::vector<std::string>& sbatch
     cluster = value < word.size() ? word.substr(value) : i + 1 < sbatch.size() ? sbatch[++i] : "";
   }
   if (cluster == "all" || cluster.find(',') != std::string::npos)
-    throw UsageError("the jobs of several clusters may have the same ids; run one `ksweep slurm` for each of `{}`", cluster);
+    throw UsageError("the jobs of several clusters may have the same ids; run one `ksweep slurm` for each of `{}`",
+                     cluster);
   return cluster.empty() ? std::nullopt : std::optional("--clusters=" + cluster);
 }
 
@@ -71,8 +72,8 @@ std::string SlurmQueue::ask_cluster(std::vector<std::string> command) const {
 }
 
 std::map<std::uint64_t, QueuedJob> SlurmQueue::jobs() const {
-  const std::string output =
-      ask_cluster({"squeue", "--me", "--all", "--noheader", "--states=all", "--name=" + job_name_, "--format=%i|%T|%r"});
+  const std::string output = ask_cluster(
+      {"squeue", "--me", "--all", "--noheader", "--states=all", "--name=" + job_name_, "--format=%i|%T|%r"});
   std::map<std::uint64_t, QueuedJob> jobs;
   for (const std::string_view line : split(output, "\n")) {
     const auto cells = split(line, "|");

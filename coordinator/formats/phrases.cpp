@@ -53,7 +53,8 @@ void append_comparison(std::vector<std::string>& cells, const ComparisonRow& row
 
 std::string format_params(const std::vector<Binding>& params) {
   std::string text;
-  for (const auto& [name, value] : params) text.append(text.empty() ? "" : " ").append(name).append("=") += to_text(value);
+  for (const auto& [name, value] : params)
+    text.append(text.empty() ? "" : " ").append(name).append("=") += to_text(value);
   return text;
 }
 

@@ -254,7 +254,8 @@ ToleranceDecl read_tolerance(const Node& node, Problems& problems) {
 
 std::shared_ptr<const LaunchDecl> read_launch(const Node& node, Problems& problems) {
   auto launch = std::make_shared<LaunchDecl>();
-  Fields fields(node, "a launch", {"args", "grid", "block", "shared_bytes", "num_warps", "num_stages", "cooperative"}, problems);
+  Fields fields(node, "a launch", {"args", "grid", "block", "shared_bytes", "num_warps", "num_stages", "cooperative"},
+                problems);
   fields.read("args", [&](const Node& value) {
     launch->args.emplace(1, ArgDecl{.broken = true});
     launch->args = read_args(value, problems);

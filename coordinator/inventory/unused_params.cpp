@@ -36,7 +36,8 @@ void add_names(const ArgDecl& arg, Names& names) {
 void add_names(const LaunchDecl& launch, Names& names) {
   add_names(launch.args, names);
   for (const auto* formulas : {&launch.grid, &launch.block}) add_names(*formulas, names);
-  for (const auto* formula : {&launch.shared_bytes, &launch.num_warps, &launch.num_stages, &launch.cooperative}) add_names(*formula, names);
+  for (const auto* formula : {&launch.shared_bytes, &launch.num_warps, &launch.num_stages, &launch.cooperative})
+    add_names(*formula, names);
 }
 
 void add_level(const Level& level, std::set<std::string>& names) {

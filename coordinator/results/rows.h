@@ -31,7 +31,7 @@ struct LaunchRow {
   std::string symbol;
   Digest object;
   std::vector<Resource> resources;
-  std::vector<Binding> params;  // those that differ from the result's
+  std::vector<Binding> params;            // those that differ from the result's
   std::uint64_t launch_shared_bytes = 0;  // that the spec asks for, beyond the object's own
   std::optional<Occupancy> occupancy;
 

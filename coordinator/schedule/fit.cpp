@@ -78,8 +78,9 @@ std::string excesses_of(const LaunchNeeds& needs, const GpuLimits& limits) {
   if (is_past(threads, limits.threads)) {
     found.push_back(fmt::format("its block has {} threads, and {} allows {}", threads, limits.name, limits.threads));
   } else if (is_past(threads, needs.max_threads)) {
-    found.push_back(fmt::format("its block has {} threads, and the kernel was compiled for at most {} (__launch_bounds__)",
-                                threads, needs.max_threads));
+    found.push_back(
+        fmt::format("its block has {} threads, and the kernel was compiled for at most {} (__launch_bounds__)", threads,
+                    needs.max_threads));
   } else if (limits.lane_registers > 0) {
     const std::uint64_t most = warps_by_registers(needs, limits) * warp_size_of(needs, limits);
     if (threads > most) {
@@ -92,7 +93,8 @@ std::string excesses_of(const LaunchNeeds& needs, const GpuLimits& limits) {
       found.push_back(fmt::format("its block has {} threads along {}, and {} allows {}", needs.block[axis], "xyz"[axis],
                                   limits.name, limits.block[axis]));
     }
-    const std::uint64_t length = saturated_product(needs.grid[axis], limits.grid_counts_threads ? needs.block[axis] : 1);
+    const std::uint64_t length =
+        saturated_product(needs.grid[axis], limits.grid_counts_threads ? needs.block[axis] : 1);
     if (is_past(length, limits.grid[axis])) {
       found.push_back(fmt::format("its grid has {} {} along {}, and {} allows {}", length,
                                   limits.grid_counts_threads ? "threads" : "blocks", "xyz"[axis], limits.name,

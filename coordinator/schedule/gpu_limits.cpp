@@ -5,7 +5,8 @@ namespace {
 
 constexpr std::uint64_t kKiB = 1024;
 
-GpuLimits nvidia(std::uint64_t warps, std::uint64_t blocks, std::uint64_t shared_kib, std::uint64_t tensor_columns = 0) {
+GpuLimits nvidia(std::uint64_t warps, std::uint64_t blocks, std::uint64_t shared_kib,
+                 std::uint64_t tensor_columns = 0) {
   const bool is_turing = shared_kib == 64;
   const std::uint64_t reserved = is_turing ? 0 : kKiB;
   return {.threads = 1024,
@@ -90,11 +91,12 @@ GpuLimits limits_for(const Target& target, const Capability& device) {
   const bool has_device = !device.limits.empty();
   GpuLimits limits = limits_in_table(has_device ? device.instruction_set : target.base_architecture());
   limits.name = has_device ? "the " + device.description : std::string(target.architecture());
-  const std::pair<std::string_view, std::uint64_t*> stated[] = {{"threads", &limits.threads},
-                                                                {"shared_bytes", &limits.shared_bytes},
-                                                                {"resident_warps", &limits.resident_warps},
-                                                                {"resident_blocks", &limits.resident_blocks},
-                                                                {"resident_shared_bytes", &limits.resident_shared_bytes}};
+  const std::pair<std::string_view, std::uint64_t*> stated[] = {
+      {"threads", &limits.threads},
+      {"shared_bytes", &limits.shared_bytes},
+      {"resident_warps", &limits.resident_warps},
+      {"resident_blocks", &limits.resident_blocks},
+      {"resident_shared_bytes", &limits.resident_shared_bytes}};
   for (const auto& [name, limit] : stated) {
     if (const std::uint64_t amount = amount_of(device.limits, name)) *limit = amount;
   }

@@ -41,7 +41,7 @@ class Sweep {
     Variant reference;                // the oracle or check, if there is one
     std::optional<ReferenceProgram> reference_program;
     std::size_t checked_builds = 0;  // how many have been held against the GPU's limits
-    std::size_t pending = 1;  // the number of pins, builds, scans and heats that it waits for
+    std::size_t pending = 1;         // the number of pins, builds, scans and heats that it waits for
   };
   using Open = std::shared_ptr<OpenCase>;
 

@@ -2,8 +2,8 @@
 
 usage: two_commits.py FOLDER OLD NEW [PART...]
 
-The commits are cloned to FOLDER/old and FOLDER/new. The parts are build, ci, edit, jobs, plan, report and objects, and
-by default all of them run. A later call with the same folder reuses what is built there.
+The commits are cloned to FOLDER/old and FOLDER/new. The parts are build, ci, edit, jobs, plan, report, objects and
+sizes, and by default all of them run. A later call with the same folder reuses what is built there.
 """
 
 import json
@@ -15,10 +15,12 @@ import sys
 import tempfile
 import time
 from contextlib import ExitStack
+from functools import partial
 from pathlib import Path
 
 import large_report
 import overhead
+import real_sizes
 import throughput
 from bench import HERE, print_table, timed
 from idle_fleet import IdleFleet
@@ -140,11 +142,27 @@ def objects(checkouts):
     return {f"gpt-oss, whose {len(results)} results have the same objects in both, s": seconds}
 
 
+def sizes(checkouts):
+    set_up(checkouts)
+    sweeps = {
+        "512 MiB of weights on `cpu`": partial(real_sizes.large_weights, target="cpu"),
+        "512 MiB of weights on `opencl`": partial(real_sizes.large_weights, target="opencl"),
+        "Validating an elementwise kernel on 500 MB": real_sizes.elementwise,
+    }
+    rows = {}
+    for title, sweep in sweeps.items():
+        seconds, mebibytes, reports = zip(*(sweep(checkout / "build/bin") for checkout in checkouts), strict=True)
+        rows |= {f"{title}, s": seconds, f"{title}, MiB": mebibytes}
+        print(title, *([(len(c["rounds"]), c["stop"]) for c in found["comparisons"]] for found in reports))
+    print(f"One plain copy of 512 MiB takes {real_sizes.seconds_to_copy(512 << 20):.3f} s\n")
+    return rows
+
+
 def main():
     if len(sys.argv) < 4:
         sys.exit(__doc__)
     folder, old, new, *names = sys.argv[1:]
-    parts = {part.__name__: part for part in (build, ci, edit, jobs, plan, report, objects)}
+    parts = {part.__name__: part for part in (build, ci, edit, jobs, plan, report, objects, sizes)}
     checkouts = [check_out(commit, Path(folder, name).resolve()) for name, commit in (("old", old), ("new", new))]
     for name in names or parts:
         rows = parts[name](checkouts).items()

@@ -207,7 +207,9 @@ def test_no_failing_call_passes_for_a_result(project, gpu):
 
 @amd
 def test_a_long_batch_is_capped_to_what_the_queue_holds(project, gpu):
-    sweep = project.sweep(gpu.kernel("right"), targets=[gpu.target], timing={"batch_ms": 500, "rounds": 1, "samples": 1})
+    sweep = project.sweep(
+        gpu.kernel("right"), targets=[gpu.target], timing={"batch_ms": 500, "rounds": 1, "samples": 1}
+    )
     assert (sweep.failures(), sweep.heat()["series"][0]["visits"][0]["calls"]) == ([], 4096)
 
 

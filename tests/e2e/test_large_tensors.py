@@ -32,7 +32,9 @@ def test_writes_to_a_large_input_are_blamed_on_their_variant(project, target, so
     spec["launch"] |= {"grid": [1], "block": [1]}
     sweep = project.sweep(spec, targets=[target], params={"n": 1 << 19}, timing={"rounds": 4})
     assert (sweep.statuses(), sweep.warning_kinds()) == (expected, {})
-    assert "it changed 1 of 524288 elements of the input `w`, first at [8192]" in sweep.by("variant")["changes"]["reason"]
+    assert (
+        "it changed 1 of 524288 elements of the input `w`, first at [8192]" in sweep.by("variant")["changes"]["reason"]
+    )
 
 
 STRIDED = {

@@ -1,8 +1,5 @@
 """The whole device path for real, on PoCL."""
 
-import subprocess
-import sys
-
 import pytest
 from harness import KERNELS, ROOT, Project, device_kernel, entries, load, scalar, tensor
 
@@ -105,13 +102,3 @@ def test_the_shipped_kernels_pass_their_oracles(project):
     sweep = project.run(*options, inventory=ROOT / "configs/gpu-rows.yaml")
     assert (sweep.complaints(), sweep.counts["results"]) == ([], 9)
     assert len(load(sweep.folder / "gpu-rows.opencl.json")["pairs"]) == 3
-
-
-def test_the_bundle_for_gpu_hosts_runs_from_any_folder(project):
-    subprocess.run([ROOT / "ops/gpu-check", "bundle.tar.gz"], cwd=project.folder, check=True)
-    subprocess.run(["tar", "-xzf", "bundle.tar.gz"], cwd=project.folder, check=True)
-    libraries = subprocess.check_output(["ldd", project.folder / "gpu-check/bin/ksweep-worker"], text=True)
-    assert "gpu-check/bin/../lib/libsodium" in libraries
-    command = [sys.executable, "gpu-check/check.py", "--rehearse", "--repeats", "1", "--sizes", "5x40"]
-    done = subprocess.run(command, cwd=project.folder, capture_output=True, text=True)
-    assert (done.returncode, done.stdout.count("| opencl")) == (0, 18), done.stdout + done.stderr

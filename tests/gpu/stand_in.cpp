@@ -455,7 +455,8 @@ int cuTensorMapEncodeTiled(void* map, int type, unsigned rank, Address address, 
 }
 
 int hipGetDevicePropertiesR0600(vendor::HipProperties* properties, int /*device*/) {
-  *properties = {.memory_bytes = std::uint64_t{192} << 30, .shared_bytes = 64 << 10, .threads = 1024, .compute_units = 304};
+  *properties = {
+      .memory_bytes = std::uint64_t{192} << 30, .shared_bytes = 64 << 10, .threads = 1024, .compute_units = 304};
   return write_text(properties->architecture.data(), properties->architecture.size(), "gfx942:sramecc+:xnack-");
 }
 

@@ -18,7 +18,7 @@ std::string excesses_on(const char* target, const LaunchNeeds& needs) {
 }
 
 TEST(Fit, AllowsSharedMemoryUpToTheLastByte) {
-  const std::pair<const char*, std::uint64_t> kibibytes[] = {{"sm_75", 64},  {"sm_80", 163},  {"sm_89", 99},
+  const std::pair<const char*, std::uint64_t> kibibytes[] = {{"sm_75", 64},   {"sm_80", 163},   {"sm_89", 99},
                                                              {"sm_90a", 227}, {"sm_100f", 227}, {"sm_121", 99},
                                                              {"gfx90a", 64},  {"gfx950", 160},  {"gfx1201", 64}};
   for (const auto& [target, most] : kibibytes) {

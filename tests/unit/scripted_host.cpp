@@ -119,7 +119,9 @@ std::unique_ptr<Device> ScriptedHost::open_device(const Target& /*target*/, std:
 Outputs ScriptedHost::call_python_oracle(const PythonCall& call) {
   if (oracle_fails) throw ReferenceFailure(scripted_job({}), "it raised", {});
   Outputs outputs;
-  for (double& value : (outputs["y"] = Pages::copy_of(call.initial("x").bytes().first(kElements * sizeof(double)))).doubles()) value *= 2;
+  for (double& value :
+       (outputs["y"] = Pages::copy_of(call.initial("x").bytes().first(kElements * sizeof(double)))).doubles())
+    value *= 2;
   return outputs;
 }
 

@@ -12,8 +12,9 @@ class SlurmCommands : public testing::Test {
  protected:
   void SetUp() override {
     for (const char* name : {"squeue", "scancel"}) {
-      write_file(folder_.path() / name, "#!/bin/sh\necho \"$1\" >>\"$0.log\"\n"
-                                        "printf 'CLUSTER: far\\n7|RUNNING|None\\n7|REVOKED|None\\n8|REVOKED|None\\n'\n");
+      write_file(folder_.path() / name,
+                 "#!/bin/sh\necho \"$1\" >>\"$0.log\"\n"
+                 "printf 'CLUSTER: far\\n7|RUNNING|None\\n7|REVOKED|None\\n8|REVOKED|None\\n'\n");
       fs::permissions(folder_.path() / name, fs::perms::owner_all);
     }
     setenv("PATH", (folder_.path().native() + ':' + path_).c_str(), 1);
@@ -25,8 +26,10 @@ class SlurmCommands : public testing::Test {
 };
 
 TEST_F(SlurmCommands, GoToTheClusterThatSbatchUses) {
-  for (const std::vector<std::string>& words :
-       {std::vector<std::string>{"-M", "far"}, {"-Mfar"}, {"--clusters=far", "--cluster-constraint=x"}, {"--clusters", "far"}}) {
+  for (const std::vector<std::string>& words : {std::vector<std::string>{"-M", "far"},
+                                                {"-Mfar"},
+                                                {"--clusters=far", "--cluster-constraint=x"},
+                                                {"--clusters", "far"}}) {
     const SlurmOptions options{.sbatch = words};
     const SlurmQueue queue(options, folder_.path());
     queue.jobs();

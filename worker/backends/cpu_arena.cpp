@@ -26,7 +26,8 @@ CpuArena::CpuArena(std::vector<BufferSpec> specs) : space_(nullptr, Unmap{0}) {
 
   std::byte* next = space_.get();
   const auto share = [&](std::size_t bytes) {
-    if (mmap(next, bytes, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS | MAP_FIXED | MAP_NORESERVE, -1, 0) == MAP_FAILED) {
+    if (mmap(next, bytes, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS | MAP_FIXED | MAP_NORESERVE, -1, 0) ==
+        MAP_FAILED) {
       throw_errno("allocate", "the tensors");
     }
     return std::exchange(next, next + with_gap(bytes));

@@ -198,7 +198,7 @@ class Gpu : public Device {
   std::string driver_;
   std::vector<SharedBuffer> buffers_;
   std::map<std::size_t, std::vector<ByteRange>> written_;  // by buffer, and not yet uploaded
-  std::set<std::uint64_t> loaded_;  // in the present GPU process
+  std::set<std::uint64_t> loaded_;                         // in the present GPU process
   std::uint64_t instances_ = 0;
   std::optional<Conditions> conditions_;
   std::optional<TimingLock> timing_lock_;

@@ -74,7 +74,7 @@ class InterpretedKernel : public Kernel {
                            {"size", spec.bytes},
                            {"address", address},
                            {"data_size", spec.data_bytes},
-{"ranges", to_json(spec.ranges)}};
+                           {"ranges", to_json(spec.ranges)}};
     }
     const LaunchWithTensors launch = with_its_tensors(step.launch, tensors);
     for (std::size_t i = 0; i < launch.args.size(); ++i) {

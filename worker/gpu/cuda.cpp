@@ -34,7 +34,8 @@ class Cuda : public Driver {
     };
     const int number = version_number();
     info.uuid = format_uuid(info.uuid);
-    info.architecture = fmt::format("sm_{}{}", attribute(vendor::kCapabilityMajor), attribute(vendor::kCapabilityMinor));
+    info.architecture =
+        fmt::format("sm_{}{}", attribute(vendor::kCapabilityMajor), attribute(vendor::kCapabilityMinor));
     info.driver = fmt::format("CUDA {}.{}", number / 1000, number % 1000 / 10);
     info.limits = {{"threads", attribute(vendor::kMostThreads)},
                    {"shared_bytes", attribute(vendor::kMostShared)},

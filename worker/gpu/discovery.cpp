@@ -60,7 +60,8 @@ std::vector<GpuInfo> usable_gpus(JobContext& context, const Target& target) {
   if (gpus.empty()) throw Error("it has {}", listed(context, all));
 
   const Digest chosen = identity_of(std::ranges::max(gpus, {}, [&](const GpuInfo& gpu) {
-    return std::tuple(gpu.architecture == architecture, !gpu.is_host, std::ranges::count(gpus, identity_of(gpu), identity_of));
+    return std::tuple(gpu.architecture == architecture, !gpu.is_host,
+                      std::ranges::count(gpus, identity_of(gpu), identity_of));
   }));
   std::erase_if(gpus, [&](const GpuInfo& gpu) { return identity_of(gpu) != chosen; });
   const GpuInfo first = gpus.front();

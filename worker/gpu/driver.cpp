@@ -243,7 +243,8 @@ void Driver::check(int code, std::string_view doing) const {
   if (code == vendor::kAssertion || (code >= vendor::kStackError && code <= vendor::kLaunchFailed))
     throw KernelFailure(Status::crashed, fmt::format("it faulted on the device ({})", name));
   if (code == vendor::kOutOfMemory) throw DeviceFull(fmt::format("the device is out of memory ({})", name));
-  if (code == vendor::kUnavailable) throw DeviceFull(fmt::format("another process has the device to itself ({})", name));
+  if (code == vendor::kUnavailable)
+    throw DeviceFull(fmt::format("another process has the device to itself ({})", name));
   throw KernelFailure(Status::launch_error, fmt::format("{} failed with {}", doing, name));
 }
 

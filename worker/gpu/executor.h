@@ -27,7 +27,7 @@ struct GpuRun {
   std::optional<Executable> executable;   // only for the instance's first run
   std::vector<std::string> object_paths;  // of the executable's steps
   std::vector<std::size_t> buffers;       // of the executable's tensors
-  std::vector<BufferPart> written;  // what the runner has changed
+  std::vector<BufferPart> written;        // what the runner has changed
   Batches batches;
   LaterCalls later;
 };

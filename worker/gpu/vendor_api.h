@@ -99,7 +99,7 @@ struct NvmlProcess {
   F(nvmlInit_v2)                                                                      \
   F(nvmlSystemGetDriverVersion, char*, unsigned)                                      \
   F(nvmlDeviceGetHandleByUUID, const char*, Handle*)                                  \
-  F(nvmlDeviceGetDeviceHandleFromMigDeviceHandle, Handle, Handle*) \
+  F(nvmlDeviceGetDeviceHandleFromMigDeviceHandle, Handle, Handle*)                    \
   F(nvmlDeviceGetClockInfo, Handle, int, unsigned*)                                   \
   F(nvmlDeviceGetCurrentClocksThrottleReasons, Handle, std::uint64_t*)                \
   F(nvmlDeviceGetComputeRunningProcesses_v3, Handle, unsigned*, vendor::NvmlProcess*) \
@@ -128,35 +128,35 @@ struct NvmlProcess {
   C(kNonBlocking, 1, CU_STREAM_NON_BLOCKING, hipStreamNonBlocking)            \
   C(kCaptureThisThread, 1, CU_STREAM_CAPTURE_MODE_THREAD_LOCAL, hipStreamCaptureModeThreadLocal)
 
-#define KSWEEP_NVIDIA_CONSTANTS(C)                                                \
-  C(kUnavailable, 46, CUDA_ERROR_DEVICE_UNAVAILABLE) \
-  C(kMostThreads, 1, CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK) \
-  C(kResidentThreads, 39, CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR) \
+#define KSWEEP_NVIDIA_CONSTANTS(C)                                                 \
+  C(kUnavailable, 46, CUDA_ERROR_DEVICE_UNAVAILABLE)                               \
+  C(kMostThreads, 1, CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK)                    \
+  C(kResidentThreads, 39, CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR)      \
   C(kResidentShared, 81, CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_MULTIPROCESSOR) \
-  C(kMostShared, 97, CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN) \
-  C(kResidentBlocks, 106, CU_DEVICE_ATTRIBUTE_MAX_BLOCKS_PER_MULTIPROCESSOR) \
-  C(kNoPtxCompiler, 221, CUDA_ERROR_JIT_COMPILER_NOT_FOUND)                       \
-  C(kStackError, 714, CUDA_ERROR_HARDWARE_STACK_ERROR)                            \
-  C(kCapabilityMajor, 75, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR)           \
-  C(kCapabilityMinor, 76, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR)           \
-  C(kMostDynamicShared, 8, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES)       \
-  C(kAllowLargeClusters, 14, CU_FUNC_ATTRIBUTE_NON_PORTABLE_CLUSTER_SIZE_ALLOWED) \
-  C(kPreferShared, 1, CU_FUNC_CACHE_PREFER_SHARED)                                \
-  C(kCooperative, 2, CU_LAUNCH_ATTRIBUTE_COOPERATIVE)                             \
-  C(kClusterSize, 4, CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION)                       \
-  C(kClusterPolicy, 5, CU_LAUNCH_ATTRIBUTE_CLUSTER_SCHEDULING_POLICY_PREFERENCE)  \
-  C(kStartEarly, 6, CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION)        \
-  C(kSpreadClusters, 1, CU_CLUSTER_SCHEDULING_POLICY_SPREAD)                      \
-  C(kNotInterleaved, 0, CU_TENSOR_MAP_INTERLEAVE_NONE)                            \
-  C(kPromote128Bytes, 2, CU_TENSOR_MAP_L2_PROMOTION_L2_128B)                      \
-  C(kPadWithZero, 0, CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE)                           \
-  C(kPadWithNan, 1, CU_TENSOR_MAP_FLOAT_OOB_FILL_NAN_REQUEST_ZERO_FMA)            \
-  C(kCoreClock, 1, NVML_CLOCK_SM)                                                 \
-  C(kMemoryClock, 2, NVML_CLOCK_MEM)                                              \
-  C(kPowerCap, 0x4, nvmlClocksEventReasonSwPowerCap)                              \
-  C(kHardwareSlowdown, 0x8, nvmlClocksThrottleReasonHwSlowdown)                   \
-  C(kSoftwareThermal, 0x20, nvmlClocksEventReasonSwThermalSlowdown)               \
-  C(kHardwareThermal, 0x40, nvmlClocksThrottleReasonHwThermalSlowdown)            \
+  C(kMostShared, 97, CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN)        \
+  C(kResidentBlocks, 106, CU_DEVICE_ATTRIBUTE_MAX_BLOCKS_PER_MULTIPROCESSOR)       \
+  C(kNoPtxCompiler, 221, CUDA_ERROR_JIT_COMPILER_NOT_FOUND)                        \
+  C(kStackError, 714, CUDA_ERROR_HARDWARE_STACK_ERROR)                             \
+  C(kCapabilityMajor, 75, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR)            \
+  C(kCapabilityMinor, 76, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR)            \
+  C(kMostDynamicShared, 8, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES)        \
+  C(kAllowLargeClusters, 14, CU_FUNC_ATTRIBUTE_NON_PORTABLE_CLUSTER_SIZE_ALLOWED)  \
+  C(kPreferShared, 1, CU_FUNC_CACHE_PREFER_SHARED)                                 \
+  C(kCooperative, 2, CU_LAUNCH_ATTRIBUTE_COOPERATIVE)                              \
+  C(kClusterSize, 4, CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION)                        \
+  C(kClusterPolicy, 5, CU_LAUNCH_ATTRIBUTE_CLUSTER_SCHEDULING_POLICY_PREFERENCE)   \
+  C(kStartEarly, 6, CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION)         \
+  C(kSpreadClusters, 1, CU_CLUSTER_SCHEDULING_POLICY_SPREAD)                       \
+  C(kNotInterleaved, 0, CU_TENSOR_MAP_INTERLEAVE_NONE)                             \
+  C(kPromote128Bytes, 2, CU_TENSOR_MAP_L2_PROMOTION_L2_128B)                       \
+  C(kPadWithZero, 0, CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE)                            \
+  C(kPadWithNan, 1, CU_TENSOR_MAP_FLOAT_OOB_FILL_NAN_REQUEST_ZERO_FMA)             \
+  C(kCoreClock, 1, NVML_CLOCK_SM)                                                  \
+  C(kMemoryClock, 2, NVML_CLOCK_MEM)                                               \
+  C(kPowerCap, 0x4, nvmlClocksEventReasonSwPowerCap)                               \
+  C(kHardwareSlowdown, 0x8, nvmlClocksThrottleReasonHwSlowdown)                    \
+  C(kSoftwareThermal, 0x20, nvmlClocksEventReasonSwThermalSlowdown)                \
+  C(kHardwareThermal, 0x40, nvmlClocksThrottleReasonHwThermalSlowdown)             \
   C(kPowerBrake, 0x80, nvmlClocksThrottleReasonHwPowerBrakeSlowdown)
 
 #define KSWEEP_AMD_CONSTANTS(C) C(kEventWithoutFence, 0x20000000, hipEventDisableSystemFence)

@@ -218,9 +218,10 @@ void blame_all(HeatEvidence& evidence, const std::string& input) {
   const Failure failure =
       evidence.variants.size() == 1
           ? Failure{Status::input_modified, fmt::format("it changed the input `{}`, though not in every heat", input)}
-          : Failure{Status::not_run, fmt::format("one of the case's variants changed the input `{}`, but not again when "
-                                                 "each call was checked; sweep them one by one",
-                                                 input)};
+          : Failure{Status::not_run,
+                    fmt::format("one of the case's variants changed the input `{}`, but not again when "
+                                "each call was checked; sweep them one by one",
+                                input)};
   for (VariantEvidence& variant : evidence.variants) {
     if (!variant.failure) variant.failure = failure;
   }

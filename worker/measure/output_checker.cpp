@@ -30,7 +30,9 @@ OutputChecker::OutputChecker(HeatHost& host, const HeatJob& job, Workspace& work
       weak_references_(coarsest_rtol(workspace)) {}
 
 void OutputChecker::fill_inputs(Draw draw) {
-  workspace_.fill([&](const Tensor& tensor, std::span<std::byte> dense) { generate(tensor, job_.seed, draw, host_.blobs(), dense); });
+  workspace_.fill([&](const Tensor& tensor, std::span<std::byte> dense) {
+    generate(tensor, job_.seed, draw, host_.blobs(), dense);
+  });
 }
 
 void OutputChecker::draw_inputs(Draw draw) {

@@ -13,7 +13,8 @@ void Pages::Unmap::operator()(std::byte* start) const { munmap(start, bytes + 1)
 
 // The byte more gives an empty tensor an address too.
 Pages::Pages(std::size_t bytes, bool sparse) : start_(nullptr, Unmap{bytes}) {
-  void* start = mmap(nullptr, bytes + 1, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | (sparse ? MAP_NORESERVE : 0), -1, 0);
+  void* start = mmap(nullptr, bytes + 1, PROT_READ | PROT_WRITE,
+                     MAP_PRIVATE | MAP_ANONYMOUS | (sparse ? MAP_NORESERVE : 0), -1, 0);
   if (start == MAP_FAILED) throw_errno("allocate", format_bytes(static_cast<double>(bytes)));
   start_.reset(static_cast<std::byte*>(start));
   if (madvise(start, bytes + 1, MADV_DONTFORK) != 0) throw_errno("protect", "a tensor");

@@ -97,7 +97,8 @@ class ReferenceRun {
     };
     PythonCall call{wide_launch(), input, timeout_seconds_};
     for (const Tensor& tensor : program_.launch.tensors) {
-      if (const BufferImage* image = workspace_.find(tensor); image != nullptr && image->spec().is_large_input)
+      const BufferImage* image = workspace_.find(tensor);
+      if (image != nullptr && image->spec().is_large_input && tensor.elements() > 1)
         call.large_inputs.try_emplace(tensor.name, tensor.dtype, image->elements());
     }
     return call;

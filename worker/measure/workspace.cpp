@@ -53,7 +53,8 @@ Workspace::Workspace(HeatHost& host, const BufferPlan& plan, const DeviceOptions
     table.reserve(pointees.size());
     for (const std::size_t pointee : pointees) table.push_back(device_->data_address(pointee));
     if (!table.empty())
-      image.assign([&](std::span<std::byte> dense) { std::ranges::copy(std::as_bytes(std::span(table)), dense.begin()); });
+      image.assign(
+          [&](std::span<std::byte> dense) { std::ranges::copy(std::as_bytes(std::span(table)), dense.begin()); });
   }
   distrust();
 }

@@ -19,8 +19,8 @@ GpuKernel amd_kernel(const Json& kernel) {
                                 {"scalar_spills", count(".sgpr_spill_count")},
                                 {"scratch_bytes", count(".private_segment_fixed_size")},
                                 {"shared_bytes", count(".group_segment_fixed_size")},
-{"max_threads", count(".max_flat_workgroup_size")},
-{"warp_size", count(".wavefront_size")}}};
+                                {"max_threads", count(".max_flat_workgroup_size")},
+                                {"warp_size", count(".wavefront_size")}}};
   for (const Json& arg : kernel.value(".args", Json::array())) {
     if (!arg.at(".value_kind").get<std::string>().starts_with("hidden_"))
       found.parameter_sizes.push_back(arg.at(".size"));

@@ -1,4 +1,4 @@
-"""Times the launches of a report of configs/gpu with Triton's own two methods, as JSON. Needs torch and a GPU."""
+"""Times the launches of a report of the role `times` with Triton's own two methods, as JSON. Needs torch and a GPU."""
 
 import ctypes
 import json
@@ -6,11 +6,9 @@ import sys
 from functools import partial
 from pathlib import Path
 
+import kernels
 import torch
 from triton.testing import do_bench, do_bench_cudagraph
-
-sys.path.append(str(Path(__file__).resolve().parent / "configs/triton"))
-import kernels
 
 SCALARS = {"i32": ctypes.c_int32, "fp32": ctypes.c_float}
 
