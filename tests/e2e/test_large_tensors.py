@@ -37,13 +37,32 @@ def test_writes_to_a_large_input_are_blamed_on_their_variant(project, target, so
     )
 
 
+# The hashes that commit 16d8439 gives, which drew each tensor on one core.
+DRAWN = {
+    "c1b6db860e75f519": ("fp32", "randn"),
+    "628f93097eb8b4a2": ("bf16", "randn"),
+    "ce5a2614026fcf91": ("fp16", "rand"),
+    "22c92993fc8691f1": ("i32", {"randint": [-5, 1000]}),
+}
+
+
+def test_inputs_that_all_cores_draw_are_the_released_bytes(project):
+    project.write("k.cpp", 'extern "C" void keep() {}')
+    project.write("oracle.py", "def keep():\n    pass\n")
+    args = [tensor(f"t{i}", dtype, access="inout", init=init) for i, (dtype, init) in enumerate(DRAWN.values())]
+    sweep = project.sweep(kernel("keep", "k.cpp", args, oracle="oracle.py"), params={"n": 2_500_001}, until="validate")
+    outputs = sweep.report["results"][0]["validation"]["outputs"]
+    assert [output["sha256"][:16] for output in outputs.values()] == list(DRAWN)
+
+
 STRIDED = {
     "cpu": (
         "k.cpp",
         """
         extern "C" void rows(const float* x, float* y, long stride) {
           for (long row = 0; row < 3; ++row)
-            for (int i = 0; i < 64; ++i) y[row * stride + i + (row == 1 ? WRITES : 0)] = x[row * stride + i + (row == 1 ? READS : 0)];
+            for (long i = row * stride; i < row * stride + 64; ++i)
+              y[i + WRITES * (row == 1)] = x[i + READS * (row == 1)];
         }
         extern "C" void oracle(const double* x, double* y, long stride) {
           for (long row = 0; row < 3; ++row)

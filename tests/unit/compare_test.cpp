@@ -1,6 +1,7 @@
 #include <gmock/gmock.h>
 #include <rapidcheck/gtest.h>
 
+#include "worker/device/parallel.h"
 #include "worker/measure/weak_reference.h"
 
 namespace ksweep {
@@ -27,6 +28,19 @@ std::size_t wrong(const Tensor& tensor, const Values& expected, const Values& go
 TEST(Compare, AllowsAtolPlusRtolOfTheReference) {
   EXPECT_EQ(wrong(output({2}, 0.5), {100, -100}, {101.5, -98.5}), 0);
   EXPECT_EQ(wrong(output({2}, 0.5), {100, -100}, {101.51, -98.49}), 2);
+}
+
+TEST(Compare, JoinsWhatEachCoreFinds) {
+  set_parallel_cores({0, 1});
+  constexpr std::size_t kCount = 3 * kPieceElements + 6;
+  const Values expected(kCount, 1);
+  Values got = expected;
+  got[kPieceElements] = 3;
+  got[2 * kPieceElements + 1] = 5;
+  got.back() = 5;
+  const Difference found = expecting(output({3, kCount / 3}), expected).compare(std::as_bytes(std::span(got)));
+  EXPECT_THAT(found, testing::FieldsAre(3, kPieceElements, 2 * kPieceElements + 1, 4, 36));
+  set_parallel_cores({});
 }
 
 TEST(Compare, PassesANanOrInfinityOnlyAgainstTheSame) {

@@ -6,6 +6,8 @@
 #include <cmath>
 #include <set>
 
+#include "worker/device/parallel.h"
+
 namespace ksweep {
 namespace {
 
@@ -61,6 +63,14 @@ TEST_F(Inputs, RangesLeaveOutTheirEnd) {
 TEST_F(Inputs, ExpressionsSeeTheIndexAndTheirNames) {
   EXPECT_THAT(values(DType::i32, 4, {.kind = InitKind::expr, .expr = "i * n % 4", .names = {{"n", std::int64_t{3}}}}),
               ElementsAre(0, 3, 2, 1));
+}
+
+TEST_F(Inputs, OfSeveralCoresFailuresTheFirstIsNamed) {
+  set_parallel_cores({0, 1});
+  const Init init{.kind = InitKind::expr, .expr = fmt::format("1 // ((i + 1) % {})", kPieceElements + 1)};
+  EXPECT_THAT([&] { values(DType::i32, 3 * kPieceElements, init); },
+              testing::ThrowsMessage<InitError>(testing::HasSubstr(fmt::format("at i = {}:", kPieceElements))));
+  set_parallel_cores({});
 }
 
 TEST_F(Inputs, AValueThatDoesNotFitIsRefused) {

@@ -11,6 +11,7 @@
 #include "worker/backends/call_loop.h"
 #include "worker/backends/kernel_process.h"
 #include "worker/compile/host_cxx.h"
+#include "worker/device/parallel.h"
 #include "worker/host/environment.h"
 #include "worker/host/machine.h"
 
@@ -121,9 +122,9 @@ class CpuDevice : public Device {
   }
 
   void write(std::size_t buffer, std::size_t offset, std::span<const std::byte> bytes) override {
-    std::ranges::copy(bytes, arena_.bytes(buffer).subspan(offset).begin());
+    copy_bytes(bytes, arena_.bytes(buffer).data() + offset);
     const auto saved = arena_.saved(buffer);
-    std::ranges::copy(arena_.data(buffer).first(saved.size()), saved.begin());
+    copy_bytes(arena_.data(buffer).first(saved.size()), saved.data());
   }
 
   InputWrites large_input_writes() const override {

@@ -4,6 +4,7 @@
 #include <set>
 
 #include "common/codec/stored_json.h"
+#include "worker/device/parallel.h"
 #include "worker/gpu/discovery.h"
 #include "worker/gpu/executor.h"
 #include "worker/gpu/gpu_process.h"
@@ -47,7 +48,7 @@ class Gpu : public Device {
 
   void write(std::size_t buffer, std::size_t offset, std::span<const std::byte> bytes) override {
     const SharedBuffer& copy = buffers_.at(buffer);
-    std::ranges::copy(bytes, copy.bytes().subspan(offset).begin());
+    copy_bytes(bytes, copy.bytes().data() + offset);
     if (copy.spec().is_large_input) return written_[buffer].push_back({offset, bytes.size()});
     written_[buffer] = copy.spec().ranges;
   }

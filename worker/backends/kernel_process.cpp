@@ -1,12 +1,14 @@
 #include "worker/backends/kernel_process.h"
 
 #include <dlfcn.h>
+#include <fcntl.h>
 #include <fmt/format.h>
 #include <pthread.h>
 #include <sched.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/single_threaded.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -123,7 +125,7 @@ class LoadedVariant {
     for (std::int64_t& time : times) time = time_calls(batches.calls, batches.cache);
     for (const std::vector<Overwrite>& overwrites : later.calls)
       times.push_back(time_calls(1, batches.cache, overwrites, source->bytes()));
-    if (has_forked || __libc_single_threaded == 0) close_buffers(batches.linger_ms);
+    if (has_forked || has_threads()) close_buffers(batches.linger_ms);
     state_.after_calls = FloatMode::current();
     return std::string(reinterpret_cast<const char*>(&state_), sizeof state_)
         .append(reinterpret_cast<const char*>(times.data()), times.size() * sizeof times[0]);
@@ -161,6 +163,14 @@ class LoadedVariant {
     return std::chrono::nanoseconds(Clock::now() - start).count();
   }
 
+  // If the runner has ever had threads, its forks count as having them, so Linux is asked: the folder of a process's
+  // threads has a link for each, and two more.
+  bool has_threads() const {
+    if (!inherited_threads_flag_) return __libc_single_threaded == 0;
+    struct stat folder{};
+    return fstat(threads_folder_.get(), &folder) != 0 || folder.st_nlink != 3;
+  }
+
   // The outputs must be checked as they were when the call returned. From here on another thread faults on the tensors,
   // and a child process is stopped.
   void close_buffers(double linger_ms) {
@@ -178,6 +188,8 @@ class LoadedVariant {
   const CpuArena& arena_;
   Mapping& mapping_;
   pid_t self_ = getpid();
+  bool inherited_threads_flag_ = __libc_single_threaded == 0;
+  Fd threads_folder_{open("/proc/self/task", O_RDONLY | O_CLOEXEC)};
   CallLoop loop_ = nullptr;
   std::vector<void*> functions_;
   std::vector<std::uint64_t> slots_;

@@ -7,6 +7,7 @@
 #include "common/base/process.h"
 #include "common/base/text.h"
 #include "common/codec/wire.h"
+#include "worker/device/parallel.h"
 #include "worker/host/disk.h"
 #include "worker/host/machine.h"
 #include "worker/jobs/jobs.h"
@@ -39,6 +40,7 @@ class Runner {
     context_.emplace(settings_);
     // Timing takes the last core, so everything else keeps off it.
     if (settings_.compile_while_timing) pin_to(std::span(context_->cores()).first(context_->cores().size() - 1));
+    set_parallel_cores(allowed_cores());
   }
 
   Answer attempt(const Job& job) {

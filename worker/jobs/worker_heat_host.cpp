@@ -4,7 +4,9 @@
 #include "common/codec/stored_json.h"
 #include "common/helper/helper.h"
 #include "worker/backends/devices.h"
+#include "worker/device/parallel.h"
 #include "worker/host/source_tree.h"
+#include "worker/measure/fill_pattern.h"
 #include "worker/measure/wide_input.h"
 
 namespace ksweep {
@@ -39,6 +41,10 @@ class WorkerHeatHost : public HeatHost {
     Outputs outputs;
     for (const Tensor& tensor : call.launch.tensors) {
       if (!tensor.is_output()) continue;
+      if (const auto shared = large_outputs_.find(tensor.name); shared != large_outputs_.end()) {
+        outputs[tensor.name] = Pages::copy_of(shared->second.bytes());
+        continue;
+      }
       const std::string bytes = read_file(files.path() / tensor.name);
       if (bytes.size() != tensor.elements() * size_of(tensor.dtype))
         throw ReferenceFailure(job_, fmt::format("it changed the size of `{}`", tensor.name), {});
@@ -72,6 +78,15 @@ class WorkerHeatHost : public HeatHost {
       if (const auto large = call.large_inputs.find(tensor.name); large != call.large_inputs.end()) {
         const auto& [dtype, dense] = large->second;
         fs::create_symlink(wide_inputs_[tensor.name].update(dtype, dense.bytes()), files / tensor.name);
+      } else if (const std::size_t bytes = tensor.elements() * size_of(tensor.dtype);
+                 function == "oracle" && tensor.is_output() && bytes > kPieceBytes) {
+        const SharedBuffer& shared = large_outputs_.try_emplace(tensor.name, BufferSpec{.bytes = bytes}).first->second;
+        if (tensor.init.kind == InitKind::poison) {
+          fill_with_poison(tensor.dtype, FillPattern::nan, shared.bytes());
+        } else {
+          copy_bytes(call.initial(tensor.name).bytes(), shared.bytes().data());
+        }
+        fs::create_symlink(shared.path(), files / tensor.name);
       } else if (tensor.init.kind != InitKind::pointers) {
         save_pages(files / tensor.name, call.initial(tensor.name));
       }
@@ -92,6 +107,7 @@ class WorkerHeatHost : public HeatHost {
   JobContext& context_;
   const HeatJob& job_;
   std::map<std::string, WideInput> wide_inputs_;
+  std::map<std::string, SharedBuffer> large_outputs_;  // which the oracle writes in place
   Clock::time_point start_ = Clock::now();
 };
 

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "common/base/text.h"
+#include "worker/device/parallel.h"
 #include "worker/measure/compare.h"
 
 namespace ksweep {
@@ -51,17 +52,15 @@ void BufferImage::exchange(std::size_t offset, std::span<std::byte> other) {
 void BufferImage::fill_guards_and_poison(FillPattern pattern) {
   const DType dtype = tensor_.dtype;
   if (tensor_.init.kind == InitKind::poison) {
-    for (const ByteRange& range : spec_.ranges)
-      fill_elements(range.of(pages_.bytes()), size_of(dtype), poison_element(dtype, pattern));
+    for (const ByteRange& range : spec_.ranges) fill_with_poison(dtype, pattern, range.of(pages_.bytes()));
   }
   const std::uint64_t guard = guard_element(dtype, pattern, buffer_);
   for (const ByteRange& run : guards_) fill_elements(run.of(pages_.bytes()), size_of(dtype), guard);
 }
 
 bool BufferImage::matches(std::span<const std::byte> buffer, std::span<const ByteRange> ranges) const {
-  return std::ranges::all_of(ranges, [&](const ByteRange& range) {
-    return std::memcmp(range.of(buffer).data(), range.of(bytes()).data(), range.bytes) == 0;
-  });
+  return std::ranges::all_of(
+      ranges, [&](const ByteRange& range) { return equal_bytes(range.of(buffer), range.of(bytes()).data()); });
 }
 
 std::optional<std::string> BufferImage::damage_to_guards(std::span<const std::byte> buffer) const {

@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "common/base/text.h"
+#include "worker/device/parallel.h"
 #include "worker/measure/layout.h"
 
 #if defined(__FAST_MATH__) || __FINITE_MATH_ONLY__
@@ -53,6 +54,26 @@ class Tracker {
     if (!finite || error > allowed) note_wrong(index, finite ? error - allowed : INFINITY);
   }
 
+  // Elements of one row, from that index on.
+  void compare_run(std::size_t index, const double* got, std::span<const double> expected, double atol, double rtol) {
+    if (const auto errors = passing_errors(got, expected.data(), expected.size(), atol, rtol))
+      return note_error(errors->max_abs_error, errors->squared_error);
+    for (const double value : expected)
+      compare_element(index++, *got++, value, atol + (std::isfinite(value) ? rtol * std::fabs(value) : 0));
+  }
+
+  // The other's elements come after these.
+  void append(const Tracker& other) {
+    const Difference& later = other.difference_;
+    note_error(later.max_abs_error, later.squared_error);
+    if (later.count == 0) return;
+    if (difference_.count == 0) difference_.first = later.first;
+    difference_.count += later.count;
+    if (other.worst_excess_ <= worst_excess_) return;
+    worst_excess_ = other.worst_excess_;
+    difference_.worst = later.worst;
+  }
+
   const Difference& difference() const { return difference_; }
 
  private:
@@ -63,7 +84,7 @@ class Tracker {
 }  // namespace
 
 Difference differing_bits(DType dtype, std::span<const std::byte> a, std::span<const std::byte> b) {
-  if (std::memcmp(a.data(), b.data(), a.size()) == 0) return {};
+  if (equal_bytes(a, b.data())) return {};
   Tracker tracker;
   const std::size_t size = size_of(dtype);
   for (std::size_t at = 0; at < a.size(); at += size) {
@@ -97,41 +118,41 @@ Expected::Expected(Tensor tensor, Pages values) : tensor_(std::move(tensor)), va
 }
 
 std::vector<double> Expected::row_sizes(std::span<const double> of) const {
-  std::vector<double> sizes;
-  sizes.reserve(of.size() / row_length_);
-  for (std::size_t start = 0; start < of.size(); start += row_length_) {
-    double largest = 0;
-    for (const double value : of.subspan(start, row_length_)) {
-      if (std::fabs(value) > largest && std::isfinite(value)) largest = std::fabs(value);
+  std::vector<double> sizes(of.size() / row_length_);
+  const auto measure = [&](std::size_t first, std::size_t rows) {
+    for (std::size_t row = first; row < first + rows; ++row) {
+      double largest = 0;
+      for (const double value : of.subspan(row * row_length_, row_length_)) {
+        if (std::fabs(value) > largest && std::isfinite(value)) largest = std::fabs(value);
+      }
+      sizes[row] = largest;
     }
-    sizes.push_back(largest);
-  }
+  };
+  for_each_piece(sizes.size(), measure, pieces_in(kPieceElements, row_length_));
   return sizes;
 }
 
 Difference Expected::compare(std::span<const std::byte> dense) const {
   if (!is_float(tensor_.dtype)) return differing_bits(tensor_.dtype, dense, values_.bytes());
   const std::span<const double> expected = values_.doubles();
-  Tracker tracker;
-  std::array<double, 1024> block;
-  for (std::size_t start = 0; start < expected.size(); start += block.size()) {
-    const std::size_t end = std::min(start + block.size(), expected.size());
-    load_doubles(tensor_.dtype, &dense[start * size_of(tensor_.dtype)], std::span(block).first(end - start));
-    for (std::size_t from = start, row = start / row_length_; from < end; ++row) {
-      const std::size_t to = std::min(end, (row + 1) * row_length_);
-      if (const auto errors =
-              passing_errors(&block[from - start], &expected[from], to - from, atol_[row], tensor_.rtol)) {
-        tracker.note_error(errors->max_abs_error, errors->squared_error);
-      } else {
-        for (std::size_t i = from; i < to; ++i) {
-          const double of_value = std::isfinite(expected[i]) ? tensor_.rtol * std::fabs(expected[i]) : 0;
-          tracker.compare_element(i, block[i - start], expected[i], atol_[row] + of_value);
-        }
+  std::vector<Tracker> trackers(pieces_in(expected.size()));
+  for_each_piece(expected.size(), [&](std::size_t first, std::size_t length) {
+    Tracker tracker;
+    std::array<double, 1024> block;
+    for (std::size_t start = first; start < first + length; start += block.size()) {
+      const std::size_t end = std::min(start + block.size(), first + length);
+      load_doubles(tensor_.dtype, &dense[start * size_of(tensor_.dtype)], std::span(block).first(end - start));
+      for (std::size_t from = start, row = start / row_length_; from < end; ++row) {
+        const std::size_t to = std::min(end, (row + 1) * row_length_);
+        tracker.compare_run(from, &block[from - start], expected.subspan(from, to - from), atol_[row], tensor_.rtol);
+        from = to;
       }
-      from = to;
     }
-  }
-  return tracker.difference();
+    trackers[first / kPieceElements] = tracker;
+  });
+  Tracker all;
+  for (const Tracker& tracker : trackers) all.append(tracker);
+  return all.difference();
 }
 
 std::string Expected::describe(const Difference& difference, std::span<const std::byte> dense,

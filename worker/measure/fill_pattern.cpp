@@ -4,6 +4,9 @@
 #include <cmath>
 #include <cstring>
 
+#include "common/model/step.h"
+#include "worker/device/parallel.h"
+
 namespace ksweep {
 namespace {
 
@@ -65,6 +68,13 @@ std::uint64_t guard_element(DType dtype, FillPattern pattern, std::size_t buffer
 std::uint64_t poison_element(DType dtype, FillPattern pattern) {
   if (!is_float(dtype)) return pattern == FillPattern::nan ? kEachByte * 0xcd : extreme(dtype, pattern, 0);
   return pattern == FillPattern::nan ? marked_nan(dtype, kPoisonMark, 0) : large(dtype, pattern, 0);
+}
+
+void fill_with_poison(DType dtype, FillPattern pattern, std::span<std::byte> elements) {
+  const std::size_t size = size_of(dtype);
+  for_each_piece(elements.size() / size, [&](std::size_t first, std::size_t length) {
+    fill_elements(elements.subspan(first * size, length * size), size, poison_element(dtype, pattern));
+  });
 }
 
 std::vector<Origin> origins_of(DType dtype, FillPattern pattern, std::span<const std::byte> dense) {

@@ -13,6 +13,7 @@ enum class FillPattern : std::uint8_t { nan, high, low };
 // signalling ones, so that even adding zero to a guard changes it.
 std::uint64_t guard_element(DType dtype, FillPattern pattern, std::size_t buffer);
 std::uint64_t poison_element(DType dtype, FillPattern pattern);
+void fill_with_poison(DType dtype, FillPattern pattern, std::span<std::byte> elements);
 
 // What an element's bits suggest. Only the first fill pattern's NaNs can be followed through arithmetic.
 enum class Origin : std::uint8_t { kernel, unwritten, from_guard, from_poison };

@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "worker/device/parallel.h"
+
 namespace ksweep {
 
 std::size_t offset_of(const Tensor& tensor, std::size_t flat) {
@@ -42,11 +44,10 @@ Pages widen(DType dtype, std::span<const std::byte> dense) {
 }
 
 void widen(DType dtype, std::span<const std::byte> dense, std::span<std::byte> wide) {
-  if (is_float(dtype)) {
-    load_doubles(dtype, dense.data(), {reinterpret_cast<double*>(wide.data()), wide.size() / sizeof(double)});
-  } else {
-    std::ranges::copy(dense, wide.begin());
-  }
+  if (!is_float(dtype)) return copy_bytes(dense, wide.data());
+  for_each_piece(dense.size() / size_of(dtype), [&](std::size_t first, std::size_t length) {
+    load_doubles(dtype, &dense[first * size_of(dtype)], {reinterpret_cast<double*>(wide.data()) + first, length});
+  });
 }
 
 std::string format_index(const Tensor& tensor, std::size_t flat) {

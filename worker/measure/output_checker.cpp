@@ -2,6 +2,7 @@
 
 #include <xxhash.h>
 
+#include "worker/device/parallel.h"
 #include "worker/measure/reference.h"
 
 namespace ksweep {
@@ -97,8 +98,13 @@ const CheckResult& OutputChecker::check() {
   std::vector<std::uint64_t> fingerprint;
   for (const std::size_t buffer : workspace_.outputs()) {
     const auto bytes = outputs.emplace_back(workspace_.read(buffer)).bytes();
-    const XXH128_hash_t hash = XXH3_128bits(bytes.data(), bytes.size());
-    fingerprint.insert(fingerprint.end(), {hash.low64, hash.high64});
+    const std::size_t start = fingerprint.size();
+    fingerprint.resize(start + 2 * pieces_in(bytes.size(), kPieceBytes));
+    const auto hash_piece = [&](std::size_t first, std::size_t length) {
+      const XXH128_hash_t hash = XXH3_128bits(&bytes[first], length);
+      std::memcpy(&fingerprint[start + 2 * (first / kPieceBytes)], &hash, sizeof hash);
+    };
+    for_each_piece(bytes.size(), hash_piece, kPieceBytes);
   }
   if (const auto known = results_.find(fingerprint); known != results_.end()) return known->second;
   return results_[fingerprint] = check_new_bits(outputs);

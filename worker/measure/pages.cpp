@@ -2,10 +2,9 @@
 
 #include <sys/mman.h>
 
-#include <algorithm>
-
 #include "common/base/error.h"
 #include "common/base/text.h"
+#include "worker/device/parallel.h"
 
 namespace ksweep {
 
@@ -23,7 +22,7 @@ Pages::Pages(std::size_t bytes, bool sparse) : start_(nullptr, Unmap{bytes}) {
 
 Pages Pages::copy_of(std::span<const std::byte> bytes) {
   Pages copy(bytes.size());
-  std::ranges::copy(bytes, copy.data());
+  copy_bytes(bytes, copy.data());
   return copy;
 }
 

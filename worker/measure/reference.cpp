@@ -1,7 +1,9 @@
 #include "worker/measure/reference.h"
 
 #include <algorithm>
+#include <atomic>
 
+#include "worker/device/parallel.h"
 #include "worker/measure/poison_leaks.h"
 
 namespace ksweep {
@@ -13,6 +15,15 @@ std::size_t poison_by_chance(const Tensor& tensor) {
   const std::size_t size = size_of(tensor.dtype);
   if (size == 8 || tensor.dtype == DType::bool_) return 0;
   return size == 4 ? tensor.elements() >> 20 : std::max(tensor.elements(), 4 / size) - 1;
+}
+
+bool has_nan(std::span<const double> values) {
+  std::atomic<bool> found = false;
+  for_each_piece(values.size(), [&](std::size_t first, std::size_t length) {
+    if (std::ranges::count_if(values.subspan(first, length), [](double value) { return std::isnan(value); }) > 0)
+      found = true;
+  });
+  return found;
 }
 
 // One run of an oracle or a check. Its launch has the case's tensors in their own dtypes.
@@ -61,7 +72,7 @@ class ReferenceRun {
     if (tensor.init.kind == InitKind::poison) {
       const DType dtype = widened(tensor.dtype);
       Pages poisoned(tensor.elements() * size_of(dtype));
-      fill_elements(poisoned.bytes(), size_of(dtype), poison_element(dtype, FillPattern::nan));
+      fill_with_poison(dtype, FillPattern::nan, poisoned.bytes());
       return poisoned;
     }
     if (const BufferImage* image = workspace_.find(tensor)) return widen(tensor.dtype, image->elements().bytes());
@@ -106,7 +117,7 @@ class ReferenceRun {
 
   void require_no_poison(const Tensor& tensor, const Pages& values) {
     const DType dtype = widened(tensor.dtype);
-    if (!is_float(dtype) && tensor.access != Access::out) return;
+    if (is_float(dtype) ? !has_nan(values.doubles()) : tensor.access != Access::out) return;
     const std::vector<Origin> origins = origins_of(dtype, FillPattern::nan, values.bytes());
     const std::size_t unwritten = std::ranges::count(origins, Origin::unwritten);
     if (!is_float(dtype) && unwritten <= poison_by_chance(tensor)) return;

@@ -2,9 +2,25 @@
 
 #include <algorithm>
 
+#include "worker/device/parallel.h"
 #include "worker/measure/variations.h"
 
 namespace ksweep {
+namespace {
+
+// The SHA-256 of up to 8 MiB. Of more, that of the hashes of its pieces, which all cores can work on.
+Digest tree_sha256(std::span<const std::byte> bytes) {
+  constexpr std::size_t kLeafBytes = std::size_t{8} << 20;
+  if (bytes.size() <= kLeafBytes) return sha256(bytes);
+  std::vector<Digest> leaves(pieces_in(bytes.size(), kLeafBytes));
+  for_each_piece(
+      bytes.size(),
+      [&](std::size_t first, std::size_t length) { leaves[first / kLeafBytes] = sha256(bytes.subspan(first, length)); },
+      kLeafBytes);
+  return sha256(std::as_bytes(std::span(leaves)));
+}
+
+}  // namespace
 
 std::vector<std::size_t> BufferPlan::add(std::span<const Tensor> tensors) {
   const auto buffer_of = [&](Entry entry) {
@@ -83,7 +99,7 @@ Digest Workspace::inputs_sha256(bool on_device) {
     const Tensor& tensor = images_[buffer].tensor();
     if (!tensor.is_input() || tensor.init.kind == InitKind::pointers) continue;
     by_name[tensor.name] =
-        sha256((on_device && tensor.access == Access::in ? read(buffer) : images_[buffer].elements()).bytes());
+        tree_sha256((on_device && tensor.access == Access::in ? read(buffer) : images_[buffer].elements()).bytes());
   }
   Hasher hasher;
   for (const auto& [name, digest] : by_name) hasher.update(digest.view());

@@ -3,7 +3,7 @@
 import functools
 import traceback
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
@@ -33,8 +33,9 @@ def _values(request: Json, arrays: dict[str, Any]) -> dict[str, Any]:
 
 def _load(request: Json, tensor: Json, suffix: str = "") -> Any:
     path = Path(request["arrays"], tensor["name"] + suffix)
-    if path.is_symlink():  # a large input, which the runner keeps; what the oracle changes stays its own
-        return np.asarray(np.memmap(path, TORCH_DTYPES[tensor["dtype"]], "c", shape=tuple(tensor["shape"])))
+    if path.is_symlink():  # a large tensor, in the runner's memory; what the oracle changes in an input stays its own
+        mode: Literal["c", "r+"] = "c" if tensor["access"] == "in" else "r+"
+        return np.asarray(np.memmap(path, TORCH_DTYPES[tensor["dtype"]], mode, shape=tuple(tensor["shape"])))
     return np.fromfile(path, TORCH_DTYPES[tensor["dtype"]]).reshape(tensor["shape"])
 
 
@@ -55,7 +56,9 @@ def oracle(request: Json) -> None:
             "it returned an array; an oracle writes its outputs in place, as in `y[...] = result`"
         )
     for tensor in _outputs(request):
-        arrays[tensor["name"]].tofile(Path(request["arrays"], tensor["name"]))
+        path = Path(request["arrays"], tensor["name"])
+        if not path.is_symlink():
+            arrays[tensor["name"]].tofile(path)
 
 
 def check(request: Json) -> str | None:
