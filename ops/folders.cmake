@@ -3,26 +3,33 @@
 # Compiles the target at that optimization level, in groups of files and with a precompiled header. Together these
 # decide how long a build takes:
 # - Level 2 is for code that goes through every element of a tensor. Level 0 takes half as long to compile, and is for
-#   code that only waits for people or other programs. Everything else has level 1, with little inlining.
+#   code that only waits for people or other programs. Everything else has level 1, with little inlining, or with
+#   some more in the folders that say PER_JOB, whose code runs for each pair of a plan and each job of a sweep.
 # - A group takes a third of the time that its files would take one by one, and is small enough that an edit rebuilds
 #   quickly. The private names of the files in one folder must therefore differ.
 function(compile_quickly target level)
   if(NOT CMAKE_BUILD_TYPE STREQUAL Release)
     set(level 0)
   endif()
-  if(NOT TARGET headers_O${level})
+  set(headers_level 1)  # level 2 can use them too
+  if(level EQUAL 0)
+    set(headers_level 0)
+  endif()
+  set(headers headers_O${headers_level})
+  if(NOT TARGET ${headers})
     file(CONFIGURE OUTPUT empty.cpp CONTENT "")
-    add_library(headers_O${level} OBJECT EXCLUDE_FROM_ALL ${CMAKE_CURRENT_BINARY_DIR}/empty.cpp)
-    target_compile_options(headers_O${level} PRIVATE -O${level})
-    target_link_libraries(headers_O${level} PRIVATE fmt::fmt nlohmann_json::nlohmann_json)
-    target_precompile_headers(headers_O${level} PRIVATE <cmath> <set> <common/base/process.h> <common/model/protocol.h>
-      $<$<NOT:$<STREQUAL:${level},2>>:<common/codec/json.h$<ANGLE-R>>)
+    add_library(${headers} OBJECT EXCLUDE_FROM_ALL ${CMAKE_CURRENT_BINARY_DIR}/empty.cpp)
+    target_compile_options(${headers} PRIVATE -O${headers_level})
+    target_link_libraries(${headers} PRIVATE fmt::fmt nlohmann_json::nlohmann_json)
+    target_precompile_headers(${headers} PRIVATE <cmath> <set> <common/base/process.h> <common/codec/json.h>
+      <common/model/protocol.h>)
   endif()
   target_compile_options(${target} PRIVATE -O${level})
   if(level EQUAL 1)
-    target_compile_options(${target} PRIVATE "$<$<CXX_COMPILER_ID:Clang>:SHELL:-mllvm -inline-threshold=75>")
+    set(threshold $<IF:$<BOOL:$<TARGET_PROPERTY:PER_JOB>>,75,25>)
+    target_compile_options(${target} PRIVATE "$<$<CXX_COMPILER_ID:Clang>:SHELL:-mllvm -inline-threshold=${threshold}>")
   endif()
-  target_precompile_headers(${target} REUSE_FROM headers_O${level})
+  target_precompile_headers(${target} REUSE_FROM ${headers})
 
   set(group 0)
   set(bytes 0)
@@ -43,7 +50,7 @@ endfunction()
 # Makes a folder the library ksweep_FOLDER. Its files may include those of the folders in USES, and of the folders that
 # those use; ops/check-includes refuses any other. LINKS are libraries from outside the project.
 function(folder_library folder)
-  cmake_parse_arguments(PARSE_ARGV 1 given "" OPTIMIZE "USES;LINKS")
+  cmake_parse_arguments(PARSE_ARGV 1 given PER_JOB OPTIMIZE "USES;LINKS")
   if(NOT DEFINED given_OPTIMIZE)
     set(given_OPTIMIZE 1)
   endif()
@@ -51,6 +58,7 @@ function(folder_library folder)
   add_library(ksweep_${folder} STATIC ${sources})
   list(TRANSFORM given_USES PREPEND ksweep_)
   target_link_libraries(ksweep_${folder} PUBLIC ${given_USES} PRIVATE ${given_LINKS})
+  set_target_properties(ksweep_${folder} PROPERTIES PER_JOB ${given_PER_JOB})
   compile_quickly(ksweep_${folder} ${given_OPTIMIZE})
   if(NOT given_OPTIMIZE STREQUAL 0)
     set_property(DIRECTORY APPEND PROPERTY OPTIMIZED_OBJECTS $<TARGET_OBJECTS:ksweep_${folder}>)

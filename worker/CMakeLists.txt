@@ -6,7 +6,7 @@ folder_library(compile USES gpu OPTIMIZE 0)
 folder_library(backends USES compile)
 folder_library(measure USES device stats LINKS PkgConfig::libxxhash OPTIMIZE 2)
 folder_library(jobs USES backends measure OPTIMIZE 0)
-folder_library(daemon USES host net)
+folder_library(daemon PER_JOB USES host net)
 
 target_include_directories(ksweep_gpu SYSTEM PUBLIC ${OPENCL_HEADERS})
 embed_files(ksweep_host worker_python ../common/python/*.py python/*.py)
