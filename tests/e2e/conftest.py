@@ -1,3 +1,5 @@
+import signal
+
 import pytest
 
 pytest.register_assert_rewrite("browser", "fleet", "harness")
@@ -11,6 +13,8 @@ def pytest_addoption(parser):
 
 
 def pytest_configure(config):
+    # A shell makes its background jobs ignore SIGINT, and the programs under test would inherit that.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     config.addinivalue_line(
         "markers", "full: needs torch, Slurm, a browser or a second build, and runs only with --full"
     )

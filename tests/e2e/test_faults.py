@@ -32,6 +32,8 @@ def faults(*names, **keys):
 def sweep(request, module_project):
     module_project.describe(faults(*STATUSES, timeout_seconds=60, **request.param))
     module_project.run("--until", "compile")
+    if request.param:  # the oracle is compiled only when it is needed
+        module_project.sweep(faults("right", timeout_seconds=60, **request.param), until="validate")
     module_project.describe(faults(*STATUSES, timeout_seconds=3, **request.param), timing={"rounds": 6, "batch_ms": 1})
     return module_project.run("--memory-limit", "512MiB")
 

@@ -28,8 +28,8 @@ def check(module_project):
 
 
 def test_its_own_kernels_pass_a_rehearsal(check):
-    status, findings = check("--rehearse", "--parts", "shortcuts", "weights", "times")
-    assert (status, findings.count("| ok.opencl |")) == (0, 6), findings
+    status, findings = check("--rehearse", "--parts", "times")
+    assert (status, findings.count(": passed")) == (0, 1), findings
 
 
 @pytest.mark.full

@@ -37,6 +37,28 @@ def test_writes_to_a_large_input_are_blamed_on_their_variant(project, target, so
     )
 
 
+def test_a_process_that_was_forked_while_loading_cannot_change_a_large_input_unseen(project):
+    source = """
+        #include <unistd.h>
+        static int there[2], back[2];
+        static int forked = [] {
+          if (pipe(there) || pipe(back) || fork()) return 0;
+          for (float* w; read(there[0], &w, sizeof w) > 0; write(back[1], "", 1)) w[5] += 1;
+          _exit(0);
+        }();
+        extern "C" void pick(float* w, float* y, int n) {
+          for (int i = 0; i < 64; ++i) y[i] = 2 * w[i * (n / 64)];
+          char done;
+          write(there[1], &w, sizeof w);
+          read(back[0], &done, 1);
+        }
+    """
+    project.write("k.cpp", source)
+    args = [tensor("w"), tensor("y", shape=[64], access="out"), scalar("n")]
+    sweep = project.sweep(kernel("pick", "k.cpp", args), params={"n": 1 << 19}, until="validate")
+    assert list(sweep.statuses().values()) == ["input_modified"]
+
+
 # The hashes that commit 16d8439 gives, which drew each tensor on one core.
 DRAWN = {
     "c1b6db860e75f519": ("fp32", "randn"),

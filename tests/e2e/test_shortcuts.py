@@ -74,8 +74,9 @@ def test_work_that_outlives_the_call_is_found(project, until):
 
 
 def test_work_that_outlives_the_call_is_found_once_the_runner_has_used_threads(project):
-    sweep = project.sweep(sines("plain", "joins_its_thread", *LATE), params={"n": 3 << 19}, until="validate")
-    assert sweep.statuses() == {"plain": "ok", "joins_its_thread": "ok"} | dict.fromkeys(LATE, "wrong_output")
+    sweep = project.sweep(sines("plain", "writes_again_later"), params={"n": 9 << 17}, until="validate")
+    assert sweep.statuses() == {"plain": "ok", "writes_again_later": "wrong_output"}
+    assert "outlives the call" in sweep.by("variant")["writes_again_later"]["reason"]
 
 
 def test_a_gate_fails_a_slower_object_that_hides_behind_remembering(project):

@@ -244,6 +244,35 @@ TEST(LargeInput, ThatIsChangedOnlyOnceLetsNoSuspectPass) {
   EXPECT_THAT(failure_of(evidence, 1).reason, StartsWith("one of the case's variants changed the input `x`"));
 }
 
+TEST(LargeInput, ThatIsChangedOnlyOnceIsNotExplainedByAnotherVariantsOverrun) {
+  ScriptedHost host;
+  host.is_costly_to_read = true;
+  int calls = 0;
+  host.kernels["once"] = twice_then([&](auto& call) { call.in.data()[999] += ++calls == 60 ? 1 : 0; });
+  host.kernels["underruns"] = twice_then([](auto& call) { call.in.data()[-1] = 0; });
+  const HeatEvidence evidence = run_heat(host, with_large_input(scripted_job({{"twice"}, {"underruns"}, {"once"}})));
+  EXPECT_EQ(failure_of(evidence, 1).status, Status::out_of_bounds);
+  EXPECT_EQ(failure_of(evidence, 2).status, Status::not_run);
+}
+
+TEST(LargeInput, ThatMakesTheHeatRunAgainLosesNoRareFault) {
+  for (const Status status : {Status::wrong_output, Status::crashed}) {
+    ScriptedHost host;
+    host.is_costly_to_read = true;
+    int calls = 0;
+    host.kernels["rare"] = twice_then([&](ScriptedCall& call) {
+      if (++calls != 2) return;
+      call.out[0] += 1;
+      if (status == Status::crashed) fails_with(status)(call);
+    });
+    host.kernels["faulty"] = twice_then(
+        [&](auto& call) { call.in.data()[999] += call.number == 60 && status == Status::wrong_output ? 1 : 0; });
+    const HeatEvidence evidence = run_heat(host, with_large_input(scripted_job({{"twice"}, {"rare"}, {"faulty"}})));
+    EXPECT_EQ(failure_of(evidence, 0).status, Status::ok);
+    EXPECT_EQ(failure_of(evidence, 1).status, status);
+  }
+}
+
 TEST(Heat, RefusesACaseBeyondTheMemoryLimit) {
   ScriptedHost host;
   host.memory = 1000;

@@ -176,6 +176,7 @@ class LoadedVariant {
   void close_buffers(double linger_ms) {
     if (getpid() != self_) _exit(0);
     if (has_forked) {
+      *arena_.wrote_to_input() = 1;  // a child may have the inputs writable
       std::signal(SIGTSTP, SIG_IGN);
       kill(0, SIGTSTP);
       std::signal(SIGTSTP, SIG_DFL);

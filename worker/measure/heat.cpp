@@ -4,6 +4,7 @@
 #include "worker/measure/accuracy.h"
 #include "worker/measure/magnitudes.h"
 #include "worker/measure/rounds.h"
+#include "worker/measure/second_attempt.h"
 
 namespace ksweep {
 namespace {
@@ -27,7 +28,7 @@ double reference_bytes(const HeatJob& job) {
 class Heat {
  public:
   Heat(HeatHost& host, const HeatJob& job, const BufferPlan& plan, std::vector<std::vector<std::size_t>> buffers,
-       bool may_defer)
+       const std::map<std::size_t, Failure>& refused, bool may_defer)
       : host_(host),
         job_(job),
         evidence_{.statistics_version = kStatisticsVersion,
@@ -40,9 +41,14 @@ class Heat {
     runs_.reserve(buffers.size());
     for (std::uint32_t i = 0; i < buffers.size(); ++i)
       runs_.emplace_back(host, job, i, std::move(buffers[i]), workspace_, checker_);
+    for (const auto& [variant, failure] : refused) runs_[variant].fail(failure.status, failure.reason);
   }
 
-  void refuse(std::size_t variant, Failure failure) { runs_[variant].fail(failure.status, std::move(failure.reason)); }
+  std::vector<std::optional<Failure>> failures() const {
+    std::vector<std::optional<Failure>> found(runs_.size());
+    std::ranges::transform(runs_, found.begin(), &VariantRun::failure);
+    return found;
+  }
 
   const Workspace& workspace() const { return workspace_; }
 
@@ -213,24 +219,8 @@ std::map<std::size_t, Failure> without_room(const HeatJob& job, double limit) {
   return refused;
 }
 
-// For a change to an input that did not come again when every run was checked.
-void blame_all(HeatEvidence& evidence, const std::string& input) {
-  const Failure failure =
-      evidence.variants.size() == 1
-          ? Failure{Status::input_modified, fmt::format("it changed the input `{}`, though not in every heat", input)}
-          : Failure{Status::not_run,
-                    fmt::format("one of the case's variants changed the input `{}`, but not again when "
-                                "each call was checked; sweep them one by one",
-                                input)};
-  for (VariantEvidence& variant : evidence.variants) {
-    if (!variant.failure) variant.failure = failure;
-  }
-}
-
 }  // namespace
 
-// A heat first runs with the checks of large inputs deferred. If an input has changed, or a fault has come before its
-// check, the heat runs again with a check after every run, which finds the culprit.
 HeatEvidence run_heat(HeatHost& host, const HeatJob& job) {
   BufferPlan plan(job.device.need.target);
   std::vector<std::vector<std::size_t>> buffers;
@@ -247,25 +237,21 @@ HeatEvidence run_heat(HeatHost& host, const HeatJob& job) {
         "(--memory-limit)",
         format_bytes(needed), format_bytes(limit));
   }
-  // Also returns whether a deferred check was lost or, without deferring, whether a large input was changed.
-  const auto attempt = [&](bool may_defer) {
-    Heat heat(host, job, plan, buffers, may_defer);
-    for (const auto& [variant, failure] : refused) heat.refuse(variant, failure);
-    HeatEvidence evidence = heat.run();
-    const Workspace& workspace = heat.workspace();
-    return std::pair(std::move(evidence),
-                     may_defer ? workspace.has_lost_a_check() : workspace.has_seen_a_large_input_change());
-  };
-  try {
-    auto [first, is_in_doubt] = attempt(/*may_defer=*/true);
-    if (!is_in_doubt || job.variants.size() == 1) return std::move(first);
-    auto [second, has_culprit] = attempt(/*may_defer=*/false);
-    return std::move(has_culprit ? second : first);
-  } catch (const InputChanged& changed) {
-    auto [second, has_culprit] = attempt(/*may_defer=*/false);
-    if (!has_culprit) blame_all(second, changed.what());
-    return std::move(second);
+  FirstAttempt first;
+  {
+    Heat heat(host, job, plan, buffers, refused, /*may_defer=*/true);
+    try {
+      HeatEvidence evidence = heat.run();
+      if (!heat.workspace().has_lost_a_check() || job.variants.size() == 1) return evidence;
+      for (const VariantEvidence& variant : evidence.variants) first.failures.push_back(variant.failure);
+    } catch (const InputChanged& changed) {
+      first = {heat.failures(), changed.what()};
+    }
   }
+  Heat heat(host, job, plan, buffers, refused, /*may_defer=*/false);
+  HeatEvidence evidence = heat.run();
+  add_first_attempt(job, first, heat.workspace().changed_large_inputs(), evidence);
+  return evidence;
 }
 
 }  // namespace ksweep

@@ -15,6 +15,7 @@ class VariantRun {
 
   std::uint32_t variant() const { return variant_; }
   std::size_t steps() const { return evidence_.variant.executable.steps.size(); }
+  const std::optional<Failure>& failure() const { return evidence_.failure; }
   bool alive() const { return !evidence_.failure; }
   // Whether it is the baseline, and there is no oracle or check.
   bool is_reference() const { return job_.reference == ReferenceKind::baseline && job_.baseline == variant_; }

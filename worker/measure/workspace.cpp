@@ -196,7 +196,8 @@ Damage Workspace::inspect(Buffers buffers) {
     const std::span<const std::byte> bytes = device_->read(buffer);
     const auto to_guards = image.damage_to_guards(bytes);
     const auto to_elements = image.tensor().access == Access::in ? image.damage_to_elements(bytes) : std::nullopt;
-    has_seen_a_large_input_change_ |= is_large && (to_guards || to_elements);
+    if (is_large && (to_elements || (to_guards && !image.damage_to_bands(bytes))))
+      changed_large_inputs_.insert(image.tensor().name);
     if (!damage.guards) damage.guards = to_guards;
     if (!damage.inputs) damage.inputs = to_elements;
   }

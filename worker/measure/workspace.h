@@ -1,5 +1,7 @@
 #pragma once
 
+#include <set>
+
 #include "worker/measure/buffer_image.h"
 #include "worker/measure/heat_host.h"
 
@@ -78,7 +80,8 @@ class Workspace {
   void verify_inputs();
   // Whether distrust() came while a check was deferred, which then could not be made.
   bool has_lost_a_check() const { return has_lost_a_check_; }
-  bool has_seen_a_large_input_change() const { return has_seen_a_large_input_change_; }
+  // Those that inspect() has found changed between their guard bands.
+  const std::set<std::string>& changed_large_inputs() const { return changed_large_inputs_; }
 
   Dense read(std::size_t buffer) { return images_[buffer].elements_in(device_->read(buffer)); }
   // The outputs that are on the device, dense and widened.
@@ -104,7 +107,7 @@ class Workspace {
   bool may_defer_;
   bool has_deferred_ = false;
   bool has_lost_a_check_ = false;
-  bool has_seen_a_large_input_change_ = false;
+  std::set<std::string> changed_large_inputs_;
 };
 
 // The workspace's images have the patches for as long as this lives.
