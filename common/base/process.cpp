@@ -247,10 +247,11 @@ void adopt_orphans() { prctl(PR_SET_CHILD_SUBREAPER, 1); }
 
 bool kill_listed_children(std::string_view list, std::span<const pid_t> spared) {
   bool found = false;
-  const char* end = list.data() + list.size();
+  const char* start = std::to_address(list.begin());
+  const char* end = start + list.size();
   pid_t pid = 0;
   // Each number is followed by a space; one without was cut short by the end of the buffer.
-  for (auto next = std::from_chars(list.data(), end, pid); next.ec == std::errc{} && next.ptr != end;
+  for (auto next = std::from_chars(start, end, pid); next.ec == std::errc{} && next.ptr != end;
        next = std::from_chars(next.ptr + 1, end, pid)) {
     const bool is_thread = tgkill(pid, pid, 0) != 0 && errno == ESRCH;
     if (is_thread || std::ranges::count(spared, pid) > 0) continue;

@@ -19,6 +19,9 @@ from typing import Any
 
 CHANNEL_FD = 3
 
+# OpenBLAS's idle threads otherwise spin for a tenth of a second after numpy is imported, and after each product.
+os.environ["OPENBLAS_THREAD_TIMEOUT"] = "12"
+
 
 def answer(tool: ModuleType, request: dict[str, Any]) -> Any:
     try:

@@ -48,8 +48,8 @@ double BufferPlan::bytes() const {
     if (entry.tensor.is_random())
       total += 3.0 * static_cast<double>(varied_elements(entry.tensor) * size_of(entry.tensor.dtype));
     // Dense copies, and at worst a guard of two words in every second place.
-    if (!entry.tensor.strides.empty())
-      total += 8.0 * static_cast<double>(entry.tensor.elements() + bytes / size_of(entry.tensor.dtype));
+    const std::size_t places = bytes / size_of(entry.tensor.dtype);
+    if (!entry.tensor.strides.empty()) total += 8.0 * static_cast<double>(entry.tensor.elements() + places);
   }
   return total;
 }
