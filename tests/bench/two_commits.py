@@ -25,7 +25,7 @@ import throughput
 from bench import HERE, print_table, timed
 from idle_fleet import IdleFleet
 
-REPEATS = 5
+REPEATS = 3
 REPORT_RESULTS = 100_000
 
 
@@ -78,16 +78,14 @@ def set_up(checkouts):
 
 
 def slowest_edit(checkout):
-    """Rebuilds everything after touching a source of each of the three objects that took longest to compile."""
+    """Rebuilds everything after touching a source of the object that took longest to compile."""
     folder = checkout / "build"
     entries = (line.split("\t") for line in (folder / ".ninja_log").read_text().splitlines()[1:])
     milliseconds = {name: int(end) - int(start) for start, end, _, name, _ in entries if name.endswith(".o")}
-    seconds = []
-    for name in sorted(milliseconds, key=milliseconds.get)[-3:]:
-        inputs = subprocess.check_output(["ninja", "-t", "deps", name], cwd=folder, text=True).split()
-        next(Path(path) for path in inputs if path.endswith(".cpp") and "/build/" not in path).touch()
-        seconds.append(timed(["ninja"], cwd=folder))
-    return max(seconds)
+    slowest = max(milliseconds, key=milliseconds.get)
+    inputs = subprocess.check_output(["ninja", "-t", "deps", slowest], cwd=folder, text=True).split()
+    next(Path(path) for path in inputs if path.endswith(".cpp") and "/build/" not in path).touch()
+    return timed(["ninja"], cwd=folder)
 
 
 def edit(checkouts):
