@@ -132,7 +132,7 @@ def objects(checkouts):
     seconds, hashes = [], []
     for checkout in checkouts:
         with tempfile.TemporaryDirectory() as folder:
-            command = [checkout / "build/bin/ksweep", "run", checkouts[-1] / "configs/gpt-oss.yaml"]
+            command = [checkout / "build/bin/ksweep", "run", checkouts[0] / "configs/gpt-oss.yaml"]
             seconds.append(timed([*command, "--state=state", "--out=report"], cwd=folder))
             results = json.loads(Path(folder, "report/report.json").read_text())["results"]
             hashes.append([result["code_object_sha256"] for result in results])
