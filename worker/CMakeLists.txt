@@ -1,7 +1,7 @@
 folder_library(host USES helper LINKS ${CMAKE_DL_LIBS} OPTIMIZE 0)
 folder_library(objects USES codec LINKS PkgConfig::libelf OPTIMIZE 0)
 folder_library(device USES codec)
-folder_library(gpu USES device host objects)
+folder_library(gpu USES device host objects OPTIMIZE 0)
 folder_library(compile USES gpu OPTIMIZE 0)
 folder_library(backends USES compile)
 folder_library(measure USES device stats LINKS PkgConfig::libxxhash OPTIMIZE 2)
