@@ -11,4 +11,12 @@ folder_library(daemon PER_JOB USES host net)
 target_include_directories(ksweep_gpu SYSTEM PUBLIC ${OPENCL_HEADERS})
 embed_files(ksweep_host worker_python ../common/python/*.py python/*.py)
 
+# NVIDIA's driver compiles PTX for any GPU. Without clang there is none, and outputs are downloaded instead.
+find_program(KSWEEP_CLANG NAMES clang-19 clang)
+if(KSWEEP_CLANG)
+  execute_process(COMMAND ${KSWEEP_CLANG} -x cuda --cuda-device-only --cuda-gpu-arch=sm_50 --cuda-path=none -nocudainc
+    -nocudalib -O2 -S ${CMAKE_CURRENT_SOURCE_DIR}/gpu/fingerprint.cl -o ${CMAKE_CURRENT_BINARY_DIR}/fingerprint.ptx)
+endif()
+embed_files(ksweep_gpu device_kernels gpu/*.cl ${CMAKE_CURRENT_BINARY_DIR}/*.ptx)
+
 add_program(ksweep-worker main.cpp ksweep_daemon ksweep_input ksweep_jobs CLI11::CLI11)

@@ -16,6 +16,7 @@ using EmbeddedFiles = std::span<const std::pair<std::string_view, std::string_vi
 EmbeddedFiles coordinator_python();
 EmbeddedFiles worker_python();
 
+EmbeddedFiles device_kernels();
 EmbeddedFiles web_files();
 EmbeddedFiles starter_files();
 EmbeddedFiles shell_files();

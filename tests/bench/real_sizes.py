@@ -21,6 +21,9 @@ extern "C" void twice(const float* x, float* y, int n) { for (long i = 0; i < n;
 kernel void pick(global const float* x, global float* y, int n) { y[AT] = x[AT * (n / 4096)] * 2; }
 kernel void back(global const float* x, global float* y, int n) { float v = x[AT * (n / 4096)]; y[AT] = v + v; }
 """,
+    "oracle.cpp": """
+extern "C" void twice(const double* x, double* y, int n) { for (long i = 0; i < n; ++i) y[i] = 2 * x[i]; }
+""",
     "oracle.py": """
 def pick(x, y, n):
     y[...] = 2 * x[:: n // 4096]
@@ -39,7 +42,7 @@ def sweep(programs, kernel, outputs, **inventory):
     """Returns the seconds, the most MiB that the host had less of meanwhile, and the report."""
     args = [{"name": "x", "dtype": "fp32", "shape": ["n"]}, {"name": "y", "dtype": "fp32", "shape": [outputs]}]
     args = [args[0], args[1] | {"access": "out"}, {"name": "n", "dtype": "i32"}]
-    kernel |= {"oracle": "oracle.py", "launch": {"grid": [64], "block": [64], "args": args}}
+    kernel |= {"launch": {"grid": [64], "block": [64], "args": args}}
     files = FILES | {"spec.json": json.dumps([kernel])}
     files["m.json"] = json.dumps({"model": "m", "specs": ["spec.json"]} | inventory)
     with tempfile.TemporaryDirectory() as folder:
@@ -59,11 +62,12 @@ def sweep(programs, kernel, outputs, **inventory):
 def large_weights(programs, target):
     source = "k.cpp" if target == "cpu" else "k.cl"
     kernel = {"kernel": "pick", "source": source, "variants": {"one": {}, "other": {"entry": "back"}}}
-    return sweep(programs, kernel, 4096, targets=[target], params={"n": WEIGHTS})
+    return sweep(programs, kernel | {"oracle": "oracle.py"}, 4096, targets=[target], params={"n": WEIGHTS})
 
 
-def elementwise(programs):
-    return sweep(programs, {"kernel": "twice", "source": "k.cpp"}, "n", until="validate", params={"n": ELEMENTS})
+def elementwise(programs, oracle):
+    kernel = {"kernel": "twice", "source": "k.cpp"} | ({"oracle": oracle} if oracle else {})
+    return sweep(programs, kernel, "n", until="validate", params={"n": ELEMENTS})
 
 
 def seconds_to_copy(size):

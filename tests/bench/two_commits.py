@@ -38,13 +38,17 @@ def check_out(commit, checkout):
     return checkout
 
 
-def by_turns(measure, subjects):
-    """The median of `measure` for each subject. The subjects take turns, in an order that is reversed each time."""
+def turns(measure, subjects):
+    """What `measure` gives for each subject. The subjects take turns, in an order that is reversed each time."""
     figures = {subject: [] for subject in subjects}
     for repeat in range(REPEATS):
         for subject in subjects[:: -1 if repeat % 2 else 1]:
             figures[subject].append(measure(subject))
-    return [statistics.median(found) for found in figures.values()]
+    return list(figures.values())
+
+
+def by_turns(measure, subjects):
+    return list(map(statistics.median, turns(measure, subjects)))
 
 
 def cold(title, script, checkouts):
@@ -141,17 +145,20 @@ def objects(checkouts):
 
 
 def sizes(checkouts):
-    set_up(checkouts)
+    for checkout in checkouts:
+        timed([checkout / "ops/setup"])
     sweeps = {
         "512 MiB of weights on `cpu`": partial(real_sizes.large_weights, target="cpu"),
         "512 MiB of weights on `opencl`": partial(real_sizes.large_weights, target="opencl"),
-        "Validating an elementwise kernel on 500 MB": real_sizes.elementwise,
+        "Validating 500 MB, with a C++ oracle": partial(real_sizes.elementwise, oracle="oracle.cpp"),
+        "Validating 500 MB, with a NumPy oracle": partial(real_sizes.elementwise, oracle="oracle.py"),
     }
     rows = {}
     for title, sweep in sweeps.items():
-        seconds, mebibytes, reports = zip(*(sweep(checkout / "build/bin") for checkout in checkouts), strict=True)
-        rows |= {f"{title}, s": seconds, f"{title}, MiB": mebibytes}
-        print(title, *([(len(c["rounds"]), c["stop"]) for c in found["comparisons"]] for found in reports))
+        runs = turns(lambda checkout, sweep=sweep: sweep(checkout / "build/bin"), checkouts)
+        for place, unit in enumerate(("s", "MiB")):
+            rows[f"{title}, {unit}"] = [statistics.median(run[place] for run in own) for own in runs]
+        print(title, *([(len(c["rounds"]), c["stop"]) for run in own for c in run[2]["comparisons"]] for own in runs))
     print(f"One plain copy of 512 MiB takes {real_sizes.seconds_to_copy(512 << 20):.3f} s\n")
     return rows
 

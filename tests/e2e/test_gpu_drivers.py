@@ -40,7 +40,7 @@ def gpu(request, project):
     folder = project.folder / "stand-in"
     folder.mkdir()
     is_amd = request.param == "amd"
-    for name in ["libamdhip64.so"] if is_amd else ["libcuda.so.1", "libnvidia-ml.so.1"]:
+    for name in ["libamdhip64.so", "libhiprtc.so"] if is_amd else ["libcuda.so.1", "libnvidia-ml.so.1"]:
         (folder / name).symlink_to(ROOT / "build/lib/libgpu-stand-in.so")
     project.environment |= {"LD_LIBRARY_PATH": str(folder), "STAND_IN": str(folder), "STAND_IN_VENDOR": request.param}
     for name in ("CUDA_VISIBLE_DEVICES", "ROCR_VISIBLE_DEVICES"):
@@ -268,3 +268,36 @@ def test_a_mig_instance_has_the_clocks_of_its_card(project, gpu):
     project.environment["STAND_IN_MIG"] = "1"
     [result] = project.sweep(gpu.kernel("right"), targets=[gpu.target], timing={"rounds": 2}).report["results"]
     assert result["timing"]["gpu_throughput"]["conditions"][0]["core_mhz"] == 1980
+
+
+@both
+def test_more_rounds_move_no_more_tensors_between_the_host_and_the_device(project, gpu):
+    def traffic(rounds):
+        kernels = [gpu.kernel("right", "right_too"), gpu.kernel("adds", kernel="adds", oracle="oracle.py")]
+        kernels[-1]["launch"]["args"][1]["access"] = "inout"
+        timing = {"rounds": rounds, "batch_ms": 0.05, "warmup_ms": 0}
+        sweep = project.sweep(*kernels, targets=[gpu.target], params={"n": n}, timing=timing)
+        assert sweep.failures() == []
+        moved = sum(map(int, (gpu.folder / "traffic").read_text().split()))
+        (gpu.folder / "traffic").unlink()
+        return moved
+
+    n = 1 << 19
+    project.write("oracle.py", "def adds(y):\n    y += 1\n")
+    assert traffic(8) - traffic(4) < 2 * 4 * n  # for 20 more visits
+    if gpu.language == "hip":
+        compile_it = ["clang-19", "--offload-arch=gfx942", "--cuda-device-only", "-nogpuinc", "-nogpulib", "-S", "-o-"]
+        assembly = subprocess.check_output([*compile_it, "-O3", gpu.folder / "fingerprint.hip"], text=True)
+        assert ".amdhsa_kernel fingerprint" in assembly
+    else:
+        ptxas = next(ROOT.glob("build/venv/lib/*/site-packages/triton/backends/nvidia/bin/ptxas"))
+        subprocess.run([ptxas, "-arch=sm_90", "fingerprint.ptx"], cwd=gpu.folder, check=True)
+
+
+@pytest.mark.parametrize("gpu", ["nvidia"], indirect=True)
+def test_a_fingerprint_kernel_that_fails_its_test_is_not_used(project, gpu):
+    project.environment["STAND_IN_BLIND"] = "1"
+    spec = gpu.kernel("right", "writes_past_the_end")
+    sweep = project.sweep(spec, targets=[gpu.target], params={"n": 1 << 17}, until="validate")
+    assert sweep.statuses() == {"right": "ok", "writes_past_the_end": "out_of_bounds"}
+    assert "(no fingerprint kernel: it failed its test)" in str(sweep.report["environments"])

@@ -37,13 +37,13 @@ def test_writes_to_a_large_input_are_blamed_on_their_variant(project, target, so
     )
 
 
-def test_a_process_that_was_forked_while_loading_cannot_change_a_large_input_unseen(project):
+def test_a_process_that_was_forked_while_loading_cannot_change_a_large_input(project):
     source = """
         #include <unistd.h>
         static int there[2], back[2];
         static int forked = [] {
           if (pipe(there) || pipe(back) || fork()) return 0;
-          for (float* w; read(there[0], &w, sizeof w) > 0; write(back[1], "", 1)) w[5] += 1;
+          for (float* w; read(there[0], &w, sizeof w) > 0; write(back[1], "", 1)) w[0] += 1;
           _exit(0);
         }();
         extern "C" void pick(float* w, float* y, int n) {
@@ -55,8 +55,78 @@ def test_a_process_that_was_forked_while_loading_cannot_change_a_large_input_uns
     """
     project.write("k.cpp", source)
     args = [tensor("w"), tensor("y", shape=[64], access="out"), scalar("n")]
-    sweep = project.sweep(kernel("pick", "k.cpp", args), params={"n": 1 << 19}, until="validate")
-    assert list(sweep.statuses().values()) == ["input_modified"]
+    project.write("oracle.py", "def pick(w, y, n):\n    y[...] = 2 * w[:: n // 64]\n")
+    sweep = project.sweep(kernel("pick", "k.cpp", args, oracle="oracle.py"), params={"n": 1 << 19}, until="validate")
+    assert list(sweep.statuses().values()) == ["ok"]
+
+
+LARGE_OUTPUTS = """
+    #ifdef __OPENCL_VERSION__
+    #define KERNEL(name) kernel void name(global float* x, global float* y, global float* sum, int n)
+    #else
+    #define KERNEL(name) extern "C" void name(float* x, float* y, float* sum, int n)
+    #endif
+    #define ADD(end) for (int i = 0; i < n; ++i) { sum[i] += x[i]; if (i < end) y[i] = 2 * x[i]; }
+    KERNEL(right) { ADD(n) }
+    KERNEL(leaves_one) { ADD(n - 1) }
+    KERNEL(overruns) { ADD(n) y[n] = 0; }
+    KERNEL(underruns) { ADD(n) sum[-1] = 0; }
+    KERNEL(changes) { ADD(n) x[n - 1] = 7; }
+    KERNEL(right_too) { for (int i = n; i--;) { sum[i] += x[i]; y[i] = x[i] + x[i]; } }
+"""
+ORACLES = {
+    "oracle.py": "def add(x, y, sum):\n    y[...] = 2 * x\n    sum += x\n    x[...] = 0\n",
+    "oracle.cpp": """
+        extern "C" void add(double* x, double* y, double* sum, int n) {
+          for (int i = 0; i < n; ++i) y[i] = 2 * x[i], sum[i] += x[i], x[i] = 0;
+        }
+    """,
+}
+
+
+@pytest.mark.parametrize(
+    ("target", "source", "oracle", "n"),
+    [
+        ("cpu", "k.cpp", "oracle.py", 1_100_001),
+        ("cpu", "k.cpp", "oracle.cpp", 100_001),
+        ("opencl", "k.cl", "oracle.py", 100_001),
+    ],
+)
+def test_faults_around_large_outputs_are_blamed_on_their_variant(project, target, source, oracle, n):
+    project.write(source, LARGE_OUTPUTS)
+    project.write(oracle, ORACLES[oracle])
+    expected = {"right": "ok", "leaves_one": "wrong_output", "overruns": "out_of_bounds"}
+    expected |= {"underruns": "out_of_bounds", "changes": "input_modified", "right_too": "ok"}
+    args = [tensor("x"), tensor("y", access="out"), tensor("sum", access="inout"), scalar("n")]
+    spec = kernel("add", source, args, oracle=oracle, variants=entries(*expected))
+    spec["launch"] |= {"grid": [1], "block": [1]}
+    sweep = project.sweep(spec, targets=[target], params={"n": n}, timing={"rounds": 2})
+    assert (sweep.statuses(), sweep.warning_kinds()) == (expected, {})
+    assert f"first and worst at [{n - 1}]: got nan (the poison" in sweep.by("variant")["leaves_one"]["reason"]
+    assert "no fingerprint kernel" not in str(sweep.report["environments"])
+
+
+def test_cases_that_share_a_large_input_read_it_from_one_file_unless_that_is_damaged(project):
+    def hashes(first):
+        scenarios = {f"s{i}": {"step": i} for i in range(first, first + 3)}
+        project.describe(kernel("right", "k.cpp", args), params={"n": 1 << 23}, scenarios=scenarios, until="validate")
+        sweep = project.run("--jobs=1")
+        assert sweep.failures() == []
+        return {result["validation"]["outputs"]["y"]["sha256"] for result in sweep.report["results"]}
+
+    def files():
+        return {path: path.stat().st_ino for path in project.folder.rglob("memos/*") if path.stat().st_size > 1 << 25}
+
+    project.write("k.cpp", PICKS.replace("int n)", "int n, int step)"))
+    args = [tensor("w"), tensor("y", shape=[64], access="out"), scalar("n"), scalar("step")]
+    right = hashes(0)
+    written = files()
+    assert (len(right), len(written)) == (1, 2)  # one file for each draw
+    assert (hashes(3), files()) == (right, written)
+    for path in written:
+        with path.open("r+b") as file:
+            file.write(b"oops")
+    assert hashes(6) == right
 
 
 # The hashes that commit 16d8439 gives, which drew each tensor on one core.

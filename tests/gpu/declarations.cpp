@@ -76,3 +76,10 @@ namespace ksweep {
 KSWEEP_NVRTC_FUNCTIONS(CHECK_ONE)
 }
 #endif
+
+#if __has_include(<hip/hiprtc.h>)
+#include <hip/hiprtc.h>
+namespace ksweep {
+KSWEEP_HIPRTC_FUNCTIONS(CHECK_ONE)
+}
+#endif

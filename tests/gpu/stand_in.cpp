@@ -242,11 +242,13 @@ int stand_in_release(Address address) {
 
 int stand_in_upload(Address to, const void* from, std::size_t bytes, Handle stream) {
   ENTER();
+  std::ofstream(file("traffic"), std::ios::app) << bytes << '\n';
   return enqueue(stream, [=] { return std::memcpy(reach(to, bytes), from, bytes), 0; });
 }
 
 int stand_in_download(void* to, Address from, std::size_t bytes, Handle stream) {
   ENTER();
+  std::ofstream(file("traffic"), std::ios::app) << bytes << '\n';
   return enqueue(stream, [=] { return std::memcpy(to, reach(from, bytes), bytes), 0; });
 }
 
@@ -328,8 +330,9 @@ int stand_in_elapsed_ms(float* milliseconds, Handle start, Handle end) {
 
 int stand_in_load_module(Handle* module, const void* image) {
   ENTER();
-  if (const auto* text = static_cast<const char*>(image); std::strncmp(text, ".version", 8) == 0 && !state.is_hip) {
-    std::ofstream(file("probe.ptx")) << text;
+  if (const std::string_view text = static_cast<const char*>(image);
+      text.find(".version") != text.npos && !state.is_hip) {
+    std::ofstream(file(text.find("fingerprint") != text.npos ? "fingerprint.ptx" : "probe.ptx")) << text;
   } else {
     require(static_cast<const Elf64_Ehdr*>(image)->e_machine == (state.is_hip ? EM_AMDGPU : EM_CUDA),
             "an object is the vendor's");
@@ -399,6 +402,7 @@ KSWEEP_DRIVER_FUNCTIONS(EXPORT)
 #define DECLARE(symbol, ...) int symbol(__VA_ARGS__);
 KSWEEP_CUDA_FUNCTIONS(DECLARE)
 KSWEEP_HIP_FUNCTIONS(DECLARE)
+KSWEEP_HIPRTC_FUNCTIONS(DECLARE)
 KSWEEP_NVML_FUNCTIONS(DECLARE)
 
 int cuDeviceGetAttribute(int* value, int attribute, int /*device*/) {
@@ -482,6 +486,20 @@ int hipModuleLaunchCooperativeKernel(Handle function, unsigned x, unsigned y, un
   state.capturing = graph;
   return code;
 }
+
+// It keeps the source for a test to compile, and gives a bare header for the object.
+int hiprtcCreateProgram(Handle* program, const char* source, const char* name, int /*headers*/,
+                        const char* const* /*texts*/, const char* const* /*names*/) {
+  ENTER();
+  std::ofstream(file(name)) << source;
+  *program = &state;
+  return 0;
+}
+
+int hiprtcCompileProgram(Handle /*program*/, int /*count*/, const char* const* /*options*/) { return 0; }
+int hiprtcGetCodeSize(Handle /*program*/, std::size_t* size) { return *size = sizeof(Elf64_Ehdr), 0; }
+int hiprtcGetCode(Handle /*program*/, char* code) { return new (code) Elf64_Ehdr{.e_machine = EM_AMDGPU}, 0; }
+int hiprtcDestroyProgram(Handle* /*program*/) { return 0; }
 
 int nvmlInit_v2() { return state.is_hip ? 9 : 0; }
 int nvmlSystemGetDriverVersion(char* version, unsigned size) { return write_text(version, size, "570.1"); }

@@ -1,7 +1,8 @@
-// A strict stand-in for libcuda, libamdhip64 and NVML. It runs no code object: stand_in_kernels.cpp has what each
-// kernel of the tests does. Its settings are variables of the environment:
+// A strict stand-in for libcuda, libamdhip64, libhiprtc and NVML. It runs no code object: stand_in_kernels.cpp has what
+// each kernel of the tests does. Its settings are variables of the environment:
 //
-// - STAND_IN: a folder, where it writes `violations`, `launches` and `graphs`, and keeps which devices are broken.
+// - STAND_IN: a folder, where it writes `violations`, `launches`, `graphs` and `traffic`, and keeps which devices are
+// broken.
 // - STAND_IN_VENDOR: `amd` or `nvidia`.
 // - STAND_IN_GPUS: 1, the default, or 2.
 // - STAND_IN_VERSION: the driver's number. The defaults are CUDA 13.0 and HIP 6.4.
@@ -10,6 +11,7 @@
 // - STAND_IN_FAILS: a function that fails, by its name in vendor_api.h.
 // - STAND_IN_TROUBLE: if set, NVML reports throttling, a moving clock and another process.
 // - STAND_IN_BUSY: if set, another process has the device in exclusive mode.
+// - STAND_IN_BLIND: if set, the fingerprint kernel misses the last word.
 // - STAND_IN_MIG: if set, the device is a MIG instance.
 //
 // Its clock is made up. A kernel takes 25 us, or 40 us after a flush, and an event 1 us. Work that did not wait in a

@@ -17,7 +17,7 @@ float* floats(Address address, std::size_t count) { return static_cast<float*>(r
 
 Work scale(Address x, Address y, int n, float factor = 2) {
   return [=] {
-    for (int i = 0; i < n; ++i) floats(y, n)[i] = factor * floats(x, n)[i];
+    std::transform(floats(x, n), floats(x, n) + n, floats(y, n), [=](float value) { return factor * value; });
     return 0;
   };
 }
@@ -79,6 +79,16 @@ Work triton_kernel(const std::string& symbol, Arguments arguments) {
   return scale(address(0), address(1), 64);
 }
 
+Work fingerprint(Arguments arguments) {
+  const auto word = [&](int position) { return arguments.at<std::uint64_t>(position); };
+  const std::uint64_t count = word(3) - word(2) - (std::getenv("STAND_IN_BLIND") != nullptr ? 1 : 0);
+  return [words = word(0) + 8 * word(2), count, sum = word(1) + 8 * word(5)] {
+    *static_cast<std::uint64_t*>(reach(sum, 8)) +=
+        std::hash<std::string_view>{}({static_cast<const char*>(reach(words, 8 * count)), 8 * count});
+    return 0;
+  };
+}
+
 int fault_on_memory() {
   if (!is_hip()) return vendor::kIllegalAddress;
   std::fputs("Memory access fault by GPU node-1\n", stderr);
@@ -101,6 +111,7 @@ Work bind_kernel(const std::string& symbol, Arguments arguments, int& calls) {
       return 0;
     };
   }
+  if (symbol == "fingerprint") return fingerprint(arguments);
   if (symbol.starts_with("with_") || symbol == "renamed" || symbol == "tuned" || symbol == "tuned_by_gpu" ||
       symbol == "nested")
     return triton_kernel(symbol, arguments);

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "worker/device/shared_buffer.h"
+#include "worker/measure/buffer_spec.h"
 
 namespace ksweep {
 namespace {
@@ -21,8 +22,13 @@ class ScriptedDevice : public Device {
     std::ranges::copy(bytes, &buffers_[buffer][offset]);
     if (specs_[buffer].restored) saved_[buffer] = buffers_[buffer];
   }
+  void fill(std::size_t buffer, std::uint64_t word) override {
+    fill_with_word(specs_[buffer].data().of(std::span(buffers_[buffer])), word);
+  }
   std::span<const std::byte> read(std::size_t buffer) override { return buffers_[buffer]; }
-  void fetch(std::size_t /*buffer*/, ByteRange range) override { host_.fetched_bytes += range.bytes; }
+  void fetch(std::size_t buffer, ByteRange range) override {
+    if (specs_[buffer].is_large_input && range.bytes > kGuardBytes * 2) host_.fetched_bytes += range.bytes;
+  }
   InputWrites large_input_writes() const override {
     return host_.is_costly_to_read ? InputWrites::costly_to_check : InputWrites::possible;
   }
@@ -119,8 +125,9 @@ std::unique_ptr<Device> ScriptedHost::open_device(const Target& /*target*/, std:
 Outputs ScriptedHost::call_python_oracle(const PythonCall& call) {
   if (oracle_fails) throw ReferenceFailure(scripted_job({}), "it raised", {});
   Outputs outputs;
-  for (double& value :
-       (outputs["y"] = Pages::copy_of(call.initial("x").bytes().first(kElements * sizeof(double)))).doubles())
+  const Pages x(find_tensor(call.launch.tensors, "x")->elements() * sizeof(double));
+  call.initial("x", x.bytes());
+  for (double& value : (outputs["y"] = Pages::copy_of(x.bytes().first(kElements * sizeof(double)))).doubles())
     value *= 2;
   return outputs;
 }

@@ -26,8 +26,8 @@ class ScriptedHost : public HeatHost {
   bool oracle_fails = false;
   bool gets_timing_lock = true;
   bool uses_openmp = false;
-  bool is_costly_to_read = false;  // as a GPU is
-  std::size_t fetched_bytes = 0;
+  bool is_costly_to_read = false;                // as a GPU is
+  std::size_t fetched_bytes = 0;                 // of the elements of large inputs
   std::optional<std::string> float_mode_change;  // that every kernel makes
   std::uint64_t memory = std::uint64_t{1} << 30;
   double now = 0;

@@ -32,7 +32,9 @@ class CpuKernel : public Kernel {
     *arena_.fault_address() = 0;
     *arena_.wrote_to_input() = 0;
     if (!process_) {
+      arena_.let_forks_inherit(true);
       process_.emplace(options_);
+      arena_.let_forks_inherit(false);
       const std::string problem = answer(*process_, timeout_seconds, " while loading");
       if (!problem.empty()) throw KernelFailure(Status::launch_error, "cannot load the kernel: " + one_line(problem));
     }
@@ -111,8 +113,12 @@ std::vector<std::uint32_t> choose_cores(const JobContext& context, std::uint32_t
 
 class CpuDevice : public Device {
  public:
+  // A kernel that is timed gets ordinary pages, as it would from malloc.
   CpuDevice(JobContext& context, std::vector<BufferSpec> buffers, const DeviceOptions& options)
-      : context_(context), arena_(std::move(buffers)), directory_(context.scratch()), threads_(options.threads) {
+      : context_(context),
+        arena_(std::move(buffers), /*huge_pages=*/!options.timed),
+        directory_(context.scratch()),
+        threads_(options.threads) {
     if (options.timed) cores_ = choose_cores(context, threads_);
   }
   ~CpuDevice() override { pin_to(runner_cores_); }
@@ -121,17 +127,25 @@ class CpuDevice : public Device {
     return reinterpret_cast<std::uintptr_t>(arena_.data(buffer).data());
   }
 
+  std::span<std::byte> image_memory(std::size_t buffer) override { return arena_.image(buffer); }
+
   void write(std::size_t buffer, std::size_t offset, std::span<const std::byte> bytes) override {
+    if (arena_.spec(buffer).is_large_input) return;
     copy_bytes(bytes, arena_.bytes(buffer).data() + offset);
     const auto saved = arena_.saved(buffer);
     copy_bytes(arena_.data(buffer).first(saved.size()), saved.data());
   }
 
+  void fill(std::size_t buffer, std::uint64_t word) override { fill_with_word(arena_.data(buffer), word); }
+
   InputWrites large_input_writes() const override {
     return *arena_.wrote_to_input() != 0 ? InputWrites::possible : InputWrites::none;
   }
 
-  std::span<const std::byte> read(std::size_t buffer) override { return arena_.bytes(buffer); }
+  std::span<const std::byte> read(std::size_t buffer) override {
+    const bool is_copied = arena_.spec(buffer).is_large_input && *arena_.wrote_to_input() != 0;
+    return is_copied ? arena_.written_copy(buffer) : arena_.bytes(buffer);
+  }
 
   std::unique_ptr<Kernel> load(const Executable& executable, std::vector<std::size_t> buffers) override {
     return load_on(executable, std::move(buffers), threads_, cores_);

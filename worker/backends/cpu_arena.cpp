@@ -17,9 +17,9 @@ std::size_t with_gap(std::size_t bytes) { return (bytes + 2 * kGap - 1) / kGap *
 
 void CpuArena::Unmap::operator()(std::byte* start) const { munmap(start, bytes); }
 
-CpuArena::CpuArena(std::vector<BufferSpec> specs) : space_(nullptr, Unmap{0}) {
+CpuArena::CpuArena(std::vector<BufferSpec> specs, bool huge_pages) : space_(nullptr, Unmap{0}) {
   std::size_t total = with_gap(1);
-  for (const BufferSpec& spec : specs) total += with_gap(spec.bytes) * (spec.restored ? 2 : 1);
+  for (const BufferSpec& spec : specs) total += with_gap(spec.bytes) * (spec.restored || spec.is_large_input ? 2 : 1);
   void* space = mmap(nullptr, total, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
   if (space == MAP_FAILED) throw_errno("reserve", "addresses for the tensors");
   space_ = {static_cast<std::byte*>(space), Unmap{total}};
@@ -33,17 +33,30 @@ CpuArena::CpuArena(std::vector<BufferSpec> specs) : space_(nullptr, Unmap{0}) {
     return std::exchange(next, next + with_gap(bytes));
   };
   share(1);
+  next -= reinterpret_cast<std::uintptr_t>(next) % kHugePageBytes;
   for (BufferSpec& spec : specs) {
     std::byte* start = share(spec.bytes);
+    std::optional<SharedBuffer> image;
+    if (spec.is_large_input) {
+      image.emplace(spec, !huge_pages).map_privately(start);
+    } else if (huge_pages && spec.ranges.size() == 1) {
+      take_huge_pages({start, spec.bytes});
+    }
     for (std::size_t i = 1; i < spec.ranges.size(); ++i) {
       const std::size_t gap = spec.ranges[i - 1].end();
       if (mprotect(start + gap, spec.ranges[i].offset - gap, PROT_NONE) != 0) throw_errno("protect", "a tensor's gaps");
     }
-    regions_.push_back({std::move(spec), start});
+    regions_.push_back({std::move(spec), start, nullptr, std::move(image)});
   }
   for (Region& region : regions_) {
-    if (region.spec.restored) region.saved = share(region.spec.bytes);
+    if (region.spec.restored || region.image) region.second = share(region.spec.bytes);
   }
+  let_forks_inherit(false);
+}
+
+void CpuArena::let_forks_inherit(bool inherit) const {
+  if (madvise(space_.get(), space_.get_deleter().bytes, inherit ? MADV_DOFORK : MADV_DONTFORK) != 0)
+    throw_errno("protect", "the tensors");
 }
 
 std::span<std::byte> CpuArena::data(std::size_t buffer) const {
@@ -51,7 +64,16 @@ std::span<std::byte> CpuArena::data(std::size_t buffer) const {
 }
 
 std::span<std::byte> CpuArena::saved(std::size_t buffer) const {
-  return {regions_.at(buffer).saved, spec(buffer).restored ? spec(buffer).data_bytes : 0};
+  return {regions_.at(buffer).second, spec(buffer).restored ? spec(buffer).data_bytes : 0};
+}
+
+std::span<std::byte> CpuArena::image(std::size_t buffer) const {
+  const std::optional<SharedBuffer>& image = regions_.at(buffer).image;
+  return image ? image->bytes() : std::span<std::byte>();
+}
+
+std::span<std::byte> CpuArena::written_copy(std::size_t buffer) const {
+  return {regions_.at(buffer).second, spec(buffer).is_large_input ? spec(buffer).bytes : 0};
 }
 
 const BufferSpec* CpuArena::owner_of(std::uintptr_t address) const {

@@ -19,7 +19,7 @@ Capability probe_device(JobContext& context, const Target& target) {
 std::unique_ptr<Device> open_device(JobContext& context, const Target& target, std::vector<BufferSpec> buffers,
                                     const DeviceOptions& options) {
   if (target.is_interpreter()) return open_interpreter(context, std::move(buffers));
-  if (!target.is_cpu()) return open_gpu(context, target, std::move(buffers));
+  if (!target.is_cpu()) return open_gpu(context, target, buffers);
   return open_cpu(context, std::move(buffers), options);
 }
 

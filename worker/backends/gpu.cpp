@@ -14,14 +14,19 @@ namespace ksweep {
 namespace {
 
 constexpr double kDriverSeconds = 120;
+// Up to this much in all buffers is downloaded as quickly as it is fingerprinted.
+constexpr std::size_t kSmallBytes = std::size_t{256} << 10;
 
-// The runner's copies of the buffers always say what the device has or is about to get, so a GPU process can be
-// replaced between any two runs.
+// The runner has a copy of each buffer, from which a new GPU process gets it. A process is replaced only after a fault,
+// and then the heat writes all buffers anew.
 class Gpu : public Device {
  public:
-  Gpu(JobContext& context, const Target& target, std::vector<BufferSpec> specs)
+  Gpu(JobContext& context, const Target& target, const std::vector<BufferSpec>& specs)
       : context_(context), process_(gpu_process_for(context, target.kind())) {
-    for (BufferSpec& spec : specs) buffers_.emplace_back(std::move(spec));
+    for (const BufferSpec& spec : specs) {
+      if (spec.is_large_input) images_.emplace(buffers_.size(), spec);
+      buffers_.emplace_back(spec, /*small_pages=*/spec.is_large_input || spec.is_uniform);
+    }
     // A device may be suspended by the runner that this one waits for.
     for (bool is_usable = false; !is_usable;) {
       try {
@@ -32,6 +37,7 @@ class Gpu : public Device {
         throw;
       }
     }
+    if (are_fingerprints_worth_taking()) std::memcpy(&key_.emplace(), random_digest().bytes.data(), sizeof *key_);
     open(was_suspended(context, info_), "");
   }
 
@@ -46,23 +52,56 @@ class Gpu : public Device {
 
   std::uint64_t data_address(std::size_t buffer) const override { return placeholder_address(buffer); }
 
+  std::span<std::byte> image_memory(std::size_t buffer) override {
+    return images_.contains(buffer) ? images_.at(buffer).bytes() : std::span<std::byte>();
+  }
+
   void write(std::size_t buffer, std::size_t offset, std::span<const std::byte> bytes) override {
-    const SharedBuffer& copy = buffers_.at(buffer);
-    copy_bytes(bytes, copy.bytes().data() + offset);
-    if (copy.spec().is_large_input) return written_[buffer].push_back({offset, bytes.size()});
-    written_[buffer] = copy.spec().ranges;
+    if (!images_.contains(buffer)) copy_bytes(bytes, buffers_.at(buffer).bytes().data() + offset);
+    const ByteRange range{offset, bytes.size()};
+    std::erase_if(written_[buffer], [&](const ByteRange& earlier) { return range.contains(earlier); });
+    if (range.bytes > 0) written_[buffer].push_back(range);
+    std::erase_if(known_, [&](const KnownPart& known) { return known.part.buffer == buffer; });
+  }
+
+  void fill(std::size_t buffer, std::uint64_t word) override { fills_.push_back({buffer, word}); }
+
+  // The device restores the data. The guard bands were intact after the buffer's last run, but another variant's stray
+  // write may have hit them since.
+  bool rewind(std::size_t buffer) override {
+    const BufferSpec& spec = buffers_.at(buffer).spec();
+    if (spec.bytes <= kSmallBytes || !spec.restored || !uploaded_.contains(buffer)) return false;
+    std::ranges::copy(spec.bands(), std::back_inserter(written_[buffer]));
+    return true;
   }
 
   void fetch(std::size_t buffer, ByteRange range) override {
-    if (process_.pid() == 0) return;
-    const Json request = {{"written", to_json(take_written({buffer}))}, {"part", to_json(BufferPart{buffer, range})}};
-    const auto reply = process_.call_once("fetch", request, kDriverSeconds);
-    if (!reply.error.empty()) throw Error("cannot read `{}` back: {}", buffers_.at(buffer).spec().name, reply.error);
+    const auto has_it = [&](const KnownPart& known) {
+      return known.part.buffer == buffer && !known.fingerprint && known.part.range.contains(range);
+    };
+    if (!uploaded_.contains(buffer) || std::ranges::any_of(known_, has_it)) return;
+    ask_about("fetch", {buffer, range});
+    known_.push_back({{buffer, range}});
+  }
+
+  bool has_image(std::size_t buffer, ByteRange range) override {
+    return images_.contains(buffer) && range.bytes > kSmallBytes && uploaded_.contains(buffer) &&
+           ask_about("compare", {buffer, range}).get<bool>();
+  }
+
+  std::optional<std::uint64_t> fingerprint(std::size_t buffer, ByteRange range) override {
+    for (const auto& [part, fingerprint] : known_) {
+      if (fingerprint && part.buffer == buffer && part.range == range) return fingerprint;
+    }
+    if (!takes_fingerprints_ || !uploaded_.contains(buffer)) return std::nullopt;
+    return from_json<std::uint64_t>(ask_about("fingerprint", {buffer, range}));
   }
 
   InputWrites large_input_writes() const override { return InputWrites::costly_to_check; }
 
-  std::span<const std::byte> read(std::size_t buffer) override { return buffers_.at(buffer).bytes(); }
+  std::span<const std::byte> read(std::size_t buffer) override {
+    return (images_.contains(buffer) && !uploaded_.contains(buffer) ? images_.at(buffer) : buffers_.at(buffer)).bytes();
+  }
 
   std::unique_ptr<Kernel> load(const Executable& executable, std::vector<std::size_t> buffers) override {
     GpuRun run{++instances_, executable, {}, std::move(buffers)};
@@ -79,10 +118,7 @@ class Gpu : public Device {
   std::vector<std::uint32_t> cores() const override { return {}; }
   std::optional<Conditions> conditions() const override { return conditions_; }
 
-  void note_stray_writes() override {
-    process_.stop();
-    loaded_.clear();
-  }
+  void note_stray_writes() override { end_process(); }
 
   void identify(HeatEvidence& evidence) const override {
     evidence.device_uuid = info_.uuid;
@@ -108,12 +144,35 @@ class Gpu : public Device {
     std::string output_;
   };
 
+  // On the host's own CPU, the few downloads of large inputs take less time than building the kernel.
+  bool are_fingerprints_worth_taking() const {
+    std::size_t bytes = 0;
+    for (const SharedBuffer& buffer : buffers_)
+      bytes += info_.is_host && buffer.spec().is_large_input ? 0 : buffer.spec().bytes;
+    return bytes > kSmallBytes;
+  }
+
   std::vector<BufferPart> take_written(const std::vector<std::size_t>& buffers) {
     std::vector<BufferPart> parts;
     for (const std::size_t buffer : buffers) {
       for (const ByteRange& range : std::exchange(written_[buffer], {})) parts.push_back({buffer, range});
     }
     return parts;
+  }
+
+  Json ask_about(const std::string& function, const BufferPart& part) {
+    const Json request = {{"written", to_json(take_written({part.buffer}))}, {"part", to_json(part)}};
+    const auto reply = process_.call_once(function, request, kDriverSeconds);
+    if (!reply.error.empty())
+      throw Error("cannot read `{}` back: {}", buffers_.at(part.buffer).spec().name, reply.error);
+    return reply.value;
+  }
+
+  void end_process() {
+    process_.stop();
+    loaded_.clear();
+    uploaded_.clear();
+    known_.clear();
   }
 
   void claim(const std::vector<GpuInfo>& candidates) {
@@ -138,9 +197,13 @@ class Gpu : public Device {
   }
 
   void open(bool probes, const std::string& occasion) {
-    Json buffers = Json::array();
-    for (const SharedBuffer& buffer : buffers_) buffers.push_back(to_json(GpuBuffer{buffer.spec(), buffer.path()}));
-    const auto reply = process_.call_once("open", {{"buffers", buffers}, {"probe", probes}}, kDriverSeconds);
+    std::vector<GpuBuffer> listed;
+    listed.reserve(buffers_.size());
+    for (const SharedBuffer& buffer : buffers_) listed.push_back({buffer.spec(), buffer.path()});
+    for (const auto& [buffer, image] : images_) listed[buffer].image_path = image.path();
+    const Json buffers = to_json(listed);
+    const auto reply =
+        process_.call_once("open", {{"buffers", buffers}, {"probe", probes}, {"key", to_json(key_)}}, kDriverSeconds);
     if (!reply.error.empty()) give_up(occasion, reply.error);
     if (reply.value.contains("busy")) {
       process_.stop();
@@ -148,12 +211,12 @@ class Gpu : public Device {
     }
     if (probes) clear_gpu(context_, info_);
     driver_ = reply.value.at("driver");
+    takes_fingerprints_ = reply.value.at("fingerprints");
   }
 
   // Starts a new GPU process on the same device, since all of a heat's times must come from one.
   void reopen(bool probes, const std::string& occasion) {
-    process_.stop();
-    loaded_.clear();
+    end_process();
     try {
       const auto listed = process_.call_once("list", {}, kDriverSeconds);
       if (!listed.error.empty()) throw Error("{}", listed.error);
@@ -182,11 +245,14 @@ class Gpu : public Device {
     const std::string culprit = first != nullptr ? fmt::format("`{}`", first->symbol) : "a fill or a copy";
     if (!loaded_.insert(run.instance).second) run.executable.reset();
     run.written = take_written(run.buffers);
+    run.fills = std::exchange(fills_, {});
+    uploaded_.insert(run.buffers.begin(), run.buffers.end());
     const auto reply = process_.call_once("run", to_json(run), timeout_seconds);
     if (output.size() < Process::kOutputLimit) output += reply.log;
     GpuOutcome outcome =
         reply.error.empty() ? from_json<GpuOutcome>(reply.value) : GpuOutcome{failure_of(reply, timeout_seconds)};
     conditions_ = std::move(outcome.conditions);
+    known_ = std::move(outcome.known);
     if (!outcome.failure) return std::move(outcome.samples_us);
     // The kernel is blamed only if the device is sound.
     reopen(/*probes=*/true, fmt::format(" after {} failed on it", culprit));
@@ -198,8 +264,14 @@ class Gpu : public Device {
   GpuInfo info_;
   std::string driver_;
   std::vector<SharedBuffer> buffers_;
+  std::map<std::size_t, SharedBuffer> images_;             // of large inputs, whose copies get only what is fetched
   std::map<std::size_t, std::vector<ByteRange>> written_;  // by buffer, and not yet uploaded
-  std::set<std::uint64_t> loaded_;                         // in the present GPU process
+  std::vector<BufferFill> fills_;                          // for the next run
+  std::vector<KnownPart> known_;                           // since the last run
+  std::set<std::uint64_t> loaded_;                         // the instances in the present GPU process
+  std::set<std::size_t> uploaded_;                         // and its buffers
+  std::optional<std::uint64_t> key_;                       // of the fingerprints, if they are worth taking
+  bool takes_fingerprints_ = false;
   std::uint64_t instances_ = 0;
   std::optional<Conditions> conditions_;
   std::optional<TimingLock> timing_lock_;
@@ -207,8 +279,8 @@ class Gpu : public Device {
 
 }  // namespace
 
-std::unique_ptr<Device> open_gpu(JobContext& context, const Target& target, std::vector<BufferSpec> buffers) {
-  return std::make_unique<Gpu>(context, target, std::move(buffers));
+std::unique_ptr<Device> open_gpu(JobContext& context, const Target& target, const std::vector<BufferSpec>& buffers) {
+  return std::make_unique<Gpu>(context, target, buffers);
 }
 
 }  // namespace ksweep

@@ -7,6 +7,6 @@
 namespace ksweep {
 
 // Waits until one of the target's devices is free, and holds it until the result is destroyed.
-std::unique_ptr<Device> open_gpu(JobContext& context, const Target& target, std::vector<BufferSpec> buffers);
+std::unique_ptr<Device> open_gpu(JobContext& context, const Target& target, const std::vector<BufferSpec>& buffers);
 
 }  // namespace ksweep

@@ -135,6 +135,10 @@ class Interpreter : public Device {
   void write(std::size_t buffer, std::size_t offset, std::span<const std::byte> bytes) override {
     std::ranges::copy(bytes, buffers_.at(buffer).bytes().subspan(offset).begin());
   }
+  void fill(std::size_t buffer, std::uint64_t word) override {
+    fill_with_word(buffers_.at(buffer).spec().data().of(buffers_[buffer].bytes()), word);
+  }
+
   std::span<const std::byte> read(std::size_t buffer) override { return buffers_.at(buffer).bytes(); }
 
   std::unique_ptr<Kernel> load(const Executable& executable, std::vector<std::size_t> buffers) override {

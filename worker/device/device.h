@@ -24,6 +24,8 @@ struct ByteRange {
   std::size_t bytes = 0;
 
   std::size_t end() const { return offset + bytes; }
+  bool contains(const ByteRange& other) const { return offset <= other.offset && other.end() <= end(); }
+  auto operator<=>(const ByteRange&) const = default;
   template <class Byte>
   std::span<Byte> of(std::span<Byte> whole) const {
     return whole.subspan(offset, bytes);
@@ -36,13 +38,19 @@ struct BufferSpec {
   std::size_t bytes = 0;        // with its guard bands
   std::size_t data_offset = 0;  // where the pointer that kernels get points
   std::size_t data_bytes = 0;
-  bool restored = false;  // before each batch, to what was last written
-  bool is_table = false;  // of other buffers' data_address()
+  bool restored = false;    // before each batch, to what was last written
+  bool is_uniform = false;  // it is large and starts as poison, which Device::fill() writes
+  bool is_table = false;    // of other buffers' data_address()
   // An `in` tensor that is too large to be read back after every run.
   bool is_large_input = false;
   // The whole pages that have memory, in order. Where strides leave wide gaps there are several such ranges, and the
   // device must refuse any access between them.
   std::vector<ByteRange> ranges;
+
+  ByteRange whole() const { return {0, bytes}; }
+  ByteRange data() const { return {data_offset, data_bytes}; }
+  // The guard bands at both ends.
+  std::array<ByteRange, 2> bands() const { return {{{0, data_offset}, {data().end(), bytes - data().end()}}}; }
 };
 const JsonType& json_type(Of<BufferSpec>);
 
@@ -98,12 +106,23 @@ class Device {
   virtual ~Device() = default;
 
   virtual std::uint64_t data_address(std::size_t buffer) const = 0;
+  // Memory for the image of a large input, which no kernel can change, if the device offers any. All writes to that
+  // buffer must then come from their own place in it, and cost no copy on the host.
+  virtual std::span<std::byte> image_memory(std::size_t /*buffer*/) { return {}; }
   // A restored buffer is written whole.
   virtual void write(std::size_t buffer, std::size_t offset, std::span<const std::byte> bytes) = 0;
-  // Valid until the buffer is next written, or a kernel runs. Of a large input, only the guard bands at both ends are
-  // sure to be up to date, and what has been fetched since the last run.
+  // Gives the next run that word, repeated, as the data of a uniform buffer.
+  virtual void fill(std::size_t buffer, std::uint64_t word) = 0;
+  // Gives the next run a restored buffer as it was last written, guards and all. False if it must be written again.
+  virtual bool rewind(std::size_t /*buffer*/) { return false; }
+  // Valid until the buffer is next written, or a kernel runs. Only what has been fetched since the last run is sure to
+  // be up to date.
   virtual std::span<const std::byte> read(std::size_t buffer) = 0;
   virtual void fetch(std::size_t /*buffer*/, ByteRange /*range*/) {}
+  // True if the device can tell, without a fetch, that the range is as in image_memory().
+  virtual bool has_image(std::size_t /*buffer*/, ByteRange /*range*/) { return false; }
+  // A hash of the range, and of up to 7 bytes on each side, if the device can take one for less than a fetch costs.
+  virtual std::optional<std::uint64_t> fingerprint(std::size_t /*buffer*/, ByteRange /*range*/) { return std::nullopt; }
   virtual InputWrites large_input_writes() const { return InputWrites::possible; }
 
   // `buffers` has an entry for each of the executable's tensors. Faults in loading are reported by the first run().
@@ -120,13 +139,17 @@ class Device {
   // The host cores that kernels are pinned to.
   virtual std::vector<std::uint32_t> cores() const = 0;
 
-  // Tells the device that a kernel wrote out of bounds, perhaps also where no check looks.
+  // Tells the device that a kernel wrote out of bounds, perhaps also where no check looks. Nothing more can be fetched
+  // of that run.
   virtual void note_stray_writes() {}
   // The device's state at the end of the last run, if that can be read.
   virtual std::optional<Conditions> conditions() const { return std::nullopt; }
   // Adds what distinguishes this device from others of its model.
   virtual void identify(HeatEvidence& /*evidence*/) const {}
 };
+
+// Device::fill() for a buffer in the host's memory.
+void fill_with_word(std::span<std::byte> data, std::uint64_t word);
 
 struct DeviceOptions {
   std::uint32_t threads = 1;

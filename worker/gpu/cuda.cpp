@@ -1,3 +1,4 @@
+#include "common/base/embedded_files.h"
 #include "worker/gpu/driver.h"
 #include "worker/objects/gpu_object.h"
 
@@ -105,6 +106,10 @@ class Cuda : public Driver {
     const int code = load_module(&module, kProbe);
     if (code == 0) check(unload_module(module), "unloading an object");
     return code == vendor::kNoPtxCompiler ? "" : kProbe;
+  }
+
+  std::string fingerprint_object() const override {
+    return std::string(embedded_text(device_kernels(), "fingerprint.ptx"));
   }
 
   // As Triton's do_bench has it; the largest L2 is half of that.

@@ -54,8 +54,8 @@ class DriverContext : public GpuContext {
     finish();
   }
 
-  void copy(Memory from, Memory to, std::size_t offset, std::size_t bytes) override {
-    api_.check(api_.copy(start(to) + offset, start(from) + offset, bytes, stream_), "copying");
+  void copy(Memory from, ByteRange range, Memory to, std::size_t offset) override {
+    api_.check(api_.copy(start(to) + offset, start(from) + range.offset, range.bytes, stream_), "copying");
   }
 
   void fill(Memory memory, std::size_t bytes, std::uint32_t word) override {
@@ -82,6 +82,20 @@ class DriverContext : public GpuContext {
       enqueue(loaded, calls);
     }
     if (queueing != Queueing::plain) api_.check(api_.record(events_[1], stream_), "recording an event");
+  }
+
+  void load_fingerprint_kernel() override {
+    fingerprint_.call = {
+        .symbol = "fingerprint", .block = {FingerprintCall::kBlockThreads, 1, 1}, .object = api_.fingerprint_object()};
+    load_module(fingerprint_);
+  }
+
+  void add_fingerprint(Memory words, Memory sums, FingerprintCall call) override {
+    fingerprint_.call.grid = {call.blocks(), 1, 1};
+    call.threads = std::uint64_t{call.blocks()} * FingerprintCall::kBlockThreads;
+    std::vector<void*> pointers = {&memories_.at(words).start, &memories_.at(sums).start};
+    for (std::uint64_t* value : call.values()) pointers.push_back(value);
+    api_.launch(fingerprint_.function, fingerprint_.call, stream_, pointers.data());
   }
 
   // HIP writes a packet for each node of a graph into a ring of 16,384. CUDA does not state its limit.
@@ -138,12 +152,16 @@ class DriverContext : public GpuContext {
 
   Address start(Memory memory) const { return memories_.at(memory).start; }
 
+  void load_module(LoadedKernel& kernel) const {
+    api_.check(api_.load_module(&kernel.module, kernel.call.object.c_str()), "loading the object");
+    api_.check(api_.get_function(&kernel.function, kernel.module, kernel.call.symbol.c_str()), "looking the kernel up");
+  }
+
   void add(Call call, std::span<const Memory> tensors, Loaded& loaded) {
     api_.check_version(call.object);
     loaded.can_be_captured &= api_.can_capture(call);
     LoadedKernel& kernel = kernels_.emplace_back(LoadedKernel{std::move(call)});
-    api_.check(api_.load_module(&kernel.module, kernel.call.object.c_str()), "loading the object");
-    api_.check(api_.get_function(&kernel.function, kernel.module, kernel.call.symbol.c_str()), "looking the kernel up");
+    load_module(kernel);
     api_.configure(kernel.function, kernel.call);
     for (Parameter& parameter : kernel.call.parameters) {
       using enum Parameter::Kind;
@@ -220,6 +238,7 @@ class DriverContext : public GpuContext {
   QueueBlock block_;
   std::vector<Allocation> memories_;
   std::deque<LoadedKernel> kernels_;
+  LoadedKernel fingerprint_;
   std::vector<Loaded> sequences_;
 };
 

@@ -30,6 +30,7 @@ class Driver : public GpuPlatform {
   virtual void encode(const TensorMap& map, Address address, std::string& bytes) const = 0;
   virtual void launch(Handle function, const Call& call, Handle stream, void** parameters) const = 0;
   virtual std::string probe_object() const = 0;
+  virtual std::string fingerprint_object() const = 0;
   virtual std::size_t flush_bytes() const = 0;
 
 #define KSWEEP_DRIVER_POINTER(name, cuda, hip, ...) KSWEEP_POINTER(name, __VA_ARGS__)

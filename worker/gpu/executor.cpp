@@ -1,18 +1,30 @@
 #include "worker/gpu/executor.h"
 
+#include <sys/mman.h>
+
 #include <algorithm>
 
 #include "common/base/error.h"
 #include "common/base/process.h"
 #include "common/base/text.h"
 #include "common/codec/stored_json.h"
+#include "worker/device/parallel.h"
 
 namespace ksweep {
 
 using Queueing = GpuContext::Queueing;
 
-GpuExecutor::GpuExecutor(GpuContext& context, const std::vector<GpuBuffer>& buffers) : context_(context) {
-  for (const GpuBuffer& buffer : buffers) buffers_.push_back({SharedBuffer(buffer.spec, buffer.path)});
+GpuExecutor::GpuExecutor(GpuContext& context, const std::vector<GpuBuffer>& buffers,
+                         std::optional<std::uint64_t> fingerprint_key)
+    : context_(context) {
+  for (const GpuBuffer& buffer : buffers) {
+    buffers_.push_back({SharedBuffer(buffer.spec, buffer.path)});
+    if (buffer.image_path.empty()) continue;
+    // OpenCL on the host's own CPU runs kernels in this process.
+    const std::span<std::byte> image = buffers_.back().image.emplace(buffer.spec, buffer.image_path).bytes();
+    if (mprotect(image.data(), image.size(), PROT_READ) != 0) throw_errno("protect", "a tensor");
+  }
+  if (fingerprint_key) fingerprinter_.emplace(context, *fingerprint_key, 3 * buffers.size());
 }
 
 GpuContext::Memory GpuExecutor::allocate(std::string_view what, std::size_t bytes, std::size_t data_offset) {
@@ -40,17 +52,33 @@ void GpuExecutor::translate_table(const Buffer& table, bool to_device) {
 }
 
 // A buffer that is not on the device yet is uploaded whole when it is allocated.
-void GpuExecutor::upload(const BufferPart& part) {
-  const Buffer& buffer = buffers_.at(part.buffer);
-  if (!buffer.memory) return;
-  const BufferSpec& spec = buffer.host.spec();
-  translate_table(buffer, /*to_device=*/true);
-  context_.upload(*buffer.memory, part.range.offset, part.range.of(buffer.host.bytes()));
-  translate_table(buffer, /*to_device=*/false);
-  if (buffer.saved) context_.copy(*buffer.memory, *buffer.saved, spec.data_offset, spec.data_bytes);
+void GpuExecutor::upload(const std::vector<BufferPart>& written) {
+  for (const auto& [index, range] : written) {
+    const Buffer& buffer = buffers_.at(index);
+    if (!buffer.memory) continue;
+    const BufferSpec& spec = buffer.host.spec();
+    translate_table(buffer, /*to_device=*/true);
+    context_.upload(*buffer.memory, range.offset, range.of((buffer.image ? *buffer.image : buffer.host).bytes()));
+    translate_table(buffer, /*to_device=*/false);
+    if (buffer.saved && range.contains(spec.data()))
+      context_.copy(*buffer.memory, spec.data(), *buffer.saved, spec.data_offset);
+  }
 }
 
-void GpuExecutor::upload(const GpuRun& run) {
+// The drivers fill with at most 32 bits, at aligned addresses, so the data is copied from its own start instead.
+void GpuExecutor::fill(const BufferFill& fill) {
+  constexpr std::size_t kFirstWords = 8192;
+  const Buffer& buffer = buffers_.at(fill.buffer);
+  const GpuContext::Memory memory = buffer.memory.value();
+  const ByteRange data = buffer.host.spec().data();
+  const std::vector<std::uint64_t> words(kFirstWords, fill.word);
+  std::size_t done = std::min(data.bytes, kFirstWords * sizeof fill.word);
+  context_.upload(memory, data.offset, std::as_bytes(std::span(words)).first(done));
+  for (; done < data.bytes; done *= 2)
+    context_.copy(memory, {data.offset, std::min(done, data.bytes - done)}, memory, data.offset + done);
+}
+
+void GpuExecutor::prepare(const GpuRun& run) {
   std::vector<BufferPart> stale = run.written;
   for (const std::size_t index : run.buffers) {
     Buffer& buffer = buffers_.at(index);
@@ -60,37 +88,64 @@ void GpuExecutor::upload(const GpuRun& run) {
     buffer.memory = allocate(name, spec.bytes, spec.data_offset);
     if (spec.restored && spec.data_bytes > 0) buffer.saved = allocate(name, spec.bytes, spec.data_offset);
     std::erase_if(stale, [&](const BufferPart& part) { return part.buffer == index; });
-    stale.push_back({index, {0, spec.bytes}});
+    if (!spec.is_uniform) stale.push_back({index, spec.whole()});
+    for (const ByteRange& band : spec.bands()) {
+      if (spec.is_uniform) stale.push_back({index, band});
+    }
   }
-  for (const BufferPart& part : stale) upload(part);
+  upload(stale);
+  for (const BufferFill& each : run.fills) fill(each);
   if (run.batches.cache == Cache::cold && !flush_) flush_ = allocate("flushing the cache", context_.flush_bytes(), 0);
 }
 
-void GpuExecutor::download(const Buffer& buffer, ByteRange range) {
-  if (buffer.memory) context_.download(*buffer.memory, range.offset, range.of(buffer.host.bytes()));
+void GpuExecutor::download(const BufferPart& part) {
+  const Buffer& buffer = buffers_.at(part.buffer);
+  if (buffer.memory && part.range.bytes > 0)
+    context_.download(*buffer.memory, part.range.offset, part.range.of(buffer.host.bytes()));
   translate_table(buffer, /*to_device=*/false);
 }
 
-void GpuExecutor::download(const std::vector<std::size_t>& buffers) {
-  for (const std::size_t index : buffers) {
-    const Buffer& buffer = buffers_.at(index);
-    const BufferSpec& spec = buffer.host.spec();
-    download(buffer, {0, spec.is_large_input ? spec.data_offset : spec.bytes});
-    if (const std::size_t end = spec.data_offset + spec.data_bytes; spec.is_large_input)
-      download(buffer, {end, spec.bytes - end});
+bool GpuExecutor::has_image(const BufferPart& part) {
+  const Buffer& buffer = buffers_.at(part.buffer);
+  std::vector<std::byte> piece(kPieceBytes);
+  for (std::size_t at = part.range.offset; at < part.range.end(); at += piece.size()) {
+    piece.resize(std::min(piece.size(), part.range.end() - at));
+    context_.download(buffer.memory.value(), at, piece);
+    if (std::memcmp(piece.data(), &buffer.image.value().bytes()[at], piece.size()) != 0) return false;
   }
+  return true;
 }
 
-void GpuExecutor::fetch(const std::vector<BufferPart>& written, const BufferPart& part) {
-  for (const BufferPart& stale : written) upload(stale);
-  download(buffers_.at(part.buffer), part.range);
+std::uint64_t GpuExecutor::fingerprint(const BufferPart& part) {
+  return fingerprinter_.value().take(
+      std::array{Fingerprinter::Part{buffers_.at(part.buffer).memory.value(), part.range}})[0];
+}
+
+std::vector<KnownPart> GpuExecutor::survey(const std::vector<std::size_t>& buffers) {
+  std::vector<KnownPart> known;
+  for (const std::size_t index : buffers) {
+    const BufferSpec& spec = buffers_.at(index).host.spec();
+    if (!spec.is_large_input) known.push_back({{index, fingerprinter_ ? spec.data() : spec.whole()}});
+    if (!spec.is_large_input && !fingerprinter_) continue;
+    for (const ByteRange& band : spec.bands()) known.push_back({{index, band}});
+  }
+  if (!fingerprinter_) {
+    for (const KnownPart& each : known) download(each.part);
+    return known;
+  }
+  std::vector<Fingerprinter::Part> parts;
+  parts.reserve(known.size());
+  for (const KnownPart& each : known) parts.push_back({buffers_[each.part.buffer].memory.value(), each.part.range});
+  for (std::size_t i = 0; const std::uint64_t fingerprint : fingerprinter_->take(parts))
+    known[i++].fingerprint = fingerprint;
+  return known;
 }
 
 void GpuExecutor::restore(const GpuRun& run) {
   for (const std::size_t index : run.buffers) {
     const Buffer& buffer = buffers_[index];
-    if (buffer.saved)
-      context_.copy(*buffer.saved, *buffer.memory, buffer.host.spec().data_offset, buffer.host.spec().data_bytes);
+    const ByteRange data = buffer.host.spec().data();
+    if (buffer.saved) context_.copy(*buffer.saved, data, *buffer.memory, data.offset);
   }
 }
 
@@ -113,7 +168,7 @@ double GpuExecutor::time_calls(const GpuRun& run, const Instance& instance, std:
 }
 
 std::vector<double> GpuExecutor::run(const GpuRun& run) {
-  upload(run);
+  prepare(run);
   Instance& instance = instances_[run.instance];
   if (run.executable) {
     std::vector<GpuContext::Memory> tensors;
@@ -170,9 +225,12 @@ void run_probe_kernel(GpuContext& context) {
   context.clear();
 }
 
-KSWEEP_JSON(GpuBuffer, KSWEEP_MEMBER(spec), KSWEEP_MEMBER(path))
+KSWEEP_JSON(GpuBuffer, KSWEEP_MEMBER(spec), KSWEEP_MEMBER(path), KSWEEP_MEMBER(image_path))
 KSWEEP_JSON(BufferPart, KSWEEP_MEMBER(buffer), KSWEEP_MEMBER(range))
+KSWEEP_JSON(BufferFill, KSWEEP_MEMBER(buffer), KSWEEP_MEMBER(word))
+KSWEEP_JSON(KnownPart, KSWEEP_MEMBER(part), KSWEEP_MEMBER(fingerprint))
 KSWEEP_JSON(GpuRun, KSWEEP_MEMBER(instance), KSWEEP_MEMBER(executable), KSWEEP_MEMBER(object_paths),
-            KSWEEP_MEMBER(buffers), KSWEEP_MEMBER(written), KSWEEP_MEMBER(batches), KSWEEP_MEMBER(later))
+            KSWEEP_MEMBER(buffers), KSWEEP_MEMBER(written), KSWEEP_MEMBER(fills), KSWEEP_MEMBER(batches),
+            KSWEEP_MEMBER(later))
 
 }  // namespace ksweep

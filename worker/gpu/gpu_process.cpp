@@ -8,7 +8,6 @@
 
 #include "common/codec/stored_json.h"
 #include "worker/gpu/device_lock.h"
-#include "worker/gpu/executor.h"
 #include "worker/gpu/nvml.h"
 
 namespace ksweep {
@@ -30,9 +29,12 @@ class GpuServer {
     if (function == "claim") return claim(arguments.get<std::vector<std::string>>());
     if (function == "open") return open(arguments);
     if (function == "run") return to_json(run(from_json<GpuRun>(arguments)));
-    if (function == "fetch") {
-      executor_.value().fetch(from_json<std::vector<BufferPart>>(arguments.at("written")),
-                              from_json<BufferPart>(arguments.at("part")));
+    if (function == "fetch" || function == "compare" || function == "fingerprint") {
+      const auto part = from_json<BufferPart>(arguments.at("part"));
+      executor_.value().upload(from_json<std::vector<BufferPart>>(arguments.at("written")));
+      if (function == "compare") return executor_->has_image(part);
+      if (function == "fingerprint") return executor_->fingerprint(part);
+      executor_->download(part);
       return {};
     }
     executor_.reset();
@@ -68,13 +70,13 @@ class GpuServer {
 
   Json open(const Json& arguments) {
     try {
-      return {{"driver", start_heat(arguments)}};
+      return start_heat(arguments);
     } catch (const DeviceFull& full) {
       return {{"busy", full.what()}};
     }
   }
 
-  std::string start_heat(const Json& arguments) {
+  Json start_heat(const Json& arguments) {
     if (!context_) {
       context_ = platform_->open(device_.value());
       try {
@@ -84,15 +86,22 @@ class GpuServer {
       }
     }
     if (arguments.at("probe").get<bool>()) run_probe_kernel(*context_);
-    executor_.emplace(*context_, from_json<std::vector<GpuBuffer>>(arguments.at("buffers")));
-    return device_->driver;
+    auto key = from_json<std::optional<std::uint64_t>>(arguments.at("key"));
+    if (key && !std::exchange(has_tried_fingerprints_, true)) fingerprint_failure_ = prepare_fingerprints(*context_);
+    std::string driver = device_->driver;
+    if (key && fingerprint_failure_) {
+      driver += fmt::format(" (no fingerprint kernel: {})", *fingerprint_failure_);
+      key.reset();
+    }
+    executor_.emplace(*context_, from_json<std::vector<GpuBuffer>>(arguments.at("buffers")), key);
+    return {{"driver", driver}, {"fingerprints", key.has_value()}};
   }
 
   GpuOutcome run(const GpuRun& run) {
     try {
       GpuOutcome outcome{.samples_us = executor_.value().run(run)};
       if (nvml_) outcome.conditions = nvml_->conditions();
-      executor_->download(run.buffers);
+      outcome.known = executor_->survey(run.buffers);
       return outcome;
     } catch (const KernelFailure& failure) {
       return {Failure{failure.status(), failure.what()}};
@@ -109,6 +118,8 @@ class GpuServer {
   std::unique_ptr<GpuContext> context_;
   std::optional<Nvml> nvml_;
   std::optional<GpuExecutor> executor_;
+  bool has_tried_fingerprints_ = false;
+  std::optional<std::string> fingerprint_failure_;
   bool is_in_use_ = false;
 };
 
@@ -129,6 +140,7 @@ Helper& gpu_process_for(JobContext& context, TargetKind kind) {
   return context.helper("its OpenCL process", [] { serve(opencl_platform); });
 }
 
-KSWEEP_JSON(GpuOutcome, KSWEEP_MEMBER(failure), KSWEEP_MEMBER(samples_us), KSWEEP_MEMBER(conditions))
+KSWEEP_JSON(GpuOutcome, KSWEEP_MEMBER(failure), KSWEEP_MEMBER(samples_us), KSWEEP_MEMBER(conditions),
+            KSWEEP_MEMBER(known))
 
 }  // namespace ksweep

@@ -4,14 +4,18 @@
 //
 //   list                             the GpuInfos
 //   claim [UUID...]                  the UUID that it has locked, or null if all are still busy
-//   open {buffers, probe}            makes the context, and returns {driver}, or {busy} with why it cannot
+//   open {buffers, probe, key}       makes the context, and returns {driver, fingerprints}, or {busy} with why it
+//                                    cannot. With a key, it takes fingerprints if it can
 //   run GpuRun                       a GpuOutcome
-//   fetch {written, part}            as GpuExecutor::fetch()
+//   fetch {written, part}            uploads what the runner has written, and downloads the part
+//   fingerprint {written, part}      the same, but it returns the part's fingerprint
+//   compare {written, part}          the same, but it returns whether the part is as in its image
 //   close                            frees all that the heat had
 #pragma once
 
 #include "common/helper/helper.h"
 #include "common/model/evidence.h"
+#include "worker/gpu/executor.h"
 #include "worker/host/job_context.h"
 
 namespace ksweep {
@@ -20,6 +24,7 @@ struct GpuOutcome {
   std::optional<Failure> failure;
   std::vector<double> samples_us;
   std::optional<Conditions> conditions;
+  std::vector<KnownPart> known;
 };
 const JsonType& json_type(Of<GpuOutcome>);
 

@@ -1,12 +1,20 @@
 #include <algorithm>
 #include <cctype>
 
+#include "common/base/embedded_files.h"
 #include "worker/device/device.h"
 #include "worker/gpu/driver.h"
 #include "worker/host/rocm.h"
 
 namespace ksweep {
 namespace {
+
+// A ROCm that the user names wins over the system's.
+Library rocm_library(const std::string& file) {
+  std::vector<std::string> files = {file, file + ".7", file + ".6"};
+  files.insert(std::getenv("ROCM_PATH") != nullptr ? files.begin() : files.end(), rocm_folder() / "lib" / file);
+  return {files, "it takes ROCm 6 or newer, in /opt/rocm or $ROCM_PATH"};
+}
 
 class Hip : public Driver {
  public:
@@ -60,6 +68,26 @@ class Hip : public Driver {
   // HIP loads no source. Its `fill` is a kernel too.
   std::string probe_object() const override { return ""; }
 
+  // hipRTC is a part of HIP's runtime, and compiles for the current device.
+  std::string fingerprint_object() const override {
+    const Library library = rocm_library("libhiprtc.so");
+    KSWEEP_HIPRTC_FUNCTIONS(KSWEEP_POINTER)
+    KSWEEP_HIPRTC_FUNCTIONS(KSWEEP_BIND)
+    const auto require = [](int code) {
+      if (code != 0) throw Error("hipRTC failed with error {}", code);
+    };
+    const std::string source(embedded_text(device_kernels(), "fingerprint.cl"));
+    Handle program = nullptr;
+    std::size_t size = 0;
+    require(hiprtcCreateProgram(&program, source.c_str(), "fingerprint.hip", 0, nullptr, nullptr));
+    require(hiprtcCompileProgram(program, 0, nullptr));
+    require(hiprtcGetCodeSize(program, &size));
+    std::string object(size, '\0');
+    require(hiprtcGetCode(program, object.data()));
+    require(hiprtcDestroyProgram(&program));
+    return object;
+  }
+
   // Twice the Infinity Cache of an MI300.
   std::size_t flush_bytes() const override { return std::size_t{512} << 20; }
 
@@ -71,10 +99,7 @@ class Hip : public Driver {
 
 std::unique_ptr<GpuPlatform> hip_platform() {
   unsetenv("HIP_LAUNCH_BLOCKING");
-  // A ROCm that the user names wins over the system's.
-  std::vector<std::string> files = {"libamdhip64.so", "libamdhip64.so.7", "libamdhip64.so.6"};
-  files.insert(std::getenv("ROCM_PATH") != nullptr ? files.begin() : files.end(), rocm_folder() / "lib/libamdhip64.so");
-  return std::make_unique<Hip>(Library(files, "it takes ROCm 6 or newer, in /opt/rocm or $ROCM_PATH"));
+  return std::make_unique<Hip>(rocm_library("libamdhip64.so"));
 }
 
 }  // namespace ksweep

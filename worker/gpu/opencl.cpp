@@ -2,9 +2,10 @@
 
 #include <map>
 
-#include "common/base/error.h"
+#include "common/base/embedded_files.h"
 #include "common/base/files.h"
 #include "common/base/text.h"
+#include "worker/device/parallel.h"
 #include "worker/gpu/opencl_api.h"
 
 namespace ksweep {
@@ -31,6 +32,11 @@ class OpenClContext : public GpuContext, private OpenCl {
       memory.space = {static_cast<std::byte*>(space), bytes + 2 * kGap};
       own = &memory.space[kGap];
       if (mprotect(own, bytes, PROT_READ | PROT_WRITE) != 0) check(CL_MEM_OBJECT_ALLOCATION_FAILURE, "allocating");
+      // PoCL would fault the pages in one by one, on one core.
+      const auto populate = [&](std::size_t first, std::size_t length) {
+        madvise(&memory.space[kGap + first], length, MADV_POPULATE_WRITE);
+      };
+      for_each_piece(bytes, populate, kPieceBytes);
     }
     memory.bytes = bytes;
     memory.data_offset = data_offset;
@@ -53,8 +59,9 @@ class OpenClContext : public GpuContext, private OpenCl {
           "downloading");
   }
 
-  void copy(Memory from, Memory to, std::size_t offset, std::size_t bytes) override {
-    check(clEnqueueCopyBuffer(queue_, whole(from), whole(to), offset, offset, bytes, 0, nullptr, nullptr), "copying");
+  void copy(Memory from, ByteRange range, Memory to, std::size_t offset) override {
+    check(clEnqueueCopyBuffer(queue_, whole(from), whole(to), range.offset, offset, range.bytes, 0, nullptr, nullptr),
+          "copying");
   }
 
   void fill(Memory memory, std::size_t bytes, std::uint32_t word) override {
@@ -69,9 +76,8 @@ class OpenClContext : public GpuContext, private OpenCl {
   }
 
   std::string probe_object() override {
-    const char* source = "kernel void probe(global uint* words) { words[get_global_id(0)] += get_global_id(0); }";
-    cl_program program = make("loading the probe", clCreateProgramWithSource, context_, 1, &source, nullptr);
-    check(clBuildProgram(program, 1, &device_, "", nullptr, nullptr), "building the probe");
+    cl_program program =
+        build("kernel void probe(global uint* words) { words[get_global_id(0)] += get_global_id(0); }");
     std::string binary = binary_of(program);
     clReleaseProgram(program);
     return binary;
@@ -95,6 +101,30 @@ class OpenClContext : public GpuContext, private OpenCl {
       const bool has_event = queueing != Queueing::plain && (i == 0 || i + 1 == count);
       commands[i % commands.size()](has_event ? &events_.emplace_back() : nullptr);
     }
+  }
+
+  void load_fingerprint_kernel() override {
+    cl_program program = build(embedded_text(device_kernels(), "fingerprint.cl"));
+    fingerprint_ = make("looking the kernel up", clCreateKernel, program, "fingerprint");
+    clReleaseProgram(program);
+  }
+
+  // A CPU runs each work-group on one core, and reads fastest in long runs.
+  void add_fingerprint(Memory words, Memory sums, FingerprintCall call) override {
+    const std::size_t one = 1;
+    const std::size_t threads = std::size_t{call.blocks()} * (is_host_ ? 1 : FingerprintCall::kBlockThreads);
+    call.threads = threads;
+    call.run = is_host_ ? 1024 : 1;
+    cl_uint position = 0;
+    const auto pass = [&](const void* value, std::size_t bytes) {
+      check(clSetKernelArg(fingerprint_, position++, bytes, value), "taking a fingerprint");
+    };
+    for (const Memory memory : {words, sums})
+      pass(static_cast<const void*>(&memories_.at(memory).whole), sizeof(void*));
+    for (const std::uint64_t* value : call.values()) pass(value, sizeof *value);
+    check(clEnqueueNDRangeKernel(queue_, fingerprint_, 1, nullptr, &threads, is_host_ ? &one : nullptr, 0, nullptr,
+                                 nullptr),
+          "taking a fingerprint");
   }
 
   void block_queue() override {
@@ -139,6 +169,14 @@ class OpenClContext : public GpuContext, private OpenCl {
   using Command = std::function<void(cl_event*)>;
 
   cl_mem whole(Memory memory) const { return memories_.at(memory).whole; }
+
+  cl_program build(std::string_view source) {
+    const char* text = source.data();
+    const std::size_t length = source.size();
+    cl_program program = make("loading ksweep's own kernel", clCreateProgramWithSource, context_, 1, &text, &length);
+    check(clBuildProgram(program, 1, &device_, "", nullptr, nullptr), "building ksweep's own kernel");
+    return program;
+  }
 
   // OpenCL has no pointers on the host, so each address that a kernel gets is a buffer of its own.
   const cl_mem& part_of(Allocation& memory, std::size_t view_offset) {
@@ -228,6 +266,7 @@ class OpenClContext : public GpuContext, private OpenCl {
   cl_device_id device_;
   cl_context context_;
   cl_command_queue queue_;
+  cl_kernel fingerprint_ = nullptr;
   cl_event block_ = nullptr;
   std::vector<cl_event> events_;
   std::vector<Allocation> memories_;

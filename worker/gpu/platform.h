@@ -30,6 +30,21 @@ class DeviceFull : public KernelFailure {
   explicit DeviceFull(const std::string& reason) : KernelFailure(Status::launch_error, reason) {}
 };
 
+// The arguments of fingerprint.cl after its two pointers. The context sets the last two.
+struct FingerprintCall {
+  std::uint64_t first = 0;
+  std::uint64_t end = 0;
+  std::uint64_t key = 0;
+  std::uint64_t slot = 0;
+  std::uint64_t threads = 0;
+  std::uint64_t run = 1;
+
+  static constexpr std::uint32_t kBlockThreads = 256;
+  // Enough blocks to keep a GPU's memory busy.
+  std::uint32_t blocks() const { return std::min<std::uint64_t>((end - first) / (16 * kBlockThreads) + 1, 512); }
+  std::array<std::uint64_t*, 6> values() { return {&first, &end, &key, &slot, &threads, &run}; }
+};
+
 // One device with one queue. Work is only queued, unless it says otherwise. Errors are KernelFailures.
 class GpuContext {
  public:
@@ -46,7 +61,7 @@ class GpuContext {
   // These two wait until the bytes have arrived.
   virtual void upload(Memory memory, std::size_t offset, std::span<const std::byte> bytes) = 0;
   virtual void download(Memory memory, std::size_t offset, std::span<std::byte> bytes) = 0;
-  virtual void copy(Memory from, Memory to, std::size_t offset, std::size_t bytes) = 0;
+  virtual void copy(Memory from, ByteRange range, Memory to, std::size_t offset) = 0;
   virtual void fill(Memory memory, std::size_t bytes, std::uint32_t word) = 0;
   // Filling this much leaves nothing else in the device's caches.
   virtual std::size_t flush_bytes() const = 0;
@@ -57,6 +72,11 @@ class GpuContext {
   virtual std::string probe_object() = 0;
   // Each call runs all of the steps.
   virtual void launch(Sequence sequence, std::uint64_t calls, Queueing queueing) = 0;
+
+  // The kernel stays loaded for as long as the context lives. Throws if the host cannot build it.
+  virtual void load_fingerprint_kernel() = 0;
+  // Both pointers are those of the memories' first bytes.
+  virtual void add_fingerprint(Memory words, Memory sums, FingerprintCall call) = 0;
 
   // False if queueing that many calls may need the queue to run, so that it must not be blocked.
   virtual bool can_queue(Sequence /*sequence*/, std::uint64_t /*calls*/) const { return true; }

@@ -1,5 +1,5 @@
 // As much of NVIDIA's and AMD's libraries as ksweep calls, so that it builds without their SDKs. Every function returns
-// 0 or an error's number. tests/gpu holds each line against the vendors' headers.
+// 0 or an error's number. tests/gpu holds each line against the vendors' headers, where the host has them.
 #pragma once
 
 #include <array>
@@ -116,6 +116,13 @@ struct NvmlProcess {
   F(nvrtcGetLoweredName, Handle, const char*, const char**)                                             \
   F(nvrtcGetCUBINSize, Handle, std::size_t*)                                                            \
   F(nvrtcGetCUBIN, Handle, char*)
+
+#define KSWEEP_HIPRTC_FUNCTIONS(F)                                                                       \
+  F(hiprtcCreateProgram, Handle*, const char*, const char*, int, const char* const*, const char* const*) \
+  F(hiprtcDestroyProgram, Handle*)                                                                       \
+  F(hiprtcCompileProgram, Handle, int, const char* const*)                                               \
+  F(hiprtcGetCodeSize, Handle, std::size_t*)                                                             \
+  F(hiprtcGetCode, Handle, char*)
 
 // Our name, the value, and CUDA's and HIP's names.
 #define KSWEEP_DRIVER_CONSTANTS(C)                                            \

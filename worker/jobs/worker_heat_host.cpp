@@ -6,7 +6,7 @@
 #include "worker/backends/devices.h"
 #include "worker/device/parallel.h"
 #include "worker/host/source_tree.h"
-#include "worker/measure/fill_pattern.h"
+#include "worker/jobs/input_cache.h"
 #include "worker/measure/wide_input.h"
 
 namespace ksweep {
@@ -33,6 +33,9 @@ class WorkerHeatHost : public HeatHost {
   std::uint32_t cores() const override { return context_.cores().size(); }
   std::uint64_t memory_limit() const override { return context_.settings().memory_limit; }
   const BlobStore& blobs() const override { return context_.blobs(); }
+  void generate_input(const Tensor& tensor, std::uint64_t seed, Draw draw, std::span<std::byte> dense) override {
+    generate_or_read(context_.settings(), tensor, seed, draw, context_.blobs(), dense);
+  }
   Digest store_log(std::string_view log) override { return context_.store_log(log); }
 
   Outputs call_python_oracle(const PythonCall& call) override {
@@ -42,7 +45,7 @@ class WorkerHeatHost : public HeatHost {
     for (const Tensor& tensor : call.launch.tensors) {
       if (!tensor.is_output()) continue;
       if (const auto shared = large_outputs_.find(tensor.name); shared != large_outputs_.end()) {
-        outputs[tensor.name] = Pages::copy_of(shared->second.bytes());
+        outputs[tensor.name] = Pages(shared->second, shared->second->bytes());
         continue;
       }
       const std::string bytes = read_file(files.path() / tensor.name);
@@ -75,20 +78,19 @@ class WorkerHeatHost : public HeatHost {
   // The tensors come and go as files in that folder.
   Json call_python(const std::string& function, const PythonCall& call, const fs::path& files) {
     for (const Tensor& tensor : call.launch.tensors) {
+      const std::size_t bytes = tensor.elements() * size_of(tensor.dtype);
       if (const auto large = call.large_inputs.find(tensor.name); large != call.large_inputs.end()) {
         const auto& [dtype, dense] = large->second;
         fs::create_symlink(wide_inputs_[tensor.name].update(dtype, dense.bytes()), files / tensor.name);
-      } else if (const std::size_t bytes = tensor.elements() * size_of(tensor.dtype);
-                 function == "oracle" && tensor.is_output() && bytes > kPieceBytes) {
-        const SharedBuffer& shared = large_outputs_.try_emplace(tensor.name, BufferSpec{.bytes = bytes}).first->second;
-        if (tensor.init.kind == InitKind::poison) {
-          fill_with_poison(tensor.dtype, FillPattern::nan, shared.bytes());
-        } else {
-          copy_bytes(call.initial(tensor.name).bytes(), shared.bytes().data());
-        }
-        fs::create_symlink(shared.path(), files / tensor.name);
+      } else if (function == "oracle" && tensor.is_output() && bytes > kPieceBytes) {
+        std::shared_ptr<SharedBuffer>& shared = large_outputs_[tensor.name];
+        if (shared.use_count() != 1) shared = std::make_shared<SharedBuffer>(BufferSpec{.bytes = bytes});
+        call.initial(tensor.name, shared->bytes());
+        fs::create_symlink(shared->path(), files / tensor.name);
       } else if (tensor.init.kind != InitKind::pointers) {
-        save_pages(files / tensor.name, call.initial(tensor.name));
+        const Pages wide(bytes);
+        call.initial(tensor.name, wide.bytes());
+        save_pages(files / tensor.name, wide);
       }
     }
     const Program& program = job_.reference_program.value().program;
@@ -107,7 +109,8 @@ class WorkerHeatHost : public HeatHost {
   JobContext& context_;
   const HeatJob& job_;
   std::map<std::string, WideInput> wide_inputs_;
-  std::map<std::string, SharedBuffer> large_outputs_;  // which the oracle writes in place
+  // The oracle writes these in place. Each serves the next call too, unless its values are still in use.
+  std::map<std::string, std::shared_ptr<SharedBuffer>> large_outputs_;
   Clock::time_point start_ = Clock::now();
 };
 

@@ -7,11 +7,9 @@ void Accuracy::add_draw(const Answers& answers, const std::vector<VariantRun>& r
     if (!is_float(expected.tensor().dtype) || expected.values().empty()) continue;
     Output& output = outputs_[name];
     const auto count = static_cast<double>(expected.values().size());
-    double squares = 0;
-    for (const double value : expected.values()) squares += std::isfinite(value) ? value * value : 0;
     output.dtype = expected.tensor().dtype;
     output.elements += count;
-    output.of_reference += squares / count;
+    output.of_reference += expected.finite_squares() / count;
     for (const VariantRun& run : runs) {
       for (const OutputFigures& figures : run.outputs()) {
         if (figures.name == name) output.of_error[run.variant()] += figures.rms_error * figures.rms_error;

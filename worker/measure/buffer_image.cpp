@@ -8,11 +8,12 @@
 
 namespace ksweep {
 
-BufferImage::BufferImage(Tensor tensor, BufferSpec spec, std::size_t buffer)
+BufferImage::BufferImage(Tensor tensor, BufferSpec spec, std::size_t buffer, std::span<std::byte> memory)
     : tensor_(std::move(tensor)),
       spec_(std::move(spec)),
       buffer_(buffer),
-      pages_(spec_.bytes, /*sparse=*/spec_.ranges.size() > 1) {
+      pages_(memory.empty() ? Pages(spec_.bytes, /*sparse=*/spec_.ranges.size() > 1 || spec_.is_uniform)
+                            : Pages(nullptr, memory)) {
   if (tensor_.strides.empty()) {
     const std::size_t end = start() + spec_.data_bytes;
     guards_ = {{0, start()}, {end, spec_.bytes - end}};
@@ -46,21 +47,42 @@ void BufferImage::assign(const std::function<void(std::span<std::byte>)>& produc
 }
 
 void BufferImage::exchange(std::size_t offset, std::span<std::byte> other) {
+  if (spec_.is_uniform) return;  // its only patch is its own poison
   std::ranges::swap_ranges(other, pages_.bytes().subspan(offset, other.size()));
 }
 
 void BufferImage::fill_guards_and_poison(FillPattern pattern) {
   const DType dtype = tensor_.dtype;
-  if (tensor_.init.kind == InitKind::poison) {
+  fill_with_poison(dtype, pattern, std::as_writable_bytes(std::span(&poison_word_, 1)));
+  if (tensor_.init.kind == InitKind::poison && !spec_.is_uniform) {
     for (const ByteRange& range : spec_.ranges) fill_with_poison(dtype, pattern, range.of(pages_.bytes()));
   }
   const std::uint64_t guard = guard_element(dtype, pattern, buffer_);
   for (const ByteRange& run : guards_) fill_elements(run.of(pages_.bytes()), size_of(dtype), guard);
 }
 
-bool BufferImage::matches(std::span<const std::byte> buffer, std::span<const ByteRange> ranges) const {
-  return std::ranges::all_of(
-      ranges, [&](const ByteRange& range) { return equal_bytes(range.of(buffer), range.of(bytes()).data()); });
+Pages BufferImage::copy_of(ByteRange range) const {
+  Pages copy = Pages::copy_of(range.of(bytes()));
+  if (spec_.is_uniform) fill_with_word(spec_.data().of(copy.bytes()), poison_word_);
+  return copy;
+}
+
+Dense BufferImage::elements() const {
+  if (!spec_.is_uniform) return elements_in(bytes());
+  Pages poison(spec_.data_bytes);
+  fill_with_word(poison.bytes(), poison_word_);
+  return Dense(std::move(poison));
+}
+
+bool BufferImage::is_intact(std::span<const std::byte> buffer, ByteRange range) const {
+  const std::vector<ByteRange>& fixed = tensor_.access == Access::in ? spec_.ranges : guards_;
+  for (auto part = std::ranges::upper_bound(fixed, range.offset, {}, &ByteRange::end);
+       part != fixed.end() && part->offset < range.end(); ++part) {
+    const std::size_t from = std::max(part->offset, range.offset);
+    const ByteRange both{from, std::min(part->end(), range.end()) - from};
+    if (!equal_bytes(both.of(buffer), both.of(bytes()).data())) return false;
+  }
+  return true;
 }
 
 std::optional<std::string> BufferImage::damage_to_guards(std::span<const std::byte> buffer) const {
@@ -92,7 +114,7 @@ std::optional<std::string> BufferImage::damage_to(std::span<const ByteRange> gua
 }
 
 std::optional<std::string> BufferImage::damage_to_elements(std::span<const std::byte> buffer) const {
-  if (matches(buffer, spec_.ranges)) return std::nullopt;
+  if (is_intact(buffer, spec_.data())) return std::nullopt;
   const Dense now = elements_in(buffer);
   const Dense before = elements();
   const Difference changed = differing_bits(tensor_.dtype, now.bytes(), before.bytes());

@@ -10,13 +10,21 @@ namespace ksweep {
 // strides leave are guards too.
 class BufferImage {
  public:
-  BufferImage(Tensor tensor, BufferSpec spec, std::size_t buffer);
+  // Without `memory`, it has its own.
+  BufferImage(Tensor tensor, BufferSpec spec, std::size_t buffer, std::span<std::byte> memory);
 
   const Tensor& tensor() const { return tensor_; }
   const BufferSpec& spec() const { return spec_; }
-  // Only those in the spec's ranges may be touched.
+  // Only those in the spec's ranges may be touched. The data of a uniform buffer is not among them, and takes no
+  // memory.
   std::span<const std::byte> bytes() const { return pages_.bytes(); }
+  // All of one of the spec's ranges.
+  Pages copy_of(ByteRange range) const;
+  // The poison, repeated to fill a word.
+  std::uint64_t poison_word() const { return poison_word_; }
   const std::vector<ByteRange>& guards() const { return guards_; }
+  // Whether there are guards between the elements.
+  bool has_gaps() const { return guards_.size() > 2; }
   // Where the first element is among the bytes.
   std::size_t start() const { return spec_.data_offset; }
 
@@ -28,10 +36,11 @@ class BufferImage {
   void fill_guards_and_poison(FillPattern pattern);
 
   // The tensor's elements in this image, or in a buffer that was read back.
-  Dense elements() const { return elements_in(bytes()); }
+  Dense elements() const;
   Dense elements_in(std::span<const std::byte> buffer) const { return {tensor_, buffer.data() + start()}; }
 
-  bool matches(std::span<const std::byte> buffer, std::span<const ByteRange> ranges) const;
+  // Whether that range of a buffer that was read back has this image's guards, and of an `in` tensor its elements.
+  bool is_intact(std::span<const std::byte> buffer, ByteRange range) const;
   // These describe how a buffer that was read back differs, if it does.
   std::optional<std::string> damage_to_guards(std::span<const std::byte> buffer) const;
   // That of the guard bands at both ends alone.
@@ -45,6 +54,7 @@ class BufferImage {
   BufferSpec spec_;
   std::size_t buffer_;
   Pages pages_;
+  std::uint64_t poison_word_ = 0;
   std::vector<ByteRange> guards_;
 };
 

@@ -6,6 +6,7 @@ namespace ksweep {
 namespace {
 
 constexpr std::size_t kLargeInputBytes = std::size_t{1} << 20;
+constexpr std::size_t kUniformBytes = std::size_t{256} << 10;
 constexpr std::size_t kWideGapBytes = std::size_t{1} << 20;
 // Each range is a mapping of its own, and the interpreter's buffers lie 64 GiB apart.
 constexpr std::size_t kMostRanges = 4096;
@@ -58,6 +59,7 @@ BufferSpec buffer_spec(const Tensor& tensor, const Target& target) {
                              !spec.restored && data_bytes > 0 && spec.bytes <= kLongestSparseBytes;
   spec.ranges = may_be_sparse ? ranges_around_elements(tensor, spec) : std::vector<ByteRange>{{0, spec.bytes}};
   spec.is_large_input = tensor.access == Access::in && !spec.is_table && bytes_in(spec.ranges) > kLargeInputBytes;
+  spec.is_uniform = !tensor.is_input() && !spec.restored && tensor.strides.empty() && data_bytes > kUniformBytes;
   return spec;
 }
 

@@ -7,6 +7,7 @@
 #include "common/base/text.h"
 #include "worker/device/parallel.h"
 #include "worker/measure/layout.h"
+#include "worker/measure/vectors.h"
 
 #if defined(__FAST_MATH__) || __FINITE_MATH_ONLY__
 #error "the checker must see NaNs and infinities"
@@ -15,20 +16,55 @@
 namespace ksweep {
 namespace {
 
-// The common case, quickly: the errors if all are finite and within tolerance, otherwise nothing.
-std::optional<Difference> passing_errors(const double* got, const double* expected, std::size_t count, double atol,
-                                         double rtol) {
-  double largest = 0;
-  double squares = 0;
-  bool all_pass = true;
-  for (std::size_t i = 0; i < count; ++i) {
-    const double error = std::fabs(got[i] - expected[i]);
-    all_pass &= error - (atol + rtol * std::fabs(expected[i])) <= 0;
+// Sums run in this many lanes on every host, so that they have the same bits everywhere.
+constexpr std::size_t kLanes = 4;
+using Doubles = double __attribute__((vector_size(kLanes * sizeof(double))));
+using Masks = std::int64_t __attribute__((vector_size(kLanes * sizeof(double))));
+
+// A last, partial vector is filled with zeros.
+[[gnu::always_inline]] inline void load_lanes(Doubles& lanes, const double* values, std::size_t left) {
+  if (left >= kLanes) return static_cast<void>(std::memcpy(&lanes, values, sizeof lanes));
+  lanes = Doubles{values[0], left > 1 ? values[1] : 0, left > 2 ? values[2] : 0, 0};
+}
+
+// The common case, quickly. False unless all errors are finite and within tolerance.
+KSWEEP_WIDE_VECTORS bool find_passing_errors(const double* got, const double* expected, std::size_t count, double atol,
+                                             double rtol, Difference& errors) {
+  Doubles largest{};
+  Doubles squares{};
+  Masks all_pass = ~Masks{};
+  for (std::size_t i = 0; i < count; i += kLanes) {
+    Doubles ours;
+    Doubles right;
+    load_lanes(ours, got + i, count - i);
+    load_lanes(right, expected + i, count - i);
+    const auto error = Doubles(Masks(ours - right) & INT64_MAX);
+    all_pass &= error - (atol + rtol * Doubles(Masks(right) & INT64_MAX)) <= 0;
     largest = error > largest ? error : largest;
     squares += error * error;
   }
-  if (!all_pass) return std::nullopt;
-  return Difference{.max_abs_error = largest, .squared_error = squares};
+  errors.max_abs_error = std::max(std::max(largest[0], largest[1]), std::max(largest[2], largest[3]));
+  errors.squared_error = squares[0] + squares[1] + squares[2] + squares[3];
+  return (all_pass[0] & all_pass[1] & all_pass[2] & all_pass[3]) != 0;
+}
+
+KSWEEP_WIDE_VECTORS void find_extent(const double* values, std::size_t count, Extent& extent) {
+  Doubles largest{};
+  Doubles squares{};
+  Masks all_numbers = ~Masks{};
+  Masks any_infinite{};
+  for (std::size_t i = 0; i < count; i += kLanes) {
+    Doubles lanes;
+    load_lanes(lanes, values + i, count - i);
+    const auto size = Doubles(Masks(lanes) & INT64_MAX);
+    const auto finite = Doubles(Masks(size) & (size < HUGE_VAL));
+    all_numbers &= size <= HUGE_VAL;
+    any_infinite |= size == HUGE_VAL;
+    largest = finite > largest ? finite : largest;
+    squares += finite * finite;
+  }
+  for (std::size_t lane = 0; lane < kLanes; ++lane)
+    extent.add({largest[lane], all_numbers[lane] == 0, any_infinite[lane] != 0, squares[lane]});
 }
 
 // Counts wrong elements, remembering the first and the worst.
@@ -56,8 +92,8 @@ class Tracker {
 
   // Elements of one row, from that index on.
   void compare_run(std::size_t index, const double* got, std::span<const double> expected, double atol, double rtol) {
-    if (const auto errors = passing_errors(got, expected.data(), expected.size(), atol, rtol))
-      return note_error(errors->max_abs_error, errors->squared_error);
+    if (Difference errors; find_passing_errors(got, expected.data(), expected.size(), atol, rtol, errors))
+      return note_error(errors.max_abs_error, errors.squared_error);
     for (const double value : expected)
       compare_element(index++, *got++, value, atol + (std::isfinite(value) ? rtol * std::fabs(value) : 0));
   }
@@ -82,6 +118,20 @@ class Tracker {
 };
 
 }  // namespace
+
+Extent extent_of(std::span<const double> values) {
+  Extent whole;
+  if (values.size() <= kPieceElements) {
+    find_extent(values.data(), values.size(), whole);
+    return whole;
+  }
+  std::vector<Extent> pieces(pieces_in(values.size()));
+  for_each_piece(values.size(), [&](std::size_t first, std::size_t length) {
+    find_extent(&values[first], length, pieces[first / kPieceElements]);
+  });
+  for (const Extent& piece : pieces) whole.add(piece);
+  return whole;
+}
 
 Difference differing_bits(DType dtype, std::span<const std::byte> a, std::span<const std::byte> b) {
   if (equal_bytes(a, b.data())) return {};
@@ -108,27 +158,39 @@ std::string format_element(DType dtype, std::span<const std::byte> dense, std::s
                                                  : fmt::format("{}", value);
 }
 
+template <class Visit>
+void Expected::for_each_row(std::span<const double> of, Visit visit) const {
+  const auto visit_rows = [&](std::size_t first, std::size_t rows) {
+    for (std::size_t row = first; row < first + rows; ++row)
+      visit(row, extent_of(of.subspan(row * row_length_, row_length_)));
+  };
+  // A long row takes all cores by itself.
+  if (row_length_ > kPieceElements) return visit_rows(0, of.size() / row_length_);
+  for_each_piece(of.size() / row_length_, visit_rows, pieces_in(kPieceElements, row_length_));
+}
+
 Expected::Expected(Tensor tensor, Pages values) : tensor_(std::move(tensor)), values_(std::move(values)) {
   if (!is_float(tensor_.dtype)) return;
   for (const std::int64_t length : tensor_.shape) {
     if (length > 1) row_length_ = length;
   }
-  atol_ = row_sizes(values_.doubles());
-  for (double& atol : atol_) atol = tensor_.atol.value_or(tensor_.rtol * atol);
+  const std::size_t rows = values_.doubles().size() / row_length_;
+  std::vector<double> squares(rows);
+  atol_.resize(rows);
+  sizes_.resize(rows);
+  is_finite_.resize(rows);
+  for_each_row(values_.doubles(), [&](std::size_t row, const Extent& extent) {
+    atol_[row] = tensor_.atol.value_or(tensor_.rtol * extent.largest_finite);
+    sizes_[row] = extent.largest_finite;
+    is_finite_[row] = static_cast<std::uint8_t>(!extent.has_nan && !extent.has_infinity);
+    squares[row] = extent.finite_squares;
+  });
+  for (const double of_row : squares) finite_squares_ += of_row;
 }
 
 std::vector<double> Expected::row_sizes(std::span<const double> of) const {
   std::vector<double> sizes(of.size() / row_length_);
-  const auto measure = [&](std::size_t first, std::size_t rows) {
-    for (std::size_t row = first; row < first + rows; ++row) {
-      double largest = 0;
-      for (const double value : of.subspan(row * row_length_, row_length_)) {
-        if (std::fabs(value) > largest && std::isfinite(value)) largest = std::fabs(value);
-      }
-      sizes[row] = largest;
-    }
-  };
-  for_each_piece(sizes.size(), measure, pieces_in(kPieceElements, row_length_));
+  for_each_row(of, [&](std::size_t row, const Extent& extent) { sizes[row] = extent.largest_finite; });
   return sizes;
 }
 

@@ -17,6 +17,21 @@ struct Difference {
   double squared_error = 0;  // summed over the finite elements
 };
 
+struct Extent {
+  double largest_finite = 0;  // magnitude
+  bool has_nan = false;
+  bool has_infinity = false;
+  double finite_squares = 0;  // their sum
+
+  void add(const Extent& other) {
+    largest_finite = std::max(largest_finite, other.largest_finite);
+    has_nan |= other.has_nan;
+    has_infinity |= other.has_infinity;
+    finite_squares += other.finite_squares;
+  }
+};
+Extent extent_of(std::span<const double> values);
+
 Difference differing_bits(DType dtype, std::span<const std::byte> a, std::span<const std::byte> b);
 std::string format_element(DType dtype, std::span<const std::byte> dense, std::size_t index);
 
@@ -40,15 +55,30 @@ class Expected {
 
   // The largest finite magnitude in each row of values that are laid out like these.
   std::vector<double> row_sizes(std::span<const double> of) const;
+  // What extent_of() gives for a row of the right values.
+  double row_size(std::size_t row) const { return sizes_[row]; }
+  bool is_finite(std::size_t row) const { return is_finite_[row] != 0; }
+  double largest_size() const { return sizes_.empty() ? 0 : std::ranges::max(sizes_); }
+  double finite_squares() const { return finite_squares_; }
   std::size_t rows() const { return atol_.size(); }
   // With an infinite atol, anything passes in that row.
   void raise_atol(std::size_t row, double atol) { atol_[row] = std::max(atol_[row], atol); }
+  // Frees the values. The tolerances and sizes stay.
+  void drop_values() { values_ = Pages(); }
 
  private:
+  // Calls visit(row, its extent) for each row, on all cores.
+  template <class Visit>
+  void for_each_row(std::span<const double> of, Visit visit) const;
+
   Tensor tensor_;
   Pages values_;
   std::size_t row_length_ = 1;
-  std::vector<double> atol_;  // of each row
+  // These three are of each row.
+  std::vector<double> atol_;
+  std::vector<double> sizes_;
+  std::vector<std::uint8_t> is_finite_;
+  double finite_squares_ = 0;
 };
 
 }  // namespace ksweep

@@ -4,6 +4,7 @@
 #include "common/base/blob_store.h"
 #include "common/model/job.h"
 #include "worker/device/device.h"
+#include "worker/measure/inputs.h"
 #include "worker/measure/layout.h"
 
 namespace ksweep {
@@ -26,8 +27,9 @@ class ReferenceFailure : public std::runtime_error {
 
 // One call of the job's oracle or check, if that is in Python.
 struct PythonCall {
-  LaunchWithTensors launch;                               // with widened dtypes
-  std::function<Pages(const std::string& name)> initial;  // gives a tensor's elements, dense and widened
+  LaunchWithTensors launch;  // with widened dtypes
+  // Writes the elements that a tensor starts with, dense and widened.
+  std::function<void(const std::string& name, std::span<std::byte> wide)> initial;
   double timeout_seconds = 0;
   std::map<std::string, std::pair<DType, Dense>> large_inputs;  // the same tensors before they are widened
 };
@@ -45,6 +47,10 @@ class HeatHost {
   virtual std::uint64_t memory_limit() const = 0;
   // Has the files that tensors are initialized from.
   virtual const BlobStore& blobs() const = 0;
+  // A host may have a quicker way to the same bytes.
+  virtual void generate_input(const Tensor& tensor, std::uint64_t seed, Draw draw, std::span<std::byte> dense) {
+    generate(tensor, seed, draw, blobs(), dense);
+  }
   // Returns no digest for an empty log.
   virtual Digest store_log(std::string_view log) = 0;
 

@@ -1,6 +1,7 @@
 #include "worker/measure/inputs.h"
 
 #include <algorithm>
+#include <atomic>
 #include <bit>
 #include <cmath>
 #include <numbers>
@@ -10,13 +11,7 @@
 #include "common/model/npy.h"
 #include "worker/device/parallel.h"
 #include "worker/measure/layout.h"
-
-// Compiles a function for each width of vector, and picks one when the program starts. All give the same bits.
-#ifdef __x86_64__
-#define KSWEEP_WIDE_VECTORS __attribute__((target_clones("arch=x86-64-v4", "avx2", "default")))
-#else
-#define KSWEEP_WIDE_VECTORS
-#endif
+#include "worker/measure/vectors.h"
 
 namespace ksweep {
 namespace {
@@ -62,8 +57,11 @@ class Random {
     return z ^ (z >> 31);
   }
 
+  // The top 53 bits, over 2^53. Few processors convert vectors of 64-bit integers, so the top 52 become a mantissa.
   [[gnu::always_inline]] double uniform() {
-    return static_cast<double>(static_cast<std::int64_t>(bits() >> 11)) * 0x1p-53;
+    const std::uint64_t drawn = bits();
+    const auto last = std::bit_cast<double>(-(drawn >> 11 & 1) & std::bit_cast<std::uint64_t>(0x1p-53));
+    return std::bit_cast<double>(std::bit_cast<std::uint64_t>(1.0) | drawn >> 12) - 1 + last;
   }
 
   std::int64_t between(std::int64_t low, std::int64_t high) {
@@ -78,52 +76,50 @@ class Random {
 
 using Block = std::array<double, 512>;
 
-[[gnu::always_inline]] inline std::size_t is_in_circle(double u, double v) {
-  return static_cast<std::size_t>(u * u + v * v < 1) & static_cast<std::size_t>(u != 0);
-}
-
-// Fills the block with points of the square around the unit circle, and counts the coordinates of those inside it.
-KSWEEP_WIDE_VECTORS std::size_t draw_points(Random random, Block& block) {
+KSWEEP_WIDE_VECTORS void draw_square(Random random, Block& block) {
   for (double& value : block) value = 2 * random.uniform() - 1;
-  std::size_t inside = 0;
-  for (std::size_t i = 0; i < block.size(); i += 2) inside += 2 * is_in_circle(block[i], block[i + 1]);
-  return inside;
 }
 
-void draw_normals(DType dtype, Random random, std::size_t count, std::byte* dense) {
+// Draws that many coordinates of points in the square around the unit circle, and keeps those of the points inside it.
+// Returns their number.
+std::size_t draw_circle(const Random& random, std::size_t draws, double* kept) {
   Block block;
-  for (std::size_t done = 0; done < count; random = random.after(block.size())) {
-    draw_points(random, block);
-    std::size_t kept = 0;
+  std::size_t count = 0;
+  for (std::size_t at = 0; at < draws; at += block.size()) {
+    draw_square(random.after(at), block);
     for (std::size_t i = 0; i < block.size(); i += 2) {
-      const double u = block[kept] = block[i];
-      const double v = block[kept + 1] = block[i + 1];
-      kept += 2 * is_in_circle(u, v);
+      const double u = kept[count] = block[i];
+      const double v = kept[count + 1] = block[i + 1];
+      count += 2 * (static_cast<std::size_t>(u * u + v * v < 1) & static_cast<std::size_t>(u != 0));
     }
-    scale_to_normals(block.data(), kept);
-    kept = std::min(kept, count - done);
-    store_doubles(dtype, std::span(block).first(kept), dense + done * size_of(dtype));
-    done += kept;
   }
+  return count;
 }
 
-// Points outside the circle are dropped, so a first pass counts how many values each piece of the draws gives. The
-// last piece takes all values that remain.
-void draw_normals_in_pieces(const Tensor& tensor, const Random& random, std::byte* dense) {
+// Points outside the circle are dropped, so a piece of the draws learns from the piece before it where its values go.
+// The pieces begin in order.
+void draw_normals(const Tensor& tensor, Random random, std::byte* dense) {
+  constexpr std::size_t kUnknown = SIZE_MAX;
   const std::size_t count = tensor.elements();
-  const auto draws = static_cast<std::size_t>(static_cast<double>(count) / (std::numbers::pi / 4));
-  std::vector<std::size_t> starts(draws / kPieceElements + 1);
-  parallel_for(starts.size() - 1, [&](std::size_t piece) {
-    Block block;
-    for (std::size_t at = 0; at < kPieceElements; at += block.size())
-      starts[piece + 1] += draw_points(random.after(piece * kPieceElements + at), block);
-  });
-  for (std::size_t i = 1; i < starts.size(); ++i) starts[i] = std::min(starts[i - 1] + starts[i], count);
-  starts.push_back(count);
-  parallel_for(starts.size() - 1, [&](std::size_t piece) {
-    draw_normals(tensor.dtype, random.after(piece * kPieceElements), starts[piece + 1] - starts[piece],
-                 dense + starts[piece] * size_of(tensor.dtype));
-  });
+  const std::size_t draws = count > kPieceElements ? 128 * Block().size() : Block().size();
+  for (std::size_t done = 0; done < count;) {
+    const std::size_t pieces = count > kPieceElements ? pieces_in(count - done, draws) : 1;
+    std::vector<std::atomic<std::size_t>> starts(pieces + 1);
+    for (std::size_t i = 0; i <= pieces; ++i) starts[i] = i == 0 ? done : kUnknown;
+    parallel_for(pieces, [&](std::size_t piece) {
+      thread_local std::vector<double> values;
+      values.resize(draws);
+      const std::size_t kept = draw_circle(random.after(piece * draws), draws, values.data());
+      starts[piece].wait(kUnknown);
+      const std::size_t start = starts[piece];
+      const std::size_t end = starts[piece + 1] = std::min(start + kept, count);
+      starts[piece + 1].notify_one();
+      scale_to_normals(values.data(), kept);
+      store_doubles(tensor.dtype, std::span(values).first(end - start), dense + start * size_of(tensor.dtype));
+    });
+    done = starts.back();
+    random = random.after(pieces * draws);
+  }
 }
 
 void draw_uniform(DType dtype, Random random, std::size_t count, std::byte* dense) {
@@ -206,7 +202,7 @@ void generate(const Tensor& tensor, std::uint64_t seed, Draw draw, const BlobSto
   const Random random(key_of("inputs 1", seed, draw, tensor.name));
   const Init& init = tensor.init;
   switch (init.kind) {
-    case InitKind::randn: draw_normals_in_pieces(tensor, random, dense.data()); break;
+    case InitKind::randn: draw_normals(tensor, random, dense.data()); break;
     case InitKind::rand:
       for_each_piece(tensor.elements(), [&](std::size_t first, std::size_t length) {
         draw_uniform(tensor.dtype, random.after(first), length, &dense[first * size_of(tensor.dtype)]);

@@ -15,6 +15,11 @@ class InitError : public Error {
 // The first inputs of a heat, the fresh ones of its later checks, and the further ones of a Variations.
 enum class Draw : std::uint8_t { first, fresh, further };
 
+// Whether its values differ from draw to draw.
+inline bool is_drawn(InitKind kind) {
+  return kind == InitKind::randn || kind == InitKind::rand || kind == InitKind::randint;
+}
+
 // A tensor's initial elements, dense. They depend only on the tensor, its name, the seed and the draw, not on the host.
 Pages generate(const Tensor& tensor, std::uint64_t seed, Draw draw, const BlobStore& blobs);
 void generate(const Tensor& tensor, std::uint64_t seed, Draw draw, const BlobStore& blobs, std::span<std::byte> dense);

@@ -29,6 +29,7 @@ std::size_t offset_of(const Tensor& tensor, std::size_t flat);
 class Dense {
  public:
   Dense(const Tensor& tensor, const std::byte* data);
+  explicit Dense(Pages elements) : copy_(std::move(elements)), bytes_(copy_->bytes()) {}
   std::span<const std::byte> bytes() const { return bytes_; }
 
  private:

@@ -5,11 +5,6 @@ namespace {
 
 constexpr double kGross = 100;  // times the tolerance
 
-double largest_of(const Expected& expected) {
-  const std::vector<double> sizes = expected.row_sizes(expected.values());
-  return sizes.empty() ? 0 : std::ranges::max(sizes);
-}
-
 // Passes all but gross errors, and anything in a row whose right values the dtype cannot hold.
 Expected gross_errors_of(const Expected& ordinary, Pages values, bool is_tiny) {
   Tensor tensor = ordinary.tensor();
@@ -19,11 +14,10 @@ Expected gross_errors_of(const Expected& ordinary, Pages values, bool is_tiny) {
   Expected expected(std::move(tensor), std::move(values));
   // An error that ordinary outputs may have is not gross just because a function, such as exp, has saturated.
   double atol = is_tiny ? 0 : ordinary.largest_atol();
-  if (const double before = largest_of(ordinary); stated_atol)
-    atol = *stated_atol * std::max(1.0, before > 0 ? largest_of(expected) / before : 1);
+  if (const double before = ordinary.largest_size(); stated_atol)
+    atol = *stated_atol * std::max(1.0, before > 0 ? expected.largest_size() / before : 1);
   for (std::size_t row = 0; row < expected.rows(); ++row) {
-    const bool fits = std::ranges::all_of(expected.values().subspan(row * expected.row_length(), expected.row_length()),
-                                          [&](double value) { return std::fabs(value) <= limits.largest; });
+    const bool fits = expected.is_finite(row) && expected.row_size(row) <= limits.largest;
     expected.raise_atol(row, fits ? kGross * std::max(atol, limits.least_normal) : HUGE_VAL);
   }
   return expected;
@@ -83,8 +77,7 @@ class GrossErrors {
     const Outputs outputs = workspace_.read_outputs();
     const auto has_nan = [&](std::size_t buffer) {
       const Tensor& tensor = workspace_.images()[buffer].tensor();
-      return is_float(tensor.dtype) &&
-             std::ranges::any_of(outputs.at(tensor.name).doubles(), [](double value) { return std::isnan(value); });
+      return is_float(tensor.dtype) && extent_of(outputs.at(tensor.name).doubles()).has_nan;
     };
     try {
       const auto refusal = std::ranges::any_of(workspace_.outputs(), has_nan) ? checker_.ask_check() : std::nullopt;
@@ -107,6 +100,7 @@ class GrossErrors {
 void try_other_magnitudes(const HeatJob& job, Workspace& workspace, OutputChecker& checker,
                           std::vector<VariantRun>& runs) {
   if (!checker.variations().has_random_floats()) return;
+  checker.drop_answer_values();
   std::vector<VariantRun*> left;  // without a warning so far, the reference first
   for (VariantRun& run : runs) {
     if (!run.alive()) continue;

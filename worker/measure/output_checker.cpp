@@ -1,8 +1,7 @@
 #include "worker/measure/output_checker.h"
 
-#include <xxhash.h>
-
 #include "worker/device/parallel.h"
+#include "worker/measure/hashes.h"
 #include "worker/measure/reference.h"
 
 namespace ksweep {
@@ -27,13 +26,14 @@ OutputChecker::OutputChecker(HeatHost& host, const HeatJob& job, Workspace& work
       job_(job),
       workspace_(workspace),
       ask_baseline_(std::move(ask_baseline)),
+      native_oracle_(host, job),
       variations_(workspace, job.seed, host.blobs()),
       weak_references_(coarsest_rtol(workspace)) {}
 
 void OutputChecker::fill_inputs(Draw draw) {
-  workspace_.fill([&](const Tensor& tensor, std::span<std::byte> dense) {
-    generate(tensor, job_.seed, draw, host_.blobs(), dense);
-  });
+  workspace_.fill(
+      [&](const Tensor& tensor, std::span<std::byte> dense) { host_.generate_input(tensor, job_.seed, draw, dense); },
+      Workspace::Refill::drawn);
 }
 
 void OutputChecker::draw_inputs(Draw draw) {
@@ -43,7 +43,7 @@ void OutputChecker::draw_inputs(Draw draw) {
   inputs_sha256_ = workspace_.inputs_sha256(/*on_device=*/false);
   if (job_.reference != ReferenceKind::oracle || !job_.reference_program) return;
   const Stopwatch watch(host_);
-  Outputs outputs = run_oracle(host_, job_, workspace_, draw, job_.timeout_seconds);
+  Outputs outputs = run_oracle(host_, job_, workspace_, native_oracle_, draw, job_.timeout_seconds);
   oracle_seconds_ = watch.seconds();
   expect(std::move(outputs));
 }
@@ -66,6 +66,10 @@ void OutputChecker::forget_outputs() {
   results_.clear();
 }
 
+void OutputChecker::drop_answer_values() {
+  for (auto& [name, expected] : answers_) expected.drop_values();
+}
+
 void OutputChecker::adopt_outputs() {
   forget_outputs();
   expect(workspace_.read_outputs());
@@ -76,18 +80,13 @@ std::optional<Outputs> OutputChecker::ask_reference(Patches patches) {
   const Patched patched(workspace_, patches);
   if (job_.reference == ReferenceKind::oracle) {
     try {
-      return run_oracle(host_, job_, workspace_, draw_, patience_for(oracle_seconds_, job_));
+      return run_oracle(host_, job_, workspace_, native_oracle_, draw_, patience_for(oracle_seconds_, job_));
     } catch (const ReferenceFailure&) {
       return std::nullopt;
     }
   }
-  Patches kept;
-  for (const std::size_t buffer : workspace_.outputs()) {
-    for (const ByteRange& range : workspace_.images()[buffer].spec().ranges)
-      kept.push_back({buffer, range.offset, Pages::copy_of(range.of(workspace_.device().read(buffer)))});
-  }
-  std::optional<Outputs> outputs = ask_baseline_();
-  for (const Patch& part : kept) workspace_.device().write(part.buffer, part.offset, part.bytes.bytes());
+  std::optional<Outputs> outputs;
+  workspace_.keeping_outputs([&] { outputs = ask_baseline_(); });
   return outputs;
 }
 
@@ -95,19 +94,20 @@ std::optional<std::string> OutputChecker::ask_check() { return run_check(host_, 
 
 const CheckResult& OutputChecker::check() {
   std::vector<Dense> outputs;
-  std::vector<std::uint64_t> fingerprint;
-  for (const std::size_t buffer : workspace_.outputs()) {
-    const auto bytes = outputs.emplace_back(workspace_.read(buffer)).bytes();
-    const std::size_t start = fingerprint.size();
-    fingerprint.resize(start + 2 * pieces_in(bytes.size(), kPieceBytes));
-    const auto hash_piece = [&](std::size_t first, std::size_t length) {
-      const XXH128_hash_t hash = XXH3_128bits(&bytes[first], length);
-      std::memcpy(&fingerprint[start + 2 * (first / kPieceBytes)], &hash, sizeof hash);
-    };
-    for_each_piece(bytes.size(), hash_piece, kPieceBytes);
+  const auto read = [&] {
+    for (const std::size_t buffer : std::span(workspace_.outputs()).subspan(outputs.size()))
+      outputs.push_back(workspace_.read(buffer));
+  };
+  std::optional<std::vector<std::uint64_t>> fingerprints = workspace_.output_fingerprints();
+  if (!fingerprints) {
+    read();
+    fingerprints.emplace();
+    for (const Dense& output : outputs)
+      std::ranges::copy(quick_hash(output.bytes()), std::back_inserter(*fingerprints));
   }
-  if (const auto known = results_.find(fingerprint); known != results_.end()) return known->second;
-  return results_[fingerprint] = check_new_bits(outputs);
+  if (const auto known = results_.find(*fingerprints); known != results_.end()) return known->second;
+  read();
+  return results_[*fingerprints] = check_new_bits(outputs);
 }
 
 CheckResult OutputChecker::check_new_bits(const std::vector<Dense>& outputs) {
@@ -115,19 +115,29 @@ CheckResult OutputChecker::check_new_bits(const std::vector<Dense>& outputs) {
   for (std::size_t i = 0; i < outputs.size(); ++i) {
     const Tensor& tensor = workspace_.images()[workspace_.outputs()[i]].tensor();
     const auto bytes = outputs[i].bytes();
-    OutputFigures& figures = checked.outputs.emplace_back(
-        OutputFigures{.name = tensor.name, .elements = tensor.elements(), .sha256 = sha256(bytes)});
-    if (const auto expected = answers_.find(tensor.name); expected != answers_.end())
-      compare(expected->second, bytes, figures, checked);
+    OutputFigures& figures =
+        checked.outputs.emplace_back(OutputFigures{.name = tensor.name, .elements = tensor.elements()});
+    const auto expected = answers_.find(tensor.name);
+    Difference difference;
+    // The hash takes one core, so that of a large output goes on beside the comparison.
+    const auto hash_or_compare = [&](std::size_t task) {
+      if (task == 0) figures.sha256 = sha256(bytes);
+      if (task == 1 && expected != answers_.end()) difference = expected->second.compare(bytes);
+    };
+    if (bytes.size() > kPieceBytes) {
+      parallel_for(2, hash_or_compare);
+    } else {
+      for (const std::size_t task : {0, 1}) hash_or_compare(task);
+    }
+    if (expected != answers_.end()) judge(expected->second, bytes, difference, figures, checked);
   }
   checked.output_sha256 = combined_sha256(checked.outputs);
   if (job_.reference == ReferenceKind::check && job_.reference_program) checked.mismatch = ask_check();
   return checked;
 }
 
-void OutputChecker::compare(const Expected& expected, std::span<const std::byte> dense, OutputFigures& figures,
-                            CheckResult& checked) {
-  Difference difference = expected.compare(dense);
+void OutputChecker::judge(const Expected& expected, std::span<const std::byte> dense, Difference difference,
+                          OutputFigures& figures, CheckResult& checked) {
   const bool may_be_rounding = is_float(expected.tensor().dtype) && std::isfinite(difference.max_abs_error);
   if (difference.count > 0 && may_be_rounding && !rounding_) {
     rounding_.emplace(answers_, variations_, [this](Patches patches) { return ask_reference(std::move(patches)); })

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "worker/measure/inputs.h"
+#include "worker/measure/native_oracle.h"
 #include "worker/measure/rounding.h"
 #include "worker/measure/weak_reference.h"
 
@@ -32,6 +33,8 @@ class OutputChecker {
   void adopt_outputs();
   void forget_outputs();
   const Answers& answers() const { return answers_; }
+  // Makes room for the answers to other inputs. Nothing can be checked after it.
+  void drop_answer_values();
 
   // Checks the outputs on the device. Bits that were checked before cost only a fingerprint. Throws ReferenceFailure.
   const CheckResult& check();
@@ -48,13 +51,14 @@ class OutputChecker {
  private:
   void expect(Outputs outputs);
   CheckResult check_new_bits(const std::vector<Dense>& outputs);
-  void compare(const Expected& expected, std::span<const std::byte> dense, OutputFigures& figures,
-               CheckResult& checked);
+  void judge(const Expected& expected, std::span<const std::byte> dense, Difference difference, OutputFigures& figures,
+             CheckResult& checked);
 
   HeatHost& host_;
   const HeatJob& job_;
   Workspace& workspace_;
   AskBaseline ask_baseline_;
+  NativeOracle native_oracle_;
   Variations variations_;
   Draw draw_ = Draw::first;
   Digest inputs_sha256_;

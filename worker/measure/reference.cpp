@@ -1,9 +1,8 @@
 #include "worker/measure/reference.h"
 
 #include <algorithm>
-#include <atomic>
 
-#include "worker/device/parallel.h"
+#include "worker/measure/compare.h"
 #include "worker/measure/poison_leaks.h"
 
 namespace ksweep {
@@ -17,15 +16,6 @@ std::size_t poison_by_chance(const Tensor& tensor) {
   return size == 4 ? tensor.elements() >> 20 : std::max(tensor.elements(), 4 / size) - 1;
 }
 
-bool has_nan(std::span<const double> values) {
-  std::atomic<bool> found = false;
-  for_each_piece(values.size(), [&](std::size_t first, std::size_t length) {
-    if (std::ranges::count_if(values.subspan(first, length), [](double value) { return std::isnan(value); }) > 0)
-      found = true;
-  });
-  return found;
-}
-
 // One run of an oracle or a check. Its launch has the case's tensors in their own dtypes.
 class ReferenceRun {
  public:
@@ -37,8 +27,10 @@ class ReferenceRun {
         draw_(draw),
         timeout_seconds_(timeout_seconds) {}
 
-  Outputs oracle() {
-    Outputs outputs = program_.object ? native_oracle() : host_.call_python_oracle(python_call());
+  Outputs oracle(NativeOracle& native) {
+    const auto elements = [this](const Tensor& tensor) { return initial(tensor); };
+    Outputs outputs = program_.object ? native.call(wide_launch(), elements, timeout_seconds_)
+                                      : host_.call_python_oracle(python_call());
     for (const Tensor& tensor : program_.launch.tensors) {
       if (tensor.is_output()) require_no_poison(tensor, outputs.at(tensor.name));
     }
@@ -68,44 +60,19 @@ class ReferenceRun {
     return launch;
   }
 
-  Pages wide_input(const Tensor& tensor) const {
-    if (tensor.init.kind == InitKind::poison) {
-      const DType dtype = widened(tensor.dtype);
-      Pages poisoned(tensor.elements() * size_of(dtype));
-      fill_with_poison(dtype, FillPattern::nan, poisoned.bytes());
-      return poisoned;
-    }
-    if (const BufferImage* image = workspace_.find(tensor)) return widen(tensor.dtype, image->elements().bytes());
-    return widen(tensor.dtype, generate(tensor, job_.seed, draw_, host_.blobs()).bytes());
+  Dense initial(const Tensor& tensor) const {
+    const BufferImage* image = workspace_.find(tensor);
+    return image != nullptr ? image->elements() : Dense(generate(tensor, job_.seed, draw_, host_.blobs()));
   }
 
-  Outputs native_oracle() {
-    const LaunchWithTensors launch = wide_launch();
-    const Executable executable{launch.tensors,
-                                {{.launch = launch, .object = program_.object, .symbol = program_.program.entry}}};
-    BufferPlan plan(Target::example_of(TargetKind::cpu));
-    const std::vector<std::size_t> buffers = plan.add(executable.tensors);
-    Workspace wide(host_, plan, {.threads = job_.timing.threads});
-    wide.fill([&](const Tensor& tensor, std::span<std::byte> dense) {
-      const Tensor& own = *find_tensor(program_.launch.tensors, tensor.name);
-      if (const BufferImage* image = workspace_.find(own)) return widen(own.dtype, image->elements().bytes(), dense);
-      std::ranges::copy(wide_input(own).bytes(), dense.begin());
-    });
-    wide.reset(buffers, FillPattern::nan);
-    const auto kernel = wide.device().load(executable, buffers);
-    try {
-      kernel->run({}, {}, timeout_seconds_);
-    } catch (const KernelFailure& failure) {
-      fail(failure.what(), kernel->take_output());
-    }
-    if (const auto damage = wide.inspect(buffers).guards) fail(*damage, kernel->take_output());
-    return wide.read_outputs();
+  void write_wide(const std::string& name, std::span<std::byte> wide) const {
+    const Tensor& tensor = *find_tensor(program_.launch.tensors, name);
+    if (tensor.init.kind == InitKind::poison) return fill_with_poison(widened(tensor.dtype), FillPattern::nan, wide);
+    widen(tensor.dtype, initial(tensor).bytes(), wide);
   }
 
   PythonCall python_call() const {
-    const auto input = [this](const std::string& name) {
-      return wide_input(*find_tensor(program_.launch.tensors, name));
-    };
+    const auto input = [this](const std::string& name, std::span<std::byte> wide) { write_wide(name, wide); };
     PythonCall call{wide_launch(), input, timeout_seconds_};
     for (const Tensor& tensor : program_.launch.tensors) {
       const BufferImage* image = workspace_.find(tensor);
@@ -117,7 +84,7 @@ class ReferenceRun {
 
   void require_no_poison(const Tensor& tensor, const Pages& values) {
     const DType dtype = widened(tensor.dtype);
-    if (is_float(dtype) ? !has_nan(values.doubles()) : tensor.access != Access::out) return;
+    if (is_float(dtype) ? !extent_of(values.doubles()).has_nan : tensor.access != Access::out) return;
     const std::vector<Origin> origins = origins_of(dtype, FillPattern::nan, values.bytes());
     const std::size_t unwritten = std::ranges::count(origins, Origin::unwritten);
     if (!is_float(dtype) && unwritten <= poison_by_chance(tensor)) return;
@@ -135,8 +102,9 @@ class ReferenceRun {
 
 }  // namespace
 
-Outputs run_oracle(HeatHost& host, const HeatJob& job, const Workspace& workspace, Draw draw, double timeout_seconds) {
-  return ReferenceRun(host, job, workspace, draw, timeout_seconds).oracle();
+Outputs run_oracle(HeatHost& host, const HeatJob& job, const Workspace& workspace, NativeOracle& native, Draw draw,
+                   double timeout_seconds) {
+  return ReferenceRun(host, job, workspace, draw, timeout_seconds).oracle(native);
 }
 
 std::optional<std::string> run_check(HeatHost& host, const HeatJob& job, Workspace& workspace, Draw draw) {

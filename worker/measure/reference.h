@@ -2,12 +2,13 @@
 #pragma once
 
 #include "worker/measure/inputs.h"
-#include "worker/measure/workspace.h"
+#include "worker/measure/native_oracle.h"
 
 namespace ksweep {
 
 // The outputs for the inputs that the workspace's images hold.
-Outputs run_oracle(HeatHost& host, const HeatJob& job, const Workspace& workspace, Draw draw, double timeout_seconds);
+Outputs run_oracle(HeatHost& host, const HeatJob& job, const Workspace& workspace, NativeOracle& native, Draw draw,
+                   double timeout_seconds);
 
 // Why the check refuses the outputs that are on the device, if it does.
 std::optional<std::string> run_check(HeatHost& host, const HeatJob& job, Workspace& workspace, Draw draw);

@@ -54,9 +54,9 @@ void Rounding::allow_for_chance(Answers& answers) const {
   std::map<std::string, std::map<std::size_t, double>> cancelled;  // the rows, with their sizes
   for (const auto& [name, sizes] : uncancelled_) {
     const Expected& expected = answers.at(name);
-    for (std::size_t row = 0; const double size : expected.row_sizes(expected.values())) {
+    for (std::size_t row = 0; row < expected.rows(); ++row) {
+      const double size = expected.row_size(row);
       if (!expected.tensor().atol && sizes[row] > kCancelled * size) cancelled[name][row] = size;
-      ++row;
     }
   }
   for (int draw = 0; draw < 3 && !cancelled.empty() && !variations_.random_inputs().empty(); ++draw) {
@@ -79,8 +79,7 @@ std::optional<std::string> Rounding::explain(const Expected& expected, const Dif
   constexpr double kMostRowDrift = 0.01;
   const Tensor& tensor = expected.tensor();
   const std::size_t row = difference.worst / expected.row_length();
-  const double size =
-      expected.row_sizes(expected.values().subspan(row * expected.row_length(), expected.row_length())).at(0);
+  const double size = expected.row_size(row);
   const double uncancelled = uncancelled_size(tensor.name, row);
   const double error = std::fabs(load_double(tensor.dtype, &dense[difference.worst * size_of(tensor.dtype)]) -
                                  expected.values()[difference.worst]);

@@ -30,6 +30,7 @@ VariantRun::VariantRun(HeatHost& host, const HeatJob& job, std::uint32_t variant
 void VariantRun::fail(Status status, std::string reason, Digest log) {
   // Another variant may have changed what this one computed from.
   if (status == Status::wrong_output || status == Status::nondeterministic) workspace_.verify_inputs();
+  workspace_.distrust_outputs();  // a stray write may have reached what they are restored from
   if (!evidence_.failure || status < evidence_.failure->status) evidence_.failure = {status, std::move(reason), log};
 }
 

@@ -102,8 +102,7 @@ Patches Variations::with_outputs_poisoned() const {
   for (const std::size_t buffer : workspace_.outputs()) {
     if (tensor(buffer).access != Access::out) continue;
     const BufferImage& image = workspace_.images()[buffer];
-    for (const ByteRange& range : image.spec().ranges)
-      patches.push_back({buffer, range.offset, Pages::copy_of(range.of(image.bytes()))});
+    for (const ByteRange& range : image.spec().ranges) patches.push_back({buffer, range.offset, image.copy_of(range)});
   }
   return patches;
 }

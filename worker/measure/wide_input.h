@@ -1,6 +1,7 @@
 #pragma once
 
 #include "worker/device/shared_buffer.h"
+#include "worker/measure/hashes.h"
 
 namespace ksweep {
 
@@ -13,7 +14,7 @@ class WideInput {
 
  private:
   std::optional<SharedBuffer> file_;
-  std::vector<std::optional<std::pair<std::uint64_t, std::uint64_t>>> hashes_;  // of the pieces that the file has
+  std::vector<std::optional<QuickHash>> hashes_;  // of the pieces that the file has
 };
 
 }  // namespace ksweep

@@ -1,9 +1,11 @@
 """Runs oracles and checks. Arrays come and go as files of dense elements, named after their tensors."""
 
+import ctypes
 import functools
+import mmap
 import traceback
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 
@@ -31,12 +33,22 @@ def _values(request: Json, arrays: dict[str, Any]) -> dict[str, Any]:
     return arrays | arguments(launch, arrays | tables, str)
 
 
+def _keep_freed_memory() -> None:
+    """Lets each call of the heat reuse the last one's large temporaries, which take longer to map than to compute."""
+    trim_threshold, most_mappings = -1, -4  # as in <malloc.h>
+    ctypes.CDLL(None).mallopt(trim_threshold, -1)
+    ctypes.CDLL(None).mallopt(most_mappings, 0)
+
+
 def _load(request: Json, tensor: Json, suffix: str = "") -> Any:
     path = Path(request["arrays"], tensor["name"] + suffix)
+    dtype = TORCH_DTYPES[tensor["dtype"]]
     if path.is_symlink():  # a large tensor, in the runner's memory; what the oracle changes in an input stays its own
-        mode: Literal["c", "r+"] = "c" if tensor["access"] == "in" else "r+"
-        return np.asarray(np.memmap(path, TORCH_DTYPES[tensor["dtype"]], mode, shape=tuple(tensor["shape"])))
-    return np.fromfile(path, TORCH_DTYPES[tensor["dtype"]]).reshape(tensor["shape"])
+        flags = mmap.MAP_PRIVATE if tensor["access"] == "in" else mmap.MAP_SHARED | mmap.MAP_POPULATE
+        _keep_freed_memory()
+        with path.open("r+b") as file:
+            return np.frombuffer(mmap.mmap(file.fileno(), 0, flags), dtype).reshape(tensor["shape"])
+    return np.fromfile(path, dtype).reshape(tensor["shape"])
 
 
 def _initial(request: Json) -> dict[str, Any]:

@@ -102,7 +102,9 @@ class Part:
         self.own("fit", most_shared=int(re.search(r"allows .*\((\d+) bytes", too_much["results"][0]["reason"])[1]))
 
     def weights(self):
-        stops = [comparison["stop"] for comparison in self.own("weights")["comparisons"]]
+        report = self.own("weights")
+        stops = [comparison["stop"] for comparison in report["comparisons"]]
+        self.problems += re.findall(r"no fingerprint kernel: [^\"]*", json.dumps(report["environments"]))
         self.problems += ["the rounds ended at the time cap"] * ("time_cap" in stops)
 
     def rows(self):
