@@ -28,6 +28,7 @@ foreach(target expression inventory message token)
 endforeach()
 
 add_library(gpu-stand-in SHARED gpu/stand_in.cpp gpu/stand_in_kernels.cpp)
+target_compile_options(gpu-stand-in PRIVATE -O1)
 set_target_properties(gpu-stand-in PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
 
 # The vendors' headers come with the Python packages that ops/setup installs; NVRTC's only with a toolkit.

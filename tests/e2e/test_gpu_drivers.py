@@ -282,7 +282,7 @@ def test_more_rounds_move_no_more_tensors_between_the_host_and_the_device(projec
         (gpu.folder / "traffic").unlink()
         return moved
 
-    n = 1 << 19
+    n = 1 << 17
     project.write("oracle.py", "def adds(y):\n    y += 1\n")
     assert traffic(8) - traffic(4) < 2 * 4 * n  # for 20 more visits
     if gpu.language == "hip":

@@ -112,7 +112,7 @@ def test_cases_that_share_a_large_input_read_it_from_one_file_unless_that_is_dam
         project.describe(kernel("right", "k.cpp", args), params={"n": 1 << 23}, scenarios=scenarios, until="validate")
         sweep = project.run("--jobs=1")
         assert sweep.failures() == []
-        return {result["validation"]["outputs"]["y"]["sha256"] for result in sweep.report["results"]}
+        return {result["output_sha256"] for result in sweep.report["results"]}
 
     def files():
         return {path: path.stat().st_ino for path in project.folder.rglob("memos/*") if path.stat().st_size > 1 << 25}

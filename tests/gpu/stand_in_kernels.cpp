@@ -4,6 +4,7 @@
 #include <cstdio>
 #include <fstream>
 #include <map>
+#include <span>
 #include <vector>
 
 #include "tests/gpu/stand_in.h"
@@ -128,7 +129,7 @@ Work bind_kernel(const std::string& symbol, Arguments arguments, int& calls) {
                                                {"meets", [right] { return meet() + right(); }},
                                                {"adds",
                                                 [=] {
-                                                  for (int i = 0; i < n; ++i) floats(y, n)[i] += 1;
+                                                  for (float& value : std::span(floats(y, n), n)) value += 1;
                                                   return 0;
                                                 }},
                                                {"remembers",
