@@ -5,6 +5,13 @@ if(NOT DEFINED CMAKE_CXX_COMPILER AND NOT DEFINED ENV{CXX})
 endif()
 project(ksweep VERSION 0.1.0 LANGUAGES CXX)
 
+# ops/package makes a wheel of the programs that it has built already.
+if(KSWEEP_BUILT_PROGRAMS)
+  add_custom_target(ksweep-programs)
+  install(PROGRAMS ${KSWEEP_BUILT_PROGRAMS}/ksweep ${KSWEEP_BUILT_PROGRAMS}/ksweep-worker DESTINATION ksweep/bin COMPONENT wheel)
+  return()
+endif()
+
 option(KSWEEP_TESTS "Build the tests and benchmarks" OFF)
 option(KSWEEP_UNITY "Compile each folder's files in groups" ON)
 option(KSWEEP_WERROR "Treat warnings as errors" OFF)

@@ -52,7 +52,7 @@ void add_plan_options(CLI::App& app, PlanOptions& options) {
   const auto set_inventories = [&options](const std::vector<std::string>& names) {
     options.inventories.assign(names.begin(), names.end());
   };
-  app.add_option_function<std::vector<std::string>>("inventory", set_inventories, "YAML or JSON files")
+  app.add_option_function<std::vector<std::string>>("inventory", set_inventories, "YAML or JSON files; - is stdin")
       ->type_name("FILE");
   app.add_option("--target", options.targets, "In place of the inventories' targets; repeatable")
       ->allow_extra_args(false)
@@ -153,6 +153,11 @@ class Commands {
     add_path(capture, "--out", capture_.out, "The inventory's folder")->required();
     capture.add_option("--model", capture_.model, "Its name in reports; by default " + capture_.model)
         ->each(check_name);
+    CLI::Option* target =
+        capture.add_option("--target", capture_.target, "Stand in for that GPU, as in sm_90 or gfx942");
+    capture
+        .add_flag("--skip-launches", capture_.skip_launches, "Do not interpret the kernels, so their outputs are wrong")
+        ->needs(target);
     capture.add_flag("--force", capture_.force, "Replace an inventory that is there");
     add_python(capture, capture_.python);
     capture.add_option("command", capture_.command, "After --, as in `-- python app.py`")->required();

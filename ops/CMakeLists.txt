@@ -5,7 +5,7 @@ set(bash_completions ${CMAKE_INSTALL_DATADIR}/bash-completion/completions)
 install(TARGETS ksweep COMPONENT coordinator)
 install(TARGETS ksweep-worker COMPONENT worker)
 install(FILES requirements.txt DESTINATION ${data} COMPONENT worker)
-install(FILES requirements-full.txt requirements-models.txt DESTINATION ${data} COMPONENT coordinator)
+install(FILES requirements-torch.txt requirements-models.txt DESTINATION ${data} COMPONENT coordinator)
 install(DIRECTORY ../configs ../schemas DESTINATION ${data} COMPONENT coordinator
   PATTERN __pycache__ EXCLUDE PATTERN CMakeLists.txt EXCLUDE)
 install(FILES ../README.md DESTINATION ${CMAKE_INSTALL_DOCDIR} COMPONENT coordinator)
@@ -35,6 +35,12 @@ endforeach()
 install(CODE "execute_process(COMMAND \"${CMAKE_CURRENT_SOURCE_DIR}/bundle\" \"\$ENV{DESTDIR}\${CMAKE_INSTALL_PREFIX}\"
   \"$<TARGET_FILE:ksweep-worker>\" COMMAND_ERROR_IS_FATAL ANY)" COMPONENT bundled EXCLUDE_FROM_ALL)
 install(FILES requirements.txt DESTINATION . COMPONENT bundled EXCLUDE_FROM_ALL)
+
+# pyproject.toml names these two.
+add_custom_target(ksweep-programs DEPENDS ksweep ksweep-worker)
+if(SKBUILD)
+  install(TARGETS ksweep ksweep-worker DESTINATION ksweep/bin COMPONENT wheel)
+endif()
 
 set(CPACK_GENERATOR DEB TGZ)
 set(CPACK_PACKAGE_CONTACT "ksweep maintainers")

@@ -227,6 +227,7 @@ struct LaunchInfo {
   triton @0 :TritonInfo;
   parameterKinds @1 :List(ParameterKind);
   flags @2 :List(Text);
+  isPythonCall @3 :Bool;
 }
 
 struct ExecutableStep {
@@ -282,6 +283,8 @@ struct OutputValidation {
   atol @3 :MaybeFloat64;
   rtol @4 :MaybeFloat64;
   sha256 @5 :Digest;
+  rmsError @6 :MaybeFloat64;
+  oracleRmsError @7 :MaybeFloat64;
 }
 
 struct Validation {
@@ -324,6 +327,8 @@ struct Variant {
   tensors @8 :List(Tensor);
   steps @9 :List(Step);
   params @10 :List(Binding);
+  notes @11 :List(Text);
+  traceFailure @12 :Failure;
 }
 
 struct Axis {
@@ -436,6 +441,12 @@ enum ReferenceKind {
   check @2;
 }
 
+struct Autotuner {
+  variant @0 :UInt32;
+  kernel @1 :Text;
+  key @2 :List(Binding);
+}
+
 struct Case {
   model @0 :Text;
   spec @1 :Text;
@@ -458,6 +469,10 @@ struct Case {
   referenceUses @18 :List(Text);
   checksVersion @19 :UInt32;
   referenceArgs @20 :List(Arg);
+  autotuners @21 :List(Autotuner);
+  configs @22 :List(Point);
+  previousConfigs @23 :List(Variant);
+  autotunes @24 :Bool;
 }
 
 struct CaseBatch {
@@ -554,6 +569,7 @@ struct OutputFigures {
   rtol @4 :Float64;
   sha256 @5 :Digest;
   rmsError @6 :Float64;
+  oracleRmsError @7 :MaybeFloat64;
 }
 
 enum Variation {
@@ -670,10 +686,19 @@ struct Probed {
   capabilities @0 :List(Capability);
 }
 
+struct TraceOptions {
+  target @0 :Text;
+  deviceModel @1 :Text;
+  deviceLimits @2 :List(Resource);
+  withConfigs @3 :Bool;
+  unfitSteps @4 :List(UInt32);
+}
+
 struct BuildRequest {
   program @0 :Program;
   launch @1 :Launch;
   threads @2 :UInt32;
+  trace @3 :TraceOptions;
 }
 
 struct ResolveJob {
@@ -694,12 +719,21 @@ struct Autotuned {
   borrowed @2 :Text;
 }
 
+struct Trace {
+  variant @0 :Variant;
+  autotuners @1 :List(Autotuner);
+  configs @2 :List(Point);
+  waitsForDevice @3 :Bool;
+  blobs @4 :List(Digest);
+}
+
 struct Resolution {
   failure @0 :Failure;
   unit @1 :CompileUnit;
   isIncomplete @2 :Bool;
   runtimeFiles @3 :Digest;
   autotuned @4 :Autotuned;
+  trace @5 :Trace;
 }
 
 struct Resolved {
@@ -1179,6 +1213,8 @@ struct Point {
   number @0 :UInt64;
   score @1 :MaybeFloat64;
   variant @2 :Variant;
+  race @3 :UInt32;
+  config @4 :List(Binding);
 }
 
 enum Purpose {
@@ -1197,6 +1233,13 @@ struct CaseHeat {
   key @5 :Digest;
   failure @6 :Failure;
   result @7 :HeatFile;
+  race @8 :UInt32;
+}
+
+struct TracedCase {
+  variants @0 :List(Variant);
+  autotuners @1 :List(Autotuner);
+  modes @2 :List(Mode);
 }
 
 struct CaseRecord {
@@ -1208,6 +1251,7 @@ struct CaseRecord {
   device @5 :Text;
   referenceIdentity @6 :Digest;
   referenceUsesSha256 @7 :Digest;
+  traced @8 :TracedCase;
 }
 
 struct Memo {

@@ -74,7 +74,7 @@ KSWEEP_KEY_FIELDS(TritonInfo) {
 
 KSWEEP_KEY_FIELDS(ExecutableStep) {
   const auto& [kind, launch, object, symbol, info, instruction_set, sources] = value;
-  const auto& [triton, parameter_kinds, flags] = info;
+  const auto& [triton, parameter_kinds, flags, is_python_call] = info;  // the last follows from the object
   append_all(key, kind, launch, object, symbol, triton, parameter_kinds, flags, instruction_set, sources);
 }
 
@@ -99,8 +99,11 @@ KSWEEP_KEY_FIELDS(Requirement) {
 }
 
 KSWEEP_KEY_FIELDS(BuildRequest) {
-  const auto& [program, launch, threads] = value;
+  const auto& [program, launch, threads, trace] = value;
   append_all(key, program, launch, threads);
+  if (!trace) return;
+  const auto& [target, device_model, device_limits, with_configs, unfit_steps] = *trace;
+  append_all(key, target, device_model, json_text(device_limits), with_configs, unfit_steps);
 }
 
 KSWEEP_KEY_FIELDS(CompileUnit) {
@@ -147,7 +150,8 @@ KSWEEP_KEY_FIELDS(HeatJob) {
 }
 
 KSWEEP_KEY_FIELDS(Variant) {
-  const auto& [name, tensors, steps, params, deterministic, bytes, flops, previous, warnings] = value;
+  const auto& [name, tensors, steps, params, deterministic, bytes, flops, previous, warnings, notes, trace_failure] =
+      value;
   append_all(key, name, tensors, steps, deterministic, bytes, flops);
 }
 
@@ -165,9 +169,10 @@ KSWEEP_KEY_FIELDS(Tuning) {
 KSWEEP_KEY_FIELDS(Case) {
   const auto& [model, spec, kernel, scenario, target, origin, variants, baseline, reference, reference_program,
                reference_args, same_bits, timeout_seconds, until, timing, scans, tuning, is_gated, strict,
-               reference_uses, checks_version] = value;
+               reference_uses, checks_version, autotunes, autotuners, configs, previous_configs] = value;
   append_all(key, model, spec, kernel, scenario, target, origin, variants, baseline, reference, reference_program,
              reference_args, same_bits, timeout_seconds, until, timing, scans, tuning, is_gated, strict);
+  for (const Point& config : configs) append_all(key, config.race, config.variant);
 }
 
 KSWEEP_KEY_FIELDS(FreeForm) {

@@ -11,6 +11,7 @@ void append_to_key(std::string& key, const Tensor& tensor);
 void append_to_key(std::string& key, const Arg& arg);
 void append_to_key(std::string& key, const Program& program);
 void append_to_key(std::string& key, const Executable& executable);
+void append_to_key(std::string& key, const Variant& variant);
 void append_to_key(std::string& key, const Need& need);
 void append_to_key(std::string& key, const Capability& capability);
 void append_to_key(std::string& key, const Requirement& requirement);

@@ -188,7 +188,9 @@ KSWEEP_JSON_MAP(params_json_type, Binding, name, KSWEEP_KEY_AS("", value, requir
 // A Validation has one form in the evidence and in report.json.
 static KSWEEP_JSON(OutputValidation, KSWEEP_KEY("elements", elements, always),
                    KSWEEP_KEY("max_abs_error", max_abs_error, always), KSWEEP_KEY("atol", atol, always),
-                   KSWEEP_KEY("rtol", rtol, always), KSWEEP_KEY("sha256", sha256, always));
+                   KSWEEP_KEY("rtol", rtol, always), KSWEEP_KEY("sha256", sha256, always),
+                   KSWEEP_KEY("rms_error", rms_error, omit_if_empty),
+                   KSWEEP_KEY("oracle_rms_error", oracle_rms_error, omit_if_empty));
 static KSWEEP_JSON_MAP(outputs_json_type, OutputValidation, name, KSWEEP_WHOLE_ITEM);
 KSWEEP_JSON(Validation, KSWEEP_KEY("reference", reference, always), KSWEEP_KEY("elements", elements, always),
             KSWEEP_KEY("max_abs_error", max_abs_error, always),

@@ -10,12 +10,6 @@ namespace ksweep {
 // version passed. Evidence of version 1 did not state it, and reads as 0.
 constexpr std::uint32_t kChecksVersion = 2;
 
-struct Failure {
-  Status status = Status::not_run;
-  std::string reason;
-  Digest log;
-};
-
 // A variant as a heat runs it. Variants of the case with equal executables are one variant of the heat.
 struct HeatVariant {
   Executable executable;
@@ -50,6 +44,7 @@ struct OutputFigures {
   double rtol = 0;
   Digest sha256;
   double rms_error = 0;
+  std::optional<double> oracle_rms_error;  // of a torch oracle, when it runs in the tensors' own dtypes
 };
 
 // The checks that vary the inputs or the threads, where a case allows it.

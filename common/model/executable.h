@@ -49,6 +49,7 @@ struct LaunchInfo {
   std::optional<TritonInfo> triton;
   std::vector<ParameterKind> parameter_kinds;  // of an OpenCL kernel
   std::vector<std::string> flags;              // of a kernel for the interpreter
+  bool is_python_call = false;                 // the object is a Python function, with its files
   bool operator==(const LaunchInfo&) const = default;
 };
 
@@ -71,6 +72,8 @@ struct Executable {
   std::vector<ExecutableStep> steps;
   bool operator==(const Executable&) const = default;
 
+  // If so, only its first step is run. The other steps are the launches that the function is known to make.
+  bool runs_in_python() const { return !steps.empty() && steps[0].info.is_python_call; }
   // Null if it has only fills and copies.
   const ExecutableStep* first_launch() const {
     for (const ExecutableStep& step : steps) {

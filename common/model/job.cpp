@@ -41,7 +41,10 @@ JobInputs inputs_of(const Job& job) {
     for (const Tensor& tensor : tensors) inputs.blobs.push_back(tensor.init.file);
   };
   if (const auto* resolve = std::get_if<ResolveJob>(&job)) {
-    for (const BuildRequest& request : resolve->requests) inputs.manifests.push_back(request.program.manifest);
+    for (const BuildRequest& request : resolve->requests) {
+      inputs.manifests.push_back(request.program.manifest);
+      add_data(request.launch.tensors);
+    }
   } else if (const auto* compile = std::get_if<CompileJob>(&job)) {
     inputs.manifests.push_back(sources_of(*compile));
   } else if (const auto* scan = std::get_if<ScanJob>(&job)) {
@@ -79,8 +82,10 @@ std::vector<Digest> outputs_of(const Answer& answer) {
     if (failure) blobs.push_back(failure->log);
   };
   if (const auto* resolved = std::get_if<Resolved>(&answer)) {
-    for (const Resolution& resolution : resolved->resolutions)
+    for (const Resolution& resolution : resolved->resolutions) {
       add(resolution.unit.program.manifest, resolution.failure);
+      if (resolution.trace) std::ranges::copy(resolution.trace->blobs, std::back_inserter(blobs));
+    }
   } else if (const auto* compiled = std::get_if<Compiled>(&answer)) {
     add(compiled->object, compiled->failure);
   } else if (const auto* heat = std::get_if<HeatEvidence>(&answer)) {

@@ -49,11 +49,32 @@ struct Probed {
   std::vector<Capability> capabilities;
 };
 
+// Asks for a Python function to be traced.
+struct TraceOptions {
+  Target target;
+  // What the function is told of its GPU. The limits have the names of GpuLimits' members.
+  std::string device_model;
+  std::vector<Resource> device_limits;
+  bool with_configs = false;
+  // Of earlier traces, in order. The autotuner that launched such a step moves on to its next config.
+  std::vector<std::uint32_t> unfit_steps;
+};
+
+// What a Python function does. Its variants have no names, and of the tensors only their own scratch.
+struct Trace {
+  Variant variant;  // with the first config of each autotuner
+  std::vector<Autotuner> autotuners;
+  std::vector<Point> configs;
+  bool waits_for_device = false;  // so a graph cannot capture it
+  std::vector<Digest> blobs;      // the manifests and files of its kernels, and its logs
+};
+
 // A program, and as much of a launch as can matter to its compiler.
 struct BuildRequest {
   Program program;
   LaunchWithTensors launch;
   std::uint32_t threads = 1;
+  std::optional<TraceOptions> trace;
 };
 
 struct ResolveJob {
@@ -82,6 +103,7 @@ struct Resolution {
   bool is_incomplete = false;  // the build may read files that the unit does not cover
   Digest runtime_files;        // the hash of the host's files that the code loads when it runs
   std::optional<Autotuned> autotuned;
+  std::optional<Trace> trace;  // in place of a unit, if the request asked for it
 };
 
 struct Resolved {

@@ -31,6 +31,10 @@ struct LanguageTraits {
   bool specializes_on_threads = false;
   // A launch may pass tuples, functions, tensor descriptors, and scalars without a dtype.
   bool takes_python_args = false;
+  // A program is a function that is called with the case's tensors. Tracing it gives a variant's steps.
+  bool is_traced = false;
+  // An oracle can also run in the tensors' own dtypes, which shows how much error those bring about.
+  bool runs_in_own_dtypes = false;
   // How many builds one job resolves. Few, if each needs a run of the compiler.
   std::size_t builds_in_resolve_job = 256;
 };
@@ -42,6 +46,13 @@ struct LanguageTraits {
   ROW(numpy, .number = 6, .title = "NumPy", .extensions = ".py", .targets = {TargetKind::cpu}, \
       .sources = SourceKind::python_imports, .writes_kernels = false, .writes_references = true, \
       .takes_python_args = true) \
+  ROW(torch_oracle, .number = 8, .title = "torch for oracles", .targets = {TargetKind::cpu}, \
+      .sources = SourceKind::python_imports, .writes_kernels = false, .writes_references = true, \
+      .takes_python_args = true, .runs_in_own_dtypes = true) \
+  ROW(python, .number = 7, .title = "Python with torch", \
+      .targets = {TargetKind::cpu, TargetKind::nvidia, TargetKind::amd, TargetKind::interpreter}, \
+      .sources = SourceKind::python_imports, .takes_python_args = true, .is_traced = true, \
+      .builds_in_resolve_job = 64) \
   ROW(torch, .number = 1, .title = "torch", .targets = {TargetKind::cpu}, .sources = SourceKind::python_imports, \
       .specializes_on_args = true, .specializes_on_threads = true) \
   ROW(triton, .number = 2, .title = "Triton", .extensions = ".py", \

@@ -18,6 +18,12 @@ constexpr bool is_by_events(Mode mode) { return mode >= Mode::gpu_throughput; }
 KSWEEP_ENUM(Status, ok, compile_error, launch_error, out_of_bounds, input_modified, wrong_output, nondeterministic,
             crashed, timed_out, quarantined, not_run)
 
+struct Failure {
+  Status status = Status::not_run;
+  std::string reason;
+  Digest log;
+};
+
 // What decides whether an output is right.
 KSWEEP_ENUM(ReferenceKind, baseline, oracle, check)
 
@@ -29,6 +35,9 @@ struct OutputValidation {
   std::optional<double> atol;
   std::optional<double> rtol;
   Digest sha256;
+  // These two are present beside a torch oracle. The second is its own, when it runs in the tensors' own dtypes.
+  std::optional<double> rms_error;
+  std::optional<double> oracle_rms_error;
 };
 
 struct Validation {
@@ -69,8 +78,12 @@ struct Variant {
   double bytes = 0;  // that a call moves, if the spec says
   double flops = 0;  // that a call computes, if the spec says
   std::optional<Previous> previous;
-  std::vector<Warning> warnings;  // that planning found
+  std::vector<Warning> warnings;  // that planning or tracing found
+  std::vector<std::string> notes;
+  std::optional<Failure> trace_failure;
 
+  // True if its first step is the call of a Python function: before it is traced, or if it cannot be replayed.
+  bool calls_python() const { return !steps.empty() && steps[0].calls_python(); }
   // Null if it has only fills and copies.
   const Step* first_launch() const {
     for (const Step& step : steps) {
@@ -78,6 +91,23 @@ struct Variant {
     }
     return nullptr;
   }
+};
+
+// A point of a tuning space, or a config of an autotuner.
+struct Point {
+  std::uint64_t number = 0;
+  std::optional<double> score;
+  Variant variant;
+  std::uint32_t race = 0;       // the position of its autotuner among the case's; a tuning space has only race 0
+  std::vector<Binding> config;  // all values of an autotuner's config
+};
+
+// A `@triton.autotune` that a variant launches. Its configs race each other, while the variant's other autotuners keep
+// their first.
+struct Autotuner {
+  std::uint32_t variant = 0;
+  std::string kernel;
+  std::vector<Binding> key;  // the arguments by which Triton would remember the winner
 };
 
 // A tuned param, with the values to try.
@@ -145,11 +175,17 @@ struct Case {
   bool strict = false;
   std::vector<std::string> reference_uses;  // under a gate, the HeatEvidence::reference_uses of the earlier report
   std::uint32_t checks_version = 0;         // under a gate, that of the runs that are carried over
+  // If true, the configs of all its variants' autotuners are points, and it has no `tuning`. Planning finds those of
+  // Triton launches, and tracing adds those of Python functions.
+  bool autotunes = false;
+  std::vector<Autotuner> autotuners;
+  std::vector<Point> configs;
+  std::vector<Variant> previous_configs;  // under a gate, the `name` and `previous` of the earlier report's
 
   bool is_tuned() const { return tuning && !tuning->is_kept; }
-  // The number of results that progress counts for it.
+  // The number of results that progress counts for it, which leaves out the configs that tracing finds.
   std::size_t most_results() const {
-    return variants.size() + (is_tuned() ? tuning->points.size() + tuning->searched : 0);
+    return variants.size() + configs.size() + (is_tuned() ? tuning->points.size() + tuning->searched : 0);
   }
 };
 

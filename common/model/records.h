@@ -54,11 +54,11 @@ struct HeatFile {
 // The outcome must be that of a heat.
 HeatFile heat_file(Outcome outcome);
 
-// A point of a tuning space that was tried.
-struct Point {
-  std::uint64_t number = 0;
-  std::optional<double> score;
-  Variant variant;
+// The parts of a case that workers' answers have changed. They take the place of the plan's.
+struct TracedCase {
+  std::vector<Variant> variants;
+  std::vector<Autotuner> autotuners;
+  std::vector<Mode> modes;
 };
 
 // Qualifiers and a final find the best point, which the main heat then replays. A regression check times one variant
@@ -75,6 +75,7 @@ struct CaseHeat {
   Digest key;
   std::optional<Failure> failure;  // why it did not run
   std::optional<HeatFile> result;  // in a report's folder this is a file of its own
+  std::uint32_t race = 0;          // of a stage after the first, which all races share
 };
 
 // A finished case. With the case's plan, it is all that a report needs.
@@ -87,6 +88,7 @@ struct CaseRecord {
   std::string device;            // the device's model, under a gate
   Digest reference_identity;     // covers a C++ oracle's object and libraries, or the NumPy that runs a Python one
   Digest reference_uses_sha256;  // of the case's `reference_uses` on today's host
+  std::optional<TracedCase> traced;
 };
 
 struct StoredSweep {

@@ -40,7 +40,9 @@ std::vector<TransferAxis> axes_of_transfer(Tensor from, Tensor to) {
 Tensor as_passed(std::span<const Tensor> tensors, const Arg& arg) {
   Tensor tensor = tensors[position_of_tensor(tensors, arg.tensor)];
   if (!arg.view) return tensor;
-  tensor.offset += arg.view->offset;
+  const auto bytes = (tensor.offset + arg.view->offset) * static_cast<std::int64_t>(size_of(tensor.dtype));
+  tensor.dtype = arg.dtype.value_or(tensor.dtype);
+  tensor.offset = bytes / static_cast<std::int64_t>(size_of(tensor.dtype));
   tensor.shape = arg.view->shape;
   tensor.strides = arg.view->strides;
   return tensor;

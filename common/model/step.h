@@ -20,8 +20,8 @@ struct View {
 struct Arg {
   std::string name;
   ArgKind kind = ArgKind::scalar;
-  std::string tensor;  // the name of the tensor that is passed, which may differ from `name`
-  std::optional<DType> dtype;
+  std::string tensor;          // the name of the tensor that is passed, which may differ from `name`
+  std::optional<DType> dtype;  // of a scalar, or of a view that takes the tensor's bytes for another dtype
   // Besides a number, it may be a function's name, a named tuple's fields with spaces between, or the padding of a
   // tensor descriptor.
   Value value;
@@ -66,6 +66,9 @@ struct Step {
   Program program;  // only of a launch
   Launch launch;
   std::vector<Binding> params;  // those that have another value here than in the variant's `params`
+
+  // Its object is then the function's source, which is not scanned.
+  bool calls_python() const { return kind == StepKind::launch && traits_of(program.language).is_traced; }
 };
 
 // The tensor as the argument passes it: with the view's shape and strides, and the sum of both offsets.

@@ -50,6 +50,11 @@ bool Target::runs_on(std::string_view device) const {
          !is_embedded(device) && (major(own) == "sm_7" || major(own) == "sm_8" || architecture().ends_with('f'));
 }
 
+Target Target::gpu_in_tracing() const {
+  Target gpu = is_interpreter() && names_model() ? Target(text_.substr(architecture().size() + 1)) : *this;
+  return gpu.kind_ == TargetKind::nvidia || gpu.kind_ == TargetKind::amd ? gpu : example_of(TargetKind::nvidia);
+}
+
 bool Target::accepts_model(std::string_view model) const {
   return !names_model() || model.find(std::string_view(text_).substr(architecture().size() + 1)) != std::string::npos;
 }

@@ -36,6 +36,10 @@ class Target {
   // True if its code is built for the device model that the compiler's own host has.
   bool is_built_in_place() const { return is_cpu() || kind_ == TargetKind::opencl; }
 
+  // The GPU that a Python function is told it has: an H100, unless the target names an architecture as in `gfx942` or
+  // `interpreter:gfx942`.
+  Target gpu_in_tracing() const;
+
   auto operator<=>(const Target&) const = default;
 
  private:

@@ -1,1 +1,1 @@
-"""The parts of ksweep that must be Python. common/python_helper.cpp starts them."""
+"""The parts of ksweep that must be Python. common/helper/python_helper.cpp starts them."""

@@ -7,6 +7,7 @@
 #include "common/base/text.h"
 #include "coordinator/cli/commands.h"
 #include "coordinator/inventory/client_python.h"
+#include "coordinator/schedule/tracing.h"
 
 namespace ksweep {
 namespace {
@@ -33,9 +34,21 @@ int run_in_foreground(std::vector<std::string> command) {
   return status;
 }
 
+Json stand_in_for(const CaptureOptions& options) {
+  if (options.target.empty()) return {};
+  const Target target(options.target);
+  if (!serves(Language::triton, target))
+    throw UsageError("--target: Triton has no target `{}`; name one such as sm_90, gfx942 or interpreter",
+                     one_line(options.target));
+  return {{"target", target.text()},
+          {"gpu", stand_in_gpu(trace_options({.target = target}, {}))},
+          {"skips_launches", options.skip_launches}};
+}
+
 }  // namespace
 
 int capture_command(const CaptureOptions& options) {
+  const Json stand_in = stand_in_for(options);
   const fs::path inventory = options.out / "inventory.yaml";
   for (const fs::path& path : {inventory, options.out / "spec.yaml"}) {
     if (std::error_code ignored; fs::exists(path, ignored) && !options.force)
@@ -45,7 +58,8 @@ int capture_command(const CaptureOptions& options) {
   ClientPython tool("capture", options.python);
   // Every Python process below the program starts the recorder, as it finds this `sitecustomize` first.
   const fs::path records = tool.scratch() / "records";
-  tool.call("prepare", {{"records", records.native()}});
+  tool.call("prepare", {{"records", records.native()}, {"stand_in", stand_in}});
+  if (!options.target.empty()) unsetenv("TRITON_INTERPRET");
   const char* search_path = std::getenv("PYTHONPATH");
   const bool has_path = search_path != nullptr && *search_path != '\0';
   setenv("PYTHONPATH", (has_path ? fmt::format("{}:{}", records.native(), search_path) : records.native()).c_str(), 1);
@@ -60,10 +74,10 @@ int capture_command(const CaptureOptions& options) {
                WIFSIGNALED(status) ? WTERMSIG(status) : WEXITSTATUS(status));
   }
   if (written.at("pairs") == 0) {
-    std::fputs(
-        "ksweep: no Triton launch was recorded, so nothing is written. Python must see PYTHONPATH, which -E and -I "
-        "hide; without a GPU, set TRITON_INTERPRET=1\n",
-        stderr);
+    fmt::print(
+        stderr, "ksweep: no Triton launch was recorded, so nothing is written{}{}\n",
+        status == 0 ? ". Python must see PYTHONPATH, which -E and -I hide" : "",
+        options.target.empty() ? ". On a host without a GPU, name one to stand in for, as in --target sm_90" : "");
     return kExitNotOk;
   }
   print(fmt::format("Captured {} of {}, from {}\nInventory: {}\n", counted(written.at("pairs"), "pair"),

@@ -14,6 +14,8 @@ struct CaptureOptions {
   fs::path out;
   std::string model = "captured";
   std::string python;
+  std::string target;  // empty if the program has its own GPU
+  bool skip_launches = false;
   bool force = false;
 };
 int capture_command(const CaptureOptions& options);

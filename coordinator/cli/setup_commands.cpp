@@ -31,6 +31,8 @@ Ability ability_of(const Capability& found) {
   const LanguageTraits& language = traits_of(*found.need.language);
   std::string name(name_of(*found.need.language));
   if (!language.writes_kernels) return made(name, fmt::format("run {} oracles", language.title));
+  if (language.is_traced)
+    return made(name + "-" + std::string(target.vendor()), fmt::format("trace Python functions for {}", target.text()));
   if (target.is_interpreter()) return made("interpreter", fmt::format("validate {} on the CPU", language.title));
   if (language.targets.size() > 1)
     name += target.kind() == TargetKind::nvidia ? "-nvidia"

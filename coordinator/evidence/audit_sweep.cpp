@@ -2,6 +2,7 @@
 
 #include "common/codec/stored_json.h"
 #include "coordinator/evidence/audit_heat.h"
+#include "coordinator/inventory/evaluate_variant.h"
 #include "coordinator/inventory/space.h"
 #include "coordinator/results/paths.h"
 #include "coordinator/results/report_builder.h"
@@ -30,6 +31,17 @@ bool follows_plan(const Build& build, const Variant& variant, const Target& targ
       return false;
   }
   return std::ranges::all_of(added, [](const Tensor& tensor) { return tensor.access == Access::scratch; });
+}
+
+// Tracing may give a variant other steps and more scratch, and a case more points.
+bool follows_traced_plan(const CaseResults& results, const Case& stated) {
+  for (std::uint32_t i = 0; i < results.size(); ++i) {
+    const Variant& variant = results.variant(i);
+    const Variant& own = stated.variants.at(i < results.declared() ? i : results.tuned_variant(results.point(i).race));
+    if (differing_tensor(variant.tensors, own.tensors) || (i < results.declared() && variant.name != own.name))
+      return false;
+  }
+  return true;
 }
 
 class SweepAuditor {
@@ -87,7 +99,7 @@ class SweepAuditor {
   void check_builds(const CaseResults& results, const Findings& findings) {
     const Case& planned = results.planned();
     for (const Point& point : results.record().points) {
-      findings.require(planned.is_tuned() && point.variant.name == point_name(planned.tuning->axes, point.number),
+      findings.require(planned.autotunes || point.variant.name == point_name(planned.tuning.value().axes, point.number),
                        FindingKind::wrong_plan, "{} / {} has no point {}", planned.kernel, planned.scenario,
                        point.variant.name);
     }
@@ -100,12 +112,12 @@ class SweepAuditor {
       for (std::size_t step = 0; step < build.steps.size(); ++step) {
         const StepBuild& built = build.steps[step];
         if (!built.object) continue;
-        findings.require(has_pin(toolchain_need(variant.steps[step].program.language, planned.target),
-                                 &Capability::identity, built.toolchain),
+        findings.require(has_pin(need_of_step(variant.steps[step], planned), &Capability::identity, built.toolchain),
                          FindingKind::wrong_plan, "{} was built by another toolchain than the sweep's", name);
         findings.require(objects_.emplace(built.key, built.object).first->second == built.object,
                          FindingKind::wrong_toggle, "{} has the build key of another object", name);
-        if (built.scans.size() != planned.scans.size()) throw Error("{} does not have one outcome for each scan", name);
+        if (built.scans.size() != (variant.steps[step].calls_python() ? 0 : planned.scans.size()))
+          throw Error("{} does not have one outcome for each scan", name);
       }
     }
   }
@@ -149,6 +161,8 @@ class SweepAuditor {
       if (!heat.failure) whole &= reader_.attempt(path, [&] { heat.result = reader_.load<HeatFile>(path); });
     }
     const CaseResults results(planned, record);
+    findings.require(!record.traced || follows_traced_plan(results, planned), FindingKind::wrong_plan,
+                     "tracing has changed the variants or the tensors of {} / {}", planned.kernel, planned.scenario);
     check_builds(results, findings);
     for (const CaseHeat& heat : record.heats) {
       bool is_sound = !heat.result;

@@ -92,7 +92,7 @@ void PreviousReport::take_case(const StoredSweep& sweep, const CaseFigures& figu
     is_finished |= !figures.failure(i) || figures.failure(i)->status != Status::not_run;
   auto recency = std::tuple(is_finished, sweep.started, sweep.id);
   if (recency < old.recency) return;
-  old = {validation_settings_key(planned, sweep.plan.seed), {}, planned.tuning, std::move(recency)};
+  old = {validation_settings_key(figures.stated(), sweep.plan.seed), {}, planned.tuning, std::move(recency)};
   for (std::uint32_t i = 0; i < results.size(); ++i) {
     if (results.is_unfit(i)) continue;
     const Build& build = results.build(i);
@@ -195,13 +195,18 @@ void PreviousReport::attach(Case& planned, std::uint64_t seed, Bundle& bundle) c
     Previous& previous = variant.previous.emplace(result->second.previous);
     if (!previous.executable) return;
     const bool has_new_tolerance = take_tolerances(previous.executable->tensors, variant.tensors);
-    if (!has_same_settings || has_new_tolerance || previous.deterministic != variant.deterministic)
-      previous.run.reset();
+    if (!has_same_settings || has_new_tolerance) previous.run.reset();
     previous.obstacle = obstacle_for(previous, variant, planned.target);
     if (!previous.obstacle.empty() || planned.until == Stage::compile) return;
     for (const auto& [object, path] : result->second.object_paths) bundle.add_hashed(object, folder_ / path);
   };
   std::ranges::for_each(planned.variants, give_previous);
+  for (const auto& [name, result] : old.results) {
+    if (!planned.autotunes || std::ranges::count(planned.variants, name, &Variant::name) > 0) continue;
+    Variant config{name, planned.variants[planned.baseline].tensors};
+    give_previous(config);
+    planned.previous_configs.push_back({.name = name, .previous = std::move(config.previous)});
+  }
   for (Variant& point : shared_points(planned, old)) {
     give_previous(point);
     planned.tuning.value().previous.push_back({.name = point.name, .previous = std::move(point.previous)});

@@ -30,6 +30,7 @@ std::unique_ptr<Sink> make_export(Format format, const Write& write, const fs::p
   switch (format) {
     case Format::json: return std::make_unique<ReportJson>(write);
     case Format::best: return best_export(write);
+    case Format::triton: return triton_export(write);
     case Format::csv: return csv_export(write);
     case Format::junit: return junit_export(write);
     case Format::gbench: return gbench_export(write);

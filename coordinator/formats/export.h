@@ -7,12 +7,13 @@
 
 namespace ksweep {
 
-KSWEEP_ENUM(Format, text, json, best, csv, markdown, junit, gbench, t4, html)
+KSWEEP_ENUM(Format, text, json, best, triton, csv, markdown, junit, gbench, t4, html)
 
 // The sink writes when it finishes. `folder` is where the report is, if anywhere.
 std::unique_ptr<Sink> make_export(Format format, const Write& write, const fs::path& folder, const ReadLog& read_log);
 
 std::unique_ptr<Sink> best_export(const Write& write);
+std::unique_ptr<Sink> triton_export(const Write& write);
 std::unique_ptr<Sink> csv_export(const Write& write);
 std::unique_ptr<Sink> junit_export(const Write& write);
 std::unique_ptr<Sink> gbench_export(const Write& write);

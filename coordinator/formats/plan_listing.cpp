@@ -90,6 +90,7 @@ void append_case(std::string& out, const Case& planned) {
       json_text(planned.model), json_text(planned.spec), json_text(planned.kernel), json_text(planned.scenario),
       json_text(planned.target.text()), name_of(planned.until), json_text(planned.variants[planned.baseline].name));
   for (const Variant& variant : planned.variants) append_variant(out, variant);
+  for (const Point& config : planned.configs) append_variant(out, config.variant);
   if (!planned.tuning) {
     out += "]}";
     return;
@@ -186,7 +187,7 @@ std::string list_plan_as_table(const PlanOptions& options, const Write& write) {
     row.scenarios.add(planned.scenario);
     row.targets.add(planned.target.text());
     for (const Variant& variant : planned.variants) row.variants.add(variant.name);
-    if (planned.tuning) row.tuned = std::max<std::size_t>(row.tuned, planned.most_results() - planned.variants.size());
+    row.tuned = std::max<std::size_t>(row.tuned, planned.most_results() - planned.variants.size());
     row.results += planned.most_results();
   });
   close_row();

@@ -19,20 +19,33 @@ std::string tuning_outcome(const TuningRow& row) {
                      row.ties.size() == 1 ? row.ties[0] : counted(row.ties.size(), "other"));
 }
 
+std::string autotuner_of(const TuningRow& row) {
+  return row.autotuner.empty() || row.tuned_variant == "default" ? row.autotuner
+                                                                 : row.tuned_variant + '/' + row.autotuner;
+}
+
+std::string best_of(const TuningRow& row) {
+  if (!row.best.empty()) return point_name(row.best);
+  return row.measured == 0 && !row.autotuner.empty() ? "none was timed" : "none";
+}
+
 }  // namespace
 
 std::string summarize_tuning(const Report& report) {
   if (report.tuning.empty()) return "";
-  Table table({"kernel", "scenario", "target", ">tried", ">unfit?", "best", ">ratio?", "interval?", "verdict?"});
+  Table table({"kernel", "scenario", "target", "autotuner?", ">tried", ">unfit?", ">failed?", "best", ">ratio?",
+               "interval?", "verdict?"});
   Table models({"kernel", "scenario", "target", ">rank correlation", "its choice", ">time / best", ">rank of best"});
   bool has_model = false;
   for (const TuningRow& row : report.tuning) {
     const auto unfit = std::ranges::count(row.points, PointOutcome::unfit, &PointRow::outcome);
     const bool was_replayed = row.verdict && row.verdict != Verdict::identical;
-    table.add({row.kernel, row.scenario, row.target, fmt::format("{} of {}", row.tried, row.candidates),
-               unfit > 0 ? std::to_string(unfit) : "", row.best.empty() ? "none" : point_name(row.best),
-               was_replayed ? format_number(row.ratio, 3) : "", was_replayed ? format_interval(row.interval) : "",
-               tuning_outcome(row)});
+    const auto failed =
+        row.autotuner.empty() ? 0 : std::ranges::count(row.points, PointOutcome::failed, &PointRow::outcome);
+    table.add({row.kernel, row.scenario, row.target, autotuner_of(row),
+               fmt::format("{} of {}", row.tried, row.candidates), unfit > 0 ? std::to_string(unfit) : "",
+               failed > 0 ? std::to_string(failed) : "", best_of(row), was_replayed ? format_number(row.ratio, 3) : "",
+               was_replayed ? format_interval(row.interval) : "", tuning_outcome(row)});
     if (!row.cost_model) continue;
     has_model = true;
     const auto& [correlation, choice, choice_over_best, rank_of_best] = *row.cost_model;

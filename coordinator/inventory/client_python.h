@@ -4,8 +4,8 @@
 
 namespace ksweep {
 
-// One of the tools in coordinator/python, run in the user's own folder and environment. They need only Python's
-// standard library.
+// One of the tools in coordinator/python, run in the user's own folder and environment. All but `autotuner` need only
+// Python's standard library.
 class ClientPython {
  public:
   // `python` is empty for the default.

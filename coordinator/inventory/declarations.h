@@ -66,6 +66,9 @@ struct TuneDecl {
   std::size_t budget = 512;
 };
 
+// Whose configs are the points of a kernel that has no tuning space.
+enum class Autotuning : std::uint8_t { python_functions, none, all_variants, listed };
+
 struct KernelDecl {
   Level level;
   std::string spec;
@@ -82,6 +85,9 @@ struct KernelDecl {
   double timeout_seconds = 300;
   Timing timing;
   std::optional<TuneDecl> tune;
+  Autotuning autotuning = Autotuning::python_functions;
+  Place autotuning_place;
+  std::vector<std::vector<Binding>> listed_configs;
   bool broken = false;  // so badly that it cannot be expanded
 };
 
@@ -129,7 +135,7 @@ void read_program(Fields& fields, ProgramDecl& program);
 ProgramDecl read_reference(const Node& node, const std::string& entry, Problems& problems);
 // `node` is null if the variant states no steps.
 std::vector<StepDecl> read_steps(const Node* node, const ProgramDecl& inherited, Place variant, Problems& problems);
-TuneDecl read_tune(const Node& node, Problems& problems);
+void read_tune(const Node& node, KernelDecl& kernel, Problems& problems);
 ToleranceDecl read_tolerance(const Node& node, Problems& problems);
 Level read_scenario(const Node::Child& entry, Problems& problems);
 void read_timing(const Node& node, Timing& timing, Problems& problems);

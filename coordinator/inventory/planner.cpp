@@ -7,6 +7,7 @@
 #include "common/base/limits.h"
 #include "common/base/text.h"
 #include "common/codec/wire.h"
+#include "coordinator/inventory/autotune.h"
 #include "coordinator/inventory/batcher.h"
 #include "coordinator/inventory/candidates.h"
 #include "coordinator/inventory/evaluate_variant.h"
@@ -153,6 +154,10 @@ class Planner {
     program.flags = rebase_flags(std::move(flags), fs::path(*decl.source->place.file).parent_path(), source);
     const SourceKind kind = traits_of(program.language).sources;
     if (kind == SourceKind::python_slice) return program;
+    if (!decl.module.empty()) {
+      program.manifest = reader_.add_installed(decl.module);
+      return program;
+    }
     problems_.attempt(decl.source->place, [&] { program.manifest = bundle_.add_sources(source, kind, program.flags); });
     return program;
   }
@@ -210,6 +215,7 @@ class Planner {
     const Programs programs = prepare(kernel);
     const auto before = std::pair(plan_.cases, problems_.count());
     used_axes_.clear();
+    has_tuned_configs_ = false;
     for (const Level& scenario : scenarios_of(kernel, inventory)) {
       if (!matches(options_.scenarios, scenario.name)) continue;
       ++selected_pairs_;
@@ -220,8 +226,13 @@ class Planner {
       }
       if (plan_.cases > cases_before) ++plan_.pairs;
     }
-    if (!kernel.tune || plan_.cases == before.first || problems_.count() > before.second) return;
+    if (plan_.cases == before.first || problems_.count() > before.second) return;
     problems_.set_context("");
+    if (!has_tuned_configs_ &&
+        (kernel.autotuning == Autotuning::all_variants || kernel.autotuning == Autotuning::listed))
+      problems_.add(kernel.autotuning_place,
+                    "tune: no variant is a Python function, or a Triton kernel that has configs");
+    if (!kernel.tune) return;
     const bool has_others = kernel.variants.size() > 1;
     for (const AxisDecl& axis : kernel.tune->axes) {
       if (used_axes_.contains(axis.name)) continue;
@@ -260,7 +271,19 @@ class Planner {
       sound &= problems_.attempt(decl.level.place, [&] {
         if (decl.when && !is_true(Scope(layers_of(kernel, levels), target.text()).evaluate(*decl.when))) return;
         if (i == kernel.baseline) planned.baseline = planned.variants.size();
-        planned.variants.push_back(make_variant(decl, source, programs.variants[i], scope));
+        if (is_autotuned(kernel, decl)) {
+          const auto make = [&](const VariantDecl& changed, const Params& config) {
+            VariantSource with_config = source;
+            with_config.steps = changed.steps;
+            Scope inner = scope.with(config);
+            Variant variant = make_variant(decl, with_config, programs.variants[i], inner);
+            inner.try_unused(unused_failures_);
+            return variant;
+          };
+          add_autotuned_variant(kernel, decl, make, reader_, planned);
+        } else {
+          planned.variants.push_back(make_variant(decl, source, programs.variants[i], scope));
+        }
         decls.push_back(&decl);
       });
       scope.try_unused(unused_failures_);
@@ -278,7 +301,8 @@ class Planner {
     const VariantDecl& baseline_decl = *decls[planned.baseline];
     levels.back() = &baseline_decl.level;
     if (programs.reference_program && baseline_decl.steps[0].level.launch) {
-      Scope scope(layers_of(kernel, levels), target.text());
+      const Params config = first_config_of(planned, planned.baseline);
+      Scope scope = Scope(layers_of(kernel, levels), target.text()).with(config);
       planned.reference_args = evaluate_declared_args(source, programs.reference_program->language, scope, problems_);
     }
     planned.reference = kernel.reference;
@@ -290,6 +314,8 @@ class Planner {
     if (target.is_interpreter()) planned.until = std::min(planned.until, Stage::validate);
     planned.timing = timing_on(kernel.timing, target);
     planned.scans = scans_on(inventory, target);
+    settle_configs(kernel, planned);
+    has_tuned_configs_ |= planned.autotunes || planned.variants.size() < kernel.variants.size();
     if (kernel.tune) planned.tuning = plan_tuning(kernel, baseline_decl, levels, planned, used_axes_, problems_);
     ++plan_.cases;
     plan_.results += planned.most_results();
@@ -321,6 +347,7 @@ class Planner {
   std::map<const Param*, InputError> unused_failures_;
   std::set<const StepDecl*> broken_sources_;
   std::set<std::string> used_axes_;  // of the kernel that is being expanded
+  bool has_tuned_configs_ = false;   // or a variant that was left out, and may have some
   std::size_t most_pairs_ = 0;
   std::size_t most_results_ = 0;
   std::size_t selected_pairs_ = 0;

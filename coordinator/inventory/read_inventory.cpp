@@ -16,16 +16,21 @@ FreeForm free_form_in(const Node& node) {
   return value;
 }
 
+void add_kernels(const Node& list, const std::string& spec, const SearchPaths& search, InventoryDecl& inventory,
+                 Problems& problems) {
+  for (KernelDecl& kernel : read_spec(list, inventory, search, problems)) {
+    kernel.spec = spec;
+    inventory.kernels.push_back(std::move(kernel));
+  }
+}
+
 void add_spec(const Node& name, const SearchPaths& search, InventoryDecl& inventory, Problems& problems) {
   fs::path path = path_in(name);
   std::error_code ignored;
   if (!search.spec_dir.empty() && !fs::exists(path, ignored)) path = search.spec_dir / name.text;
   Document document(problems.start_of(path), problems);
   read_document(path, document);
-  for (KernelDecl& kernel : read_spec(*document.root(), inventory, search, problems)) {
-    kernel.spec = name.text;
-    inventory.kernels.push_back(std::move(kernel));
-  }
+  add_kernels(*document.root(), name.text, search, inventory, problems);
 }
 
 void add_scan(const Node& node, InventoryDecl& inventory, Problems& problems) {
@@ -61,8 +66,8 @@ void read_fields(const Node& root, const SearchPaths& search, InventoryDecl& inv
   if (root.kind == Node::Kind::list)
     throw Error("this is a list, as a spec is; name the inventory that has it under `specs`");
   Fields fields(root, "an inventory",
-                {"schema_version", "model", "specs", "targets", "params", "scenarios", "roles", "expected_pairs",
-                 "scans", "timing", "until", "strict", "asset_version", "consan", "fpsan", "origin"},
+                {"schema_version", "model", "specs", "kernels", "targets", "params", "scenarios", "roles",
+                 "expected_pairs", "scans", "timing", "until", "strict", "asset_version", "consan", "fpsan", "origin"},
                 problems);
   fields.read("schema_version", [](const Node& node) {
     if (integer_in(node, 1, INT32_MAX) != 1)
@@ -104,7 +109,12 @@ void read_fields(const Node& root, const SearchPaths& search, InventoryDecl& inv
   fields.read("consan", [&](const Node& node) { inventory.model.consan = free_form_in(node); });
   fields.read("fpsan", [&](const Node& node) { inventory.model.fpsan = free_form_in(node); });
   fields.read("origin", [&](const Node& node) { inventory.model.origin = free_form_in(node); });
-  fields.require("specs", [&](const Node& node) {
+  if (!fields.has("specs") && !fields.has("kernels")) fields.refuse(root, "an inventory needs `specs` or `kernels`");
+  fields.read("kernels", [&](const Node& node) {
+    inventory.complete &= problems.attempt(
+        node.place, [&] { add_kernels(node, inventory.model.inventory, search, inventory, problems); });
+  });
+  fields.read("specs", [&](const Node& node) {
     std::set<std::string_view> seen;
     for (const Node* name : items_of(node)) {
       inventory.complete &= problems.attempt(name->place, [&] {
@@ -185,10 +195,12 @@ void read_timing(const Node& node, Timing& timing, Problems& problems) {
 }
 
 InventoryDecl read_inventory(const fs::path& path, const SearchPaths& search, Problems& problems) {
-  InventoryDecl inventory{.level = {.place = problems.start_of(path)}, .model = {.inventory = path.filename()}};
+  // The name has no folder, so the paths in such an inventory are relative to the current one.
+  const fs::path name = path == "-" ? "stdin" : path;
+  InventoryDecl inventory{.level = {.place = problems.start_of(name)}, .model = {.inventory = name.filename()}};
   inventory.complete &= problems.attempt(inventory.level.place, [&] {
     Document document(inventory.level.place, problems);
-    read_document(path, document);
+    read_document(path == "-" ? "/dev/stdin" : path, document);
     read_fields(*document.root(), search, inventory, problems);
   });
   return inventory;

@@ -44,12 +44,18 @@ Language language_in(const Node& node) {
   return enum_named<Language>(names[choice_in(node, names)]).value();
 }
 
+bool is_traced(std::optional<Language> language) { return language && traits_of(*language).is_traced; }
+
+bool is_found_by_module(std::optional<Language> language) {
+  return is_traced(language) || (language && traits_of(*language).sources == SourceKind::python_slice);
+}
+
 void read_python_keys(Fields& fields, ProgramDecl& program) {
   fields.read("module", [&](const Node& node) {
     if (fields.has("source")) throw Error("`module` stands in place of `source`; give one of them");
     program.module = dotted_name_in(node);
     program.source = {node.place};
-    if (!fields.has("language")) program.language = kernel_language_of(".py");
+    if (!is_found_by_module(program.language)) program.language = kernel_language_of(".py");
   });
   fields.read("import", [&](const Node& node) { program.real_import = flag_in(node); });
   fields.read("python_path", [&](const Node& node) {
@@ -66,8 +72,14 @@ void read_python_keys(Fields& fields, ProgramDecl& program) {
 
 void settle_language(ProgramDecl& program, Place place) {
   if (!program.source) throw InputError(place, "`source` is missing");
-  if (!program.module.empty() && traits_of(program.language.value()).sources != SourceKind::python_slice)
-    throw InputError(program.source->place, "only a Triton kernel is found by `module`; name its file with `source`");
+  if (!program.module.empty() && !is_found_by_module(program.language)) {
+    throw InputError(program.source->place,
+                     "only a Triton kernel or a Python function is found by `module`; name its file with `source`");
+  }
+  if (is_traced(program.language) && (!program.globals.empty() || !program.python_path.empty()))
+    throw InputError(place, "a Python function's module runs whole, and takes no `globals` and no `python_path`");
+  if (is_traced(program.language) && !program.flags.empty())
+    throw InputError(place, "a Python function takes no `flags`; give options where it launches its kernels");
   if (program.real_import && !program.globals.empty())
     throw InputError(place, "with `import: true` the module runs whole, and takes no `globals`");
   if (!program.language) program.language = language_of(program.source->path);
@@ -114,6 +126,7 @@ StepDecl read_step(const Node& node, const ProgramDecl& inherited, Problems& pro
   step.level.launch = read_step_launch(fields, problems);
   if (!fields.sound()) throw AlreadyReported();
   settle_language(step.program, node.place);
+  if (is_traced(step.program.language)) throw Error("a Python function is a whole variant, and cannot be a step");
   return step;
 }
 
@@ -123,8 +136,9 @@ void read_program(Fields& fields, ProgramDecl& program) {
   fields.read("source", [&](const Node& node) {
     const FileName source{node.place, path_in(node)};
     // An inherited language does not fit a file of another kind.
-    if (program.source && language_of(source.path) && language_of(source.path) != language_of(program.source->path))
-      program.language.reset();
+    const auto inherited =
+        program.module.empty() && program.source ? language_of(program.source->path) : kernel_language_of(".py");
+    if (program.source && language_of(source.path) && language_of(source.path) != inherited) program.language.reset();
     program.source = source;
     program.module.clear();
   });
@@ -139,13 +153,19 @@ ProgramDecl read_reference(const Node& node, const std::string& entry, Problems&
   if (node.is_scalar()) {
     program.source = {node.place, path_in(node)};
   } else {
-    Fields fields(node, "an oracle or check", {"source", "entry", "flags"}, problems);
+    Fields fields(node, "an oracle or check", {"source", "entry", "flags", "language"}, problems);
+    fields.read("language", [&](const Node& value) {
+      constexpr std::string_view kNames[] = {"cpp", "numpy", "torch"};
+      const std::string name(kNames[choice_in(value, kNames)]);
+      // A language that has other uses too has a row of its own for references.
+      program.language = enum_named<Language>(name + "_oracle").value_or(enum_named<Language>(name).value());
+    });
     fields.require("source", [&](const Node& value) { program.source = {value.place, path_in(value)}; });
     fields.read("entry", [&](const Node& value) { program.entry = name_in(value); });
     fields.read("flags", [&](const Node& value) { append_flags(value, program.flags); });
   }
   if (!program.source) throw AlreadyReported();
-  program.language = reference_language_of(program.source->path.extension().native());
+  if (!program.language) program.language = reference_language_of(program.source->path.extension().native());
   if (!program.language) throw InputError(program.source->place, "expected a file of C++ or Python");
   return program;
 }

@@ -104,7 +104,7 @@ KernelDecl read_kernel(const Node& root, const InventoryDecl& inventory, const S
   kernel.broken = !fields.sound() && !shared.program.source;
   fields.read("tune", [&](const Node& node) {
     const bool was_broken = std::exchange(kernel.broken, true);
-    kernel.tune = read_tune(node, problems);
+    read_tune(node, kernel, problems);
     kernel.broken = was_broken;
   });
   fields.read("role", [&](const Node& node) { kernel.role = name_in(node); });
@@ -125,6 +125,8 @@ KernelDecl read_kernel(const Node& root, const InventoryDecl& inventory, const S
     kernel.reference_program = read_reference(node, shared.program.entry, problems);
     if (traits_of(*kernel.reference_program.language).writes_kernels)
       throw InputError(node.place, "expected a file of Python");
+    if (traits_of(*kernel.reference_program.language).runs_in_own_dtypes)
+      throw InputError(node.place, "only an `oracle` can be in torch; a check takes NumPy arrays");
     kernel.reference = ReferenceKind::check;
   });
   std::vector<OpenVariant> variants;

@@ -45,11 +45,20 @@ void read_space(const Node& node, TuneDecl& tune) {
   }
 }
 
-}  // namespace
+std::vector<std::vector<Binding>> read_configs(const Node& node) {
+  if (node.kind != Node::Kind::list || node.children.empty() || std::ssize(node.children) > limits::kPoints)
+    throw Error("expected a list of 1 to {} maps, as in [{{BLOCK: 64, num_warps: 4}}]", limits::kPoints);
+  std::vector<std::vector<Binding>> configs;
+  for (const Node* item : items_of(node)) {
+    std::vector<Binding>& config = configs.emplace_back();
+    for (const auto& [key, value] : entries_of(*item)) config.push_back({identifier_in(*key), literal_in(*value)});
+    if (config.empty()) throw InputError(item->place, "this config has no values");
+  }
+  return configs;
+}
 
-TuneDecl read_tune(const Node& node, Problems& problems) {
-  Fields fields(node, "`tune`", {"space", "where", "score", "keep", "budget"}, problems);
-  TuneDecl tune{node.place};
+TuneDecl read_space_and_search(Fields& fields, Place place) {
+  TuneDecl tune{place};
   fields.require("space", [&](const Node& value) { read_space(value, tune); });
   fields.read("where", [&](const Node& value) {
     for (const Node* item : items_of(value)) tune.where.push_back(formula_in(*item));
@@ -61,8 +70,35 @@ TuneDecl read_tune(const Node& node, Problems& problems) {
     tune.keep = integer_in(value, 1, limits::kPoints);
   });
   fields.read("budget", [&](const Node& value) { tune.budget = integer_in(value, 1, limits::kPoints); });
-  if (!fields.sound()) throw AlreadyReported();
   return tune;
+}
+
+}  // namespace
+
+void read_tune(const Node& node, KernelDecl& kernel, Problems& problems) {
+  kernel.autotuning_place = node.place;
+  kernel.autotuning = Autotuning::none;
+  if (node.is_scalar()) {
+    if (node.text == "autotune") {
+      kernel.autotuning = Autotuning::all_variants;
+    } else if (literal_in(node) != Value(false)) {
+      throw Error("expected `autotune`, `false`, or a map with a `space` or `configs`");
+    }
+    return;
+  }
+  Fields fields(node, "`tune`", {"space", "where", "score", "keep", "budget", "configs"}, problems);
+  fields.read("configs", [&](const Node& value) {
+    for (const char* key : {"space", "where", "score", "keep", "budget"}) {
+      if (fields.has(key)) throw Error("all of them are tried, so there is no `{}` beside them", key);
+    }
+    kernel.listed_configs = read_configs(value);
+    kernel.autotuning = Autotuning::listed;
+  });
+  if (!fields.has("configs")) {
+    TuneDecl tune = read_space_and_search(fields, node.place);
+    if (fields.sound()) kernel.tune = std::move(tune);
+  }
+  if (!fields.sound()) throw AlreadyReported();
 }
 
 }  // namespace ksweep

@@ -1,5 +1,6 @@
 #include "coordinator/inventory/source_reader.h"
 
+#include "common/base/key.h"
 #include "common/codec/wire.h"
 #include "coordinator/inventory/client_python.h"
 
@@ -18,8 +19,7 @@ Digest SourceReader::add(const std::vector<std::pair<std::string, std::string>>&
 Digest SourceReader::read(const ProgramDecl& program, const Launch& launch) {
   const fs::path file = program.source.value_or(FileName{}).path;
   if (program.real_import && program.module.empty()) return bundle_.add_sources(file, SourceKind::python_imports, {});
-  // The worker imports the module from its own packages.
-  if (program.real_import) return add({{"installed.module", program.module}});
+  if (program.real_import) return add_installed(program.module);
 
   std::set<std::string> functions;
   for (const Arg& arg : launch.args) {
@@ -38,6 +38,28 @@ Digest SourceReader::read(const ProgramDecl& program, const Launch& launch) {
   if (!tool_) tool_ = std::make_unique<ClientPython>("reader", python_);
   const Json slice = tool_->call("read", request);
   return manifests_[key] = add({{"kernel.slice", slice.at("identity")}, {"slice.json", slice.at("layout")}});
+}
+
+Json SourceReader::ask_autotuner(const ProgramDecl& program, const Launch& launch, const Target& target,
+                                 const std::string& function, const Json& launches) {
+  const Digest manifest = read(program, launch);
+  const Digest key = key_of(function, manifest, program.entry, target.text(), dump(launches));
+  if (const auto known = answers_.find(key); known != answers_.end()) return parse_json_text(known->second);
+  if (!autotuner_tool_) autotuner_tool_ = std::make_unique<ClientPython>("autotuner", python_);
+  const auto text_of_blob = [&](const Digest& blob) { return std::get<std::string>(bundle_.blobs().at(blob)); };
+  const std::vector<SourceFile> files = decode<Manifest>(text_of_blob(manifest)).files;
+  fs::path directory = fs::absolute(program.source.value().path).parent_path();
+  if (!program.real_import || !program.module.empty()) {
+    fs::create_directory(directory = autotuner_tool_->scratch() / manifest.hex());
+    for (const SourceFile& file : files) write_file(directory / file.path, text_of_blob(file.sha256));
+  }
+  Json answer = autotuner_tool_->call(function, {{"directory", directory.native()},
+                                                 {"file", files[0].path},
+                                                 {"entry", program.entry},
+                                                 {"target", target.architecture()},
+                                                 {"launches", launches}});
+  answers_[key] = dump(answer);
+  return answer;
 }
 
 }  // namespace ksweep

@@ -170,15 +170,19 @@ class CaseJoiner {
     }
   }
 
-  // For each device, the latest row that has a best.
+  // For each race and device, the latest row that has a best.
   void join_tuning() {
-    std::map<std::string, Claim<TuningRow>> latest;
+    std::map<std::pair<std::string, std::string>, std::map<std::string, Claim<TuningRow>>> races;
     for (const CaseOfSource& of_source : of_sources_) {
       for (const TuningRow& row : of_source.content->rows.tuning) {
-        Claim<TuningRow>& claim = latest[row.device];
+        Claim<TuningRow>& claim = races[{row.tuned_variant, row.autotuner}][row.device];
         if (claim.row == nullptr || claim.row->best.empty() || !row.best.empty()) claim = {&of_source, &row};
       }
     }
+    for (auto& [race, latest] : races) join_race(std::move(latest));
+  }
+
+  void join_race(std::map<std::string, Claim<TuningRow>> latest) {
     if (latest.size() > 1) latest.erase("");
     for (const auto& [device, claim] : latest) {
       TuningRow& row = rows_.tuning.emplace_back(*claim.row);

@@ -9,7 +9,7 @@ from collections import Counter
 from pathlib import Path
 from typing import Any
 
-from . import reader_tool, recorder
+from . import captured_configs, reader_tool, recorder
 from .captured_args import Arguments, Inexpressible, Json
 from .modules import Scope, find_module, is_at_the_worker, scope_at
 from .names import callee_of
@@ -24,6 +24,9 @@ _USUAL_OPTIONS = {("num_ctas", "1"), ("debug", "False")}
 def prepare(request: Json) -> None:
     Path(request["records"]).mkdir()
     shutil.copy(recorder.__file__, Path(request["records"], "sitecustomize.py"))
+    if request["stand_in"]:
+        Path(request["records"], "stand-in").write_text(json.dumps(request["stand_in"]))
+        Path(request["records"], __package__).symlink_to(Path(__file__).parent)
 
 
 def _flow(value: Any) -> str:
@@ -101,13 +104,27 @@ class _Kernel:
         head |= {"entry": entry, "python_path": [self._path(folder) for folder in needed]}
         head["globals"] = {name: value for name, value in supplied.items() if name not in taken.unused}
         head["flags"] = _flags(self._record)
+        head["tune"] = _configs(self._record) and {"configs": _configs(self._record)}
         return {key: value for key, value in head.items() if value} | (
             {"deterministic": False} if self._record["has_atomics"] else {}
         )
 
 
+def _configs(record: Json) -> list[Json]:
+    return captured_configs.configs_of(record["configs"])
+
+
+def _options(record: Json) -> Json:
+    """Those that no config gives."""
+    return {
+        name: value
+        for name, value in record["options"].items()
+        if not any(name in config for config in _configs(record))
+    }
+
+
 def _flags(record: Json) -> list[str]:
-    options = record["options"].items()
+    options = _options(record).items()
     return [
         f"{k}={v}" for k, v in sorted(options) if k not in _GEOMETRY and v != "None" and (k, v) not in _USUAL_OPTIONS
     ]
@@ -115,7 +132,11 @@ def _flags(record: Json) -> list[str]:
 
 def _spec_entry(name: str, head: Json, launches: list[Json]) -> str:
     lines = [f"- kernel: {_flow(name)}"]
-    lines += [f"  {key}: {_flow(value)}" for key, value in head.items() if (key, value) != ("entry", name)]
+    lines += [
+        f"  {key}: {_flow(value)}" for key, value in head.items() if (key, value) != ("entry", name) and key != "tune"
+    ]
+    if "tune" in head:
+        lines += ["  tune:", "    configs:", *(f"      - {_flow(config)}" for config in head["tune"]["configs"])]
     lines.append("  scenarios:")
     for number, launch in enumerate(launches, 1):
         lines += [f"    S{number}:", "      launch:"]
@@ -129,7 +150,9 @@ def _group(records: list[Json], out: Path, left_out: list[str], doubts: list[str
     kernels: dict[str, tuple[str, _Kernel]] = {}
     for record in records:
         name = record["kernel"]["name"].rpartition(".")[2]
-        key = json.dumps([record["kernel"]["file"], record["kernel"]["name"], record["constants"], _flags(record)])
+        key = json.dumps(
+            [record["kernel"]["file"], record["kernel"]["name"], record["constants"], _flags(record), _configs(record)]
+        )
         try:
             _, kernel = kernels.get(key) or kernels.setdefault(key, (name, _Kernel(record, out)))
             if len(kernel.launches) == recorder.MOST_SCENARIOS:
@@ -139,8 +162,11 @@ def _group(records: list[Json], out: Path, left_out: list[str], doubts: list[str
             left_out.append(f"a launch of `{name}` is left out: {error}")
             continue
         doubts += [f"{name}: {doubt}" for doubt in arguments.doubts]
-        geometry = {k: int(v) for k, v in record["options"].items() if k in _GEOMETRY and v.isdigit()}
-        kernel.launches.append({"grid": record["grid"], **geometry, "args": arguments.stated})
+        geometry = {k: int(v) for k, v in _options(record).items() if k in _GEOMETRY and v.isdigit()}
+        launch = {"grid": record["grid"], **geometry, "args": arguments.stated}
+        kernel.launches.append(
+            captured_configs.for_all_configs(launch, record["configs"]) if _configs(record) else launch
+        )
     return [(name, kernel) for name, kernel in kernels.values() if kernel.launches]
 
 
@@ -163,7 +189,7 @@ def write(request: Json) -> Json:
     if entries:
         targets = sorted({record["target"] for record in records})
         inventory = {"model": request["model"], "specs": ["spec.yaml"], "targets": targets}
-        inventory["until"] = "validate" if targets == ["interpreter"] else "compile"
+        inventory["until"] = "validate" if targets[0].startswith("interpreter") and len(targets) == 1 else "compile"
         out.mkdir(parents=True, exist_ok=True)
         advice = "# To have a kernel's values checked, give it an `oracle`, and its tensors their `access`.\n"
         (out / "spec.yaml").write_text(advice + "\n".join(entries), "utf-8")

@@ -1,6 +1,7 @@
 """Runs as `sitecustomize` in each Python process that `ksweep capture` watches, and notes launches beside itself.
 
-It stands alone, in whatever Python the program uses, and no fault of its own may reach the program.
+It runs in whatever Python the program uses, and no fault of its own may reach the program. Under `--target` it also
+loads capture_gpu.py.
 """
 
 from __future__ import annotations
@@ -29,6 +30,7 @@ MOST_SCENARIOS = 1000  # of one kernel
 MOST_VALUES = 1 << 20  # of an integer tensor whose values are kept
 
 _FOLDER = Path(__file__).parent
+_STAND_IN = json.loads(path.read_text()) if (path := _FOLDER / "stand-in").exists() else None
 _seen: set[str] = set()
 _scenarios: Counter[str] = Counter()
 _thread = threading.local()
@@ -143,13 +145,17 @@ class _Launch:
 
 
 def _target(kernel: Any) -> str:
+    if _STAND_IN:
+        return str(_STAND_IN["target"])
     if _is_a(kernel, "InterpretedFunction"):
         return "interpreter"
     target = sys.modules["triton"].runtime.driver.active.get_current_target()
     return f"sm_{target.arch}" if target.backend == "cuda" else str(target.arch)
 
 
-def _record(kernel: Any, given: tuple[Any, ...], named: dict[str, Any], grid: Any) -> dict[str, Any] | None:
+def _record(
+    kernel: Any, given: tuple[Any, ...], named: dict[str, Any], grid: Any, configs: Any = ()
+) -> dict[str, Any] | None:
     """Nothing if it repeats one."""
     signature = inspect.signature(kernel.fn)
     bound = signature.bind(*given, **{name: value for name, value in named.items() if name in signature.parameters})
@@ -161,6 +167,7 @@ def _record(kernel: Any, given: tuple[Any, ...], named: dict[str, Any], grid: An
         "grid": [int(size) for size in (grid(dict(bound.arguments)) if callable(grid) else grid)],
         "args": {name: launch.describe(value) for name, value in bound.arguments.items()},
         "options": {name: repr(value) for name, value in named.items() if name not in signature.parameters},
+        "configs": list(configs),
     }
     reached = [_reached(function) for function in (kernel.fn, *launch.functions)]
     record["constants"] = sorted({constant for constants, _ in reached for constant in constants})
@@ -224,11 +231,26 @@ def _ignore_trials(kind: Any) -> None:
     kind._bench = bench
 
 
-_PATCHES: dict[str, Callable[[Any], None]] = {
-    "triton.runtime.jit": lambda module: _watch_launches(module.JITFunction),
-    "triton.runtime.interpreter": lambda module: _watch_launches(module.InterpretedFunction),
-    "triton.runtime.autotuner": lambda module: _ignore_trials(module.Autotuner),
-}
+@functools.cache
+def _gpu() -> Any:
+    module = importlib.import_module("ksweep_tools.capture_gpu")
+    return module.CapturedGpu(_STAND_IN, lambda kernel, *launch: _noting(kernel, (), *launch))
+
+
+def _stand_in_for_triton(_module: ModuleType) -> None:
+    importlib.import_module("torch")
+    _gpu().add_triton()
+
+
+_PATCHES: dict[str, Callable[[Any], Any]] = (
+    {"torch": lambda _module: _gpu(), "triton": _stand_in_for_triton}
+    if _STAND_IN
+    else {
+        "triton.runtime.jit": lambda module: _watch_launches(module.JITFunction),
+        "triton.runtime.interpreter": lambda module: _watch_launches(module.InterpretedFunction),
+        "triton.runtime.autotuner": lambda module: _ignore_trials(module.Autotuner),
+    }
+)
 
 
 class _Finder:
@@ -241,7 +263,7 @@ class _Finder:
 
             def exec_module(module: ModuleType) -> None:
                 stock(module)
-                with contextlib.suppress(AttributeError):
+                with contextlib.nullcontext() if _STAND_IN else contextlib.suppress(AttributeError):
                     _PATCHES[name](module)
 
             spec.loader.exec_module = exec_module

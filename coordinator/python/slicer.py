@@ -1,4 +1,4 @@
-"""Collects the statements that some names need, across modules. worker/python/slices.py runs the result."""
+"""Collects the statements that some names need, across modules. common/python/slices.py runs the result."""
 
 import ast
 from collections import defaultdict

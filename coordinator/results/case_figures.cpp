@@ -43,6 +43,7 @@ void add_launch_options(const Launch& stated, const ExecutableStep* built, Resul
 double add_steps(const Case& planned, const Variant& variant, const Build& build, ResultRow& row) {
   double seconds = 0;
   row.params = variant.params;
+  row.notes = variant.notes;
   if (!build.note.empty()) row.notes.push_back(build.note);
   row.steps.reserve(variant.steps.size());
   for (std::size_t i = 0; i < variant.steps.size(); ++i) {
@@ -83,9 +84,10 @@ ScanRow scan_row(const Scan& scan, const Scanned& scanned) {
 }
 
 CaseFigures::CaseFigures(const StoredSweep& sweep, const CaseEvidence& evidence)
-    : planned_(evidence.planned),
-      unfinished_(evidence.record ? CaseRecord() : unfinished(sweep, planned_)),
-      results_(planned_, evidence.record ? *evidence.record : unfinished_),
+    : stated_(evidence.planned),
+      unfinished_(evidence.record ? CaseRecord() : unfinished(sweep, evidence.planned)),
+      results_(evidence.planned, evidence.record ? *evidence.record : unfinished_),
+      planned_(results_.planned()),
       warnings_of_spec_(warnings_of_spec(results_)) {
   for (std::uint32_t i = 0; i < results_.size(); ++i) {
     failures_.push_back(results_.failure(i));
@@ -139,6 +141,14 @@ ResultRow CaseFigures::result(std::uint32_t variant) const {
   if (const Step* first = planned.first_launch()) {
     row.language = first->program.language;
     if (traits_of(first->program.language).has_several_kernels) row.resources = build.first_object().resources;
+  }
+  if (const Variant& stated =
+          stated_
+              .variants[variant < results_.declared() ? variant : results_.tuned_variant(results_.point(variant).race)];
+      stated.calls_python()) {
+    row.language = stated.steps[0].program.language;
+    if (build.executable || !planned.calls_python())
+      row.runs_in = planned.calls_python() ? RunsIn::python : RunsIn::replay;
   }
   if (std::optional<RunSummary> summary = run_summary(variant)) {
     row.worker = std::move(summary->worker);
@@ -197,6 +207,9 @@ std::optional<Validation> CaseFigures::validation(std::uint32_t variant, const R
     worst = std::max(worst, std::isnan(output.max_abs_error) ? HUGE_VAL : output.max_abs_error);
     found.outputs.push_back({output.name, output.elements, figure(output.max_abs_error), figure(output.atol),
                              figure(output.rtol), output.sha256});
+    if (!output.oracle_rms_error) continue;
+    found.outputs.back().rms_error = figure(output.rms_error);
+    found.outputs.back().oracle_rms_error = figure(*output.oracle_rms_error);
   }
   found.max_abs_error = figure(worst);
   return found;

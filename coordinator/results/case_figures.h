@@ -34,6 +34,8 @@ class CaseFigures {
   };
 
   const CaseResults& results() const { return results_; }
+  // The case as it was planned, before tracing.
+  const Case& stated() const { return stated_; }
   const std::optional<Failure>& failure(std::uint32_t variant) const { return failures_[variant]; }
   // Nothing unless the variant is ok and has times.
   std::optional<RunInHeat> timed_run(std::uint32_t variant) const;
@@ -56,9 +58,10 @@ class CaseFigures {
   std::vector<TimingRow> timing(const Variant& variant, const RunInHeat& run) const;
   GateRow against(std::uint32_t variant) const;
 
-  const Case& planned_;
+  const Case& stated_;
   CaseRecord unfinished_;  // in place of a record that is missing
   CaseResults results_;
+  const Case& planned_;
   std::vector<std::optional<Failure>> failures_;
   std::vector<std::optional<RunInHeat>> runs_;
   std::vector<std::vector<Warning>> warnings_of_spec_;

@@ -15,8 +15,8 @@ ScanSummary summary_of_scans(const Case& planned, const std::vector<Build>& buil
     summary.add({.timeout_seconds = planned.scans[i].timeout_seconds});
     for (const Build& build : builds) {
       for (const StepBuild& step : build.steps) {
-        if (!step.object) continue;
-        const Scanned& scanned = step.scans.at(i);
+        if (step.scans.empty() || !step.object) continue;
+        const Scanned& scanned = step.scans[i];
         summary.add({scanned.failure ? kNotRun : scanned.returncode, scanned.timed_out});
       }
     }
@@ -40,7 +40,8 @@ CaseRows rows_of(const StoredSweep& sweep, const CaseFigures& figures) {
   }
   for (const CaseFigures::Compared& compared : figures.comparisons())
     rows.comparisons.push_back(figures.to_row(compared));
-  if (planned.tuning) rows.tuning.push_back(tuning_row(figures));
+  for (std::uint32_t race = 0; race < (planned.tuning ? 1 : planned.autotuners.size()); ++race)
+    rows.tuning.push_back(tuning_row(figures, race));
   return rows;
 }
 

@@ -87,6 +87,9 @@ struct GateRow {
 
 KSWEEP_ENUM(DisagreementKind, key, object, status, verdict)
 
+// Whether the launches of a Python function are replayed without it, or the function itself is called.
+KSWEEP_ENUM(RunsIn, replay, python)
+
 struct ResultRow : CaseName {
   std::string variant;
   bool ok = false;
@@ -107,6 +110,7 @@ struct ResultRow : CaseName {
   std::vector<StepRow> steps;
   std::optional<Occupancy> occupancy;  // the lowest of its steps
   std::vector<std::string> notes;
+  std::optional<RunsIn> runs_in;
   std::string device_uuid;
   std::vector<Resource> resources;
   std::string log;
@@ -205,6 +209,10 @@ struct TuningRow : CaseName {
   std::uint64_t pruned = 0;
   std::optional<CostModelRow> cost_model;
   std::vector<PointRow> points;
+  // These three are only for the race of an autotuner.
+  std::string tuned_variant;
+  std::string autotuner;
+  std::vector<Binding> key;
   std::string source;
 };
 

@@ -51,7 +51,9 @@ std::vector<std::vector<Warning>> warnings_of_spec(const CaseResults& results) {
     std::vector<Warning>& warnings = all.emplace_back(results.variant(i).warnings);
     each_autotuned(i, [&](const auto& kernel, std::size_t step, const Autotuned& autotuned) {
       std::vector<Warning> of_step;
-      add_autotune_warnings(autotuned, checked[kernel].size(), of_step);
+      const bool is_raced = std::ranges::count(results.planned().autotuners, i, &Autotuner::variant) > 0 ||
+                            (i >= results.declared() && !results.planned().tuning);
+      if (!is_raced) add_autotune_warnings(autotuned, checked[kernel].size(), of_step);
       for (const auto& [kind, text] : of_step) warnings.push_back({kind, in_step(results.variant(i), step, text)});
     });
   }

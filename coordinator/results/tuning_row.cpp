@@ -41,13 +41,17 @@ std::optional<double> rank_correlation(const std::vector<double>& first, const s
 
 class TuningFigures {
  public:
-  explicit TuningFigures(const CaseFigures& figures)
+  TuningFigures(const CaseFigures& figures, std::uint32_t race)
       : figures_(figures),
         results_(figures.results()),
-        tuning_(results_.planned().tuning.value()),
+        race_(race),
+        tuning_(results_.planned().tuning ? &*results_.planned().tuning : nullptr),
         baseline_(results_.first_identical(results_.planned().baseline)),
-        winner_(winner_of(results_)) {
-    for (const Rank& rank : ranks(results_)) ranks_.emplace(rank.variant, rank);
+        winner_(winner_of(results_, race)) {
+    for (std::uint32_t i = results_.declared(); i < results_.size(); ++i) {
+      if (point(i).race == race) points_.push_back(i);
+    }
+    for (const Rank& rank : ranks(results_, race)) ranks_.emplace(rank.variant, rank);
     const auto& all = figures.comparisons();
     const auto found = std::ranges::find_if(all, [&](const CaseFigures::Compared& compared) {
       return !compared.is_to_previous && results_.first_identical(compared.variant) == winner_.value_or(baseline_);
@@ -58,14 +62,14 @@ class TuningFigures {
 
   TuningRow row() const {
     const Case& planned = results_.planned();
-    TuningRow row{figures_.name(), device_of(planned.baseline), tuning_.candidates};
+    TuningRow row{figures_.name(), device_of(planned.baseline)};
     std::set<std::uint32_t> measured;
-    for (std::uint32_t i = results_.declared(); i < results_.size(); ++i) {
+    for (const std::uint32_t i : points_) {
       if (figures_.timed_run(i)) measured.insert(results_.first_identical(i));
       if (i != best_ && is_tied(i)) row.ties.push_back(results_.variant(i).name);
       row.points.push_back(point_row(i));
     }
-    if (best_ != planned.baseline && is_tied(planned.baseline))
+    if (tuning_ != nullptr && best_ != planned.baseline && is_tied(planned.baseline))
       row.ties.push_back(planned.variants[planned.baseline].name);
     if (best_) {
       // The baseline has no gain on itself.
@@ -79,29 +83,42 @@ class TuningFigures {
     row.measured = measured.size();
     row.best = best_params();
     row.mode = planned.timing.modes.at(0);
-    row.method = tuning_.is_kept        ? TuningMethod::kept
-                 : tuning_.searched > 0 ? TuningMethod::search
-                                        : TuningMethod::list;
-    row.space = size_of(tuning_.axes);
-    row.tried = row.points.size();
-    row.pruned = tuning_.candidates -
-                 std::min<std::uint64_t>(tuning_.candidates, tuning_.is_kept ? tuning_.points.size() : row.tried);
+    row.candidates = row.space = row.tried = row.points.size();
     row.cost_model = cost_model();
+    if (tuning_ != nullptr) {
+      describe_space(row);
+    } else {
+      row.tuned_variant = results_.variant(results_.tuned_variant(race_)).name;
+      row.autotuner = planned.autotuners[race_].kernel;
+      row.key = planned.autotuners[race_].key;
+    }
     return row;
   }
 
  private:
   static inline const Comparison kNoGain{.interval = Interval{1, 1}, .verdict = Verdict::identical};
 
-  const Point& point(std::uint32_t i) const { return results_.record().points.at(i - results_.declared()); }
+  const Point& point(std::uint32_t i) const { return results_.point(i); }
 
-  std::uint32_t position_of(const Point& one) const {
-    return results_.declared() + (&one - results_.record().points.data());
+  std::vector<Binding> params_of(std::uint32_t i) const {
+    return tuning_ != nullptr ? values_of(tuning_->axes, point(i).number) : point(i).config;
   }
+
+  void describe_space(TuningRow& row) const {
+    row.method = tuning_->is_kept        ? TuningMethod::kept
+                 : tuning_->searched > 0 ? TuningMethod::search
+                                         : TuningMethod::list;
+    row.candidates = tuning_->candidates;
+    row.space = size_of(tuning_->axes);
+    row.pruned =
+        row.candidates - std::min<std::uint64_t>(row.candidates, tuning_->is_kept ? tuning_->points.size() : row.tried);
+  }
+
+  bool is_kept() const { return tuning_ != nullptr && tuning_->is_kept; }
 
   // The first point whose executable is that of the result.
   std::optional<std::uint32_t> point_with(std::uint32_t launch) const {
-    for (std::uint32_t i = results_.declared(); i < results_.size(); ++i) {
+    for (const std::uint32_t i : points_) {
       if (results_.first_identical(i) == launch) return i;
     }
     return std::nullopt;
@@ -109,12 +126,14 @@ class TuningFigures {
 
   // The baseline stays best if it is ahead of the winner, or is one of the points and as fast.
   void settle_best() {
-    if (results_.record().failure || tuning_.is_kept) return;
+    if (results_.record().failure || is_kept()) return;
+    if (results_.tuned_variant(race_) != results_.planned().baseline && !point_with(baseline_))
+      return settle_best_of_candidate();
     if (replay_ == nullptr) {
-      const auto has_shortcut = [&](const Point& one) { return shortcut_of(results_, position_of(one)).has_value(); };
+      const auto has_shortcut = [&](std::uint32_t i) { return shortcut_of(results_, i).has_value(); };
       if (ranks_.empty() && figures_.timed_run(results_.planned().baseline) &&
-          std::ranges::any_of(results_.record().points, has_shortcut))
-        best_ = results_.planned().baseline;
+          std::ranges::any_of(points_, has_shortcut))
+        best_ = tuning_ != nullptr ? results_.planned().baseline : point_with(baseline_);
       return;
     }
     const auto& new_inputs = replay_->comparison.new_inputs;
@@ -126,14 +145,22 @@ class TuningFigures {
     if (winner_ && (shortcut == Shortcut::none ? is_ahead : shortcut == Shortcut::baseline && new_inputs->ratio < 1)) {
       best_ = point_with(*winner_);
     } else if (winner_ || ranks_.empty()) {
-      best_ = baseline_point.value_or(results_.planned().baseline);
+      best_ = baseline_point || tuning_ == nullptr ? baseline_point : results_.planned().baseline;
     }
     if (!best_) return;
     tied_ = {results_.first_identical(*best_)};
     if (!winner_ || shortcut != Shortcut::none || ratio > 1 + results_.planned().timing.min_effect) return;
-    for (const std::uint32_t launch : tied_in_final(results_, *winner_)) tied_.insert(launch);
+    for (const std::uint32_t launch : tied_in_final(results_, *winner_, race_)) tied_.insert(launch);
     tied_.insert(*winner_);
     if (verdict != Verdict::faster) tied_.insert(baseline_);
+  }
+
+  // The autotuner of another variant than the baseline has a best config, however that compares with the baseline.
+  void settle_best_of_candidate() {
+    if (!winner_ || replay_ == nullptr) return;
+    best_ = point_with(*winner_);
+    tied_ = {*winner_};
+    for (const std::uint32_t launch : tied_in_final(results_, *winner_, race_)) tied_.insert(launch);
   }
 
   bool is_tied(std::uint32_t i) const { return tied_.contains(results_.first_identical(i)); }
@@ -142,9 +169,9 @@ class TuningFigures {
   bool is_kept_best_still_valid() const {
     const Case& planned = results_.planned();
     std::uint32_t best = planned.baseline;
-    for (const std::uint64_t number : tuning_.points) {
-      if (is_same_point(values_of(tuning_.axes, number), tuning_.best))
-        best = std::ranges::find(planned.variants, point_name(tuning_.axes, number), &Variant::name) -
+    for (const std::uint64_t number : tuning_->points) {
+      if (is_same_point(values_of(tuning_->axes, number), tuning_->best))
+        best = std::ranges::find(planned.variants, point_name(tuning_->axes, number), &Variant::name) -
                planned.variants.begin();
     }
     const auto has_regressed = [&](const CaseFigures::Compared& compared) {
@@ -159,10 +186,9 @@ class TuningFigures {
   std::string device_of(std::uint32_t i) const { return figures_.run_summary(i).value_or(RunSummary{}).device; }
 
   std::vector<Binding> best_params() const {
-    if (tuning_.is_kept) return is_kept_best_still_valid() ? tuning_.best : std::vector<Binding>();
+    if (is_kept()) return is_kept_best_still_valid() ? tuning_->best : std::vector<Binding>();
     if (!best_) return {};
-    return (*best_ < results_.declared() ? Space(results_.planned()).baseline_values()
-                                         : values_of(tuning_.axes, point(*best_).number));
+    return (*best_ < results_.declared() ? Space(results_.planned()).baseline_values() : params_of(*best_));
   }
 
   // To the baseline, in the last stage of the race that it reached.
@@ -181,8 +207,7 @@ class TuningFigures {
   }
 
   PointRow point_row(std::uint32_t i) const {
-    PointRow row{point(i).variant.name, values_of(tuning_.axes, point(i).number), point(i).score, outcome_of(i),
-                 ratio_of(i)};
+    PointRow row{point(i).variant.name, params_of(i), point(i).score, outcome_of(i), ratio_of(i)};
     if (const auto found = ranks_.find(results_.first_identical(i)); found != ranks_.end())
       row.stage = found->second.run.heat->repeat + 1;
     if (results_.first_identical(i) != i) row.same_as = results_.variant(results_.first_identical(i)).name;
@@ -198,7 +223,7 @@ class TuningFigures {
     std::vector<double> scores;
     std::vector<double> ratios;
     std::vector<std::uint32_t> positions;
-    for (std::uint32_t i = results_.declared(); i < results_.size(); ++i) {
+    for (const std::uint32_t i : points_) {
       const auto ratio = ratio_of(i);
       if (!point(i).score || !ratio) continue;
       scores.push_back(*point(i).score);
@@ -216,7 +241,9 @@ class TuningFigures {
 
   const CaseFigures& figures_;
   const CaseResults& results_;
-  const Tuning& tuning_;
+  std::uint32_t race_;
+  const Tuning* tuning_;  // null for an autotuner
+  std::vector<std::uint32_t> points_;
   std::uint32_t baseline_;  // as first_identical() gives it, like `winner_` and `tied_`
   std::optional<std::uint32_t> winner_;
   std::set<std::uint32_t> tied_;
@@ -227,6 +254,6 @@ class TuningFigures {
 
 }  // namespace
 
-TuningRow tuning_row(const CaseFigures& figures) { return TuningFigures(figures).row(); }
+TuningRow tuning_row(const CaseFigures& figures, std::uint32_t race) { return TuningFigures(figures, race).row(); }
 
 }  // namespace ksweep

@@ -26,6 +26,38 @@ bool is_extension(const std::string& text) {
   return text.size() <= kLongest && text.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789") == std::string::npos;
 }
 
+// Whether a variant names only the tensors that it has, and the files that came with the request or with the trace.
+bool is_sound(const Variant& variant, const Trace& trace, const BuildRequest& request, SchedulerStore& store) {
+  const auto is_sent = [&](const Digest& blob) { return !blob || std::ranges::count(trace.blobs, blob) > 0; };
+  std::vector<Tensor> tensors = request.launch.tensors;
+  for (const Tensor& tensor : variant.tensors) {
+    if (tensor.access != Access::scratch || tensor.init != Init() || !tensor.strides.empty()) return false;
+    tensors.push_back(tensor);
+  }
+  for (const auto& [kind, program, launch, params] : variant.steps) {
+    for (const Arg& arg : launch.args) {
+      if (arg.kind == ArgKind::tensor ? find_tensor(tensors, arg.tensor) == nullptr : arg.view.has_value())
+        return false;
+    }
+    if (kind != StepKind::launch || program.manifest == request.program.manifest) continue;
+    if (!is_sent(program.manifest) ||
+        !std::ranges::all_of(store.manifest(program.manifest).files, is_sent, &SourceFile::sha256))
+      return false;
+  }
+  return variant.trace_failure ? is_sent(variant.trace_failure->log) : !variant.steps.empty();
+}
+
+bool is_sound(const Trace& trace, const BuildRequest& request, SchedulerStore& store) {
+  try {
+    const auto is_sound_config = [&](const Point& config) {
+      return config.race < trace.autotuners.size() && is_sound(config.variant, trace, request, store);
+    };
+    return is_sound(trace.variant, trace, request, store) && std::ranges::all_of(trace.configs, is_sound_config);
+  } catch (const Error&) {
+    return false;
+  }
+}
+
 }  // namespace
 
 std::vector<Digest> readable_for(const Job& job, SchedulerStore& store) {
@@ -49,8 +81,10 @@ bool answers(const Answer& answer, const Job& job, SchedulerStore& store) {
             return std::ranges::equal(
                 std::get<Resolved>(answer).resolutions, resolve.requests,
                 [&](const Resolution& resolution, const BuildRequest& request) {
-                  return resolution.failure ||
-                         (resolution.unit.toolchain == resolve.toolchain.identity &&
+                  if (resolution.failure) return true;
+                  if (request.trace || resolution.trace)
+                    return request.trace && resolution.trace && is_sound(*resolution.trace, request, store);
+                  return (resolution.unit.toolchain == resolve.toolchain.identity &&
                           is_narrowed(resolution.unit.program.manifest, request.program.manifest, store));
                 });
           },

@@ -50,8 +50,10 @@ void Builder::compile(const Digest& key, const Order& order, const Outcome& reso
                         .worker = resolved.worker,
                         .runtime_files = resolution.runtime_files,
                         .autotuned = resolution.autotuned},
-              .instruction_set = order.toolchain.instruction_set};
-  if (start.failure || !traits_of(order.request.program.language).writes_kernels) return finish(key, std::move(start));
+              .instruction_set = order.toolchain.instruction_set,
+              .trace = resolution.trace};
+  if (start.failure || start.trace || !traits_of(order.request.program.language).writes_kernels)
+    return finish(key, std::move(start));
 
   CompileJob job{order.toolchain, resolution.unit, order.request, order.timeout_seconds,
                  resolution.is_incomplete ? sweep_ : 0};

@@ -6,7 +6,7 @@
 namespace ksweep {
 
 // Takes one sweep's build requests through resolving and compiling, each distinct one once. A Python oracle is only
-// resolved.
+// resolved, and so is a request for a trace.
 class Builder {
  public:
   struct Order {

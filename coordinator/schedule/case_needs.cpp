@@ -44,6 +44,11 @@ Need toolchain_need(Language language, const Target& target) {
 
 Need reference_need(Language language, const Target& target) { return {language, target, !target.is_cpu()}; }
 
+Need need_of_step(const Step& step, const Case& planned) {
+  const bool is_called = step.calls_python() && planned.until != Stage::compile;
+  return (is_called ? reference_need : toolchain_need)(step.program.language, planned.target);
+}
+
 // Code for a CPU or an OpenCL platform relies on the instructions and libraries of the kind of host that built it.
 Need host_of(const Need& need) {
   return need.is_on_device_host || need.target.is_built_in_place() ? Need{std::nullopt, need.target} : need;
@@ -98,7 +103,7 @@ Build assemble(const Variant& variant, std::vector<Built> steps, const Target& t
   Executable executable{variant.tensors};
   for (std::size_t i = 0; i < steps.size(); ++i) {
     const auto& [kind, program, launch, params] = variant.steps[i];
-    auto& [failure, record, compiled, instruction_set] = steps[i];
+    auto& [failure, record, compiled, instruction_set, trace] = steps[i];
     ExecutableStep& step = executable.steps.emplace_back(ExecutableStep{kind, launch_to_run(launch, target)});
     if (compiled.object && compiled.symbol.empty() && !std::ranges::binary_search(compiled.exports, program.entry))
       failure = {Status::compile_error, missing_entry(program.entry, compiled.exports)};

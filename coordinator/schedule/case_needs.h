@@ -9,6 +9,8 @@ namespace ksweep {
 Need toolchain_need(Language language, const Target& target);
 // The toolchain that builds or runs the oracle or check of a case on that target.
 Need reference_need(Language language, const Target& target);
+// The toolchain that builds a launch. A Python function that is called needs one beside the device.
+Need need_of_step(const Step& step, const Case& planned);
 // The device on whose host the need must be met; the need itself if any host will do.
 Need host_of(const Need& need);
 
@@ -28,6 +30,7 @@ struct Built {
   StepBuild build;  // without what `compiled` has
   Compiled compiled;
   std::string instruction_set;
+  std::optional<Trace> trace;
 };
 
 // Puts a variant together from the builds of its steps. That of a fill or a copy is empty. `target` is the one that the

@@ -134,7 +134,7 @@ void check_fit(const Variant& variant, const GpuLimits& limits, Build& build) {
   if (!build.executable) return;
   for (std::size_t i = 0; i < build.steps.size(); ++i) {
     const ExecutableStep& step = build.executable->steps[i];
-    if (step.kind != StepKind::launch) continue;
+    if (step.kind != StepKind::launch || step.info.is_python_call) continue;
     const LaunchNeeds needs = needs_of(step, build.steps[i].resources);
     build.steps[i].occupancy = occupancy_of(needs, limits);
     if (const std::string excesses = excesses_of(needs, limits); !excesses.empty() && !build.failure)

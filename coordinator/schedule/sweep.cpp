@@ -104,7 +104,11 @@ void Sweep::build_step(const Open& open, const Variant& variant, std::size_t ste
 void Sweep::start(const Open& open) {
   const Case& planned = open->planned;
   open->record.builds.resize(planned.variants.size());
-  for (std::size_t i = 0; i < planned.variants.size(); ++i) build_variant(open, planned.variants[i], i);
+  for (std::size_t i = 0; i < planned.variants.size(); ++i) {
+    open->record.builds[i].steps.resize(planned.variants[i].steps.size());
+    if (!planned.variants[i].calls_python()) build_variant(open, planned.variants[i], i);
+  }
+  if (Tracing::is_needed(planned)) open->tracing.emplace(planned, open->record);
   if (planned.until != Stage::compile) {
     if (planned.reference_program) prepare_reference(open);
     ++open->pending;
@@ -127,13 +131,14 @@ void Sweep::build_variant(const Open& open, const Variant& variant, std::size_t 
     std::vector<Built> steps;
     std::size_t left = 1;
   };
+  open->record.builds[position] = {variant.trace_failure, std::nullopt, std::vector<StepBuild>(variant.steps.size())};
+  if (variant.trace_failure) return;
   ++open->pending;
-  open->record.builds[position].steps.resize(variant.steps.size());
   const auto building = std::make_shared<Building>(std::vector<Built>(variant.steps.size()));
   const auto count_down = [this, open, &variant, position, building] {
     if (--building->left > 0) return;
     open->record.builds[position] = assemble(variant, std::move(building->steps), open->planned.target);
-    scan(open, position);
+    scan(open, variant, position);
     end_wait(open);
   };
   // A compile's duration is remembered by this name, which all points have in common.
@@ -141,7 +146,7 @@ void Sweep::build_variant(const Open& open, const Variant& variant, std::size_t 
   for (std::size_t i = 0; i < variant.steps.size(); ++i) {
     if (variant.steps[i].kind != StepKind::launch) continue;
     ++building->left;
-    build_step(open, variant, i, toolchain_need(variant.steps[i].program.language, open->planned.target), name,
+    build_step(open, variant, i, need_of_step(variant.steps[i], open->planned), name,
                [building, i, count_down](const Built& built) {
                  building->steps[i] = built;
                  count_down();
@@ -150,8 +155,58 @@ void Sweep::build_variant(const Open& open, const Variant& variant, std::size_t 
   count_down();
 }
 
-void Sweep::scan(const Open& open, std::size_t variant) {
-  for (StepBuild& step : open->record.builds[variant].steps) {
+void Sweep::trace(const Open& open, const Variant& variant, TraceOptions options, const Once<Built>::Use& use) {
+  ++open->pending;
+  const auto then = [this, open, use](const Built& built) {
+    use(built);
+    end_wait(open);
+  };
+  const auto request = [this, open, then,
+                        request = trace_request(variant, std::move(options))](const Capability& toolchain) {
+    builder_.request({toolchain, request, open->planned.timeout_seconds}, then);
+  };
+  pin(toolchain_need(variant.steps[0].program.language, open->planned.target), request,
+      [then](Failure failure) { then({std::move(failure)}); });
+}
+
+// Returns false once there is nothing left to trace or build.
+bool Sweep::continue_tracing(const Open& open) {
+  Tracing& tracing = open->tracing.value();
+  const auto due = tracing.due_traces(open->device);
+  const std::size_t configs = due.empty() ? tracing.add_configs() : 0;
+  if (due.empty() && configs == 0) {
+    tracing.replace_unfit_variants();
+    open->tracing.reset();
+    return false;
+  }
+  open->pending = 1;
+  open->checked_builds = 0;
+  for (const auto& [position, options] : due) {
+    trace(open, open->planned.variants[position], options, [this, open, position = position](const Built& built) {
+      build_variant(open, open->tracing->take(position, built), position);
+    });
+  }
+  for (std::size_t i = 0; i < configs; ++i)
+    build_variant(open, open->record.points[i].variant, open->planned.variants.size() + i);
+  end_wait(open);
+  return true;
+}
+
+// Of a tuning space.
+void Sweep::build_point(const Open& open, std::size_t point) {
+  Variant& variant = open->record.points[point].variant;
+  const std::size_t position = open->planned.variants.size() + point;
+  if (!variant.calls_python()) return build_variant(open, variant, position);
+  open->record.builds[position].steps.resize(variant.steps.size());
+  trace(open, variant, trace_options(open->planned, open->device),
+        [this, open, &variant, position](const Built& built) {
+          variant = traced_variant(variant, built);
+          build_variant(open, variant, position);
+        });
+}
+
+void Sweep::scan(const Open& open, const Variant& variant, std::size_t position) {
+  for (StepBuild& step : std::span(open->record.builds[position].steps).subspan(variant.calls_python() ? 1 : 0)) {
     if (!step.object) continue;
     step.scans.assign(open->planned.scans.size(), {Failure{}});
     for (std::size_t i = 0; i < step.scans.size(); ++i) {
@@ -211,14 +266,15 @@ void Sweep::check_fits(OpenCase& open) {
   const Case& planned = open.planned;
   if (planned.target.kind() != TargetKind::nvidia && planned.target.kind() != TargetKind::amd) return;
   const GpuLimits limits = limits_for(planned.target, open.device);
-  const std::size_t declared = planned.variants.size();
+  const std::vector<Variant>& declared = open.record.traced ? open.record.traced->variants : planned.variants;
   for (std::size_t& i = open.checked_builds; i < open.record.builds.size(); ++i)
-    check_fit(i < declared ? planned.variants[i] : open.record.points[i - declared].variant, limits,
+    check_fit(i < declared.size() ? declared[i] : open.record.points[i - declared.size()].variant, limits,
               open.record.builds[i]);
 }
 
 void Sweep::proceed(const Open& open) {
   check_fits(*open);
+  if (open->tracing && continue_tracing(open)) return;
   CaseRecord& done = open->record;
   if (done.failure) return record(open);
   TimeBudget budget{.slots = dispatcher_.registry().slots()};
@@ -241,8 +297,7 @@ void Sweep::proceed(const Open& open) {
   std::ranges::move(work.points, std::back_inserter(done.points));
   std::ranges::move(work.heats, std::back_inserter(done.heats));
   done.builds.resize(declared + done.points.size());
-  for (std::size_t i = done.points.size() - work.points.size(); i < done.points.size(); ++i)
-    build_variant(open, done.points[i].variant, declared + i);
+  for (std::size_t i = done.points.size() - work.points.size(); i < done.points.size(); ++i) build_point(open, i);
   for (std::size_t i = 0; i < jobs.size(); ++i) run_heat(open, done.heats.size() - jobs.size() + i, std::move(jobs[i]));
   end_wait(open);
 }

@@ -3,6 +3,7 @@
 #include "coordinator/schedule/builder.h"
 #include "coordinator/schedule/pinning.h"
 #include "coordinator/schedule/scanner.h"
+#include "coordinator/schedule/tracing.h"
 #include "coordinator/schedule/window.h"
 
 namespace ksweep {
@@ -40,6 +41,7 @@ class Sweep {
     std::map<Need, Capability> pins;  // that the heat's worker must match
     Variant reference;                // the oracle or check, if there is one
     std::optional<ReferenceProgram> reference_program;
+    std::optional<Tracing> tracing;  // until the case has all its variants and configs
     std::size_t checked_builds = 0;  // how many have been held against the GPU's limits
     std::size_t pending = 1;         // the number of pins, builds, scans and heats that it waits for
   };
@@ -52,7 +54,10 @@ class Sweep {
                   const Once<Built>::Use& use);
   void start(const Open& open);
   void build_variant(const Open& open, const Variant& variant, std::size_t position);
-  void scan(const Open& open, std::size_t variant);
+  void trace(const Open& open, const Variant& variant, TraceOptions options, const Once<Built>::Use& use);
+  bool continue_tracing(const Open& open);
+  void build_point(const Open& open, std::size_t point);
+  void scan(const Open& open, const Variant& variant, std::size_t position);
   void prepare_reference(const Open& open);
   void end_wait(const Open& open, std::optional<Failure> obstacle = {});
   static void check_fits(OpenCase& open);

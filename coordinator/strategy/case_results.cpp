@@ -10,6 +10,31 @@
 #include "common/codec/keys.h"
 
 namespace ksweep {
+namespace {
+
+// In the words of ptxas, LLVM and Triton.
+bool is_excess(const Failure& failure) {
+  constexpr std::array kExcesses = {"uses too much", "exceeds limit", "out of resource", "Register allocation failed"};
+  const auto is_said = [&](const char* words) { return failure.reason.find(words) != std::string::npos; };
+  return failure.status == Status::launch_error ||
+         (failure.status == Status::compile_error && std::ranges::any_of(kExcesses, is_said));
+}
+
+std::optional<Case> with_traces(const Case& planned, const CaseRecord& record) {
+  if (!record.traced) return std::nullopt;
+  Case traced = planned;
+  traced.variants = record.traced->variants;
+  traced.autotuners = record.traced->autotuners;
+  traced.timing.modes = record.traced->modes;
+  return traced;
+}
+
+}  // namespace
+
+bool is_refusal_of_config(const Failure& failure, const Target& target) {
+  return failure.reason.find("a static assertion failed") != std::string::npos ||
+         (!target.is_interpreter() && is_excess(failure));
+}
 
 void unfold(CaseRecord& record, const Case& planned, HeatFile file) {
   CaseHeat& heat =
@@ -20,7 +45,7 @@ void unfold(CaseRecord& record, const Case& planned, HeatFile file) {
 }
 
 void fold(CaseRecord& record, const Case& planned) {
-  if (planned.tuning || planned.is_gated) return;
+  if (planned.tuning || planned.is_gated || !record.points.empty()) return;
   for (CaseHeat& heat : std::exchange(record.heats, {})) {
     if (heat.result) record.only_heat = heat.key;
     if (heat.failure) record.failure = std::move(heat.failure);
@@ -70,7 +95,16 @@ bool is_void(const CaseHeat& heat) {
 }
 
 CaseResults::CaseResults(const Case& planned, const CaseRecord& record)
-    : planned_(planned), record_(record), first_identical_(size()), heats_(size()) {
+    : traced_(with_traces(planned, record)),
+      planned_(traced_ ? *traced_ : planned),
+      record_(record),
+      first_identical_(size()),
+      heats_(size()) {
+  const auto is_stray = [&](const Point& point) {
+    return point.race >= races() || tuned_variant(point.race) >= declared();
+  };
+  if (declared() != planned.variants.size() || std::ranges::any_of(record.points, is_stray))
+    throw Error("{} / {} has a variant or a point that its plan does not allow", planned.kernel, planned.scenario);
   if (size() != declared() + record.points.size() || planned.baseline >= declared())
     throw Error("{} / {} does not have one build for each variant", planned.kernel, planned.scenario);
   std::map<Digest, std::uint32_t> firsts;
@@ -134,7 +168,7 @@ bool CaseResults::is_unchanged(std::uint32_t i) const {
 bool CaseResults::is_carried(std::uint32_t i) const {
   if (!is_unchanged(i) || !heats(i).empty() || record_.failure || planned_.until == Stage::compile) return false;
   const Previous& previous = *variant(i).previous;
-  return previous.run && previous.device == record_.device &&
+  return previous.run && previous.deterministic == variant(i).deterministic && previous.device == record_.device &&
          (!previous.host_files ||
           previous.host_files == host_files_key(record_, record_.reference_uses_sha256, build(i)));
 }
@@ -152,7 +186,8 @@ std::optional<Failure> CaseResults::fault_of_runs(std::uint32_t i) const {
 std::optional<Failure> CaseResults::with_scans(std::uint32_t i, std::optional<Failure> failure) const {
   for (std::size_t step = 0; step < build(i).steps.size(); ++step) {
     const StepBuild& built = build(i).steps[step];
-    for (std::size_t scan = 0; built.object && scan < planned_.scans.size(); ++scan) {
+    if (!built.object || variant(i).steps.at(step).calls_python()) continue;
+    for (std::size_t scan = 0; scan < planned_.scans.size(); ++scan) {
       const auto found = failure_of(planned_.scans[scan], built.scans.at(scan));
       if (found && (!failure || (failure->status == Status::not_run && found->status != Status::not_run)))
         failure = {found->status, in_step(variant(i), step, found->reason), found->log};
@@ -178,16 +213,12 @@ std::optional<Failure> CaseResults::failure(std::uint32_t i) const {
 }
 
 bool CaseResults::is_unfit(std::uint32_t i) const {
-  // In the words of ptxas, LLVM and Triton.
-  constexpr std::array kExcesses = {"uses too much", "exceeds limit", "out of resource", "Register allocation failed"};
   const auto found = i < declared() ? std::nullopt : fault_of_runs(i);
   if (!found) return false;
-  // What the baseline has too is a mistake of the spec.
-  const auto of_baseline = fault_of_runs(planned_.baseline);
-  if (of_baseline && of_baseline->status == found->status) return false;
-  const auto is_said = [&](const char* words) { return found->reason.find(words) != std::string::npos; };
-  return found->status == Status::launch_error ||
-         (found->status == Status::compile_error && std::ranges::any_of(kExcesses, is_said));
+  // What the tuned variant has too is a mistake of the spec.
+  const auto of_variant = fault_of_runs(tuned_variant(point(i).race));
+  if (of_variant && of_variant->status == found->status) return false;
+  return planned_.tuning ? is_excess(*found) : is_refusal_of_config(*found, planned_.target);
 }
 
 HeatJob CaseResults::job_of(const CaseHeat& heat) const {
@@ -199,7 +230,7 @@ HeatJob CaseResults::job_of(const CaseHeat& heat) const {
               .timeout_seconds = planned_.timeout_seconds,
               .repeat = heat.repeat,
               .strict = planned_.strict,
-              .confirms_all = is_regression_check || planned_.is_tuned()};
+              .confirms_all = is_regression_check || races() > 0};
   if (heat.rounds > 0) {
     job.timing.rounds = heat.rounds;
     job.timing.modes.resize(1);

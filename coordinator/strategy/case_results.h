@@ -5,10 +5,10 @@
 
 namespace ksweep {
 
-// The record of a case that is neither tuned nor gated is stored with only the key of its one heat. This adds that heat
-// to `heats`, so that all cases look alike.
+// The record of a case that has no points and is not gated is stored with only the key of its one heat. This adds that
+// heat to `heats`, so that all cases look alike.
 void unfold(CaseRecord& record, const Case& planned, HeatFile heat);
-// The reverse of unfold(). It leaves a tuned or gated case as it is.
+// The reverse of unfold(). It leaves any other case as it is.
 void fold(CaseRecord& record, const Case& planned);
 
 // The reason with the name of the step before it, if the variant has several steps.
@@ -16,6 +16,10 @@ std::string in_step(const Variant& variant, std::size_t step, const std::string&
 
 // Nothing if the object passed the scan.
 std::optional<Failure> failure_of(const Scan& scan, const Scanned& scanned);
+
+// Whether Triton's autotuner would pass over a config that fails so: it asks too much of the device, or a static
+// assertion refuses it.
+bool is_refusal_of_config(const Failure& failure, const Target& target);
 
 // One variant of a heat that has run.
 struct RunInHeat {
@@ -33,14 +37,22 @@ class CaseResults {
   // Both must outlive it, unchanged. Throws Error if they do not fit each other.
   CaseResults(const Case& planned, const CaseRecord& record);
 
+  CaseResults(const CaseResults&) = delete;
+
+  // With what tracing has changed.
   const Case& planned() const { return planned_; }
   const CaseRecord& record() const { return record_; }
   std::uint32_t size() const { return record_.builds.size(); }
   std::uint32_t declared() const { return planned_.variants.size(); }
-  const Variant& variant(std::uint32_t i) const {
-    return i < declared() ? planned_.variants[i] : record_.points.at(i - declared()).variant;
-  }
+  const Variant& variant(std::uint32_t i) const { return i < declared() ? planned_.variants[i] : point(i).variant; }
+  const Point& point(std::uint32_t i) const { return record_.points.at(i - declared()); }
   const Build& build(std::uint32_t i) const { return record_.builds.at(i); }
+  // How many races it has: one for a tuning space, or one for each autotuner.
+  std::uint32_t races() const { return planned_.is_tuned() ? 1 : planned_.autotuners.size(); }
+  // The variant whose points are in that race.
+  std::uint32_t tuned_variant(std::uint32_t race) const {
+    return planned_.tuning ? planned_.baseline : planned_.autotuners.at(race).variant;
+  }
   // The first result with the same executable. Such results share their heats, except regression checks.
   std::uint32_t first_identical(std::uint32_t i) const { return first_identical_.at(i); }
 
@@ -70,6 +82,7 @@ class CaseResults {
   std::optional<Failure> with_scans(std::uint32_t i, std::optional<Failure> failure) const;
   std::optional<Failure> fault_of_runs(std::uint32_t i) const;
 
+  std::optional<Case> traced_;
   const Case& planned_;
   const CaseRecord& record_;
   std::vector<std::uint32_t> first_identical_;

@@ -11,7 +11,7 @@ constexpr double kRacingEnds = 0.85;
 constexpr std::uint32_t kMostReplays = 3;
 
 // Under a gate, only those that neither a regression check nor the earlier report has settled.
-CaseHeat main_heat_for(const CaseResults& results, std::optional<std::uint32_t> leader) {
+CaseHeat main_heat_for(const CaseResults& results, const std::vector<std::uint32_t>& leaders) {
   const Case& planned = results.planned();
   const auto is_settled = [&](std::uint32_t i) {
     const auto& heats = results.heats(i);
@@ -19,8 +19,8 @@ CaseHeat main_heat_for(const CaseResults& results, std::optional<std::uint32_t> 
         !heats.empty() && heats.back()->purpose == Purpose::regression_check && !is_void(*heats.back());
     return !results.build(i).executable || results.is_carried(i) || (was_checked && !planned.same_bits);
   };
-  CaseHeat heat{.until = leader ? Stage::time : Stage::validate};
-  bool has_work = leader.has_value();
+  CaseHeat heat{.until = leaders.empty() ? Stage::validate : Stage::time};
+  bool has_work = !leaders.empty();
   for (std::uint32_t i = 0; i < results.declared(); ++i) {
     if (is_settled(i)) continue;
     has_work = true;
@@ -32,18 +32,23 @@ CaseHeat main_heat_for(const CaseResults& results, std::optional<std::uint32_t> 
     const bool is_needed = !is_settled(i) || planned.same_bits || (i == planned.baseline && needs_baseline);
     if (is_needed && results.build(i).executable) heat.members.push_back(i);
   }
-  if (leader) heat.members.push_back(*leader);
+  heat.members.insert(heat.members.end(), leaders.begin(), leaders.end());
   return heat;
 }
 
 std::vector<CaseHeat> due_main_heat(const CaseResults& results) {
   const CaseHeat* last = main_heat(results);
-  if (last != nullptr && (!results.planned().is_tuned() || winner_of(results))) return {};
-  const std::vector<Rank> ranked = ranks(results);
-  const bool can_replay = !ranked.empty() && !results.fault(results.planned().baseline);
+  std::vector<std::uint32_t> leaders;
+  bool has_new_leader = false;
+  for (std::uint32_t race = 0; race < results.races() && !results.fault(results.planned().baseline); ++race) {
+    const std::vector<Rank> ranked = ranks(results, race);
+    if (ranked.empty()) continue;
+    leaders.push_back(ranked[0].variant);
+    has_new_leader |= !winner_of(results, race);
+  }
   // A winner that fails its replay gives way to the next.
-  if (last != nullptr && (!can_replay || last->repeat + 1 == kMostReplays)) return {};
-  CaseHeat heat = main_heat_for(results, can_replay ? std::optional(ranked[0].variant) : std::nullopt);
+  if (last != nullptr && (!has_new_leader || last->repeat + 1 == kMostReplays)) return {};
+  CaseHeat heat = main_heat_for(results, leaders);
   heat.repeat = last != nullptr ? last->repeat + 1 : 0;
   return heat.members.empty() ? std::vector<CaseHeat>() : std::vector{std::move(heat)};
 }
@@ -55,22 +60,27 @@ const CaseHeat* main_heat(const CaseResults& results) {
   return !heats.empty() && heats.back().purpose == Purpose::main ? &heats.back() : nullptr;
 }
 
-std::optional<std::uint32_t> winner_of(const CaseResults& results) {
+std::optional<std::uint32_t> winner_of(const CaseResults& results, std::uint32_t race) {
   const CaseHeat* last = main_heat(results);
-  const std::vector<Rank> ranked = ranks(results);
-  if (last == nullptr || ranked.empty() || last->members.back() != ranked[0].variant) return std::nullopt;
-  return ranked[0].variant;
+  const std::vector<Rank> ranked = ranks(results, race);
+  if (last == nullptr || ranked.empty()) return std::nullopt;
+  const auto replayed = std::span(last->members).last(std::min<std::size_t>(results.races(), last->members.size()));
+  return std::ranges::count(replayed, ranked[0].variant) > 0 ? std::optional(ranked[0].variant) : std::nullopt;
 }
 
 NextWork next_work(const CaseResults& results, const TimeBudget& budget) {
   const Case& planned = results.planned();
   const std::vector<CaseHeat>& heats = results.record().heats;
   const bool runs = planned.until != Stage::compile;
-  if (planned.is_tuned() && (heats.empty() || heats.back().purpose == Purpose::qualifier)) {
+  const auto is_racing = [](const CaseHeat& last) {
+    return last.purpose == Purpose::qualifier || last.purpose == Purpose::final;
+  };
+  if (results.races() > 0 && (heats.empty() || is_racing(heats.back()))) {
     if (heats.empty() || heats.back().repeat == 0) {
       if (auto first = runs ? first_stage(results) : std::vector<CaseHeat>(); !first.empty())
         return {{}, std::move(first)};
-      if (auto points = next_points(results, budget); !points.empty()) return {std::move(points)};
+      if (auto points = planned.tuning ? next_points(results, budget) : std::vector<Point>(); !points.empty())
+        return {std::move(points)};
     }
     if (budget.spent.value_or(0) < kRacingEnds) {
       if (auto next = next_stage(results); !next.empty()) return {{}, std::move(next)};

@@ -15,7 +15,7 @@ NextWork next_work(const CaseResults& results, const TimeBudget& budget);
 
 // The case's last main heat, or null.
 const CaseHeat* main_heat(const CaseResults& results);
-// The point that won the race and that the main heat replayed, unless it has failed.
-std::optional<std::uint32_t> winner_of(const CaseResults& results);
+// The point that won that race and that the main heat replayed, unless it has failed.
+std::optional<std::uint32_t> winner_of(const CaseResults& results, std::uint32_t race = 0);
 
 }  // namespace ksweep

@@ -19,13 +19,17 @@ constexpr std::uint32_t kFinalRounds = 48;
 constexpr std::uint32_t kFewestFinalRounds = 8;  // that give an interval at 99%
 constexpr double kFirstMargin = 0.2;
 
-bool is_race(const CaseHeat& heat) { return heat.purpose == Purpose::qualifier || heat.purpose == Purpose::final; }
+bool is_in_race(const CaseHeat& heat, std::uint32_t race) {
+  return (heat.purpose == Purpose::qualifier || heat.purpose == Purpose::final) &&
+         (heat.repeat == 0 || heat.race == race);
+}
 
-// The points with distinct executables, apart from the baseline's.
-std::set<std::uint32_t> distinct_points(const CaseResults& results) {
+// The points with distinct executables, apart from the baseline's. By default, those of all races.
+std::set<std::uint32_t> distinct_points(const CaseResults& results, std::optional<std::uint32_t> race = {}) {
   std::set<std::uint32_t> found;
   for (std::uint32_t i = results.declared(); i < results.size(); ++i) {
-    if (results.build(i).executable) found.insert(results.first_identical(i));
+    if (results.build(i).executable && (!race || results.point(i).race == race))
+      found.insert(results.first_identical(i));
   }
   found.erase(results.first_identical(results.planned().baseline));
   return found;
@@ -62,6 +66,39 @@ bool shares_baselines_shortcut(const Series& series, std::uint32_t position, dou
   });
 }
 
+std::vector<CaseHeat> next_stage_of(const CaseResults& results, std::uint32_t race) {
+  const Case& planned = results.planned();
+  const std::vector<CaseHeat>& heats = results.record().heats;
+  const std::vector<Rank> ranked = ranks(results, race);
+  if (ranked.empty() || results.fault(planned.baseline)) return {};
+  const CaseHeat& last =
+      *std::find_if(heats.rbegin(), heats.rend(), [&](const CaseHeat& heat) { return is_in_race(heat, race); });
+  if (last.purpose == Purpose::final) return {};
+  const Rank& leader = ranked[0];
+  const std::uint32_t stage = last.repeat;
+  const double margin = std::max(planned.timing.min_effect, std::ldexp(kFirstMargin, -static_cast<int>(stage)));
+  std::size_t starters = 0;
+  std::vector<std::uint32_t> rivals;
+  for (const Rank& rank : std::span(ranked).subspan(1)) {
+    if (rank.run.heat->repeat != stage) break;
+    ++starters;
+    if (rank.best_relative_time <= leader.relative_time * (1 + margin)) rivals.push_back(rank.variant);
+  }
+  rivals.resize(std::min(rivals.size(), std::max(kInFinal - 1, starters / 2)));
+  if (rivals.empty()) return {};
+  const bool is_final = rivals.size() < kInFinal;
+  const std::uint32_t rounds = rounds_within_cap(results, leader, std::min(rivals.size(), kInHeat) + 1,
+                                                 is_final ? kFewestFinalRounds : kFirstRounds,
+                                                 is_final     ? kFinalRounds
+                                                 : stage == 0 ? 2 * kFirstRounds
+                                                              : kMostRounds);
+  return split_into_heats(rivals, {.purpose = is_final ? Purpose::final : Purpose::qualifier,
+                                   .members = {planned.baseline, leader.variant},
+                                   .rounds = rounds,
+                                   .repeat = stage + 1,
+                                   .race = race});
+}
+
 }  // namespace
 
 std::optional<OnNewInputs> shortcut_of(const CaseResults& results, std::uint32_t variant) {
@@ -79,14 +116,14 @@ std::optional<OnNewInputs> shortcut_of(const CaseResults& results, std::uint32_t
   return std::nullopt;
 }
 
-std::vector<Rank> ranks(const CaseResults& results) {
+std::vector<Rank> ranks(const CaseResults& results, std::uint32_t race) {
   std::vector<Rank> found;
   std::map<const CaseHeat*, RoundTable> tables;
-  for (const std::uint32_t i : distinct_points(results)) {
+  for (const std::uint32_t i : distinct_points(results, race)) {
     if (results.fault(i) || shortcut_of(results, i)) continue;
     std::map<std::uint32_t, RunInHeat> stages;
     for (const CaseHeat* heat : results.heats(i)) {
-      const auto run = is_race(*heat) ? results.run_in(*heat, i) : std::nullopt;
+      const auto run = is_in_race(*heat, race) ? results.run_in(*heat, i) : std::nullopt;
       if (run && run->is_timed() && run->heat_evidence().series[0].has_baseline)
         stages.insert_or_assign(heat->repeat, *run);
     }
@@ -133,38 +170,16 @@ std::vector<CaseHeat> first_stage(const CaseResults& results) {
 }
 
 std::vector<CaseHeat> next_stage(const CaseResults& results) {
-  const Case& planned = results.planned();
-  const std::vector<CaseHeat>& heats = results.record().heats;
-  const std::vector<Rank> ranked = ranks(results);
-  if (ranked.empty() || heats.back().purpose != Purpose::qualifier || results.fault(planned.baseline)) return {};
-  const Rank& leader = ranked[0];
-  const std::uint32_t stage = heats.back().repeat;
-  const double margin = std::max(planned.timing.min_effect, std::ldexp(kFirstMargin, -static_cast<int>(stage)));
-  std::size_t starters = 0;
-  std::vector<std::uint32_t> rivals;
-  for (const Rank& rank : std::span(ranked).subspan(1)) {
-    if (rank.run.heat->repeat != stage) break;
-    ++starters;
-    if (rank.best_relative_time <= leader.relative_time * (1 + margin)) rivals.push_back(rank.variant);
-  }
-  rivals.resize(std::min(rivals.size(), std::max(kInFinal - 1, starters / 2)));
-  if (rivals.empty()) return {};
-  const bool is_final = rivals.size() < kInFinal;
-  const std::uint32_t rounds = rounds_within_cap(results, leader, std::min(rivals.size(), kInHeat) + 1,
-                                                 is_final ? kFewestFinalRounds : kFirstRounds,
-                                                 is_final     ? kFinalRounds
-                                                 : stage == 0 ? 2 * kFirstRounds
-                                                              : kMostRounds);
-  return split_into_heats(rivals, {is_final ? Purpose::final : Purpose::qualifier,
-                                   {planned.baseline, leader.variant},
-                                   Stage::time,
-                                   rounds,
-                                   stage + 1});
+  std::vector<CaseHeat> heats;
+  for (std::uint32_t race = 0; race < results.races(); ++race)
+    std::ranges::move(next_stage_of(results, race), std::back_inserter(heats));
+  return heats;
 }
 
-std::vector<std::uint32_t> tied_in_final(const CaseResults& results, std::uint32_t winner) {
+std::vector<std::uint32_t> tied_in_final(const CaseResults& results, std::uint32_t winner, std::uint32_t race) {
   const auto& heats = results.record().heats;
-  const auto final = std::ranges::find(heats, Purpose::final, &CaseHeat::purpose);
+  const auto final = std::ranges::find_if(
+      heats, [&](const CaseHeat& heat) { return heat.purpose == Purpose::final && heat.race == race; });
   const auto best = final != heats.end() ? results.run_in(*final, winner) : std::nullopt;
   if (!best || !best->is_timed()) return {};
   const Series& series = best->heat_evidence().series[0];

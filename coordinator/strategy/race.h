@@ -1,4 +1,4 @@
-// Narrows a case's points down to one, in stages. docs/tuning.md explains the method.
+// Narrows the points of each of a case's races down to one, in stages. docs/tuning.md explains the method.
 #pragma once
 
 #include "common/stats/new_inputs.h"
@@ -21,15 +21,15 @@ struct Rank {
 // The first run in which a point's speed came from repeated inputs, if there is one.
 std::optional<OnNewInputs> shortcut_of(const CaseResults& results, std::uint32_t variant);
 
-// The points that have neither failed nor a shortcut, the best first.
-std::vector<Rank> ranks(const CaseResults& results);
+// The points of a race that have neither failed nor a shortcut, the best first.
+std::vector<Rank> ranks(const CaseResults& results, std::uint32_t race = 0);
 
 // The first heats of the points that have had none.
 std::vector<CaseHeat> first_stage(const CaseResults& results);
-// The heats of the next stage; none once the race is decided.
+// The heats of the next stage; none once all races are decided.
 std::vector<CaseHeat> next_stage(const CaseResults& results);
 
 // The points that the final could not tell from the winner.
-std::vector<std::uint32_t> tied_in_final(const CaseResults& results, std::uint32_t winner);
+std::vector<std::uint32_t> tied_in_final(const CaseResults& results, std::uint32_t winner, std::uint32_t race = 0);
 
 }  // namespace ksweep

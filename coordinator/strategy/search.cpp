@@ -66,7 +66,7 @@ class Search {
     for (const Rank& rank : ranks(results_)) {
       std::uint32_t i = results_.declared();
       while (results_.first_identical(i) != rank.variant) ++i;
-      leaders.push_back(choices_of(tuning_.axes, results_.record().points[i - results_.declared()].number));
+      leaders.push_back(choices_of(tuning_.axes, results_.point(i).number));
       if (leaders.size() == kLeaders) break;
     }
     return leaders;

@@ -413,6 +413,7 @@ int cuDeviceGetAttribute(int* value, int attribute, int /*device*/) {
                                          {vendor::kMostShared, most_shared()},
                                          {vendor::kResidentThreads, 2048},
                                          {vendor::kResidentBlocks, 32},
+                                         {vendor::kMultiprocessors, 114},
                                          {vendor::kResidentShared, most_shared() + 1024}};
   *value = attributes.at(attribute);
   return 0;

@@ -3,6 +3,7 @@
 #include "worker/backends/cpu.h"
 #include "worker/backends/gpu.h"
 #include "worker/backends/interpreter.h"
+#include "worker/backends/python_calls.h"
 #include "worker/gpu/discovery.h"
 
 namespace ksweep {
@@ -18,6 +19,10 @@ Capability probe_device(JobContext& context, const Target& target) {
 
 std::unique_ptr<Device> open_device(JobContext& context, const Target& target, std::vector<BufferSpec> buffers,
                                     const DeviceOptions& options) {
+  if (options.has_python_calls) {
+    auto device = open_device(context, target, buffers, {options.threads, options.timed});
+    return with_python_calls(context, target, std::move(device), std::move(buffers), options.threads);
+  }
   if (target.is_interpreter()) return open_interpreter(context, std::move(buffers));
   if (!target.is_cpu()) return open_gpu(context, target, buffers);
   return open_cpu(context, std::move(buffers), options);

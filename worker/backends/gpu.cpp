@@ -118,6 +118,7 @@ class Gpu : public Device {
   std::vector<std::uint32_t> cores() const override { return {}; }
   std::optional<Conditions> conditions() const override { return conditions_; }
 
+  std::uint32_t ordinal() const override { return info_.ordinal; }
   void note_stray_writes() override { end_process(); }
 
   void identify(HeatEvidence& evidence) const override {

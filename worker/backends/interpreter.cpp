@@ -13,7 +13,7 @@ namespace ksweep {
 namespace {
 
 // A buffer's address is made up, so that tables of pointers can be filled in before there is a
-// Python process. worker/python/guarded_memory.py checks and translates each access.
+// Python process. common/python/guarded_memory.py checks and translates each access.
 constexpr std::uint64_t kFirstAddress = std::uint64_t{1} << 45;
 constexpr std::uint64_t kBetweenBuffers = std::uint64_t{1} << 36;
 

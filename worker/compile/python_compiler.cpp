@@ -57,7 +57,7 @@ Toolchain probe_python_package(JobContext& context, const std::string& package) 
     throw Error(
         "{} has no {}; install it with pip (in a checkout, `ops/setup{}`), or name an interpreter that has it with "
         "--python",
-        python, package, package == "torch" ? " --full" : "");
+        python, package, package == "torch" ? " --torch" : "");
   }
   auto files = reply.value.at("files").get<std::vector<std::string>>();
   Capability found{.description = reply.value.at("description")};

@@ -144,6 +144,8 @@ class Device {
   virtual void note_stray_writes() {}
   // The device's state at the end of the last run, if that can be read.
   virtual std::optional<Conditions> conditions() const { return std::nullopt; }
+  // A GPU's number among those that the environment leaves visible.
+  virtual std::uint32_t ordinal() const { return 0; }
   // Adds what distinguishes this device from others of its model.
   virtual void identify(HeatEvidence& /*evidence*/) const {}
 };
@@ -154,6 +156,7 @@ void fill_with_word(std::span<std::byte> data, std::uint64_t word);
 struct DeviceOptions {
   std::uint32_t threads = 1;
   bool timed = false;
+  bool has_python_calls = false;
 };
 
 }  // namespace ksweep

@@ -38,7 +38,8 @@ class Cuda : public Driver {
     info.architecture =
         fmt::format("sm_{}{}", attribute(vendor::kCapabilityMajor), attribute(vendor::kCapabilityMinor));
     info.driver = fmt::format("CUDA {}.{}", number / 1000, number % 1000 / 10);
-    info.limits = {{"threads", attribute(vendor::kMostThreads)},
+    info.limits = {{"multiprocessors", attribute(vendor::kMultiprocessors)},
+                   {"threads", attribute(vendor::kMostThreads)},
                    {"shared_bytes", attribute(vendor::kMostShared)},
                    {"resident_warps", attribute(vendor::kResidentThreads) / 32},
                    {"resident_blocks", attribute(vendor::kResidentBlocks)},

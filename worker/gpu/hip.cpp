@@ -32,7 +32,8 @@ class Hip : public Driver {
     // The name may be empty, or the same for several models, and a partition has that of its whole card.
     info.model = fmt::format("{} ({} CUs, {:.0f} GiB)", info.model.empty() ? info.architecture : info.model,
                              properties.compute_units, static_cast<double>(properties.memory_bytes) / (1 << 30));
-    info.limits = {{"threads", static_cast<std::uint64_t>(properties.threads)},
+    info.limits = {{"multiprocessors", static_cast<std::uint64_t>(properties.compute_units)},
+                   {"threads", static_cast<std::uint64_t>(properties.threads)},
                    {"shared_bytes", properties.shared_bytes}};
   }
 

@@ -138,6 +138,7 @@ struct NvmlProcess {
 #define KSWEEP_NVIDIA_CONSTANTS(C)                                                 \
   C(kUnavailable, 46, CUDA_ERROR_DEVICE_UNAVAILABLE)                               \
   C(kMostThreads, 1, CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK)                    \
+  C(kMultiprocessors, 16, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT)                \
   C(kResidentThreads, 39, CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR)      \
   C(kResidentShared, 81, CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_MULTIPROCESSOR) \
   C(kMostShared, 97, CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN)        \

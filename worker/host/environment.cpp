@@ -75,6 +75,10 @@ std::vector<std::string> library_path() {
   return folders;
 }
 
+Environment gpu_environment() {
+  return variables_named({{"CUDA_", "NVIDIA_", "HIP_", "ROCR_", "HSA_", "GPU_DEVICE_ORDINAL="}});
+}
+
 Environment scan_environment() {
   Environment variables = user_environment();
   std::ranges::copy_if(current_environment(), std::back_inserter(variables), [](const std::string& variable) {

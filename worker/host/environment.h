@@ -20,6 +20,8 @@ Digest compiler_settings_key();
 std::vector<std::string> flags_from_environment();
 // The folders of LD_LIBRARY_PATH.
 std::vector<std::string> library_path();
+// What chooses and sets up the host's GPUs, for a Python function that runs on one.
+Environment gpu_environment();
 // A scan's program may need anything, such as a licence, so it loses only what changes how Python runs.
 Environment scan_environment();
 

@@ -13,6 +13,7 @@
 #include "worker/host/environment.h"
 #include "worker/host/machine.h"
 #include "worker/jobs/scan.h"
+#include "worker/jobs/trace.h"
 #include "worker/jobs/worker_heat_host.h"
 #include "worker/measure/heat.h"
 
@@ -65,9 +66,14 @@ Resolved perform(JobContext& context, const ResolveJob& job) {
   std::map<Digest, SourceTree> trees;
   std::set<std::string> host_files;
   std::set<Digest> units;
+  Tracer tracer(context, job.timeout_seconds);
   for (const BuildRequest& request : job.requests) {
     const Digest& manifest = request.program.manifest;
     const SourceTree& sources = trees.try_emplace(manifest, manifest, context.blobs(), context.scratch()).first->second;
+    if (request.trace) {
+      resolved.resolutions.push_back(tracer.trace(request, sources, host_files));
+      continue;
+    }
     Dependencies found = compiler.resolve(context, job, request, sources);
     if (!found.failure) found.program.manifest = context.blobs().put(encode(sources.narrowed_to(found.sources)));
     host_files.insert(found.host_files.begin(), found.host_files.end());
@@ -123,8 +129,11 @@ void check_tools(JobContext& context, const Job& job) {
                    // The C++ compiler builds the timing loops.
                    if (target.is_cpu() || (heat.reference_program && heat.reference_program->object))
                      check_cxx(context);
-                   if (heat.reference_program && !heat.reference_program->object)
-                     probe_python_package(context, "numpy");
+                   if (heat.reference_program && !heat.reference_program->object) {
+                     const Compiler& of_reference = compiler_for(heat.reference_program->program.language);
+                     of_reference.probe(context, Target::example_of(TargetKind::cpu));
+                     of_reference.check(context, target);
+                   }
                  },
                  [&](const auto& build) {
                    unchanged_compiler(context, build.toolchain).check(context, build.toolchain.need.build_target());

@@ -6,6 +6,7 @@
 #include "worker/backends/devices.h"
 #include "worker/device/parallel.h"
 #include "worker/host/source_tree.h"
+#include "worker/host/torch_process.h"
 #include "worker/jobs/input_cache.h"
 #include "worker/measure/wide_input.h"
 
@@ -18,10 +19,10 @@ void save_pages(const fs::path& path, const Pages& pages) {
 
 class WorkerHeatHost : public HeatHost {
  public:
-  WorkerHeatHost(JobContext& context, const HeatJob& job) : context_(context), job_(job) {}
+  WorkerHeatHost(JobContext& context, const HeatJob& job) : context_(context), job_(job), torch_(context) {}
   WorkerHeatHost(const WorkerHeatHost&) = delete;
   ~WorkerHeatHost() override {
-    if (has_python_reference()) python().end_fork();
+    if (has_python_reference() && !has_torch_reference()) python().end_fork();
   }
 
   std::unique_ptr<Device> open_device(const Target& target, std::vector<BufferSpec> buffers,
@@ -65,7 +66,7 @@ class WorkerHeatHost : public HeatHost {
 
   void record_reference_uses(HeatEvidence& evidence) override {
     if (!has_python_reference()) return;
-    const Json found = python().call("uses", {}, job_.timeout_seconds).value;
+    const Json found = call_reference("uses", {}, job_.timeout_seconds).value;
     // What a process that died has used is unknown, and a hash that nothing has stands for that.
     evidence.reference_uses_sha256 = found.is_null() ? random_digest() : from_json<Digest>(found.at("sha256"));
     if (!found.is_null()) evidence.reference_uses = from_json<std::vector<std::string>>(found.at("uses"));
@@ -74,6 +75,13 @@ class WorkerHeatHost : public HeatHost {
  private:
   bool has_python_reference() const { return job_.reference_program && !job_.reference_program->object; }
   Helper& python() { return context_.python(std::string(name_of(job_.reference_program->program.language))); }
+
+  bool has_torch_reference() const { return traits_of(job_.reference_program->program.language).runs_in_own_dtypes; }
+
+  Helper::Reply call_reference(const std::string& function, const Json& arguments, double timeout_seconds) {
+    return has_torch_reference() ? torch_.call("torch_oracle." + function, arguments, timeout_seconds, /*freeze=*/true)
+                                 : python().call(function, arguments, timeout_seconds);
+  }
 
   // The tensors come and go as files in that folder.
   Json call_python(const std::string& function, const PythonCall& call, const fs::path& files) {
@@ -95,19 +103,22 @@ class WorkerHeatHost : public HeatHost {
     }
     const Program& program = job_.reference_program.value().program;
     const SourceTree sources(program.manifest, context_.blobs(), context_.scratch());
-    const auto reply = python().call(function,
-                                     {{"directory", sources.directory().native()},
-                                      {"file", sources.main_file()},
-                                      {"entry", program.entry},
-                                      {"launch", to_json(call.launch)},
-                                      {"arrays", files.native()}},
-                                     call.timeout_seconds);
+    const auto reply =
+        call_reference(function,
+                       {{"directory", sources.directory().native()},
+                        {"file", sources.main_file()},
+                        {"entry", program.entry},
+                        {"launch", to_json(call.launch)},
+                        {"own_dtypes", call.in_own_dtypes ? to_json(job_.reference_program->launch.tensors) : Json()},
+                        {"arrays", files.native()}},
+                       call.timeout_seconds);
     if (!reply.error.empty()) throw ReferenceFailure(job_, reply.error, store_log(reply.log));
     return reply.value;
   }
 
   JobContext& context_;
   const HeatJob& job_;
+  TorchProcess torch_;
   std::map<std::string, WideInput> wide_inputs_;
   // The oracle writes these in place. Each serves the next call too, unless its values are still in use.
   std::map<std::string, std::shared_ptr<SharedBuffer>> large_outputs_;

@@ -25,6 +25,10 @@ double reference_bytes(const HeatJob& job) {
   return total;
 }
 
+bool has_python_calls(const HeatJob& job) {
+  return std::ranges::any_of(job.variants, &Executable::runs_in_python, &HeatVariant::executable);
+}
+
 class Heat {
  public:
   Heat(HeatHost& host, const HeatJob& job, const BufferPlan& plan, std::vector<std::vector<std::size_t>> buffers,
@@ -35,7 +39,7 @@ class Heat {
                   .device = job.device.description,
                   .threads = job.timing.threads,
                   .checks_version = kChecksVersion},
-        workspace_(host, plan, {job.timing.threads, job.until == Stage::time}, may_defer),
+        workspace_(host, plan, {job.timing.threads, job.until == Stage::time, has_python_calls(job)}, may_defer),
         checker_(host, job, workspace_,
                  [this] { return live_baseline() != nullptr ? live_baseline()->answer() : std::nullopt; }) {
     runs_.reserve(buffers.size());
@@ -62,7 +66,7 @@ class Heat {
       if (any_alive() || std::ranges::any_of(runs_, &VariantRun::needs_tolerance))
         evidence_.fresh_inputs_sha256 = validate_on(Draw::fresh, {Phase::fresh_inputs});
       try_few_changed_elements();
-      if (const VariantRun* baseline = live_baseline()) accuracy_.warn(runs_, *baseline);
+      accuracy_.warn(runs_, live_baseline());
       std::ranges::move(checker_.warnings(), std::back_inserter(warnings_));
       host_.record_reference_uses(evidence_);
       workspace_.verify_inputs();
@@ -231,7 +235,7 @@ HeatEvidence run_heat(HeatHost& host, const HeatJob& job) {
     buffers.push_back(
         plan.add(refused.contains(buffers.size()) ? std::span<const Tensor>() : variant.executable.tensors));
 
-  if (const double needed = plan.bytes() + reference_bytes(job); needed > limit) {
+  if (const double needed = plan.bytes() * (has_python_calls(job) ? 2 : 1) + reference_bytes(job); needed > limit) {
     throw TooLarge(
         "the case is too large: its tensors and their references need {} of memory, and the worker's limit is {} "
         "(--memory-limit)",
@@ -239,7 +243,7 @@ HeatEvidence run_heat(HeatHost& host, const HeatJob& job) {
   }
   FirstAttempt first;
   {
-    Heat heat(host, job, plan, buffers, refused, /*may_defer=*/true);
+    Heat heat(host, job, plan, buffers, refused, /*may_defer=*/!has_python_calls(job));
     try {
       HeatEvidence evidence = heat.run();
       if (!heat.workspace().has_lost_a_check() || job.variants.size() == 1) return evidence;

@@ -32,6 +32,7 @@ struct PythonCall {
   std::function<void(const std::string& name, std::span<std::byte> wide)> initial;
   double timeout_seconds = 0;
   std::map<std::string, std::pair<DType, Dense>> large_inputs;  // the same tensors before they are widened
+  bool in_own_dtypes = false;  // the oracle narrows its inputs again, and only its outputs are widened
 };
 
 class HeatHost {

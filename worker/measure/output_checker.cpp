@@ -2,6 +2,7 @@
 
 #include "worker/device/parallel.h"
 #include "worker/measure/hashes.h"
+#include "worker/measure/oracle_error.h"
 #include "worker/measure/reference.h"
 
 namespace ksweep {
@@ -46,6 +47,13 @@ void OutputChecker::draw_inputs(Draw draw) {
   Outputs outputs = run_oracle(host_, job_, workspace_, native_oracle_, draw, job_.timeout_seconds);
   oracle_seconds_ = watch.seconds();
   expect(std::move(outputs));
+  const auto narrow = run_oracle_in_own_dtypes(host_, job_, workspace_, draw, patience_for(oracle_seconds_, job_));
+  for (auto& [name, expected] : answers_) {
+    if (!narrow || !is_float(expected.tensor().dtype)) continue;
+    if (const auto error =
+            allow_for_oracle_error(expected, narrow->at(name).doubles(), job_.reference_program->launch.tensors))
+      oracle_rms_errors_[name] = *error;
+  }
 }
 
 void OutputChecker::expect(Outputs outputs) {
@@ -62,6 +70,7 @@ void OutputChecker::expect(Outputs outputs) {
 
 void OutputChecker::forget_outputs() {
   answers_.clear();
+  oracle_rms_errors_.clear();
   rounding_.reset();
   results_.clear();
 }
@@ -147,6 +156,8 @@ void OutputChecker::judge(const Expected& expected, std::span<const std::byte> d
   figures.max_abs_error = difference.max_abs_error;
   figures.rms_error =
       std::sqrt(difference.squared_error / static_cast<double>(std::max<std::size_t>(figures.elements, 1)));
+  if (const auto own = oracle_rms_errors_.find(figures.name); own != oracle_rms_errors_.end())
+    figures.oracle_rms_error = own->second;
   figures.atol = expected.largest_atol();
   figures.rtol = expected.tensor().rtol;
   if (difference.count == 0) return;

@@ -63,6 +63,7 @@ class OutputChecker {
   Draw draw_ = Draw::first;
   Digest inputs_sha256_;
   Answers answers_;
+  std::map<std::string, double> oracle_rms_errors_;  // of those answers, in the tensors' own dtypes
   double oracle_seconds_ = 0;
   std::optional<Rounding> rounding_;  // of these answers, once an output has missed them
   WeakReferences weak_references_;

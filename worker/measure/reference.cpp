@@ -37,6 +37,12 @@ class ReferenceRun {
     return outputs;
   }
 
+  Outputs oracle_in_own_dtypes() {
+    PythonCall call = python_call();
+    call.in_own_dtypes = true;
+    return host_.call_python_oracle(call);
+  }
+
   std::optional<std::string> check(Workspace& workspace) {
     return host_.call_python_check(python_call(), workspace.read_outputs());
   }
@@ -105,6 +111,16 @@ class ReferenceRun {
 Outputs run_oracle(HeatHost& host, const HeatJob& job, const Workspace& workspace, NativeOracle& native, Draw draw,
                    double timeout_seconds) {
   return ReferenceRun(host, job, workspace, draw, timeout_seconds).oracle(native);
+}
+
+std::optional<Outputs> run_oracle_in_own_dtypes(HeatHost& host, const HeatJob& job, const Workspace& workspace,
+                                                Draw draw, double timeout_seconds) {
+  if (!traits_of(job.reference_program.value().program.language).runs_in_own_dtypes) return std::nullopt;
+  try {
+    return ReferenceRun(host, job, workspace, draw, timeout_seconds).oracle_in_own_dtypes();
+  } catch (const ReferenceFailure&) {
+    return std::nullopt;
+  }
 }
 
 std::optional<std::string> run_check(HeatHost& host, const HeatJob& job, Workspace& workspace, Draw draw) {

@@ -10,6 +10,10 @@ namespace ksweep {
 Outputs run_oracle(HeatHost& host, const HeatJob& job, const Workspace& workspace, NativeOracle& native, Draw draw,
                    double timeout_seconds);
 
+// The same from a run in the tensors' own dtypes, widened. Nothing if the oracle cannot run in those.
+std::optional<Outputs> run_oracle_in_own_dtypes(HeatHost& host, const HeatJob& job, const Workspace& workspace,
+                                                Draw draw, double timeout_seconds);
+
 // Why the check refuses the outputs that are on the device, if it does.
 std::optional<std::string> run_check(HeatHost& host, const HeatJob& job, Workspace& workspace, Draw draw);
 

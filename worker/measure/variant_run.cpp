@@ -59,7 +59,8 @@ std::optional<std::vector<double>> VariantRun::run(Instance instance, FillPatter
   } catch (const KernelFailure& failure) {
     const std::string output = kernel->take_output();
     const auto lines = split(output, "\n");
-    const bool has_last_words = failure.status() == Status::crashed && !lines.empty();
+    const bool has_last_words =
+        failure.status() == Status::crashed && !lines.empty() && !evidence_.variant.executable.runs_in_python();
     fail(failure.status(), fmt::format("{}{}{}{}", occasion_, failure.what(),
                                        alignment_hint(failure.status(), evidence_.variant.executable),
                                        has_last_words ? " after printing: " + one_line(lines.back(), 200) : ""));
@@ -237,7 +238,7 @@ void VariantRun::discard(Instance instance) {
 
 void VariantRun::name_failed_step() {
   const Executable& executable = evidence_.variant.executable;
-  if (alive() || executable.steps.size() < 2) return;
+  if (alive() || executable.steps.size() < 2 || executable.runs_in_python()) return;
   Failure& failure = *evidence_.failure;
   if (failure.status == Status::wrong_output || failure.status == Status::nondeterministic) {
     failure.reason += "; " + describe_last_writers(executable);

@@ -30,10 +30,10 @@ def _libraries() -> set[str]:
 
 
 class Watch:
-    """Sees what this process uses from now on, apart from the standard library and the toolchain's package."""
+    """Sees what this process uses from now on, apart from the standard library and the toolchain's packages."""
 
-    def __init__(self, toolchain: str) -> None:
-        self._known = {toolchain, __package__, *sys.stdlib_module_names}
+    def __init__(self, *toolchain: str) -> None:
+        self._known = {*toolchain, __package__, *sys.stdlib_module_names}
         self._before = set(sys.modules)
         self._libraries_before = _libraries()
         self._paths: set[str] = set()

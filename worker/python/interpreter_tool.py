@@ -1,21 +1,19 @@
 """Runs Triton kernels in Triton's interpreter, on the buffers of worker/backends/interpreter.cpp."""
 
-import inspect
-import itertools
 import os
 from pathlib import Path
-from typing import Any
 
 os.environ["TRITON_INTERPRET"] = "1"
 
 import numpy as np
 import triton
 import triton.language as tl
-from triton.runtime import interpreter, jit
+from triton.runtime import interpreter
 
 from . import interpreter_language, triton_launch, user_code
 from .guarded_memory import FaultError, Memory
-from .interpreter_language import builder, semantic
+from .interpreter_language import builder
+from .interpreter_launch import failure_for, launch
 from .launch import Json
 from .unknown import Unknown
 
@@ -40,51 +38,14 @@ def build(request: Json) -> Json:
     return {"symbol": request["entry"], "extension": "py", "metadata": stated}
 
 
-def _value(value: Any, annotation: str = "") -> Any:
-    """An argument, with the type that Triton's binder would give it."""
-    if isinstance(value, tuple):
-        return interpreter._tuple_create(value, map(_value, value))
-    if isinstance(value, tl.constexpr):
-        return value.value
-    if isinstance(value, bool | int | float):
-        is_scalar_type = annotation in jit.type_canonicalisation_dict.values()
-        name = annotation if is_scalar_type else "u1" if isinstance(value, bool) else jit.mangle_type(value)
-        return semantic.scalar_constant(value, tl.str_to_ty(name, None))
-    return interpreter._implicit_cvt(value)
-
-
-def _launch(kernel: Any, values: dict[str, Any], grid: list[int]) -> None:
-    arguments = {}
-    for name, parameter in inspect.signature(kernel.fn).parameters.items():
-        value, annotation = values.get(name, parameter.default), jit._normalize_ty(parameter.annotation)
-        arguments[name] = (
-            tl.core._unwrap_if_constexpr(value) if "constexpr" in annotation else _value(value, annotation)
-        )
-    function = kernel.rewrite()
-    sizes = [*grid, 1, 1, 1][:3]
-    builder.set_grid_dim(*sizes)
-    builder.warps = values.get("num_warps", 4)
-    builder.heed_assertions(bool(values.get("debug", kernel.kwargs.get("debug"))))
-    for z, y, x in itertools.product(*map(range, reversed(sizes))):
-        builder.set_grid_idx(x, y, z)
-        function(**arguments)
-
-
 def run(request: Json) -> Json | None:
     """A failure, or None."""
     bound = triton_launch.bind(request)
     builder.memory = Memory(request["buffers"])
     try:
-        _launch(bound.kernel, bound.values, request["launch"]["grid"])
-    except FaultError as error:
-        program = f", in program {builder.grid_idx}"
-        return {
-            "status": "out_of_bounds",
-            "reason": user_code.relative(f"{user_code.last_place(error)}{error}{program}"),
-        }
-    except NotImplementedError as error:
-        reason = f"{user_code.last_place(error)}the interpreter lacks this: {str(error).partition(' not supported')[0]}"
-        return {"status": "not_run", "reason": user_code.relative(reason)}
+        launch(bound.kernel, bound.values, request["launch"]["grid"])
+    except (FaultError, NotImplementedError) as error:
+        return failure_for(error, user_code.relative(user_code.last_place(error)))
     finally:
         builder.memory = Memory({})
         interpreter.InterpretedFunction.rewritten_fn.clear()
@@ -97,7 +58,7 @@ def _sound() -> None:
 
 def check(_request: Json) -> Json:
     """Runs a kernel that is known to be right."""
-    _launch(triton.jit(_sound), {"debug": True}, [1])
+    launch(triton.jit(_sound), {"debug": True}, [1])
     return {}
 
 

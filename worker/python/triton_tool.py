@@ -11,10 +11,10 @@ os.environ["TRITON_DISABLE_LINE_INFO"] = "1"  # with it, an object depends on it
 import triton
 import triton.language as tl
 from triton.backends.amd.compiler import HIPBackend
-from triton.compiler.errors import CompilationError
+from triton.compiler.errors import CompilationError, CompileTimeAssertionFailure
 
 from . import triton_launch, user_code
-from .launch import Json
+from .launch import Json, stored
 from .stand_ins import Driver, Tensor
 
 _LAUNCH_METADATA = (
@@ -43,9 +43,8 @@ def _parameters(name: str, kind: Any, value: Any, args: list[Json]) -> Iterator[
             yield from _parameters(*member, args)
     elif kind != "constexpr":
         is_stated = any(arg["name"] == name and arg["kind"] != "constexpr" for arg in args)
-        stored = {"float": repr(value)} if isinstance(value, float) else value
         yield {"name": name, "type": kind} | (
-            {"value": stored} if not is_stated and isinstance(value, int | float) else {}
+            {"value": stored(value)} if not is_stated and isinstance(value, int | float) else {}
         )
 
 
@@ -121,6 +120,8 @@ def _explain(error: BaseException) -> str:
                 place = f"{triton_launch.place_of(function, getattr(error.node, 'lineno', 1))}: "
                 if unknown := triton_launch.unknown_behind(error, function.__globals__):
                     return f"{place}{unknown}"
+        if isinstance(error, CompileTimeAssertionFailure):
+            return f"{place}{triton_launch.static_assertion(error.error_message)}"
         if error.__cause__ is None:
             return f"{place}{error.error_message or type(error).__name__}"
         error = error.__cause__

@@ -15,9 +15,10 @@ from typing import Any
 
 from .unknown import Unknown
 
-# The runner lays sources out below the folder that it starts the tool in.
-_SCRATCH = f"{Path.cwd()}/"
-_TOOLS = f"{Path(__file__).parent}/"
+# Sources are laid out beside the tools.
+_SCRATCH = f"{Path(__file__).parent.parent}/"
+TOOLS = f"{Path(__file__).parent}/"
+_write_bytecode = SourceFileLoader.set_data
 
 
 class UserError(Exception):
@@ -40,7 +41,7 @@ def is_scratch(path: str) -> bool:
 
 
 def _is_shipped(path: str) -> bool:
-    return is_scratch(path) and not path.startswith(_TOOLS)
+    return is_scratch(path) and not path.startswith(TOOLS)
 
 
 def _location(module: object) -> str:
@@ -70,11 +71,18 @@ def watch(paths: Iterable[str]) -> None:
     _current.stamps |= {path: _stamp(path) for path in paths if path not in _current.stamps}
 
 
+def _write_bytecode_of_packages(loader: SourceFileLoader, path: str, data: bytes, **options: Any) -> None:
+    """An edit within the same second would leave that of a user's file looking current. Without any, a package that
+    was installed uncompiled would take seconds to import, each time."""
+    if "-packages/" in path:
+        _write_bytecode(loader, path, data, **options)
+
+
 def enter(directory: str) -> None:
     """Forgets the last job's files."""
     if any(_stamp(path) != stamp for path, stamp in _current.stamps.items()):
         os._exit(0)  # Python cannot unload a module; the runner asks a new process
-    sys.dont_write_bytecode = True  # which an edit within the same second would leave looking current
+    SourceFileLoader.set_data = _write_bytecode_of_packages  # type: ignore[method-assign,assignment]
     _current.preloaded = _current.preloaded or frozenset(sys.modules)
     for name in shipped_modules():
         del sys.modules[name]

@@ -24,6 +24,17 @@ TORCH_DTYPES = {
 }
 
 
+def stored(value: Any) -> Any:
+    """A number, a string or None, as a Value of common/model."""
+    return {"float": repr(value)} if isinstance(value, float) else value
+
+
+def bindings(values: dict[str, Any]) -> list[Json]:
+    """What is no such value is given as text."""
+    plain = {name: v if isinstance(v, bool | int | float | str | None) else str(v) for name, v in values.items()}
+    return [{"name": name, "value": stored(value)} for name, value in plain.items()]
+
+
 def arguments(
     launch: Json,
     tensors: dict[str, Any],

@@ -1,5 +1,9 @@
-"""The tensors of an interpreted launch. They are files of the runner's, and pointers into them are only numbers."""
+"""The tensors of an interpreted launch.
 
+A buffer with a `path` is a file of the runner's, and pointers into it are only numbers. Any other is in this process.
+"""
+
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -12,10 +16,12 @@ class FaultError(Exception):
 
 
 class Memory:
-    def __init__(self, buffers: Json) -> None:
+    def __init__(self, buffers: Json, on_fault: Callable[[FaultError], None] | None = None) -> None:
+        """With `on_fault`, a stray access is reported there and touches nothing."""
+        self._on_fault, self._nowhere = on_fault, np.zeros(1, np.uint64)
         self._names = sorted(buffers, key=lambda name: buffers[name]["start"])
         places = [buffers[name] for name in self._names]
-        self._mapped = [np.memmap(place["path"], mode="r+") for place in places]
+        self._mapped = [np.memmap(place["path"], mode="r+") for place in places if "path" in place]
 
         def column(key: str) -> Any:
             return np.array([place[key] for place in places], np.uint64)
@@ -28,7 +34,8 @@ class Memory:
         # Where each range that has memory starts and ends. Wide gaps between strided elements have none.
         edges = [p["start"] + r["offset"] + end for p in places for r in p["ranges"] for end in (0, r["bytes"])]
         self._edges = np.array(edges, np.uint64) if len(edges) > 2 * len(places) else None
-        self._shifts = np.array([mapped.ctypes.data for mapped in self._mapped], np.uint64) - start
+        real = np.array([mapped.ctypes.data for mapped in self._mapped], np.uint64) if self._mapped else start
+        self._shifts = real - start
 
     def translate(self, pointers: Any, mask: Any, width: int, verb: str) -> Any:
         """This process's addresses for elements of `width` bytes, which the kernel `reads` or `writes`."""
@@ -41,9 +48,14 @@ class Memory:
         stray = mask & ((pointers < first[nearest]) | (pointers > end[nearest] - width) | (pointers % width != 0))
         if self._edges is not None:
             stray |= mask & (np.searchsorted(self._edges, pointers, "right") % 2 == 0)
-        if stray.any():
-            raise FaultError(f"it {verb} {self._describe(int(pointers[stray][0]), nearest[stray][0], width)}")
-        return pointers + self._shifts[nearest]
+        if not stray.any():
+            return pointers + self._shifts[nearest]
+        fault = FaultError(f"it {verb} {self._describe(int(pointers[stray][0]), nearest[stray][0], width)}")
+        if self._on_fault is None:
+            raise fault
+        self._on_fault(fault)
+        self._nowhere[0] = 0
+        return np.where(stray, np.uint64(self._nowhere.ctypes.data), pointers + self._shifts[nearest])
 
     def _describe(self, pointer: int, nearest: int, width: int) -> str:
         first, end = (int(bound[nearest]) for bound in self._writable)

@@ -41,7 +41,15 @@ class Tensor:
     shape: tuple[int, ...]
     strides: tuple[int, ...] = ()
     address: int = 1 << 20
+    filled_with: float | None = None  # by an autotuner's hook
     is_cuda = True
+
+    def fill_(self, value: float) -> "Tensor":
+        self.filled_with = value
+        return self
+
+    def zero_(self) -> "Tensor":
+        return self.fill_(0)
 
     def _row_major(self) -> tuple[int, ...]:
         return tuple(math.prod(self.shape[axis + 1 :]) for axis in range(self.ndim))

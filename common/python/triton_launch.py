@@ -19,20 +19,21 @@ from triton.runtime.jit import KernelInterface
 from triton.tools.tensor_descriptor import TensorDescriptor
 
 from . import installed, user_code
+from .copied_kernel import CopiedKernel
 from .launch import TORCH_DTYPES, Json, arguments
 from .slices import Program, Undecided, why_missing
 from .stand_ins import Driver, Tensor, triton_dtype
 from .unknown import Unknown
 from .user_code import UserError
 
-# The main files of the manifests that coordinator/inventory/source_reader.cpp makes.
-_SLICE, _INSTALLED = "kernel.slice", "installed.module"
+# The main files of the manifests that coordinator/inventory/source_reader.cpp and worker/jobs/trace.cpp make.
+_SLICE, _COPY, _INSTALLED = "kernel.slice", "kernel.copy", installed.MAIN_FILE
 
 
 @dataclass
 class _Loaded:
     place: tuple[str, str] = ("", "")
-    program: Program | None = None
+    program: Program | CopiedKernel | None = None
     is_watched: bool = False
 
 
@@ -46,10 +47,10 @@ class Bound:
     autotuned: Json | None = None  # an Autotuned of common/model/job.h
 
 
-def _program(request: Json) -> Program | None:
+def _program(request: Json) -> Program | CopiedKernel | None:
     """Nothing for a kernel that is imported."""
     place = (request["directory"], request["target"])
-    triton.runtime.driver.set_active(Driver(request["target"], is_read=request["file"] == _SLICE))
+    triton.runtime.driver.set_active(Driver(request["target"], is_read=is_read(request)))
     if _loaded.place != place:
         if _loaded.program:
             _loaded.program.close()
@@ -57,6 +58,8 @@ def _program(request: Json) -> Program | None:
         user_code.enter(request["directory"])
         if request["file"] == _SLICE:
             _loaded.program = Program(json.loads(Path("slice.json").read_text()), *place)
+        elif request["file"] == _COPY:
+            _loaded.program = CopiedKernel(json.loads(Path("copy.json").read_text()), request["directory"])
         _loaded.place = place
     return _loaded.program
 
@@ -80,7 +83,7 @@ def _function(request: Json, name: str) -> Any:
 
 def dependencies(request: Json) -> tuple[str, Json]:
     """What the key must cover beside the files that were shipped, and the files that matter."""
-    if request["file"] == _SLICE:
+    if is_read(request):
         return "", {"sources": [], "host_files": []}
     found = user_code.dependencies("triton")
     if request["file"] != _INSTALLED:
@@ -122,7 +125,8 @@ def host_code(request: Json, bound: Bound) -> str:
 
 
 def is_read(request: Json) -> bool:
-    return bool(request["file"] == _SLICE)
+    """Whether the request holds all of the kernel's code, so that nothing is imported."""
+    return request["file"] in (_SLICE, _COPY)
 
 
 def _option(flag: str) -> tuple[str, Any]:
@@ -135,7 +139,7 @@ def _option(flag: str) -> tuple[str, Any]:
         return name, {"true": True, "false": False}.get(text, text)
 
 
-def _values(request: Json) -> dict[str, Any]:
+def values_of(request: Json) -> dict[str, Any]:
     def tensor_of(tensor: Json) -> Tensor:
         # An imported module's heuristics compare with the real dtypes.
         torch = None if is_read(request) else sys.modules.get("torch")
@@ -179,9 +183,20 @@ def _configuration(tuner: Any, given: dict[str, Any]) -> tuple[dict[str, Any], J
     return stated[0], {"configs": len(distinct), "borrowed": ", ".join(borrowed)}
 
 
+def load_kernel(request: Json) -> tuple[Any, list[Any]]:
+    """The kernel without its decorators, and those from the outside in."""
+    kernel, layers = _function(request, ""), []
+    while not isinstance(kernel, KernelInterface) or not inspect.isfunction(kernel.fn):
+        if not hasattr(kernel, "fn"):
+            raise UserError(f"`{request['entry']}` is not a @triton.jit function")
+        layers.append(kernel)
+        kernel = kernel.fn
+    return kernel, layers
+
+
 def bind(request: Json) -> Bound:
-    kernel, launch = _function(request, ""), request["launch"]
-    values = _values(request)
+    (kernel, layers), launch = load_kernel(request), request["launch"]
+    values = values_of(request)
     options = {name: launch[name] for name in ("num_warps", "num_stages") if launch[name] is not None}
     options |= dict(map(_option, request["flags"]))
     problems = [
@@ -191,12 +206,6 @@ def bind(request: Json) -> Bound:
     ]
     given = options | values
 
-    layers = []
-    while not isinstance(kernel, KernelInterface) or not inspect.isfunction(kernel.fn):
-        if not hasattr(kernel, "fn"):
-            raise UserError(f"`{request['entry']}` is not a @triton.jit function")
-        layers.append(kernel)
-        kernel = kernel.fn
     parameters = inspect.signature(kernel.fn).parameters
     for name in values.keys() - parameters.keys():
         problems.append(
@@ -226,7 +235,7 @@ def bind(request: Json) -> Bound:
                         problems.append(f"`{error.args[0]}` is missing, and the heuristic for `{name}` reads it")
 
     program = _program(request)
-    unknown_defaults = program.unknown_defaults if program else {}
+    unknown_defaults = program.unknown_defaults if isinstance(program, Program) else {}
     absent = [name for name in parameters if name not in given and name not in underived]
     lost = [name for name in absent if name in unknown_defaults]
     missing = [n for n in absent if parameters[n].default is inspect.Parameter.empty or n in lost]
@@ -245,6 +254,11 @@ def bind(request: Json) -> Bound:
     )
 
 
+def static_assertion(message: str | None) -> str:
+    """The coordinator knows these words, since an autotuner passes over a config that fails so."""
+    return f"a static assertion failed{f': {message}' if message else ''}"
+
+
 def place_of(function: Any, line: int = 1) -> str:
     """Triton counts lines from a function's `def`; users count them from the top of their file."""
     lines, first = inspect.getsourcelines(function.fn)
@@ -254,6 +268,8 @@ def place_of(function: Any, line: int = 1) -> str:
 
 def loaded_functions() -> list[Any]:
     program = _loaded.program
+    if isinstance(program, CopiedKernel):
+        return [function for function in program.functions if isinstance(function, KernelInterface)]
     modules = [scope.module for scope in program.scopes.values()] if program else user_code.imported_modules()
     values = [value for module in modules for value in list(vars(module).values())]
     found = []

@@ -5,6 +5,7 @@ import builtins
 import functools
 import inspect
 import math
+import types
 from collections.abc import Callable, Iterator
 from typing import Any, NoReturn
 
@@ -12,10 +13,11 @@ import numpy as np
 import triton.language as tl
 from triton.language.extra import cuda, hip, libdevice
 from triton.language.semantic import TritonSemantic
-from triton.runtime import interpreter
+from triton.runtime import JITFunction, interpreter
 
 from .interpreter_builder import Builder, apply, handle_of, numbers
 from .narrow_floats import is_narrow
+from .triton_launch import static_assertion
 
 builder = Builder()
 semantic = TritonSemantic(builder)
@@ -179,12 +181,37 @@ def _reflected(name: str) -> Callable[[Any, Any], Any]:
     return lambda right, left: getattr(tl.constexpr(left), f"__{name}__")(right)
 
 
+def _static_assert(condition: Any, msg: str = "") -> None:
+    if not condition:
+        raise AssertionError(static_assertion(msg))
+
+
+def _rewritten(kernel: Any) -> Any:
+    if "_rewritten" not in vars(kernel):
+        function = kernel.fn
+        if function.__closure__:  # the rewritten function sees only globals
+            names = function.__globals__ | inspect.getclosurevars(function).nonlocals
+            function = types.FunctionType(function.__code__, names, closure=function.__closure__)
+        kernel._rewritten = interpreter.FunctionRewriter(function).rewrite_ast()
+    return kernel._rewritten
+
+
+def _interpret_compiled_functions() -> None:
+    """Those that `triton.jit` gives without TRITON_INTERPRET, as it has for Triton's own library."""
+    JITFunction.rewrite, JITFunction.__hash__ = _rewritten, object.__hash__
+    JITFunction.__call__ = lambda self, *given, **named: _rewritten(self)(*given, **named)
+    for name, member in list(vars(tl.tensor).items()):
+        if isinstance(member, JITFunction):
+            setattr(tl.tensor, name, lambda *given, _member=member, **named: _member(*given, **named))
+
+
 def install() -> None:
     """Before any user's module takes names from Triton."""
     vars(interpreter).update(interpreter_builder=builder, interpreter_semantic=semantic, _ksweep_syntax=_Syntax)
     interpreter.ReduceOps = _Reduce
     interpreter.FunctionRewriter.ast_transformer = _Transformer()
     interpreter.InterpretedFunction.__call__ = lambda self, *given, **named: self.rewrite()(*given, **named)
+    _interpret_compiled_functions()
     interpreter._patch_lang(install)
     interpreter._patch_lang(tl.standard._sum_combine.fn)  # which sees `core`, where this module sees `tl`
     for name, _ in inspect.getmembers(cuda, tl.core.is_builtin):
@@ -193,6 +220,7 @@ def install() -> None:
     _patch_libdevice()
     for language in (tl, tl.core):
         language.range, language.dot_scaled = _Syntax.range, _with_constexprs(language.dot_scaled)
+        language.static_assert = _static_assert
         language.reduce, language.associative_scan = _widened(language.reduce), _widened(language.associative_scan)
     tl.dtype.to_ir = lambda self, _builder: self
     tl.tensor.__index__ = lambda self: int(self.handle.data.item())

@@ -9,6 +9,9 @@ from types import ModuleType
 
 from .user_code import UserError, watch
 
+# The one file of such a manifest, which holds the module's name.
+MAIN_FILE = "installed.module"
+
 
 @dataclass
 class _Package:
@@ -19,12 +22,16 @@ class _Package:
 _packages: dict[str, _Package] = {}
 
 
-def load(name: str) -> ModuleType:
-    top = name.partition(".")[0]
+def import_module(name: str) -> ModuleType:
     try:
-        module = importlib.import_module(name)
+        return importlib.import_module(name)
     except ModuleNotFoundError as error:
         raise UserError(f"the worker's {sys.executable} cannot import `{name}`: {error}") from error
+
+
+def load(name: str) -> ModuleType:
+    """Also hashes the package."""
+    top, module = name.partition(".")[0], import_module(name)
     if top not in _packages:
         package = sys.modules[top]
         files = [file for folder in getattr(package, "__path__", []) for file in sorted(Path(folder).rglob("*.py"))]

@@ -1,0 +1,52 @@
+"""Runs one launch in the interpreter, once interpreter_language.install() has been called."""
+
+import inspect
+import itertools
+from collections.abc import Sequence
+from typing import Any
+
+import triton.language as tl
+from triton.runtime import interpreter, jit
+
+from .guarded_memory import FaultError
+from .interpreter_language import builder, semantic
+from .launch import Json
+
+
+def _value(value: Any, annotation: str = "") -> Any:
+    """An argument, with the type that Triton's binder would give it."""
+    if isinstance(value, tuple):
+        return interpreter._tuple_create(value, map(_value, value))
+    if isinstance(value, tl.constexpr):
+        return value.value
+    if isinstance(value, bool | int | float):
+        is_scalar_type = annotation in jit.type_canonicalisation_dict.values()
+        name = annotation if is_scalar_type else "u1" if isinstance(value, bool) else jit.mangle_type(value)
+        return semantic.scalar_constant(value, tl.str_to_ty(name, None))
+    return interpreter._implicit_cvt(value)
+
+
+def launch(kernel: Any, values: dict[str, Any], grid: Sequence[int]) -> None:
+    arguments = {}
+    for name, parameter in inspect.signature(kernel.fn).parameters.items():
+        value, annotation = values.get(name, parameter.default), jit._normalize_ty(parameter.annotation)
+        arguments[name] = (
+            tl.core._unwrap_if_constexpr(value) if "constexpr" in annotation else _value(value, annotation)
+        )
+    function = kernel.rewrite()
+    sizes = [*grid, 1, 1, 1][:3]
+    builder.set_grid_dim(*sizes)
+    builder.warps = values.get("num_warps", 4)
+    builder.heed_assertions(bool(values.get("debug", getattr(kernel, "kwargs", vars(kernel)).get("debug"))))
+    for z, y, x in itertools.product(*map(range, reversed(sizes))):
+        builder.set_grid_idx(x, y, z)
+        function(**arguments)
+
+
+def failure_for(error: FaultError | NotImplementedError, place: str) -> Json:
+    if isinstance(error, FaultError):
+        return {"status": "out_of_bounds", "reason": f"{place}{error}, in program {builder.grid_idx}"}
+    return {
+        "status": "not_run",
+        "reason": f"{place}the interpreter lacks this: {str(error).partition(' not supported')[0]}",
+    }

@@ -1,0 +1,113 @@
+"""Loads a function of torch tensors, gives it the arguments that it names, and finds its outputs in what it returns."""
+
+import inspect
+import math
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import torch
+
+from . import installed, places, user_code
+from .launch import TORCH_DTYPES, Json, arguments
+from .user_code import UserError
+
+DTYPES = {name: getattr(torch, spelling) for name, spelling in TORCH_DTYPES.items()}
+DTYPE_NAMES = {dtype: name for name, dtype in DTYPES.items()}
+
+# What torch imports by itself.
+TOOLCHAIN = ("torch", "triton", "numpy", "functorch", "torchgen", "sympy", "mpmath", "networkx", "typing_extensions")
+
+
+class WrongReturn(UserError):
+    pass
+
+
+def load_module(request: Json) -> Any:
+    if request["file"] != installed.MAIN_FILE:
+        return user_code.load_module(request)
+    return installed.import_module(Path(request["directory"], request["file"]).read_text())
+
+
+def strides_of(tensor: Json) -> list[int]:
+    shape = [max(length, 1) for length in tensor["shape"]]
+    return list(tensor["strides"] or [math.prod(shape[axis + 1 :]) for axis in range(len(shape))])
+
+
+def _leaves(returned: Any) -> Iterator[Any]:
+    if isinstance(returned, torch.Tensor):
+        yield returned
+    elif isinstance(returned, tuple | list | dict):
+        for item in returned.values() if isinstance(returned, dict) else returned:
+            yield from _leaves(item)
+
+
+class Function:
+    def __init__(self, request: Json) -> None:
+        module, self._launch, self._entry = load_module(request), request["launch"], request["entry"]
+        self.call = user_code.find(module, self._entry, module.__name__.rpartition(".")[2] + ".py")
+        self.place = places.of_function(self.call)
+        self.outputs = {t["name"]: t for t in self._launch["tensors"] if t["access"] in ("out", "inout")}
+        if table := next((t["name"] for t in self._launch["tensors"] if t["init"]["pointers"]), None):
+            raise UserError(f"`{table}` is a table of pointers, which a torch function cannot take")
+        self._positional, self._named = self._parameters()
+        taken = {*self._positional, *self._named}
+        for arg in self._launch["args"]:  # members follow their tuple
+            taken |= {arg["name"]} if arg["parent"] in taken else set()
+        self.taken = {arg["tensor"] for arg in self._launch["args"] if arg["name"] in taken}
+
+    def _parameters(self) -> tuple[list[str], list[str]]:
+        """The arguments to pass by position and by name. `*args` and `**kwargs` get all but those that are only written."""
+        args = self._launch["args"]
+        written = {name for name, tensor in self.outputs.items() if tensor["access"] == "out"}
+        inputs = [arg["name"] for arg in args if not arg["parent"] and arg["tensor"] not in written]
+        try:
+            parameters = list(inspect.signature(self.call).parameters.values())
+        except ValueError:  # one of torch's own
+            return inputs, []
+        own = [p for p in parameters if p.kind not in (p.VAR_POSITIONAL, p.VAR_KEYWORD)]
+        if not own and any(p.kind is p.VAR_POSITIONAL for p in parameters):
+            return inputs, []
+        available = [arg["name"] for arg in args]
+        if missing := next((p.name for p in own if p.name not in available and p.default is p.empty), None):
+            raise UserError(
+                f"{self.place}`{self._entry}` takes `{missing}`, but the launch has only: {', '.join(available)}"
+            )
+        positional = [p.name for p in own if p.kind is p.POSITIONAL_ONLY and p.name in available]
+        named = [p.name for p in own if p.name in available] + (
+            inputs if any(p.kind is p.VAR_KEYWORD for p in parameters) else []
+        )
+        return positional, [name for name in dict.fromkeys(named) if name not in positional]
+
+    def arguments(self, tensors: dict[str, Any]) -> tuple[list[Any], dict[str, Any]]:
+        """Each call gets tensor objects of its own, so that a cache by identity does not answer for it."""
+
+        def viewed(arg: Json, value: Any) -> Any:
+            if view := arg.get("view"):
+                return value.as_strided(view["shape"], strides_of(view), value.storage_offset() + view["offset"])
+            return value
+
+        values = arguments(self._launch, {name: t.detach() for name, t in tensors.items()}, DTYPES.__getitem__, viewed)
+        return [values[name] for name in self._positional], {name: values[name] for name in self._named}
+
+    def returned_outputs(self, returned: Any, check_dtypes: bool = True) -> dict[str, Any]:
+        """By name. A function returns the outputs that it does not take, or else all of them."""
+        tensors, wanted = list(_leaves(returned)), [name for name in self.outputs if name not in self.taken]
+        if len(tensors) == len(self.outputs):
+            wanted = list(self.outputs)
+        elif not wanted:
+            return {}
+        elif len(tensors) != len(wanted):
+            raise WrongReturn(
+                f"{self.place}`{self._entry}` returns {len(tensors)} tensor{'' if len(tensors) == 1 else 's'}, but must "
+                f"return the outputs that it does not take: {', '.join(wanted)}"
+            )
+        found = dict(zip(wanted, tensors, strict=True))
+        for name, tensor in found.items():
+            shape, dtype = self.outputs[name]["shape"], self.outputs[name]["dtype"]
+            start = f"{self.place}`{self._entry}` returns `{name}`"
+            if list(tensor.shape) != shape and not tensor.numel() == math.prod(shape) == 1:
+                raise WrongReturn(f"{start} with the shape {list(tensor.shape)}, and the spec has {shape}")
+            if check_dtypes and tensor.dtype != DTYPES[dtype]:
+                raise WrongReturn(f"{start} as {DTYPE_NAMES.get(tensor.dtype, tensor.dtype)}, and the spec has {dtype}")
+        return found

@@ -1,0 +1,131 @@
+"""Runs an oracle that is written in torch. Tensors come and go as the files that numpy_tool.py describes."""
+
+import functools
+import math
+import mmap
+import os
+from pathlib import Path
+from typing import Any
+
+import torch
+from torch.overrides import TorchFunctionMode
+from torch.utils._pytree import tree_map
+
+from . import host_uses, stand_in_gpu
+from .launch import Json
+from .torch_function import DTYPES, TOOLCHAIN, Function
+from .user_code import UserError
+
+_HALVES = (torch.float16, torch.bfloat16)
+_NARROW = (*_HALVES, torch.float32)
+_PRODUCTS = {
+    "matmul",
+    "__matmul__",
+    "__rmatmul__",
+    "mm",
+    "bmm",
+    "addmm",
+    "baddbmm",
+    "linear",
+    "einsum",
+    "conv1d",
+    "conv2d",
+}
+
+
+def _converted(values: Any, dtypes: tuple[Any, ...], to: Any) -> Any:
+    return tree_map(lambda v: v.to(to) if isinstance(v, torch.Tensor) and v.dtype in dtypes else v, values)
+
+
+class _InDoubles(TorchFunctionMode):  # type: ignore[misc]
+    """A cast to a narrower float gives FP64, and so does a constant. One to fp8 stays, as it is what is computed."""
+
+    def __torch_function__(self, func: Any, _types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        name, kwargs = getattr(func, "__name__", ""), kwargs or {}
+        if name in ("float", "half", "bfloat16"):
+            return args[0].double()
+        if name not in ("view", "__get__", "__set__"):
+            kept = 1 if name.endswith("_") and (not name.endswith("__") or name.startswith(("__i", "__set"))) else 0
+            args = (*args[:kept], *_converted(args[kept:], _NARROW, torch.float64))
+            args, kwargs = tree_map(
+                lambda v: torch.float64 if isinstance(v, torch.dtype) and v in _NARROW else v, (args, kwargs)
+            )
+        return func(*args, **kwargs)
+
+
+class _ProductsAsOnGpus(TorchFunctionMode):  # type: ignore[misc]
+    """Those add up in fp32 and round once. A CPU without instructions for halves would also take minutes."""
+
+    def __torch_function__(self, func: Any, _types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        half = next((a.dtype for a in args if isinstance(a, torch.Tensor) and a.dtype in _HALVES), None)
+        if half is None or getattr(func, "__name__", "") not in _PRODUCTS or "out" in (kwargs or {}):
+            return func(*args, **kwargs or {})
+        args, kwargs = _converted((args, kwargs or {}), _HALVES, torch.float32)
+        return func(*args, **kwargs).to(half)
+
+
+@functools.cache
+def _prepare() -> host_uses.Watch:
+    """An oracle's file often has the kernels too, and asks for a GPU as it is imported."""
+    torch.set_num_threads(len(os.sched_getaffinity(0)))
+    gpu = stand_in_gpu.Gpu("sm_90", "", 0, 0, 0, 0)
+    stand_in_gpu.install(gpu, "cpu")
+    try:
+        from . import stand_in_triton
+    except ModuleNotFoundError:
+        return host_uses.Watch(*TOOLCHAIN)
+
+    def refuse(launch: stand_in_triton.Launch) -> None:
+        raise UserError(f"it launches `{launch.kernel.__name__}`, but an oracle may call only torch")
+
+    stand_in_triton.install(gpu, refuse)
+    return host_uses.Watch(*TOOLCHAIN)
+
+
+def _map(folder: str, tensor: Json) -> Any:
+    """What the oracle changes in an input stays its own."""
+    if math.prod(tensor["shape"]) == 0:
+        return torch.empty(tensor["shape"], dtype=DTYPES[tensor["dtype"]])
+    with Path(folder, tensor["name"]).open("r+b") as file:
+        mapped = mmap.mmap(file.fileno(), 0, mmap.MAP_PRIVATE if tensor["access"] == "in" else mmap.MAP_SHARED)
+    return torch.frombuffer(mapped, dtype=DTYPES[tensor["dtype"]]).view(tensor["shape"])
+
+
+def oracle(request: Json) -> None:
+    _prepare()
+    function = Function(request)
+    wide = {tensor["name"]: _map(request["arrays"], tensor) for tensor in request["launch"]["tensors"]}
+    own = {tensor["name"]: DTYPES[tensor["dtype"]] for tensor in request["own_dtypes"] or ()}
+    tensors = {name: tensor.to(own.get(name, tensor.dtype)) for name, tensor in wide.items()}
+    given, named = function.arguments(tensors)
+    torch.default_generator.manual_seed(0)
+    torch.set_default_dtype(torch.float32 if own else torch.float64)
+    try:
+        with _ProductsAsOnGpus() if own else _InDoubles():
+            returned = function.call(*given, **named)
+    finally:
+        torch.set_default_dtype(torch.float32)
+    outputs = {name: tensors[name] for name in function.outputs} | function.returned_outputs(
+        returned, check_dtypes=False
+    )
+    for name, output in outputs.items():
+        if output.is_floating_point() and not wide[name].is_floating_point():
+            raise UserError(
+                f"{function.place}it returns floats for `{name}`, which is {function.outputs[name]['dtype']}"
+            )
+    # An output may be a view of another's tensor.
+    values = {
+        name: output.detach().to(own.get(name, output.dtype), copy=len(outputs) > 1) for name, output in outputs.items()
+    }
+    for name, output in values.items():
+        if output.data_ptr() != wide[name].data_ptr() or output.stride() != wide[name].stride():
+            is_shared = output.untyped_storage().data_ptr() == wide[name].untyped_storage().data_ptr()
+            wide[name].copy_((output.clone() if is_shared else output).reshape(wide[name].shape))
+
+
+def uses(_request: Json) -> Json | None:
+    """What the calls so far have used of the host. None if this process has had no call."""
+    if _prepare.cache_info().currsize == 0:
+        return None
+    found = _prepare().uses()
+    return {"uses": found, "sha256": host_uses.sha256_of(found)}
