@@ -5,7 +5,7 @@ if(NOT DEFINED CMAKE_CXX_COMPILER AND NOT DEFINED ENV{CXX})
 endif()
 project(ksweep VERSION 0.1.0 LANGUAGES CXX)
 
-# ops/package makes a wheel of the programs that it has built already.
+# ops/wheel makes a wheel of programs that are built already.
 if(KSWEEP_BUILT_PROGRAMS)
   add_custom_target(ksweep-programs)
   install(PROGRAMS ${KSWEEP_BUILT_PROGRAMS}/ksweep ${KSWEEP_BUILT_PROGRAMS}/ksweep-worker DESTINATION ksweep/bin COMPONENT wheel)

@@ -11,6 +11,7 @@ from typing import Any
 import torch
 from torch.overrides import TorchFunctionMode
 from torch.utils._device import DeviceContext
+from torch.utils._pytree import tree_map
 
 # The best-known model of each architecture: its name, its multiprocessors and its GiB of memory.
 _MODELS = {
@@ -27,6 +28,9 @@ _MODELS = {
     "gfx1100": ("AMD Radeon RX 7900 XTX", 48, 24),
     "gfx1201": ("AMD Radeon RX 9070 XT", 32, 16),
 }
+
+HALVES = (torch.float16, torch.bfloat16)
+_PRODUCTS = {"matmul", "__matmul__", "mm", "bmm", "addmm", "baddbmm", "linear", "einsum", "conv1d", "conv2d"}
 
 # What tensors say that they are on. A device that is not this very object was named by the program.
 DEVICE = torch.device("cuda", 0)
@@ -81,6 +85,19 @@ def _names_gpu(device: Any) -> bool:
     return device.startswith("cuda") if isinstance(device, str) else type(device) is int
 
 
+def converted(values: Any, dtypes: tuple[Any, ...], to: Any) -> Any:
+    return tree_map(lambda v: v.to(to) if isinstance(v, torch.Tensor) and v.dtype in dtypes else v, values)
+
+
+def _product(func: Any, args: Any, kwargs: Any) -> Any:
+    """A GPU adds halves up in fp32 and rounds once. A CPU without instructions for them would also take minutes."""
+    dtypes = {arg.dtype for arg in args if isinstance(arg, torch.Tensor)}
+    if len(dtypes) != 1 or not dtypes <= set(HALVES) or "out_dtype" in kwargs:
+        return func(*args, **kwargs)
+    args, kwargs = converted((args, kwargs), HALVES, torch.float32)
+    return func(*args, **kwargs).to(dtypes.pop())
+
+
 class StandIn(TorchFunctionMode):  # type: ignore[misc]
     """Sees each call of torch on the thread that installed it."""
 
@@ -90,6 +107,7 @@ class StandIn(TorchFunctionMode):  # type: ignore[misc]
         self.address_of: Callable[[Any], int] = lambda tensor: int(tensor.data_ptr())
         self.was_needed = False  # whether the program has named the GPU, or asked whether a tensor is on it
         self.has_waited = False  # for the GPU
+        self.widens_products = backing == "cpu"
         tensor = torch.Tensor
         self._of_tensors_on_gpu: dict[Any, Callable[..., Any]] = {
             tensor.device.__get__: lambda _: DEVICE,
@@ -128,6 +146,8 @@ class StandIn(TorchFunctionMode):  # type: ignore[misc]
             kwargs["device"] = self.real_device(kwargs["device"])
         if func in (torch.tensor, torch.as_tensor, torch.Tensor.new_tensor) and self.backing.type == "meta":
             return self._from_host(func, args, kwargs)
+        if self.widens_products and getattr(func, "__name__", "") in _PRODUCTS and kwargs.get("out") is None:
+            return _product(func, args, kwargs)
         return func(*args, **kwargs)
 
     def _from_host(self, func: Any, args: Any, kwargs: dict[str, Any]) -> Any:
@@ -166,6 +186,22 @@ class _Event(_Nothing):
         return 1e3 * (end.seconds - self.seconds)
 
 
+class _Philox(_Nothing):
+    """A GPU's generator, whose seed and offset kernels take to draw their own numbers."""
+
+    def __init__(self) -> None:
+        self._state = torch.zeros(16, dtype=torch.uint8)
+
+    def get_state(self) -> Any:
+        return self._state.clone()
+
+    def set_state(self, state: Any) -> None:
+        self._state = state.clone()
+
+    def initial_seed(self) -> int:
+        return int(self._state.view(torch.int64)[0])
+
+
 def _always(value: Any) -> Callable[..., Any]:
     return lambda *_given, **_named: value
 
@@ -192,8 +228,8 @@ def _patch_cuda(gpu: Gpu, stand_in: StandIn) -> None:
         stand_in.has_waited = True
 
     functions = {name: _always(value) for name, value in answers.items()} | {"synchronize": synchronize}
-    scopes = dict.fromkeys(("device", "device_of", "stream", "Stream", "CUDAGraph", "graph"), _Nothing)
-    vars(torch.cuda).update(functions | scopes, Event=_Event)
+    scopes = dict.fromkeys(("device", "device_of", "_DeviceGuard", "stream", "Stream", "CUDAGraph", "graph"), _Nothing)
+    vars(torch.cuda).update(functions | scopes, Event=_Event, default_generators=(_Philox(),))
     vars(torch.accelerator).update({name: functions[name] for name in functions.keys() & vars(torch.accelerator)})
     vars(torch.accelerator).update(current_accelerator=_always(torch.device("cuda")), current_device_index=_always(0))
     vars(torch.cuda.nvtx).update(dict.fromkeys(("range_push", "range_pop", "mark"), _always(0)))
@@ -226,6 +262,11 @@ def _patch_other_uses_of_devices(stand_in: StandIn) -> None:
 
         return call
 
+    # The code that torch.compile writes uses these two.
+    torch._C._cuda_getCurrentRawStream = _always(0)
+    torch._C._dynamo.guards._empty_strided_cuda = lambda shape, strides, dtype: torch.empty_strided(
+        shape, strides, dtype=dtype, device="cuda"
+    )
     DeviceContext.__init__ = lambda self, device: default_device(self, stand_in.real_device(device))
     torch.autograd._engine_run_backward, torch.Generator = backward, Generator
     if stand_in.backing.type == "cpu":

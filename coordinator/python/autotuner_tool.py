@@ -53,7 +53,8 @@ def hooks(request: Json) -> list[Json]:
     from .autotuning import Call, distinct, kept_configs, values_of
     from .triton_launch import values_of as arguments_of
 
-    effects, kept = [], None
+    effects: list[Json] = []
+    kept = None
     for config, launch in zip(distinct(tuner.configs), request["launches"], strict=True):
         arguments = arguments_of(request | {"launch": launch})
         named = {name: value for name, value in arguments.items() if name not in config.all_kwargs()}

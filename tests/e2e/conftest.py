@@ -15,9 +15,7 @@ def pytest_addoption(parser):
 def pytest_configure(config):
     # A shell makes its background jobs ignore SIGINT, and the programs under test would inherit that.
     signal.signal(signal.SIGINT, signal.default_int_handler)
-    config.addinivalue_line(
-        "markers", "full: needs torch, Slurm, a browser or a second build, and runs only with --full"
-    )
+    config.addinivalue_line("markers", "full: takes long or needs Slurm or a browser, and runs only with --full")
 
 
 def pytest_runtest_setup(item):

@@ -33,7 +33,7 @@ def args_of(kernel, scenario="S1"):
     return {arg.pop("name"): arg for arg in kernel["scenarios"][scenario]["launch"]["args"]}
 
 
-@pytest.mark.parametrize("tensors", [[], pytest.param(["--torch"], marks=pytest.mark.full)])
+@pytest.mark.parametrize("tensors", [[], ["--torch"]])
 def test_a_programs_launches_become_an_inventory_that_runs(project, capture, tensors):
     process = capture("app.py", *tensors)
     assert (process.returncode, process.stderr) == (0, "")

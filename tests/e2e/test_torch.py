@@ -30,7 +30,7 @@ def test_without_torch_only_its_variants_are_not_run(project):
     with_torch(project, "twice")
     sweep = project.run("--python", project.folder / "bare/bin/python")
     assert sweep.statuses() == {"cpp": "ok", "twice": "not_run"}
-    assert "ops/setup --full" in sweep.by("variant")["twice"]["reason"]
+    assert "ops/setup --torch" in sweep.by("variant")["twice"]["reason"]
 
 
 @pytest.mark.full

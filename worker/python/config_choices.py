@@ -15,7 +15,7 @@ class Race:
 
 @dataclass
 class Choices:
-    """A race is named after its kernel, with `#2` for that kernel's second key. One with no choice gets its first config."""
+    """A race is named after its kernel, with `#2` for that kernel's second key. By default its first config runs."""
 
     is_interpreted: bool
     chosen: dict[str, str] = field(default_factory=dict)  # the text of a config, by race

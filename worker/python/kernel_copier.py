@@ -6,6 +6,7 @@ A value is copied as a Python expression, in the terms of common/python/copied_k
 import __future__
 
 import ast
+import builtins
 import functools
 import hashlib
 import json
@@ -85,7 +86,7 @@ class _Copier:
     def _names(self, function: Any) -> dict[str, str]:
         [definition] = ast.parse(function.src).body
         scope, chains = function.get_capture_scope(), _chains(definition)
-        in_signature = {chain[0] for chain in _chains(definition.args)}  # type: ignore[attr-defined]
+        in_signature = {chain[0] for chain in _chains(definition.args)}
         own = set(function.fn.__code__.co_varnames + function.fn.__code__.co_cellvars) - in_signature
         names = {}
         for name in sorted(
@@ -96,9 +97,9 @@ class _Copier:
             except Uncopyable as error:
                 if name not in own:
                     raise Uncopyable(f"`{name}` in `{function.__name__}`, which is {error}") from None
-        if missing := in_signature - scope.keys() - vars(sys.modules["builtins"]).keys():
-            if not function.fn.__code__.co_flags & __future__.annotations.compiler_flag:
-                raise Uncopyable(f"`{min(missing)}` in the signature of `{function.__name__}`")
+        missing = in_signature - scope.keys() - vars(builtins).keys()
+        if missing and not function.fn.__code__.co_flags & __future__.annotations.compiler_flag:
+            raise Uncopyable(f"`{min(missing)}` in the signature of `{function.__name__}`")
         return names
 
     def _expression(self, value: Any, attributes: list[list[str]]) -> str:
@@ -137,10 +138,10 @@ class _Copier:
     def _module(self, module: ModuleType, attributes: list[list[str]]) -> str:
         if _is_everywhere(module.__name__):
             return f"module({module.__name__!r})"
-        members = [
-            f"{name!r}: {self._expression(getattr(module, name), [rest[1:] for rest in attributes if rest[:1] == [name]])}"
-            for name in sorted({rest[0] for rest in attributes if rest and hasattr(module, rest[0])})
-        ]
+        members = []
+        for name in sorted({rest[0] for rest in attributes if rest and hasattr(module, rest[0])}):
+            further = [rest[1:] for rest in attributes if rest[:1] == [name]]
+            members.append(f"{name!r}: {self._expression(getattr(module, name), further)}")
         return f"namespace({module.__name__!r}, {{{', '.join(members)}}})"
 
 

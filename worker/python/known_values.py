@@ -64,7 +64,7 @@ class KnownValues:
             self.add(output, values)
 
     def read(self, func: Any, args: Any, kwargs: Any) -> Any:
-        """Runs an operator that needs values. A float that is not known is taken to be 1, as it seldom shapes a launch."""
+        """Runs an operator that needs values. An unknown float is taken to be 1, as it seldom shapes a launch."""
         if not self._knows((args, kwargs)):
             if func is torch.ops.aten._local_scalar_dense.default and args[0].is_floating_point():
                 return 1.0

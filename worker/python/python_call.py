@@ -65,7 +65,7 @@ def prepare(request: Json) -> None:
         _process.interpreter = Interpreter(stand_in_gpu.install(gpu, "cpu"))
         stand_in_triton.install(gpu, _process.interpreter.run)
     elif request["settings"]["needs_gpu"]:
-        stand_in_gpu.install(gpu, "cpu")
+        stand_in_gpu.install(gpu, "cpu").widens_products = False
     if _HAS_TRITON and target != "cpu":
         autotuning.intercept(_tune)
     load_module(request)
@@ -106,7 +106,7 @@ class _Instance:
         if _process.device.type == "cuda":
             user_code.enter(request["directory"])
         self.settings = request["settings"]
-        self.choices = (
+        self.choices: Any = (
             Choices(_process.interpreter is not None, self.settings.get("configs", {})) if _HAS_TRITON else None
         )
         self._function = Function(request)

@@ -1,4 +1,4 @@
-"""Records what one call does with tensors that have no data: its allocations, fills and copies, and its other operators."""
+"""Records what one call does with tensors that have no data: its allocations, fills, copies and other operators."""
 
 import itertools
 from dataclasses import dataclass, field

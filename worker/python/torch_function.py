@@ -57,7 +57,7 @@ class Function:
         self.taken = {arg["tensor"] for arg in self._launch["args"] if arg["name"] in taken}
 
     def _parameters(self) -> tuple[list[str], list[str]]:
-        """The arguments to pass by position and by name. `*args` and `**kwargs` get all but those that are only written."""
+        """The arguments to pass by position and by name. `*args` and `**kwargs` get all but the `out` tensors."""
         args = self._launch["args"]
         written = {name for name, tensor in self.outputs.items() if tensor["access"] == "out"}
         inputs = [arg["name"] for arg in args if not arg["parent"] and arg["tensor"] not in written]
@@ -99,8 +99,8 @@ class Function:
             return {}
         elif len(tensors) != len(wanted):
             raise WrongReturn(
-                f"{self.place}`{self._entry}` returns {len(tensors)} tensor{'' if len(tensors) == 1 else 's'}, but must "
-                f"return the outputs that it does not take: {', '.join(wanted)}"
+                f"{self.place}`{self._entry}` returns {len(tensors)} tensor{'' if len(tensors) == 1 else 's'}, but "
+                f"must return the outputs that it does not take: {', '.join(wanted)}"
             )
         found = dict(zip(wanted, tensors, strict=True))
         for name, tensor in found.items():

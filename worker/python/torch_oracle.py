@@ -1,5 +1,6 @@
 """Runs an oracle that is written in torch. Tensors come and go as the files that numpy_tool.py describes."""
 
+import contextlib
 import functools
 import math
 import mmap
@@ -16,25 +17,7 @@ from .launch import Json
 from .torch_function import DTYPES, TOOLCHAIN, Function
 from .user_code import UserError
 
-_HALVES = (torch.float16, torch.bfloat16)
-_NARROW = (*_HALVES, torch.float32)
-_PRODUCTS = {
-    "matmul",
-    "__matmul__",
-    "__rmatmul__",
-    "mm",
-    "bmm",
-    "addmm",
-    "baddbmm",
-    "linear",
-    "einsum",
-    "conv1d",
-    "conv2d",
-}
-
-
-def _converted(values: Any, dtypes: tuple[Any, ...], to: Any) -> Any:
-    return tree_map(lambda v: v.to(to) if isinstance(v, torch.Tensor) and v.dtype in dtypes else v, values)
+_NARROW = (*stand_in_gpu.HALVES, torch.float32)
 
 
 class _InDoubles(TorchFunctionMode):  # type: ignore[misc]
@@ -46,22 +29,11 @@ class _InDoubles(TorchFunctionMode):  # type: ignore[misc]
             return args[0].double()
         if name not in ("view", "__get__", "__set__"):
             kept = 1 if name.endswith("_") and (not name.endswith("__") or name.startswith(("__i", "__set"))) else 0
-            args = (*args[:kept], *_converted(args[kept:], _NARROW, torch.float64))
+            args = (*args[:kept], *stand_in_gpu.converted(args[kept:], _NARROW, torch.float64))
             args, kwargs = tree_map(
                 lambda v: torch.float64 if isinstance(v, torch.dtype) and v in _NARROW else v, (args, kwargs)
             )
         return func(*args, **kwargs)
-
-
-class _ProductsAsOnGpus(TorchFunctionMode):  # type: ignore[misc]
-    """Those add up in fp32 and round once. A CPU without instructions for halves would also take minutes."""
-
-    def __torch_function__(self, func: Any, _types: Any, args: Any = (), kwargs: Any = None) -> Any:
-        half = next((a.dtype for a in args if isinstance(a, torch.Tensor) and a.dtype in _HALVES), None)
-        if half is None or getattr(func, "__name__", "") not in _PRODUCTS or "out" in (kwargs or {}):
-            return func(*args, **kwargs or {})
-        args, kwargs = _converted((args, kwargs or {}), _HALVES, torch.float32)
-        return func(*args, **kwargs).to(half)
 
 
 @functools.cache
@@ -101,7 +73,7 @@ def oracle(request: Json) -> None:
     torch.default_generator.manual_seed(0)
     torch.set_default_dtype(torch.float32 if own else torch.float64)
     try:
-        with _ProductsAsOnGpus() if own else _InDoubles():
+        with contextlib.nullcontext() if own else _InDoubles():
             returned = function.call(*given, **named)
     finally:
         torch.set_default_dtype(torch.float32)

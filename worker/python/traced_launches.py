@@ -116,9 +116,10 @@ class Launches:
     def _traced(self, launch: Launch) -> TracedLaunch:
         kernel, self._functions = launch.kernel, {}
         args = [arg for p in kernel.params for arg in self._args(p.name, launch.values[p.name], p.is_constexpr)]
-        key = (id(kernel), _symbol(launch), *((name, id(function)) for name, function in self._functions.items()))
+        symbol = _symbol(launch)
+        key = (id(kernel), symbol, *((name, id(function)) for name, function in self._functions.items()))
         if key not in _copies:
-            _copies[key] = copy_kernel(kernel, self._functions, key[1]), (kernel, self._functions)
+            _copies[key] = copy_kernel(kernel, self._functions, symbol), (kernel, self._functions)
         copy = _copies[key][0]
         options = {
             name: value

@@ -139,7 +139,8 @@ class _Tracer:
         ]
         if call.is_cut_short:
             notes.append(
-                "tracing ended where it needed values that only a run gives, so later launches are not listed, and later autotuners keep their first config"
+                "tracing ended where it needed values that only a run gives, so later launches are not listed, "
+                "and later autotuners keep their first config"
             )
         chosen = {name: launches.choices.text_of(race.chosen) for name, race in races.items()}
         step = self._call_step({"configs": chosen, "resets": launches.needs_resets or call.is_cut_short})

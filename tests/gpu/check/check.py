@@ -72,13 +72,13 @@ class Part:
             self.quote(done.stdout)
         return report
 
-    def own(self, role, *more, name=None, timing=None, **params):
-        """Sweeps the kernels of spec.yaml that have that role."""
+    def own(self, role, *more, name=None, timing=None, spec="spec.yaml", target=None, **params):
+        """Sweeps the kernels of the spec that have that role."""
         inventory = self.options.out / f"{role}.json"
         params |= {"rehearses": self.options.rehearse}
-        keys = {"specs": [str(HERE / "spec.yaml")], "roles": [role], "params": params, "timing": timing or {}}
+        keys = {"specs": [str(HERE / spec)], "roles": [role], "params": params, "timing": timing or {}}
         inventory.write_text(json.dumps({"model": role} | keys))
-        return self.sweep(name or role, inventory, *more)
+        return self.sweep(name or role, inventory, *more, target=target)
 
     def host(self):
         self.quote(output_of(KSWEEP, "doctor", "--python", sys.executable, "--state", self.options.out / "state"))
@@ -109,6 +109,11 @@ class Part:
 
     def rows(self):
         self.sweep("rows", HERE / "configs/gpu-rows.yaml", "--scenario", "37x769")
+
+    def python(self):
+        report = self.own("python", spec="python.yaml", target="interpreter" if self.options.rehearse else None)
+        if not self.options.rehearse and not any(row["best"] for row in report["tuning"]):
+            self.problems.append("no config of the autotuned product won")
 
     def times(self):
         """The two tools take turns."""
@@ -143,7 +148,7 @@ class Part:
 
 
 def main():
-    parts = ["host", "faults", "fit", "launches", "steps", "rows", "shortcuts", "weights", "times", "models"]
+    parts = ["host", "faults", "fit", "launches", "steps", "rows", "shortcuts", "weights", "python", "times", "models"]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--out", type=lambda text: Path(text).resolve(), default="gpu-check-results")
     parser.add_argument("--parts", nargs="+", choices=parts, default=parts)
