@@ -8,9 +8,6 @@ from triton.runtime.autotuner import Autotuner
 
 from .user_code import UserError
 
-# These shape only the machine code.
-COMPILER_OPTIONS = ("num_warps", "num_stages", "num_ctas", "maxnreg")
-
 
 def values_of(config: Any) -> dict[str, Any]:
     return {name: value for name, value in config.all_kwargs().items() if (name, value) != ("num_ctas", 1)}

@@ -9,6 +9,7 @@ from types import SimpleNamespace
 from typing import Any
 
 import torch
+from torch._library.custom_ops import OPDEFS
 from torch.overrides import TorchFunctionMode
 from torch.utils._device import DeviceContext
 from torch.utils._pytree import tree_map
@@ -32,7 +33,7 @@ _MODELS = {
 HALVES = (torch.float16, torch.bfloat16)
 _PRODUCTS = {"matmul", "__matmul__", "mm", "bmm", "addmm", "baddbmm", "linear", "einsum", "conv1d", "conv2d"}
 
-# What tensors say that they are on. A device that is not this very object was named by the program.
+# What tensors say that they are on.
 DEVICE = torch.device("cuda", 0)
 
 
@@ -98,6 +99,20 @@ def _product(func: Any, args: Any, kwargs: Any) -> Any:
     return func(*args, **kwargs).to(dtypes.pop())
 
 
+def _function_of_custom_operator(func: Any, values: tuple[Any, ...]) -> Any:
+    """The one that a GPU would run, or None. torch would take that for the CPU, or the one that only infers shapes."""
+    if not isinstance(func, torch._ops.OpOverload | torch._ops.OpOverloadPacket):
+        return None
+    operator = OPDEFS.get(getattr(func, "overloadpacket", func)._qualified_op_name)
+    if operator is None:
+        return None
+    if not (torch.is_grad_enabled() and any(getattr(value, "requires_grad", False) for value in values)):
+        return operator._backend_fns.get("cuda", operator._init_fn)
+    if "cuda" in operator._backend_fns:
+        raise NotImplementedError(f"without a GPU, `{func}` cannot take tensors that need gradients")
+    return None
+
+
 class StandIn(TorchFunctionMode):  # type: ignore[misc]
     """Sees each call of torch on the thread that installed it."""
 
@@ -105,13 +120,12 @@ class StandIn(TorchFunctionMode):  # type: ignore[misc]
         super().__init__()
         self.backing = torch.device(backing)
         self.address_of: Callable[[Any], int] = lambda tensor: int(tensor.data_ptr())
-        self.was_needed = False  # whether the program has named the GPU, or asked whether a tensor is on it
         self.has_waited = False  # for the GPU
         self.widens_products = backing == "cpu"
         tensor = torch.Tensor
         self._of_tensors_on_gpu: dict[Any, Callable[..., Any]] = {
             tensor.device.__get__: lambda _: DEVICE,
-            tensor.is_cuda.__get__: lambda _: self._need(),
+            tensor.is_cuda.__get__: lambda _: True,
             tensor.is_cpu.__get__: lambda _: False,
             tensor.is_meta.__get__: lambda _: False,
             tensor.get_device: lambda _: 0,
@@ -120,21 +134,19 @@ class StandIn(TorchFunctionMode):  # type: ignore[misc]
             tensor.cpu: lambda on_gpu, **_: on_gpu.to("cpu", copy=True),
         }
 
-    def _need(self) -> bool:
-        self.was_needed = True
-        return True
-
     def real_device(self, device: Any) -> Any:
-        if not _names_gpu(device):
-            return device
-        self.was_needed |= device is not DEVICE
-        return self.backing
+        return self.backing if _names_gpu(device) else device
 
     def __torch_function__(self, func: Any, _types: Any, args: Any = (), kwargs: Any = None) -> Any:
         kwargs = dict(kwargs or ())
         answer = self._of_tensors_on_gpu.get(func)
         if answer and args[0].device == self.backing:
             return answer(*args, **kwargs)
+        if own := _function_of_custom_operator(func, (*args, *kwargs.values())):
+            with self:
+                return own(*args, **kwargs)
+        if func is torch.Tensor.type and len(args) == 1 and not kwargs and args[0].device == self.backing:
+            return f"torch.cuda.{func(args[0]).rpartition('.')[2]}"
         if func is torch.Tensor.pin_memory:
             return args[0]
         if func is torch.Tensor.cuda:
@@ -229,6 +241,7 @@ def _patch_cuda(gpu: Gpu, stand_in: StandIn) -> None:
 
     functions = {name: _always(value) for name, value in answers.items()} | {"synchronize": synchronize}
     scopes = dict.fromkeys(("device", "device_of", "_DeviceGuard", "stream", "Stream", "CUDAGraph", "graph"), _Nothing)
+    _Nothing.synchronize = _Nothing.query = lambda _self: synchronize() or True  # type: ignore[attr-defined,func-returns-value]
     vars(torch.cuda).update(functions | scopes, Event=_Event, default_generators=(_Philox(),))
     vars(torch.accelerator).update({name: functions[name] for name in functions.keys() & vars(torch.accelerator)})
     vars(torch.accelerator).update(current_accelerator=_always(torch.device("cuda")), current_device_index=_always(0))
@@ -269,25 +282,12 @@ def _patch_other_uses_of_devices(stand_in: StandIn) -> None:
     )
     DeviceContext.__init__ = lambda self, device: default_device(self, stand_in.real_device(device))
     torch.autograd._engine_run_backward, torch.Generator = backward, Generator
-    if stand_in.backing.type == "cpu":
+    if stand_in.backing.type == "meta":  # where all would be 0
+        torch.UntypedStorage.data_ptr = lambda storage: storage._cdata << 9
+    else:
         torch.autocast.__init__ = on_cpu(torch.autocast.__init__, 1)
         torch.is_autocast_enabled = on_cpu(torch.is_autocast_enabled)
         torch.get_autocast_dtype = on_cpu(torch.get_autocast_dtype)
-
-
-def _see_into_custom_operators() -> None:
-    """torch would give their work to a kernel for the real device, or to the function that only infers shapes."""
-    stock = torch.library.CustomOpDef.__call__
-
-    def call(operator: Any, *given: Any, **named: Any) -> Any:
-        has_gradients = any(getattr(value, "requires_grad", False) for value in (*given, *named.values()))
-        return (
-            stock(operator, *given, **named)
-            if has_gradients and torch.is_grad_enabled()
-            else operator._init_fn(*given, **named)
-        )
-
-    torch.library.CustomOpDef.__call__ = call
 
 
 def install(gpu: Gpu, backing: str) -> StandIn:
@@ -295,7 +295,6 @@ def install(gpu: Gpu, backing: str) -> StandIn:
     stand_in = StandIn(backing)
     _patch_cuda(gpu, stand_in)
     _patch_other_uses_of_devices(stand_in)
-    _see_into_custom_operators()
     torch.compile = lambda model=None, **_options: (lambda decorated: decorated) if model is None else model
     stand_in.__enter__()
     return stand_in

@@ -2,16 +2,21 @@
 
 import operator
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from types import SimpleNamespace
 from typing import Any
 
 import torch
 import triton
 import triton.testing
+from triton.backends.amd.compiler import HIPOptions
+from triton.backends.nvidia.compiler import CUDAOptions
 
 from .stand_in_gpu import DEVICE, Gpu
 from .stand_ins import Driver
+from .user_code import suggestion
+
+_OPTIONS = {field.name for options in (CUDAOptions, HIPOptions) for field in fields(options)}
 
 
 @dataclass
@@ -85,6 +90,16 @@ class _Compiled:
         return lambda *given, stream=None: self._kernel.run(*given, grid=grid, warmup=False, **self._options)
 
 
+def _check_options(options: dict[str, Any]) -> None:
+    """As Triton would when it compiles, which it does not for the interpreter."""
+    for name in options.keys() - _OPTIONS:
+        raise TypeError(
+            f"`{name}` is neither a parameter of the kernel nor an option of Triton{suggestion(name, _OPTIONS)}"
+        )
+    if (warps := options.get("num_warps")) is not None and (warps < 1 or warps & (warps - 1)):
+        raise ValueError(f"num_warps must be a power of 2, and is {warps}")
+
+
 def install(gpu: Gpu, on_launch: Callable[[Launch], None], on_guess: Callable[[], None] = lambda: None) -> None:
     """For the rest of the process."""
 
@@ -92,6 +107,7 @@ def install(gpu: Gpu, on_launch: Callable[[Launch], None], on_guess: Callable[[]
         for hook in kernel.pre_run_hooks:
             hook(*given, **named)
         options = {name: named.pop(name) for name in list(named) if name not in kernel.signature.parameters}
+        _check_options(options | {name: named[name] for name in named.keys() & {"num_warps"}})
         try:
             bound = kernel.signature.bind(*given, **named)
         except TypeError as error:

@@ -128,6 +128,43 @@ def test_triton_objects_launch_from_their_metadata(project, gpu):
     assert int(shared) > 48 << 10
 
 
+TRACED = """
+import torch, triton
+import triton.language as tl
+
+@triton.autotune([triton.Config({"BLOCK": block}) for block in (32, 64, 128)], key=["n"])
+@triton.jit
+def right(x, y, n, BLOCK: tl.constexpr):
+    at = tl.program_id(0) * BLOCK + tl.arange(0, BLOCK)
+    tl.store(y + at, 2 * tl.load(x + at, mask=at < n), mask=at < n)
+
+def one(x):
+    y = torch.empty_like(x)
+    right[(torch.cuda.get_device_properties(0).multi_processor_count,)](x, y, len(x))
+    return y
+
+def two(x):
+    one(x)
+    return one(x)
+"""
+
+
+@nvidia
+def test_traced_functions_are_replayed_and_each_has_its_race(project, gpu):
+    project.write("traced.py", TRACED)
+    variants = {"cuda": {"entry": "right_too"}}
+    variants |= {name: {"language": "python", "source": "traced.py", "entry": name} for name in ("one", "two")}
+    sweep = project.sweep(gpu.kernel(variants=variants), targets=[gpu.target], timing={"rounds": 8})
+    assert (sweep.failures(), sweep.counts["results"], gpu.launches()["right"][1]) == ([], 9, "114")
+    assert [(row["tuned_variant"], bool(row["best"])) for row in sweep.report["tuning"]] == [
+        ("one", True),
+        ("two", True),
+    ]
+    assert sweep.verdicts()["two"] == "slower"
+    exported = project.ksweep("report", "out", "--format", "triton").stdout
+    assert exported.count('"key": {"n": 100}') == 2
+
+
 @nvidia
 def test_clocks_throttling_and_company_are_recorded_for_each_round(project, gpu):
     project.environment |= {"STAND_IN_TROUBLE": "1", "STAND_IN_GPUS": "2", "CUDA_VISIBLE_DEVICES": "1"}

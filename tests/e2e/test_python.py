@@ -10,7 +10,7 @@ from harness import KERNELS, SHARED, entries, scalar, tensor
 SOURCE = KERNELS / "wrappers.py"
 ORACLE = {"source": str(SOURCE), "entry": "oracle", "language": "torch"}
 REPLAYED = ["plain", "in_place", "several_launches", "halves", "descriptors", "persistent", "forward", "backward"]
-IN_PYTHON = ["eager", "eager_on_gpu", "mixed", "reads_values", "keeps_a_workspace"]
+IN_PYTHON = ["eager", "eager_on_gpu", "mixed", "reads_values", "keeps_a_workspace", "autocast"]
 
 
 def function(*names, shape=(12, 32), **keys):
@@ -27,6 +27,7 @@ def line_of(text):
 def interpreted(module_project):
     wrong = ["raises", "wrong_shape", "wrong_dtype", "launches_nothing", "takes_another", "on_the_host"]
     wrong += ["writes_too_far", "leaves_a_row", "changes_its_input", "remembers", "finishes_later", "exits"]
+    wrong += ["wrong_on_cuda", "mixes_devices", "misspells_an_option"]
     return module_project.sweep(function(*REPLAYED, *IN_PYTHON, *wrong), targets=["interpreter"], params={})
 
 
@@ -41,7 +42,7 @@ def test_wrappers_for_a_gpu_are_replayed_and_right(interpreted):
 
 def test_a_function_that_cannot_be_replayed_runs_in_python_and_says_why(interpreted):
     results = interpreted.by("variant")
-    assert [(results[name]["status"], results[name]["runs_in"]) for name in IN_PYTHON] == [("ok", "python")] * 5
+    assert [(results[name]["status"], results[name]["runs_in"]) for name in IN_PYTHON] == [("ok", "python")] * 6
     assert f"it calls torch's `add` ({line_of('return x + x')})" in results["eager"]["notes"][0]
     assert f"it reads a tensor's values on the host ({line_of('.item()')})" in results["reads_values"]["notes"][0]
     assert "it keeps a tensor after it returns" in results["keeps_a_workspace"]["notes"][0]
@@ -71,6 +72,9 @@ def test_a_function_that_cannot_be_replayed_runs_in_python_and_says_why(interpre
         ("changes_its_input", "input_modified", None, "of the input `x`"),
         ("remembers", "wrong_output", None, "on fresh inputs"),
         ("finishes_later", "wrong_output", None, ""),
+        ("wrong_on_cuda", "wrong_output", None, "1 of 384 elements wrong"),
+        ("mixes_devices", "compile_error", "x.cpu() + x", "device"),
+        ("misspells_an_option", "compile_error", "num_warp=4", "did you mean `num_warps`?"),
         ("exits", "crashed", None, "Python exited with status 7"),
     ],
 )
@@ -152,9 +156,27 @@ def test_every_config_of_every_autotuner_of_every_variant_is_validated(project):
     assert races["tuned", "accumulate"]["key"] == {"n": 384}
     assert [point["outcome"] for point in races["tuned", "accumulate"]["points"]][-1] == "unfit"
     results = sweep.by("variant")
-    assert "`y` of `accumulate` is zeroed only by `reset_to_zero`" in results["tuned"]["warnings"][0]
+    assert "it relies on `reset_to_zero` of the autotuner of `accumulate`" in results["tuned"]["warnings"][0]
     assert results["tuned_in_python"]["warnings"] == []
     assert results["tuned/tuned_tiles.ROWS=8"]["params"]["ROWS"] == 8
+
+
+def test_options_that_shape_a_launch_are_interpreted_and_only_a_first_launch_is_reset(project):
+    sweep = project.sweep(function("block_by_warps", "accumulates_twice"), targets=["interpreter"], params={})
+    assert [(kernel, variant) for kernel, variant, _ in sweep.complaints()] == [
+        ("twice", "block_by_warps/one_block.num_warps=2")
+    ]
+
+
+def test_a_returned_input_is_not_taken_for_another_output_and_an_empty_case_passes(project):
+    args = [tensor("x"), tensor("total", access="inout"), tensor("y", access="out")]
+    oracle = ORACLE | {"entry": "adds_in_place"}
+    kernels = (
+        function("adds_in_place", "adds_in_place_wrongly", launch={"args": args}, oracle=oracle),
+        function("plain", shape=[0, 32], kernel="empty"),
+    )
+    sweep = project.sweep(*kernels, targets=["interpreter"])
+    assert sweep.statuses() == {"adds_in_place": "ok", "adds_in_place_wrongly": "wrong_output", "plain": "ok"}
 
 
 def test_a_variant_has_the_first_config_that_fits(project):
@@ -167,7 +189,7 @@ def test_a_variant_has_the_first_config_that_fits(project):
 
 def test_eager_torch_is_timed_in_the_same_rounds_as_cpp_and_can_be_gated(project):
     args = [tensor("x"), tensor("y", access="out"), scalar("n")]
-    variants = entries("eager", "eager_on_gpu", "plain", "changes_its_input") | {
+    variants = entries("eager", "eager_on_gpu", "by_device", "plain", "changes_its_input") | {
         "cpp": {"source": "twice.cpp", "entry": "twice"}
     }
     kernel = function(variants=variants, launch={"args": args})
@@ -176,6 +198,7 @@ def test_eager_torch_is_timed_in_the_same_rounds_as_cpp_and_can_be_gated(project
     statuses = {
         "eager": "ok",
         "eager_on_gpu": "ok",
+        "by_device": "wrong_output",
         "plain": "not_run",
         "changes_its_input": "input_modified",
         "cpp": "ok",
@@ -183,7 +206,8 @@ def test_eager_torch_is_timed_in_the_same_rounds_as_cpp_and_can_be_gated(project
     assert [(r["variant"], r["status"]) for r in sweep.report["results"]] == 2 * list(statuses.items())
     [small] = [c for c in sweep.report["comparisons"] if (c["scenario"], c["candidate"]) == ("small", "cpp")]
     assert (small["baseline"], small["verdict"]) == ("eager", "faster")
-    assert "its times include Python" in sweep.by("variant")["eager"]["notes"][0]
+    assert {len(r["notes"]) for r in sweep.report["results"] if r["variant"] == "eager"} == {1}
+    assert "standing in for one" in sweep.by("variant")["eager_on_gpu"]["notes"][1]
     again = project.run("--against", "out", "--scenario", "small", out="again")
     assert (again.process.returncode, again.report["against"]["changed"]) == (0, 0)
 

@@ -155,7 +155,8 @@ double GpuExecutor::time_calls(const GpuRun& run, const Instance& instance, std:
   if (blocks_queue) context_.block_queue();
   if (batches.cache == Cache::cold) context_.fill(*flush_, context_.flush_bytes(), 0);
   if (is_by_events(batches.mode)) {
-    context_.launch(instance.sequence, calls, Queueing::replayed);
+    // Only the batch has a graph. Making one for a later call would wait for the queue, which is blocked.
+    context_.launch(instance.sequence, calls, calls == batches.calls ? Queueing::replayed : Queueing::timed);
     if (blocks_queue) context_.release_queue();
     context_.finish();
     return context_.event_microseconds();

@@ -30,16 +30,19 @@ Resolution Tracer::trace(const BuildRequest& request, const SourceTree& sources,
                     {"with_configs", options.with_configs},
                     {"unfit_steps", options.unfit_steps}};
   if (const std::string gpu = dump(arguments["gpu"]); std::exchange(gpu_, gpu) != gpu) process_.stop();
-  Helper::Reply reply = process_.call("tracer.trace", arguments, timeout_seconds_);
-  if (reply.value.contains("needs_values")) {
-    const TempDir values(context_.scratch());
-    try {
-      write_inputs(request, context_.blobs(), values.path());
-    } catch (const InitError& error) {
-      return {.failure = Failure{Status::launch_error, error.what()}};
-    }
+  const TempDir values(context_.scratch());
+  const auto with_values = [&] {
+    write_inputs(request, context_.blobs(), values.path());
     arguments["values"] = values.path().native();
-    reply = process_.call("tracer.trace", arguments, timeout_seconds_);
+    return arguments;
+  };
+  Helper::Reply reply;
+  try {
+    if (options.target.is_cpu()) reply = without_gpu_.call("call_step.try_on_cpu", with_values(), timeout_seconds_);
+    if (reply.value.is_null() && !reply.timed_out) reply = process_.call("tracer.trace", arguments, timeout_seconds_);
+    if (reply.value.contains("needs_values")) reply = process_.call("tracer.trace", with_values(), timeout_seconds_);
+  } catch (const InitError& error) {
+    return {.failure = Failure{Status::launch_error, error.what()}};
   }
   if (!reply.error.empty()) {
     return {.failure =

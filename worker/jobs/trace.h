@@ -10,7 +10,7 @@ namespace ksweep {
 class Tracer {
  public:
   Tracer(JobContext& context, double timeout_seconds)
-      : context_(context), timeout_seconds_(timeout_seconds), process_(context) {}
+      : context_(context), timeout_seconds_(timeout_seconds), process_(context), without_gpu_(context) {}
 
   // Adds the host's files that the trace depends on to `host_files`.
   Resolution trace(const BuildRequest& request, const SourceTree& sources, std::set<std::string>& host_files);
@@ -21,7 +21,8 @@ class Tracer {
   JobContext& context_;
   double timeout_seconds_;
   TorchProcess process_;
-  std::string gpu_;  // that the process stands in for
+  TorchProcess without_gpu_;  // for `cpu`, where only a function that fails there gets the stand-in
+  std::string gpu_;           // that the process stands in for
 };
 
 }  // namespace ksweep

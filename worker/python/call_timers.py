@@ -57,7 +57,8 @@ class Timer:
                 returned = batch()
         except Exception as error:
             raise NotCapturable(str(error).strip().partition("\n")[0]) from error
-        self._graphs = {calls: (graph, returned)}
+        graph.replay()  # the first time uploads it
+        self._graphs = {count: kept for count, kept in self._graphs.items() if count == 1} | {calls: (graph, returned)}
 
     def by_events(self, calls: int) -> tuple[float, Any]:
         graph, returned = self._graphs[calls] if calls else (None, None)

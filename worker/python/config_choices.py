@@ -3,7 +3,11 @@
 from dataclasses import dataclass, field
 from typing import Any
 
-from .autotuning import COMPILER_OPTIONS, Call, values_of
+from .autotuning import Call, values_of
+
+
+def text_of(config: Any) -> str:
+    return repr(values_of(config))
 
 
 @dataclass
@@ -17,23 +21,17 @@ class Race:
 class Choices:
     """A race is named after its kernel, with `#2` for that kernel's second key. By default its first config runs."""
 
-    is_interpreted: bool
     chosen: dict[str, str] = field(default_factory=dict)  # the text of a config, by race
     races: dict[str, Race] = field(default_factory=dict)
-    _names: dict[tuple[Any, ...], str] = field(default_factory=dict)
-
-    def text_of(self, config: Any) -> str:
-        """Configs that the interpreter cannot tell apart have the same text, so that they run once."""
-        ignored = set(COMPILER_OPTIONS) if self.is_interpreted else set()
-        return repr({name: value for name, value in values_of(config).items() if name not in ignored})
+    names: dict[tuple[Any, ...], str] = field(default_factory=dict)
 
     def race_of(self, call: Call) -> str:
         identity = call.identity()
-        if identity not in self._names:
+        if identity not in self.names:
             kernel = call.tuner.base_fn.__name__
             earlier = sum(name.partition("#")[0] == kernel for name in self.races)
-            name = self._names[identity] = f"{kernel}#{earlier + 1}" if earlier else kernel
+            name = self.names[identity] = f"{kernel}#{earlier + 1}" if earlier else kernel
             configs = call.configs()
-            chosen = next((config for config in configs if self.text_of(config) == self.chosen.get(name)), configs[0])
+            chosen = next((config for config in configs if text_of(config) == self.chosen.get(name)), configs[0])
             self.races[name] = Race(call.key, configs, chosen)
-        return self._names[identity]
+        return self.names[identity]

@@ -16,7 +16,7 @@ class ValuesNeeded(BaseException):
 
 
 class UnknownValue(BaseException):
-    """The call reads what only running its kernels would give."""
+    """The call needs values, shapes or dtypes that only running it would give."""
 
 
 def on_gpu(values: Any) -> list[Any]:

@@ -46,25 +46,31 @@ _process = _Process()
 def _tune(call: Any) -> Any:
     if (instance := _process.running) is None:
         return call.launch(call.configs()[0])
-    config = instance.choices.races[instance.choices.race_of(call)].chosen
-    if instance.settings.get("resets"):
+    config = instance.choices.races[name := instance.choices.race_of(call)].chosen
+    if instance.settings.get("resets") and name not in instance.reset_races:
+        instance.reset_races.add(name)
         call.reset(config)
     return call.launch(config)
 
 
+def _show_only_the_device(request: Json) -> None:
+    """So that `cuda:0` is the heat's GPU. On the host, no GPU is shown."""
+    os.environ.update(variable.split("=", 1) for variable in request["environment"])
+    names = ["HIP_VISIBLE_DEVICES"] * request["target"].startswith("gfx") + ["CUDA_VISIBLE_DEVICES"]
+    visible = next((os.environ[name].split(",") for name in names if name in os.environ), None)
+    chosen = visible[request["ordinal"]] if visible else str(request["ordinal"])
+    os.environ.update(dict.fromkeys(names, chosen if _process.device.type == "cuda" else ""))
+
+
 def prepare(request: Json) -> None:
     """Imports the source. On the host, the instances are forks of this process."""
-    os.environ.update(variable.split("=", 1) for variable in request["environment"])
     target, gpu = request["target"], stand_in_gpu.Gpu(**request["settings"]["gpu"])
-    _process.device = (
-        torch.device("cpu") if target in ("cpu", "interpreter") else torch.device("cuda", request["ordinal"])
-    )
-    if _process.device.type == "cuda":
-        torch.cuda.set_device(_process.device)
-    elif target == "interpreter":
+    _process.device = torch.device("cpu" if target in ("cpu", "interpreter") else "cuda:0")
+    _show_only_the_device(request)
+    if target == "interpreter":
         _process.interpreter = Interpreter(stand_in_gpu.install(gpu, "cpu"))
         stand_in_triton.install(gpu, _process.interpreter.run)
-    elif request["settings"]["needs_gpu"]:
+    elif request["settings"].get("needs_gpu"):
         stand_in_gpu.install(gpu, "cpu").widens_products = False
     if _HAS_TRITON and target != "cpu":
         autotuning.intercept(_tune)
@@ -106,9 +112,8 @@ class _Instance:
         if _process.device.type == "cuda":
             user_code.enter(request["directory"])
         self.settings = request["settings"]
-        self.choices: Any = (
-            Choices(_process.interpreter is not None, self.settings.get("configs", {})) if _HAS_TRITON else None
-        )
+        self.choices: Any = Choices(self.settings.get("configs", {})) if _HAS_TRITON else None
+        self.reset_races: set[str] = set()  # in this call
         self._function = Function(request)
         for spec in request["buffers"]:
             if spec["number"] not in _process.buffers:
@@ -129,11 +134,13 @@ class _Instance:
             }
 
     def _batch(self, calls: int) -> Callable[[], Any]:
+        torch.autograd.graph.increment_version(list(self._tensors.values()))  # the runner writes to them unseen
         function, prepared = self._function.call, [self._function.arguments(self._tensors) for _ in range(calls)]
 
         def batch() -> Any:
             returned = None
             for given, named in prepared:
+                self.reset_races.clear()
                 returned = function(*given, **named)
             return returned
 
@@ -146,7 +153,6 @@ class _Instance:
         for buffer in self._buffers:
             buffer.restore()
         overwrite()
-        torch.autograd.graph.increment_version(list(self._tensors.values()))
         if batches["cache"] == "cold":
             self._timer.empty_caches()
         return self._timer.by_events(calls) if is_by_events else self._timer.by_clock(calls)
@@ -157,7 +163,7 @@ class _Instance:
         return {t.dtype: t.as_strided([1], [1]).clone().view(torch.uint8) for t in outputs if t.numel()}
 
     def _copy_out(self, returned: Any, linger_ms: float) -> None:
-        outputs = self._function.returned_outputs(returned)
+        outputs = self._function.returned_outputs(returned, self._tensors)
         outputs = {name: tensor.detach() for name, tensor in outputs.items() if name not in self._function.taken}
         for name, tensor in outputs.items():
             self._tensors[name].copy_(tensor.reshape(self._tensors[name].shape))

@@ -9,7 +9,7 @@ from torch.multiprocessing.reductions import StorageWeakRef
 from torch.utils._python_dispatch import TorchDispatchMode
 
 from . import places
-from .known_values import KnownValues, ValuesNeeded, on_gpu
+from .known_values import KnownValues, UnknownValue, ValuesNeeded, on_gpu
 from .launch import Json
 
 _ALLOCATIONS = {"empty", "empty_like", "empty_strided", "empty_permuted", "new_empty", "new_empty_strided"}
@@ -165,6 +165,9 @@ class Recording(TorchDispatchMode):  # type: ignore[misc]
             result = _like(args[0], kwargs) if name in _LIKE else None
             result = func(*args, **kwargs) if result is None else result
         except (NotImplementedError, RuntimeError) as error:
+            if inputs and func.namespace != "aten":  # it cannot say the shapes of its outputs
+                self._note_operator(name, args)
+                raise UnknownValue from None
             if inputs and (isinstance(error, NotImplementedError) or torch.Tag.dynamic_output_shape in func.tags):
                 return self._read(func, args, kwargs)
             raise
@@ -194,5 +197,7 @@ class Recording(TorchDispatchMode):  # type: ignore[misc]
         elif name != "_local_scalar_dense":
             self.place_of_operators = self.place_of_operators or places.here()
             self.operators[{"_to_copy": "to"}.get(name, name)] = None
+            if torch.is_autocast_enabled("cuda"):  # which does not act on tensors without data
+                raise UnknownValue
         for tensor in on_gpu(args[:1]):
             self.add(tensor).is_zero = False

@@ -34,12 +34,30 @@ def strides_of(tensor: Json) -> list[int]:
     return list(tensor["strides"] or [math.prod(shape[axis + 1 :]) for axis in range(len(shape))])
 
 
+def empty_tensor(declared: Json, device: str) -> Any:
+    shape, strides = declared["shape"], strides_of(declared)
+    extent = 1 + sum((length - 1) * stride for length, stride in zip(shape, strides, strict=True)) if all(shape) else 0
+    whole = torch.empty(declared["offset"] + extent, dtype=DTYPES[declared["dtype"]], device=device)
+    return whole.as_strided(shape, strides, declared["offset"])
+
+
+def values_in(folder: str, declared: Json) -> Any:
+    """Those that worker/jobs/trace.cpp has written for a small tensor, or None."""
+    if not all(declared["shape"]) or not (path := Path(folder, declared["name"])).exists():
+        return None
+    return torch.frombuffer(bytearray(path.read_bytes()), dtype=DTYPES[declared["dtype"]]).view(declared["shape"])
+
+
 def _leaves(returned: Any) -> Iterator[Any]:
     if isinstance(returned, torch.Tensor):
         yield returned
     elif isinstance(returned, tuple | list | dict):
         for item in returned.values() if isinstance(returned, dict) else returned:
             yield from _leaves(item)
+
+
+def _memory_of(tensor: Any) -> tuple[Any, ...]:
+    return tensor.untyped_storage()._cdata, tensor.storage_offset(), tensor.shape, tensor.stride(), tensor.dtype
 
 
 class Function:
@@ -90,11 +108,14 @@ class Function:
         values = arguments(self._launch, {name: t.detach() for name, t in tensors.items()}, DTYPES.__getitem__, viewed)
         return [values[name] for name in self._positional], {name: values[name] for name in self._named}
 
-    def returned_outputs(self, returned: Any, check_dtypes: bool = True) -> dict[str, Any]:
-        """By name. A function returns the outputs that it does not take, or else all of them."""
-        tensors, wanted = list(_leaves(returned)), [name for name in self.outputs if name not in self.taken]
-        if len(tensors) == len(self.outputs):
-            wanted = list(self.outputs)
+    def returned_outputs(self, returned: Any, given: dict[str, Any], check_dtypes: bool = True) -> dict[str, Any]:
+        """By name. A function returns the outputs that it does not take, and perhaps the others too."""
+        in_place = {_memory_of(given[name]): name for name in self.outputs if name in self.taken}
+        tensors = [tensor for tensor in _leaves(returned) if _memory_of(tensor) not in in_place]
+        returned_in_place = {in_place.get(_memory_of(tensor)) for tensor in _leaves(returned)}
+        wanted = [name for name in self.outputs if name not in self.taken]
+        if len(tensors) == len(others := [name for name in self.outputs if name not in returned_in_place]):
+            wanted = others
         elif not wanted:
             return {}
         elif len(tensors) != len(wanted):

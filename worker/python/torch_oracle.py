@@ -78,7 +78,7 @@ def oracle(request: Json) -> None:
     finally:
         torch.set_default_dtype(torch.float32)
     outputs = {name: tensors[name] for name in function.outputs} | function.returned_outputs(
-        returned, check_dtypes=False
+        returned, tensors, check_dtypes=False
     )
     for name, output in outputs.items():
         if output.is_floating_point() and not wide[name].is_floating_point():

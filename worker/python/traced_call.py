@@ -2,9 +2,9 @@
 
 import gc
 import math
+import re
 import traceback
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import Any
 
 import torch
@@ -15,7 +15,7 @@ from .launch import Json
 from .recording import Recording, have_one_layout
 from .stand_in_gpu import StandIn
 from .steps import Steps, TracedLaunch, Unstatable
-from .torch_function import DTYPES, Function, WrongReturn, strides_of
+from .torch_function import Function, WrongReturn, empty_tensor, strides_of, values_in
 
 MOST_STEPS = 1024  # as in common/base/limits.h
 
@@ -44,22 +44,17 @@ class TracedCall:
         return [step for step in self.recording.steps if isinstance(step, TracedLaunch)]
 
 
-def _without_data(tensor: Json) -> Any:
-    shape, strides = tensor["shape"], strides_of(tensor)
-    extent = 1 + sum((length - 1) * stride for length, stride in zip(shape, strides, strict=True)) if all(shape) else 0
-    whole = torch.empty(tensor["offset"] + extent, dtype=DTYPES[tensor["dtype"]], device="meta")
-    return whole.as_strided(shape, strides, tensor["offset"])
-
-
 def _inputs(request: Json, recording: Recording) -> dict[str, Any]:
     tensors = {}
     for declared in request["launch"]["tensors"]:
-        tensor = tensors[declared["name"]] = _without_data(declared)
+        tensor = tensors[declared["name"]] = empty_tensor(declared, "meta")
         recording.add(tensor, declared)
-        if recording.values and tensor.numel() and (path := Path(request["values"], declared["name"])).exists():
-            recording.values.add(
-                tensor, torch.frombuffer(bytearray(path.read_bytes()), dtype=tensor.dtype).view(tensor.shape)
-            )
+        if (
+            recording.values
+            and 0 not in tensor.stride()
+            and (values := values_in(request["values"], declared)) is not None
+        ):
+            recording.values.add(tensor, values)
     return tensors
 
 
@@ -75,7 +70,7 @@ def _adopt_outputs(function: Function, outputs: dict[str, Any], recording: Recor
         allocation = recording.view_of(tensor).allocation
         is_whole = (
             tensor.storage_offset() == 0
-            and tensor.untyped_storage().nbytes() == _without_data(declared).untyped_storage().nbytes()
+            and tensor.untyped_storage().nbytes() == empty_tensor(declared, "meta").untyped_storage().nbytes()
         )
         if allocation.declared or declared["offset"] or not is_whole:
             recording.hinder(f"the `{name}` that it returns is not a whole allocation of its own")
@@ -91,11 +86,11 @@ def _adopt_outputs(function: Function, outputs: dict[str, Any], recording: Recor
 
 def _call(function: Function, request: Json, recording: Recording) -> None:
     with torch._C.DisableTorchFunction():
-        given, named = function.arguments(_inputs(request, recording))
+        given, named = function.arguments(tensors := _inputs(request, recording))
     with recording:
         returned = function.call(*given, **named)
     with torch._C.DisableTorchFunction():
-        _adopt_outputs(function, function.returned_outputs(returned), recording)
+        _adopt_outputs(function, function.returned_outputs(returned, tensors), recording)
 
 
 def _keeps_a_tensor(recording: Recording) -> bool:
@@ -117,13 +112,20 @@ def trace_call(function: Function, request: Json, stand_in: StandIn, make_launch
             call.is_cut_short = True
         except (Exception, SystemExit) as error:
             # The values that it has read are not those of the heat.
-            call.is_cut_short = recording.has_read and not isinstance(error, WrongReturn)
+            is_certain = isinstance(error, WrongReturn) or re.search("is on the CPU|(expected|same) device", str(error))
+            call.is_cut_short = recording.has_read and not is_certain
             if not call.is_cut_short:
                 call.error, call.log = places.explain(error), user_code.relative(traceback.format_exc())
     recording.waits_for_device |= stand_in.has_waited
     if call.error or call.obstacle:
         return call
-    if not recording.steps:
+    if (
+        not recording.steps
+        and not any(all(output["shape"]) for output in function.outputs.values())
+        and function.outputs
+    ):
+        recording.hinder("its outputs are empty, so it has no steps")
+    elif not recording.steps:
         call.error = f"{function.place}`{request['entry']}` launches nothing, and calls no operator of torch"
     elif _keeps_a_tensor(recording):
         recording.hinder("it keeps a tensor after it returns")

@@ -17,7 +17,7 @@ from . import autotuning, places, stand_in_triton
 from .config_choices import Choices
 from .kernel_copier import Copy, Uncopyable, copy_kernel
 from .launch import TORCH_DTYPES, Json, stored
-from .recording import Recording, View
+from .recording import Recording, Transfer, View
 from .stand_in_gpu import Gpu
 from .stand_in_triton import Launch
 from .stand_ins import triton_dtype
@@ -58,6 +58,7 @@ class Launches:
 
     recording: Recording
     choices: Choices
+    is_interpreted: bool
     count: int = 0
     has_atomics: bool = False
     needs_resets: bool = False  # whether an autotuner zeroes what the function has not
@@ -126,7 +127,7 @@ class Launches:
             for name, value in launch.options.items()
             if value is not None and (name, value) != ("num_ctas", 1)
         }
-        if self.choices.is_interpreted:  # so that configs that differ in nothing else are run once
+        if self.is_interpreted:  # so that configs that differ in nothing else are run once
             options = {
                 name: value
                 for name, value in options.items()
@@ -151,26 +152,27 @@ class Launches:
         self.recording.steps.append(traced)
 
     def _reset(self, call: autotuning.Call, config: Any) -> None:
-        tuner = call.tuner
-        if tuner.user_defined_pre_hook:
-            self.needs_resets = True
-            return call.reset(config)
-        for name in tuner.reset_to_zero if len(tuner.configs) > 1 else ():
-            with torch._C.DisableTorchFunction():
-                allocation = self.recording.view_of(call.arguments[name]).allocation
-            if allocation.is_zero:
-                continue
-            call.arguments[name].zero_()
-            self.needs_resets = True
-            if (allocation.declared or {}).get("init", {}).get("kind") != "zeros":
-                self.warnings[
-                    f"`{name}` of `{tuner.base_fn.__name__}` is zeroed only by `reset_to_zero`{places.here()}. Triton "
-                    "does that while it tunes, and not before later calls"
-                ] = None
+        tuner, steps = call.tuner, self.recording.steps
+        was_zero = {allocation for allocation in self.recording.allocations.values() if allocation.is_zero}
+        count, operators = len(steps), len(self.recording.operators)
+        call.reset(config)
+        steps[count:] = [
+            step for step in steps[count:] if getattr(step, "value", None) != 0 or step.to.allocation not in was_zero
+        ]
+        self.needs_resets |= len(steps) > count or len(self.recording.operators) > operators
+        written = [step.to.allocation.declared for step in steps[count:] if isinstance(step, Transfer)]
+        if any(not declared or declared["init"]["kind"] != "zeros" for declared in written):
+            hook = "the `pre_hook`" if tuner.user_defined_pre_hook else "`reset_to_zero`"
+            self.warnings[
+                f"it relies on {hook} of the autotuner of `{tuner.base_fn.__name__}`{places.here()}. Triton runs that "
+                "while it tunes, and not before later calls"
+            ] = None
 
     def tune(self, call: autotuning.Call) -> Any:
-        name = self.choices.race_of(call)
-        self._reset(call, config := self.choices.races[name].chosen)
+        is_first = call.identity() not in self.choices.names
+        config = self.choices.races[name := self.choices.race_of(call)].chosen
+        if is_first:
+            self._reset(call, config)
         self._race = name
         try:
             return call.launch(config)

@@ -10,10 +10,11 @@ import hashlib
 import importlib.util
 import json
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any
 
 from . import host_uses, stand_in_gpu
+from .call_step import call_step, cpu_variant, host_files_of
 from .known_values import ValuesNeeded
 from .launch import Json, bindings
 from .recording import Recording
@@ -25,7 +26,7 @@ from .user_code import UserError
 _HAS_TRITON = importlib.util.find_spec("triton") is not None
 if _HAS_TRITON:
     from . import autotuning, traced_launches
-    from .config_choices import Choices
+    from .config_choices import Choices, text_of
 
 _MOST_CONFIGS = 4096  # as in common/base/limits.h
 _CALLS = 3  # that must agree
@@ -35,7 +36,6 @@ _CALLS = 3  # that must agree
 class _Process:
     stand_in: stand_in_gpu.StandIn
     watch: host_uses.Watch
-    told: set[str] = field(default_factory=set)  # the uses whose files the runner knows
 
 
 @functools.cache
@@ -44,11 +44,6 @@ def _process(gpu: stand_in_gpu.Gpu) -> _Process:
     if _HAS_TRITON:
         traced_launches.install(gpu)
     return _Process(stand_in, host_uses.Watch(*TOOLCHAIN))
-
-
-@functools.cache
-def _sha256_of(uses: tuple[str, ...]) -> str | None:
-    return host_uses.sha256_of(uses)
 
 
 class _Tracer:
@@ -68,7 +63,7 @@ class _Tracer:
                 yield None
                 return
             traced_launches.record_into(
-                found := traced_launches.Launches(recording, Choices(self._is_interpreted, chosen))
+                found := traced_launches.Launches(recording, Choices(chosen), self._is_interpreted)
             )
             try:
                 yield found
@@ -87,19 +82,6 @@ class _Tracer:
             }
         }
 
-    def _call_step(self, settings: Json) -> Json:
-        """All of its arguments reach the function, so none is a constexpr."""
-        settings |= {"gpu": self._request["gpu"], "uses": _sha256_of(tuple(self._process.watch.uses()))}
-        args = [
-            arg | {"kind": "scalar"} if arg["kind"] == "constexpr" else arg for arg in self._request["launch"]["args"]
-        ]
-        program = {
-            "language": "python",
-            "entry": self._request["entry"],
-            "flags": [json.dumps(settings, sort_keys=True)],
-        }
-        return {"kind": "launch", "program": program, "launch": {"args": args}}
-
     def _listed_launches(self, call: TracedCall) -> list[Any]:
         """Of a function that runs in Python. The interpreter has no objects to list."""
         by_text = {
@@ -109,13 +91,13 @@ class _Tracer:
         return list(by_text.values())[: MOST_STEPS - 1]
 
     def _on_cpu(self, call: TracedCall) -> Json:
-        """The real call shows its errors, since a function may mix tensors of the CPU in."""
+        """For a function that has failed on plain tensors. The heat shows its errors, if the stand-in does not help."""
         if call.launches and call.launches.count:
             return self._failure("not_run", "it launches Triton kernels, which need a GPU or the target `interpreter`")
-        notes = ["it runs in Python, and its times include Python's own"]
-        if needs_gpu := self._process.stand_in.was_needed:
-            notes.append("it asks for a GPU, and standing in for one adds some microseconds to each call of torch")
-        return {"steps": [self._call_step({"needs_gpu": needs_gpu})], "notes": notes, "deterministic": True}
+        variant = cpu_variant(self._request, self._process.watch, needs_gpu=True)
+        if not call.error:
+            variant["notes"].append("it needs a GPU, and standing in for one adds microseconds to each call of torch")
+        return variant
 
     def _variant(self, call: TracedCall, varied: str = "") -> Json:
         if call.error:
@@ -139,11 +121,15 @@ class _Tracer:
         ]
         if call.is_cut_short:
             notes.append(
-                "tracing ended where it needed values that only a run gives, so later launches are not listed, "
+                "tracing ended where it needed what only a run gives, so later launches are not listed, "
                 "and later autotuners keep their first config"
             )
-        chosen = {name: launches.choices.text_of(race.chosen) for name, race in races.items()}
-        step = self._call_step({"configs": chosen, "resets": launches.needs_resets or call.is_cut_short})
+        chosen = {name: text_of(race.chosen) for name, race in races.items()}
+        step = call_step(
+            self._request,
+            self._process.watch,
+            {"configs": chosen, "resets": launches.needs_resets or call.is_cut_short},
+        )
         steps = Steps({tensor["name"] for tensor in self._request["launch"]["tensors"]}, is_replayed=False)
         return variant | {"steps": [step, *steps.of(listed)], "tensors": list(steps.scratch.values()), "notes": notes}
 
@@ -165,12 +151,19 @@ class _Tracer:
             steps = [None, *self._listed_launches(call)] if is_python else call.recording.steps
             choices = call.launches.choices
             if name := getattr(steps[position] if position < len(steps) else None, "race", ""):
-                texts = list(dict.fromkeys(map(choices.text_of, choices.races[name].configs)))
+                texts = list(dict.fromkeys(map(text_of, choices.races[name].configs)))
                 chosen = chosen | {
-                    name: texts[min(texts.index(choices.text_of(choices.races[name].chosen)) + 1, len(texts) - 1)]
+                    name: texts[min(texts.index(text_of(choices.races[name].chosen)) + 1, len(texts) - 1)]
                 }
                 call = self._call(chosen)
         return call, chosen
+
+    def _interpreted_work(self, call: TracedCall) -> str:
+        """Equal for calls that run in Python and differ only in options that the interpreter ignores. Else empty."""
+        is_whole = not call.error and not call.is_cut_short and len(call.traced_launches) == call.launches.count
+        if not (self._is_interpreted and call.obstacle and is_whole):
+            return ""
+        return json.dumps([call.obstacle, Steps(set(), is_replayed=False).of(call.recording.steps)])
 
     def _configs(self, first: TracedCall, chosen: dict[str, str]) -> tuple[list[Json], list[Json]]:
         choices = first.launches.choices
@@ -181,12 +174,13 @@ class _Tracer:
             )
         points = []
         for position, (name, race) in enumerate(races.items()):
-            calls = {choices.text_of(race.chosen): first}
+            alike = {self._interpreted_work(first): first}
             for number, config in enumerate(race.configs):
-                if (text := choices.text_of(config)) not in calls:
-                    calls[text] = self._call(chosen | {name: text})
+                call = first if config is race.chosen else self._call(chosen | {name: text_of(config)})
+                if work := self._interpreted_work(call):
+                    call = alike.setdefault(work, call)
                 values = bindings(autotuning.values_of(config))
-                variant = self._variant(calls[text], name)
+                variant = self._variant(call, name)
                 variant["params"] = [*variant.get("params", []), *values]
                 points.append({"number": number, "race": position, "config": values, "variant": variant})
         return [{"kernel": name, "key": bindings(race.key)} for name, race in races.items()], points
@@ -206,9 +200,6 @@ class _Tracer:
                 ]
             if self._request["with_configs"]:
                 autotuners, configs = self._configs(first, chosen)
-        uses = self._process.watch.uses()
-        new = set(uses) - self._process.told - {host_uses.UNKNOWN}
-        self._process.told |= new
         return {
             "variant": variant,
             "autotuners": autotuners,
@@ -216,8 +207,7 @@ class _Tracer:
             "waits_for_device": first.recording.waits_for_device and not first.steps,
             "kernels": list(self._kernels.values()),
             "logs": sorted(self._logs),
-            "host_files": [str(path) for use in new for path in host_uses.files_of(use)],
-            "is_incomplete": host_uses.UNKNOWN in uses,
+            **host_files_of(self._process.watch),
         }
 
 

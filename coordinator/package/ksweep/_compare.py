@@ -97,9 +97,10 @@ def _outputs(function: Function, source: Path, examples: Mapping[str, Any]) -> R
     return dict(json.loads(answer.read_text()))
 
 
-def _launch(function: Function, source: Path, examples: Mapping[str, Any]) -> Row:
+def _launch(function: Function, source: Path, examples: Mapping[str, Any], inout: Sequence[str]) -> Row:
     args = [_arg(name, value, source.parent) for name, value in examples.items()]
     found = _outputs(function, source, examples)
+    found["changed"] += inout
     for arg in args:
         arg |= {"access": "inout"} if arg["name"] in found["changed"] else {}
     if not found["returned"] and not found["changed"]:
@@ -117,6 +118,7 @@ def compare(
     targets: Sequence[str] | None = None,
     until: str | None = None,
     *,
+    inout: Sequence[str] = (),
     name: str | None = None,
     spec: Mapping[str, Any] | None = None,
     **options: Any,
@@ -124,8 +126,8 @@ def compare(
     """Sweeps functions of torch tensors, with every config of their autotuners. The first is the baseline.
 
     `inputs` has the arguments of each scenario. Example tensors give their shapes, strides and dtypes. `reference` is a
-    torch function, which runs in FP64. `spec` has further keys of a kernel, such as `tolerance` or `timing`. The other
-    keywords are those of `run`.
+    torch function, which runs in FP64. `inout` names the inputs that Triton kernels change. `spec` has further keys of
+    a kernel, such as `tolerance` or `timing`. The other keywords are those of `run`.
     """
     from . import _pickling
 
@@ -140,6 +142,8 @@ def compare(
     names = list(next(iter(inputs.values())))
     if other := next((scenario for scenario, given in inputs.items() if set(given) != set(names)), None):
         raise InputError(f"inputs: `{other}` must have the same arguments as the first scenario: {', '.join(names)}")
+    if strange := set(inout) - set(names):
+        raise InputError(f"inout: there is no input `{min(strange)}`")
     first = next(iter(functions.values()))
     with tempfile.TemporaryDirectory() as folder:
 
@@ -160,7 +164,7 @@ def compare(
             "entry": "function",
             "variants": {label: {"source": path} for label, path in sources.items()},
             "scenarios": {
-                label: _launch(reference or first, shapes_from, {key: given[key] for key in names})
+                label: _launch(reference or first, shapes_from, {key: given[key] for key in names}, inout)
                 for label, given in inputs.items()
             },
         }

@@ -254,3 +254,64 @@ def first_config_is_too_large(x):
     y = torch.empty_like(x)
     square[(1,)](x, y)
     return y
+
+
+def accumulates_twice(x):
+    y = torch.zeros_like(x)
+    for _ in range(2):
+        accumulate[lambda meta: (triton.cdiv(x.numel(), meta["BLOCK"]),)](x, y, x.numel())
+    return y
+
+
+@triton.autotune([triton.Config({}, num_warps=warps) for warps in (16, 2)], key=[])
+@triton.heuristics({"BLOCK": lambda args: 32 * args["num_warps"]})
+@triton.jit
+def one_block(x, y, n, BLOCK: tl.constexpr):
+    at = tl.arange(0, BLOCK)
+    tl.store(y + at, 2 * tl.load(x + at, mask=at < n), mask=at < n)
+
+
+def block_by_warps(x):
+    y = torch.empty_like(x)
+    one_block[(1,)](x, y, x.numel())
+    return y.relu() - (-y).relu()
+
+
+def autocast(x):
+    with torch.autocast("cuda", dtype=torch.bfloat16):
+        assert (x @ x.t()).dtype == torch.bfloat16
+    return x + x
+
+
+@torch.library.custom_op("wrappers::twice", mutates_args=())
+def custom(x: torch.Tensor) -> torch.Tensor:
+    return x + x
+
+
+@custom.register_kernel("cuda")
+def _(x):
+    return launch(x, torch.empty_like(x), n=x.numel() - 1)
+
+
+def wrong_on_cuda(x):
+    return torch.ops.wrappers.twice(x)
+
+
+def mixes_devices(x):
+    return x.cpu() + x
+
+
+def misspells_an_option(x):
+    scale[(1,)](x, x, 1, BLOCK=64, num_warp=4)
+
+
+def by_device(x):
+    return 2 * x if x.is_cuda else 3 * x
+
+
+def adds_in_place(x, total):
+    return x + total.add_(x), total
+
+
+def adds_in_place_wrongly(x, total):
+    return x - total.add_(x), total
