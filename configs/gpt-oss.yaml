@@ -8,7 +8,7 @@ until: compile
 expected_pairs: 182
 
 params:
-  small: target == 'interpreter'
+  small: architecture == 'interpreter'
   amd: vendor != 'nvidia'
   hidden: 96 if small else 2880
   intermediate: 160 if small else 2880

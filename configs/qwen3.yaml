@@ -6,7 +6,7 @@ until: compile
 expected_pairs: 7
 
 params:
-  small: target == 'interpreter'
+  small: architecture == 'interpreter'
   heads: 4 if small else 32
   kv_heads: 2 if small else 8
   head_dim: 128

@@ -121,6 +121,7 @@ class StandIn(TorchFunctionMode):  # type: ignore[misc]
         self.backing = torch.device(backing)
         self.address_of: Callable[[Any], int] = lambda tensor: int(tensor.data_ptr())
         self.has_waited = False  # for the GPU
+        self.autocasts = False  # in the latest call; torch hides that from a mode of its dispatcher
         self.widens_products = backing == "cpu"
         tensor = torch.Tensor
         self._of_tensors_on_gpu: dict[Any, Callable[..., Any]] = {
@@ -139,6 +140,7 @@ class StandIn(TorchFunctionMode):  # type: ignore[misc]
 
     def __torch_function__(self, func: Any, _types: Any, args: Any = (), kwargs: Any = None) -> Any:
         kwargs = dict(kwargs or ())
+        self.autocasts = torch._C.is_autocast_enabled("cuda")
         answer = self._of_tensors_on_gpu.get(func)
         if answer and args[0].device == self.backing:
             return answer(*args, **kwargs)

@@ -188,7 +188,8 @@ def load_kernel(request: Json) -> tuple[Any, list[Any]]:
     kernel, layers = _function(request, ""), []
     while not isinstance(kernel, KernelInterface) or not inspect.isfunction(kernel.fn):
         if not hasattr(kernel, "fn"):
-            raise UserError(f"`{request['entry']}` is not a @triton.jit function")
+            hint = "; for a function that launches kernels, write `language: python`" if callable(kernel) else ""
+            raise UserError(f"`{request['entry']}` is not a @triton.jit function{hint}")
         layers.append(kernel)
         kernel = kernel.fn
     return kernel, layers

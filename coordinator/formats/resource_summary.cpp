@@ -33,7 +33,7 @@ struct ResourceLine {
 
 class ResourceLines {
  public:
-  void add(const ResultRow& row, std::span<const ResultRow> of_case) {
+  void add(const ResultRow& row, std::span<const ResultRow> of_case, bool is_alone) {
     for (std::size_t i = 0; i < row.steps.size(); ++i) {
       const std::optional<LaunchRow>& launch = row.steps[i].launch;
       if (!launch || amount_of(launch->resources, "registers") == 0) continue;
@@ -41,7 +41,7 @@ class ResourceLines {
       std::vector<std::string> cells = {row.model,
                                         row.kernel,
                                         row.target,
-                                        row.variant == "default" ? "" : row.variant,
+                                        is_alone && row.variant == "default" ? "" : row.variant,
                                         row.steps.size() > 1 ? std::to_string(i + 1) : "",
                                         telling_params(row, of_case),
                                         std::to_string(amount_of(launch->resources, "registers")),
@@ -86,7 +86,7 @@ std::string summarize_resources(const Report& report) {
     };
     const auto end = std::find_if(first, report.results.end(), is_other_case);
     const std::span<const ResultRow> declared(first, std::find_if(first, end, std::mem_fn(&ResultRow::is_point)));
-    for (; first != end; ++first) lines.add(*first, declared);
+    for (const bool is_alone = end - first == 1; first != end; ++first) lines.add(*first, declared, is_alone);
   }
   return lines.text();
 }

@@ -64,6 +64,7 @@ class TritonConfigs final : public Sink {
         "{\n";
     for (const auto& [kernel, configs] : configs_)
       text += fmt::format("    {}: [\n        {},\n    ],\n", json_text(kernel), fmt::join(configs, ",\n        "));
+    if (configs_.empty()) text += "    # No config won. A race needs a sweep that times them on a GPU.\n";
     write_(fmt::format("{}}}\n\n# Where each of them won.\nWINNERS = [\n{}]\n", text, winners_));
   }
 

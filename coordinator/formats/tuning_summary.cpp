@@ -29,6 +29,20 @@ std::string best_of(const TuningRow& row) {
   return row.measured == 0 && !row.autotuner.empty() ? "none was timed" : "none";
 }
 
+// An autotuner's configs were written to be launched, unlike the points of a space.
+std::string summarize_unfit_configs(const Report& report) {
+  Table table({"kernel", "scenario", "target", "config", "reason"});
+  bool has_any = false;
+  for (const TuningRow& row : report.tuning) {
+    for (const PointRow& point : row.points) {
+      if (row.autotuner.empty() || point.outcome != PointOutcome::unfit) continue;
+      has_any = true;
+      table.add({row.kernel, row.scenario, row.target, point.name, point.reason});
+    }
+  }
+  return has_any ? fmt::format("Configs that do not fit\n{}\n", table.text(kElsewhere)) : "";
+}
+
 }  // namespace
 
 std::string summarize_tuning(const Report& report) {
@@ -52,7 +66,10 @@ std::string summarize_tuning(const Report& report) {
     models.add({row.kernel, row.scenario, row.target, format_number(correlation, 2), choice,
                 format_number(choice_over_best, 2), rank_of_best ? std::to_string(*rank_of_best) : ""});
   }
-  return fmt::format("Tuning, with the best's ratio to the baseline in fresh rounds\n{}\n", table.text(kElsewhere)) +
+  const bool has_ratios = std::ranges::any_of(report.tuning, [](const TuningRow& row) { return row.measured > 0; });
+  return fmt::format("Tuning{}\n{}\n", has_ratios ? ", with the best's ratio to the baseline in fresh rounds" : "",
+                     table.text(kElsewhere)) +
+         summarize_unfit_configs(report) +
          (has_model ? fmt::format("The cost model against the race\n{}\n", models.text(kElsewhere)) : "");
 }
 

@@ -84,8 +84,10 @@ void Sweep::pin(const Need& need, const std::function<void(const Capability&)>& 
                 const std::function<void(Failure)>& lacking) {
   pinning_.request(need, [use, lacking](const Capability& capability) {
     if (capability.identity) return use(capability);
-    lacking({Status::not_run,
-             fmt::format("no worker has {}: {}", ksweep::describe(capability.need), capability.description)});
+    const bool is_gpu = !capability.need.language && !capability.need.target.is_built_in_place() &&
+                        !capability.need.target.is_interpreter();
+    lacking({Status::not_run, fmt::format("no worker has {}: {}{}", ksweep::describe(capability.need),
+                                          capability.description, is_gpu ? "; `--until compile` needs no GPU" : "")});
   });
 }
 

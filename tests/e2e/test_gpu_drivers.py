@@ -310,7 +310,8 @@ def test_a_mig_instance_has_the_clocks_of_its_card(project, gpu):
 @both
 def test_more_rounds_move_no_more_tensors_between_the_host_and_the_device(project, gpu):
     def traffic(rounds):
-        kernels = [gpu.kernel("right", "right_too"), gpu.kernel("adds", kernel="adds", oracle="oracle.py")]
+        # A second variant would bring calls on new inputs, whose number depends on the times.
+        kernels = [gpu.kernel("right"), gpu.kernel("adds", kernel="adds", oracle="oracle.py")]
         kernels[-1]["launch"]["args"][1]["access"] = "inout"
         timing = {"rounds": rounds, "batch_ms": 0.05, "warmup_ms": 0}
         sweep = project.sweep(*kernels, targets=[gpu.target], params={"n": n}, timing=timing)
@@ -321,7 +322,7 @@ def test_more_rounds_move_no_more_tensors_between_the_host_and_the_device(projec
 
     n = 1 << 17
     project.write("oracle.py", "def adds(y):\n    y += 1\n")
-    assert traffic(8) - traffic(4) < 2 * 4 * n  # for 20 more visits
+    assert traffic(8) - traffic(4) < 2 * 4 * n  # for 16 more visits
     if gpu.language == "hip":
         compile_it = ["clang-19", "--offload-arch=gfx942", "--cuda-device-only", "-nogpuinc", "-nogpulib", "-S", "-o-"]
         assembly = subprocess.check_output([*compile_it, "-O3", gpu.folder / "fingerprint.hip"], text=True)

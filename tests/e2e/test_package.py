@@ -129,6 +129,29 @@ def test_compare_takes_functions_of_a_script_and_their_layouts_from_the_examples
     assert "script.py:18: RuntimeError: shape '[3, 3]' is invalid" in broken
 
 
+BACKWARD = """
+import ksweep, torch
+
+x = torch.randn(4, 8, requires_grad=True)
+layer = torch.nn.Linear(8, 8)
+def gradient(x):
+    assert not torch.backends.cudnn.benchmark
+    return torch.autograd.grad(torch.ops.aten.mul(x, x).sum(), x)[0]
+def too_narrow(x):
+    return x[:, 1:] * 2
+report = ksweep.compare({"a": gradient, "b": too_narrow}, {"s": {"x": x}}, lambda x: 2 * x, ["interpreter"])
+print(*(f"{r['kernel']} {r['reason']}" for r in report.results), sep="\\n")
+print(ksweep.compare({"layer": layer}, {"s": {"x": x}}, layer, ["interpreter"]).results[0]["reason"])
+"""
+
+
+def test_compare_takes_gradients_modules_and_torchs_operators(project):
+    process = run_script(project, BACKWARD)
+    gradient, too_narrow, layer = process.stdout.splitlines() or [process.stderr]
+    assert (gradient, layer) == ("gradient None", "None")
+    assert "`too_narrow` returns `output` with the shape [4, 7]" in too_narrow
+
+
 @pytest.fixture
 def new_environment(project):
     """It borrows the checkout's torch and Triton, and not its `ksweep`."""

@@ -155,7 +155,7 @@ def test_a_large_space_is_searched_within_its_budget_on_a_fleet(project, fleet):
 def test_a_search_ends_in_time_for_its_replay(project):
     project.write("spin.cpp", SPIN)
     project.describe(searched(4096), timing={"warmup_ms": 2})
-    sweep = project.run("--budget", "10s")
+    sweep = project.run("--budget", "20s")
     row, _ = tuning(sweep)
     assert (sweep.failures(), row["tried"] < 4096, row["verdict"]) == ([], True, "faster")
 

@@ -64,10 +64,14 @@ std::optional<std::size_t> find_failing_step(const Executable& executable, Statu
   return least - 1;
 }
 
-std::string describe_last_writers(const Executable& executable) {
+std::string describe_last_writers(const Executable& executable, std::string_view reason) {
+  const auto is_named = [&](const Tensor& tensor) {
+    return tensor.is_output() && reason.find('`' + tensor.name + '`') != std::string_view::npos;
+  };
+  const bool names_none = std::ranges::none_of(executable.tensors, is_named);
   std::vector<std::string> parts;
   for (const Tensor& tensor : executable.tensors) {
-    if (tensor.is_output())
+    if (names_none ? tensor.is_output() : is_named(tensor))
       parts.push_back(
           fmt::format("`{}` {}", tensor.name, last_write(executable, tensor.name, executable.steps.size())));
   }

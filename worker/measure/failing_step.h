@@ -20,6 +20,6 @@ struct Rerun {
 std::optional<std::size_t> find_failing_step(const Executable& executable, Status status, const Rerun& rerun);
 
 // For a wrong output, whose intermediate values have no reference: "`y` is last passed to step 2 (`reduce`)".
-std::string describe_last_writers(const Executable& executable);
+std::string describe_last_writers(const Executable& executable, std::string_view reason);
 
 }  // namespace ksweep

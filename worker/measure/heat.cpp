@@ -181,6 +181,7 @@ class Heat {
            "it was timed without the host's timing lock, so another ksweep may have been busy on the host"});
     }
     time_variants(host_, job_, runs_, workspace_, checker_.variations(), evidence_);
+    workspace_.verify_inputs();
     for (VariantRun& run : runs_) run.validate(Phase::after_timing);
   }
 

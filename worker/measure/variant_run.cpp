@@ -241,7 +241,7 @@ void VariantRun::name_failed_step() {
   if (alive() || executable.steps.size() < 2 || executable.runs_in_python()) return;
   Failure& failure = *evidence_.failure;
   if (failure.status == Status::wrong_output || failure.status == Status::nondeterministic) {
-    failure.reason += "; " + describe_last_writers(executable);
+    failure.reason += "; " + describe_last_writers(executable, failure.reason);
   } else if (fault_pattern_) {
     const auto step =
         find_failing_step(executable, failure.status, {workspace_, buffers_, *fault_pattern_, job_.timeout_seconds});

@@ -72,7 +72,7 @@ class _Copier:
                 "module": str(plain.__module__).removeprefix("ksweep_sources."),
                 "name": plain.__name__,
                 "qualname": plain.__qualname__,
-                "file": shown_path(plain.__code__.co_filename).lstrip("./"),
+                "file": shown_path(plain.__code__.co_filename).lstrip("."),
                 "line": function.starting_line_number + above,
                 "source": function.src if function.src.endswith("\n") else function.src + "\n",
                 "lazy_annotations": bool(plain.__code__.co_flags & __future__.annotations.compiler_flag),

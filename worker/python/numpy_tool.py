@@ -3,6 +3,7 @@
 import ctypes
 import functools
 import mmap
+import sys
 import traceback
 from pathlib import Path
 from typing import Any
@@ -108,4 +109,8 @@ def resolve(request: Json) -> Json:
     return found | {"specialization": "", "sources": [], "host_files": []}
 
 
-failure = user_code.failure
+def failure(error: BaseException) -> Json:
+    found = user_code.failure(error)
+    if "torch" in sys.modules and isinstance(error, TypeError | AttributeError | user_code.UserError):
+        found["error"] += "; it got NumPy's arrays, so if it is written for torch, say `language: torch`"
+    return found

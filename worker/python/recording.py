@@ -1,6 +1,7 @@
 """Records what one call does with tensors that have no data: its allocations, fills, copies and other operators."""
 
 import itertools
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -87,6 +88,7 @@ class Recording(TorchDispatchMode):  # type: ignore[misc]
         self.place_of_operators = ""
         self.obstacle = ""  # to replaying the call, other than its operators
         self.has_read = False  # values, on the host
+        self.autocasts: Callable[[], bool] = bool
         self.waits_for_device = False
 
     @classmethod
@@ -197,7 +199,7 @@ class Recording(TorchDispatchMode):  # type: ignore[misc]
         elif name != "_local_scalar_dense":
             self.place_of_operators = self.place_of_operators or places.here()
             self.operators[{"_to_copy": "to"}.get(name, name)] = None
-            if torch.is_autocast_enabled("cuda"):  # which does not act on tensors without data
+            if self.autocasts():  # which does not act on tensors without data
                 raise UnknownValue
         for tensor in on_gpu(args[:1]):
             self.add(tensor).is_zero = False

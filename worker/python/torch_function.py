@@ -62,8 +62,9 @@ def _memory_of(tensor: Any) -> tuple[Any, ...]:
 
 class Function:
     def __init__(self, request: Json) -> None:
-        module, self._launch, self._entry = load_module(request), request["launch"], request["entry"]
-        self.call = user_code.find(module, self._entry, module.__name__.rpartition(".")[2] + ".py")
+        module, self._launch = load_module(request), request["launch"]
+        self.call = user_code.find(module, request["entry"], module.__name__.rpartition(".")[2] + ".py")
+        self.name = getattr(self.call, "__dict__", {}).get("ksweep_name", request["entry"])  # `compare` sets it
         self.place = places.of_function(self.call)
         self.outputs = {t["name"]: t for t in self._launch["tensors"] if t["access"] in ("out", "inout")}
         if table := next((t["name"] for t in self._launch["tensors"] if t["init"]["pointers"]), None):
@@ -89,7 +90,7 @@ class Function:
         available = [arg["name"] for arg in args]
         if missing := next((p.name for p in own if p.name not in available and p.default is p.empty), None):
             raise UserError(
-                f"{self.place}`{self._entry}` takes `{missing}`, but the launch has only: {', '.join(available)}"
+                f"{self.place}`{self.name}` takes `{missing}`, but the launch has only: {', '.join(available)}"
             )
         positional = [p.name for p in own if p.kind is p.POSITIONAL_ONLY and p.name in available]
         named = [p.name for p in own if p.name in available] + (
@@ -120,13 +121,13 @@ class Function:
             return {}
         elif len(tensors) != len(wanted):
             raise WrongReturn(
-                f"{self.place}`{self._entry}` returns {len(tensors)} tensor{'' if len(tensors) == 1 else 's'}, but "
+                f"{self.place}`{self.name}` returns {len(tensors)} tensor{'' if len(tensors) == 1 else 's'}, but "
                 f"must return the outputs that it does not take: {', '.join(wanted)}"
             )
         found = dict(zip(wanted, tensors, strict=True))
         for name, tensor in found.items():
             shape, dtype = self.outputs[name]["shape"], self.outputs[name]["dtype"]
-            start = f"{self.place}`{self._entry}` returns `{name}`"
+            start = f"{self.place}`{self.name}` returns `{name}`"
             if list(tensor.shape) != shape and not tensor.numel() == math.prod(shape) == 1:
                 raise WrongReturn(f"{start} with the shape {list(tensor.shape)}, and the spec has {shape}")
             if check_dtypes and tensor.dtype != DTYPES[dtype]:

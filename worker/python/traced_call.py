@@ -104,6 +104,7 @@ def trace_call(function: Function, request: Json, stand_in: StandIn, make_launch
     """`make_launches` is a context manager that adds launches to the recording. Raises ValuesNeeded."""
     recording = Recording(KnownValues() if "values" in request else None)
     stand_in.address_of, stand_in.has_waited = recording.address_of, False
+    recording.autocasts = lambda: stand_in.autocasts
     with make_launches(recording) as launches:
         call = TracedCall(recording, launches)
         try:
@@ -126,7 +127,7 @@ def trace_call(function: Function, request: Json, stand_in: StandIn, make_launch
     ):
         recording.hinder("its outputs are empty, so it has no steps")
     elif not recording.steps:
-        call.error = f"{function.place}`{request['entry']}` launches nothing, and calls no operator of torch"
+        call.error = f"{function.place}`{function.name}` launches nothing, and calls no operator of torch"
     elif _keeps_a_tensor(recording):
         recording.hinder("it keeps a tensor after it returns")
     elif len(recording.steps) > MOST_STEPS:

@@ -70,12 +70,23 @@ def _arg(name: str, value: Any, folder: Path) -> Row:
     raise InputError(f"inputs: `{name}` is a {type(value).__name__}; give tensors, numbers, strings, dtypes and tuples")
 
 
+def _with_gradient(examples: Mapping[str, Any]) -> list[str]:
+    return [name for name, value in examples.items() if getattr(value, "requires_grad", False)]
+
+
+def _name_of(function: Function) -> str:
+    name = getattr(inspect.unwrap(function), "__name__", type(function).__name__)
+    return name if name.isidentifier() else "function"
+
+
 def _outputs(function: Function, source: Path, examples: Mapping[str, Any]) -> Row:
     """What a call returns and changes. A function that was written for a GPU is asked under `ksweep capture`."""
     from . import _shipped
 
     try:
-        return _shipped.outputs_of(_shipped.by_name(function, list(examples)), examples, "meta")
+        return _shipped.outputs_of(
+            _shipped.by_name(function, list(examples), _with_gradient(examples)), examples, "meta"
+        )
     except Exception:
         import torch
 
@@ -93,7 +104,7 @@ def _outputs(function: Function, source: Path, examples: Mapping[str, Any]) -> R
     )
     if not answer.exists():
         said = "".join(line for line in done.stderr.splitlines(keepends=True) if not line.startswith("ksweep: "))
-        raise InputError(f"{getattr(function, '__name__', function)} fails on the example inputs:\n{said.strip()}")
+        raise InputError(f"`{_name_of(function)}` fails on the example inputs:\n{said.strip()}")
     return dict(json.loads(answer.read_text()))
 
 
@@ -104,7 +115,7 @@ def _launch(function: Function, source: Path, examples: Mapping[str, Any], inout
     for arg in args:
         arg |= {"access": "inout"} if arg["name"] in found["changed"] else {}
     if not found["returned"] and not found["changed"]:
-        raise InputError(f"{getattr(function, '__name__', function)} returns no tensor, and changes none")
+        raise InputError(f"`{_name_of(function)}` returns no tensor, and changes none")
     for position, (shape, dtype) in enumerate(found["returned"]):
         name = f"output_{position}" if len(found["returned"]) > 1 else "output"
         args.append({"name": name, "dtype": _dtype(dtype, f"`{name}`"), "shape": shape, "access": "out"})
@@ -144,22 +155,23 @@ def compare(
         raise InputError(f"inputs: `{other}` must have the same arguments as the first scenario: {', '.join(names)}")
     if strange := set(inout) - set(names):
         raise InputError(f"inout: there is no input `{min(strange)}`")
-    first = next(iter(functions.values()))
+    if jitted := next((label for label, function in functions.items() if hasattr(function, "arg_names")), None):
+        raise InputError(f"`{jitted}` is a Triton kernel; give the function that launches it")
+    if len({frozenset(_with_gradient(given)) for given in inputs.values()}) > 1:
+        raise InputError("inputs: the same arguments must require gradients in every scenario")
+    first, with_gradient = next(iter(functions.values())), _with_gradient(next(iter(inputs.values())))
     with tempfile.TemporaryDirectory() as folder:
 
         def source_of(stem: str, function: Function) -> Path:
-            (path := Path(folder, f"{stem}.py")).write_text(_pickling.module_for(function, names), "utf-8")
+            (path := Path(folder, f"{stem}.py")).write_text(
+                _pickling.module_for(function, names, with_gradient), "utf-8"
+            )
             return path
 
         sources = {label: source_of(f"function_{i}", function) for i, (label, function) in enumerate(functions.items())}
         shapes_from = source_of("reference", reference) if reference else next(iter(sources.values()))
         kernel: Row = {
-            "kernel": name
-            or (
-                own
-                if (own := getattr(inspect.unwrap(reference or first), "__name__", "")).isidentifier()
-                else "function"
-            ),
+            "kernel": name or next((own for own in map(_name_of, functions.values()) if own != "function"), "function"),
             "language": "python",
             "entry": "function",
             "variants": {label: {"source": path} for label, path in sources.items()},

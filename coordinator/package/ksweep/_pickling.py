@@ -11,12 +11,15 @@ import io
 import linecache
 import marshal
 import operator
+import pkgutil
 import sys
 import sysconfig
 from collections.abc import Callable
+from types import ModuleType
 from typing import Any
 
 import cloudpickle
+import torch
 
 from . import _shipped
 from ._programs import InputError
@@ -26,9 +29,10 @@ _JIT_OPTIONS = ("do_not_specialize", "do_not_specialize_on_alignment", "debug", 
 
 
 def _is_installed(module: Any) -> bool:
-    path = getattr(module, "__file__", None)
-    if getattr(module, "__name__", "").partition(".")[0] in ("__main__", __package__):
+    if (top := getattr(module, "__name__", "").partition(".")[0]) in ("__main__", __package__):
         return False
+    # `torch.ops` has a made-up file, and a namespace package has none.
+    path = getattr(sys.modules.get(top), "__file__", None) or getattr(module, "__file__", None)
     return (
         not isinstance(path, str)
         or path.startswith(_STANDARD_LIBRARY)
@@ -52,6 +56,10 @@ class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
     def reducer_override(self, value: Any) -> Any:
         if inspect.iscode(value):  # cloudpickle would drop its file's name; version 2 gives equal code equal bytes
             return _call(marshal.loads, marshal.dumps(value, 2))
+        if inspect.ismodule(value) and type(value) is not ModuleType and _is_installed(value):
+            return _call(pkgutil.resolve_name, value.__name__)
+        if isinstance(value, torch._ops.OpOverloadPacket | torch._ops.OpOverload):
+            return _call(pkgutil.resolve_name, f"torch.ops.{value}")
         triton = sys.modules.get("triton")
         if triton is None or not isinstance(value, triton.runtime.jit.JITCallable | triton.runtime.KernelInterface):
             return super().reducer_override(value)
@@ -82,8 +90,8 @@ class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
         )
 
 
-def module_for(function: Callable[..., Any], names: list[str]) -> str:
-    """The module's `function` takes those names."""
+def module_for(function: Callable[..., Any], names: list[str], with_gradient: list[str]) -> str:
+    """The module's `function` takes those names, and makes those `with_gradient` require one."""
     pickler = _Pickler(file := io.BytesIO())
     known = cloudpickle.list_registry_pickle_by_value()
     own = [
@@ -103,6 +111,5 @@ def module_for(function: Callable[..., Any], names: list[str]) -> str:
                 "name that as the `source` of an inventory"
             ) from error
     pickled = (sys.version_info[:2], pickler.sources, base64.b64encode(file.getvalue()).decode())
-    return (
-        f"{inspect.getsource(_shipped)}\n\nPICKLED = {pickled!r}\nfunction = by_name(unpickled(*PICKLED), {names!r})\n"
-    )
+    function_line = f"function = by_name(unpickled(*PICKLED), {names!r}, {with_gradient!r})"
+    return f"{inspect.getsource(_shipped)}\n\nPICKLED = {pickled!r}\n{function_line}\n"

@@ -1,6 +1,8 @@
 """The start of the module that `compare` sends to workers for each function. A worker need not have this package."""
 
 import base64
+import copy
+import functools
 import inspect
 import json
 import linecache
@@ -24,8 +26,21 @@ def unpickled(version: tuple[int, int], sources: dict[str, str], text: str) -> A
     return pickle.loads(base64.b64decode(text))
 
 
-def by_name(function: Callable[..., Any], names: list[str]) -> Callable[..., Any]:
+def _following_its_inputs(module: Any) -> Callable[..., Any]:
+    """Calls a copy of the module that is on the inputs' device."""
+    copy_on = functools.cache(lambda device: copy.deepcopy(module).to(device))
+
+    @functools.wraps(module.forward)
+    def call(*given: Any, **named: Any) -> Any:
+        return copy_on(next(_tensors([given, named])).device)(*given, **named)
+
+    return call
+
+
+def by_name(function: Callable[..., Any], names: list[str], with_gradient: list[str]) -> Callable[..., Any]:
     """Takes the inputs by name. A function whose parameters have other names gets them in order."""
+    if isinstance(function, torch.nn.Module):
+        function = _following_its_inputs(function)
     try:
         parameters = inspect.signature(function).parameters
     except ValueError:  # one of torch's own
@@ -39,12 +54,15 @@ def by_name(function: Callable[..., Any], names: list[str]) -> Callable[..., Any
     has_the_names = bool(named) and all(p.name in named for p in needed)
 
     def call(**inputs: Any) -> Any:
+        for name in with_gradient:
+            inputs[name].requires_grad_()
         return (
             function(**{name: inputs[name] for name in named}) if has_the_names else function(*map(inputs.get, names))
         )
 
     keywords = [inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY) for name in names]
-    vars(call).update(__signature__=inspect.Signature(keywords), __wrapped__=function)
+    name = getattr(function, "__name__", type(function).__name__)
+    vars(call).update(__signature__=inspect.Signature(keywords), __wrapped__=function, ksweep_name=name)
     return call
 
 
@@ -63,14 +81,14 @@ def outputs_of(function: Callable[..., Any], examples: Mapping[str, Any], device
         for name, value in examples.items()
         if isinstance(value, torch.Tensor)
     }
-    versions = {name: copy._version for name, copy in copies.items()}
+    versions = {name: given._version for name, given in copies.items()}
     returned = list(_tensors(function(**{**examples, **copies})))
     changed = [
         name
-        for name, copy in copies.items()
-        if copy._version != versions[name] or any(copy is tensor for tensor in returned)
+        for name, given in copies.items()
+        if given._version != versions[name] or any(given is tensor for tensor in returned)
     ]
-    new = [tensor for tensor in returned if not any(tensor is copy for copy in copies.values())]
+    new = [tensor for tensor in returned if not any(tensor is given for given in copies.values())]
     return {"returned": [(list(tensor.shape), str(tensor.dtype)) for tensor in new], "changed": changed}
 
 

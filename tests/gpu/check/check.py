@@ -62,7 +62,7 @@ class Part:
         for result in report["results"]:
             key = result["kernel"], result["scenario"], result["variant"]
             found = disappointment(result, verdicts.get(key))
-            if not found or (may_run_out and result["reason"] == report["sweep"]["cut_short"]):
+            if not found or (may_run_out and result["reason"] == report["sweep"].get("cut_short", "")):
                 continue
             self.problems.append(f"{' / '.join(key)} {found}")
             if "log" in result and len(self.problems) <= MOST_LOGS:
@@ -144,7 +144,11 @@ class Part:
         if self.options.rehearse:
             self.sweep("models", gpt_oss, qwen3, "--until=validate", "--kernel=_compute_slot*", target="interpreter")
         else:
-            self.sweep("models", qwen3, gpt_oss, "--until=time", may_run_out=True)
+            results = self.sweep("models", qwen3, gpt_oss, "--until=time", may_run_out=True)["results"]
+            timed = [result["model"] for result in results if result.get("timing")]
+            self.lines.append(f"{len(timed)} of {len(results)} results were timed.")
+            untimed = {result["model"] for result in results} - set(timed)
+            self.problems += [f"no kernel of {model} was timed" for model in sorted(untimed)]
 
 
 def main():
