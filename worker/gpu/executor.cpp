@@ -8,7 +8,6 @@
 #include "common/base/process.h"
 #include "common/base/text.h"
 #include "common/codec/stored_json.h"
-#include "worker/device/parallel.h"
 
 namespace ksweep {
 
@@ -107,13 +106,7 @@ void GpuExecutor::download(const BufferPart& part) {
 
 bool GpuExecutor::has_image(const BufferPart& part) {
   const Buffer& buffer = buffers_.at(part.buffer);
-  std::vector<std::byte> piece(kPieceBytes);
-  for (std::size_t at = part.range.offset; at < part.range.end(); at += piece.size()) {
-    piece.resize(std::min(piece.size(), part.range.end() - at));
-    context_.download(buffer.memory.value(), at, piece);
-    if (std::memcmp(piece.data(), &buffer.image.value().bytes()[at], piece.size()) != 0) return false;
-  }
-  return true;
+  return context_.has_bytes(buffer.memory.value(), part.range.offset, part.range.of(buffer.image.value().bytes()));
 }
 
 std::uint64_t GpuExecutor::fingerprint(const BufferPart& part) {

@@ -50,6 +50,8 @@ class OpenClContext : public GpuContext, private OpenCl {
   }
 
   void upload(Memory memory, std::size_t offset, std::span<const std::byte> bytes) override {
+    if (is_host_ && bytes.size() > kPieceBytes)
+      return mapped(memory, {offset, bytes.size()}, CL_MAP_WRITE, [&](std::byte* own) { copy_bytes(bytes, own); });
     check(clEnqueueWriteBuffer(queue_, whole(memory), CL_TRUE, offset, bytes.size(), bytes.data(), 0, nullptr, nullptr),
           "uploading");
   }
@@ -57,6 +59,13 @@ class OpenClContext : public GpuContext, private OpenCl {
   void download(Memory memory, std::size_t offset, std::span<std::byte> bytes) override {
     check(clEnqueueReadBuffer(queue_, whole(memory), CL_TRUE, offset, bytes.size(), bytes.data(), 0, nullptr, nullptr),
           "downloading");
+  }
+
+  bool has_bytes(Memory memory, std::size_t offset, std::span<const std::byte> bytes) override {
+    if (!is_host_) return GpuContext::has_bytes(memory, offset, bytes);
+    bool is_equal = false;
+    mapped(memory, {offset, bytes.size()}, CL_MAP_READ, [&](std::byte* own) { is_equal = equal_bytes(bytes, own); });
+    return is_equal;
   }
 
   void copy(Memory from, ByteRange range, Memory to, std::size_t offset) override {
@@ -169,6 +178,14 @@ class OpenClContext : public GpuContext, private OpenCl {
   using Command = std::function<void(cl_event*)>;
 
   cl_mem whole(Memory memory) const { return memories_.at(memory).whole; }
+
+  // On the host's own CPU this copies nothing, and all cores can work on the bytes.
+  void mapped(Memory memory, ByteRange range, cl_map_flags access, const std::function<void(std::byte*)>& use) {
+    void* start = make("mapping", clEnqueueMapBuffer, queue_, whole(memory), CL_TRUE, access, range.offset, range.bytes,
+                       0, nullptr, nullptr);
+    use(static_cast<std::byte*>(start));
+    check(clEnqueueUnmapMemObject(queue_, whole(memory), start, 0, nullptr, nullptr), "mapping");
+  }
 
   cl_program build(std::string_view source) {
     const char* text = source.data();

@@ -16,7 +16,7 @@
   F(clGetProgramInfo) F(clGetProgramBuildInfo) F(clReleaseProgram) F(clCreateKernel) F(clGetKernelInfo) \
   F(clGetKernelArgInfo) F(clGetKernelWorkGroupInfo) F(clSetKernelArg) F(clReleaseKernel) F(clEnqueueNDRangeKernel) \
   F(clEnqueueMarkerWithWaitList) F(clEnqueueBarrierWithWaitList) F(clCreateUserEvent) F(clSetUserEventStatus) \
-  F(clGetEventProfilingInfo) F(clReleaseEvent)
+  F(clEnqueueMapBuffer) F(clEnqueueUnmapMemObject) F(clGetEventProfilingInfo) F(clReleaseEvent)
 // clang-format on
 
 namespace ksweep {

@@ -61,6 +61,8 @@ class GpuContext {
   // These two wait until the bytes have arrived.
   virtual void upload(Memory memory, std::size_t offset, std::span<const std::byte> bytes) = 0;
   virtual void download(Memory memory, std::size_t offset, std::span<std::byte> bytes) = 0;
+  // Whether the device has those bytes there.
+  virtual bool has_bytes(Memory memory, std::size_t offset, std::span<const std::byte> bytes);
   virtual void copy(Memory from, ByteRange range, Memory to, std::size_t offset) = 0;
   virtual void fill(Memory memory, std::size_t bytes, std::uint32_t word) = 0;
   // Filling this much leaves nothing else in the device's caches.

@@ -5,6 +5,7 @@
 #include "common/helper/helper.h"
 #include "worker/backends/devices.h"
 #include "worker/device/parallel.h"
+#include "worker/device/shared_buffer.h"
 #include "worker/host/source_tree.h"
 #include "worker/host/torch_process.h"
 #include "worker/jobs/input_cache.h"
@@ -88,8 +89,10 @@ class WorkerHeatHost : public HeatHost {
     for (const Tensor& tensor : call.launch.tensors) {
       const std::size_t bytes = tensor.elements() * size_of(tensor.dtype);
       if (const auto large = call.large_inputs.find(tensor.name); large != call.large_inputs.end()) {
-        const auto& [dtype, dense] = large->second;
-        fs::create_symlink(wide_inputs_[tensor.name].update(dtype, dense.bytes()), files / tensor.name);
+        auto& [file, wide] = wide_inputs_[tensor.name];
+        if (!file) file.emplace(BufferSpec{.bytes = bytes});
+        wide.update(*large->second, file->bytes());
+        fs::create_symlink(file->path(), files / tensor.name);
       } else if (function == "oracle" && tensor.is_output() && bytes > kPieceBytes) {
         std::shared_ptr<SharedBuffer>& shared = large_outputs_[tensor.name];
         if (shared.use_count() != 1) shared = std::make_shared<SharedBuffer>(BufferSpec{.bytes = bytes});
@@ -119,7 +122,7 @@ class WorkerHeatHost : public HeatHost {
   JobContext& context_;
   const HeatJob& job_;
   TorchProcess torch_;
-  std::map<std::string, WideInput> wide_inputs_;
+  std::map<std::string, std::pair<std::optional<SharedBuffer>, WideInput>> wide_inputs_;
   // The oracle writes these in place. Each serves the next call too, unless its values are still in use.
   std::map<std::string, std::shared_ptr<SharedBuffer>> large_outputs_;
   Clock::time_point start_ = Clock::now();

@@ -13,7 +13,8 @@ BufferImage::BufferImage(Tensor tensor, BufferSpec spec, std::size_t buffer, std
       spec_(std::move(spec)),
       buffer_(buffer),
       pages_(memory.empty() ? Pages(spec_.bytes, /*sparse=*/spec_.ranges.size() > 1 || spec_.is_uniform)
-                            : Pages(nullptr, memory)) {
+                            : Pages(nullptr, memory)),
+      versions_(pieces_in(tensor_.elements() * size_of(tensor_.dtype), kVersionedBytes)) {
   if (tensor_.strides.empty()) {
     const std::size_t end = start() + spec_.data_bytes;
     guards_ = {{0, start()}, {end, spec_.bytes - end}};
@@ -39,7 +40,18 @@ BufferImage::BufferImage(Tensor tensor, BufferSpec spec, std::size_t buffer, std
   }
 }
 
+// No two images have a version in common, as a second heat has new ones for the same tensors.
+void BufferImage::note_change(ByteRange range) {
+  static std::uint64_t last = 0;
+  if (!tensor_.strides.empty()) return static_cast<void>(std::ranges::fill(versions_, ++last));
+  const std::size_t end =
+      std::min(pieces_in(std::max(range.end(), start()) - start(), kVersionedBytes), versions_.size());
+  for (std::size_t i = (std::max(range.offset, start()) - start()) / kVersionedBytes; i < end; ++i)
+    versions_[i] = ++last;
+}
+
 void BufferImage::assign(const std::function<void(std::span<std::byte>)>& produce) {
+  note_change(spec_.data());
   if (tensor_.strides.empty()) return produce(pages_.bytes().subspan(start(), spec_.data_bytes));
   const Pages dense(tensor_.elements() * size_of(tensor_.dtype));
   produce(dense.bytes());
@@ -48,6 +60,7 @@ void BufferImage::assign(const std::function<void(std::span<std::byte>)>& produc
 
 void BufferImage::exchange(std::size_t offset, std::span<std::byte> other) {
   if (spec_.is_uniform) return;  // its only patch is its own poison
+  note_change({offset, other.size()});
   std::ranges::swap_ranges(other, pages_.bytes().subspan(offset, other.size()));
 }
 

@@ -28,6 +28,10 @@ class BufferImage {
   // Where the first element is among the bytes.
   std::size_t start() const { return spec_.data_offset; }
 
+  // For each piece of the dense elements, a number that changes whenever the piece may have.
+  static constexpr std::size_t kVersionedBytes = std::size_t{1} << 20;
+  const std::vector<std::uint64_t>& versions() const { return versions_; }
+
   // `produce` writes the tensor's dense elements.
   void assign(const std::function<void(std::span<std::byte>)>& produce);
   // Swaps some of the bytes with others.
@@ -48,6 +52,7 @@ class BufferImage {
   std::optional<std::string> damage_to_elements(std::span<const std::byte> buffer) const;
 
  private:
+  void note_change(ByteRange range);
   std::optional<std::string> damage_to(std::span<const ByteRange> guards, std::span<const std::byte> buffer) const;
 
   Tensor tensor_;
@@ -56,6 +61,7 @@ class BufferImage {
   Pages pages_;
   std::uint64_t poison_word_ = 0;
   std::vector<ByteRange> guards_;
+  std::vector<std::uint64_t> versions_;
 };
 
 }  // namespace ksweep

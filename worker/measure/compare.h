@@ -43,9 +43,10 @@ class Expected {
 
   Difference compare(std::span<const std::byte> dense) const;
   std::string describe(const Difference& difference, std::span<const std::byte> dense, FillPattern pattern) const;
+  const Tensor& tensor() const { return tensor_; }
+  std::span<const std::byte> bytes() const { return values_.bytes(); }
 
   // The rest is for floats.
-  const Tensor& tensor() const { return tensor_; }
   std::span<const double> values() const { return values_.doubles(); }
   std::size_t row_length() const { return row_length_; }
   double atol_at(std::size_t index) const { return atol_[index / row_length_]; }
@@ -58,6 +59,7 @@ class Expected {
   // What extent_of() gives for a row of the right values.
   double row_size(std::size_t row) const { return sizes_[row]; }
   bool is_finite(std::size_t row) const { return is_finite_[row] != 0; }
+  bool is_finite() const { return std::ranges::count(is_finite_, 0) == 0; }
   double largest_size() const { return sizes_.empty() ? 0 : std::ranges::max(sizes_); }
   double finite_squares() const { return finite_squares_; }
   std::size_t rows() const { return atol_.size(); }

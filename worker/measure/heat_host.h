@@ -4,8 +4,8 @@
 #include "common/base/blob_store.h"
 #include "common/model/job.h"
 #include "worker/device/device.h"
+#include "worker/measure/buffer_image.h"
 #include "worker/measure/inputs.h"
-#include "worker/measure/layout.h"
 
 namespace ksweep {
 
@@ -31,7 +31,7 @@ struct PythonCall {
   // Writes the elements that a tensor starts with, dense and widened.
   std::function<void(const std::string& name, std::span<std::byte> wide)> initial;
   double timeout_seconds = 0;
-  std::map<std::string, std::pair<DType, Dense>> large_inputs;  // the same tensors before they are widened
+  std::map<std::string, const BufferImage*> large_inputs;  // the same tensors before they are widened
   bool in_own_dtypes = false;  // the oracle narrows its inputs again, and only its outputs are widened
 };
 

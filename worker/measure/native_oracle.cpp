@@ -25,20 +25,32 @@ Outputs NativeOracle::take_outputs() const {
   return outputs;
 }
 
-Outputs NativeOracle::call(LaunchWithTensors launch, const Initial& initial, double timeout_seconds) {
+Outputs NativeOracle::call(LaunchWithTensors launch, const Workspace& inputs, const Initial& initial,
+                           double timeout_seconds) {
   const ReferenceProgram& program = job_.reference_program.value();
   const Target target = Target::example_of(TargetKind::cpu);
   const auto own = [&](const Tensor& wide) -> const Tensor& { return *find_tensor(program.launch.tensors, wide.name); };
-  for (Tensor& tensor : launch.tensors) tensor = without_image_if_large(tensor, target);
+  // What the oracle writes to a large input stays in its own process.
+  const auto large_input = [&](const Tensor& wide) {
+    const BufferImage* image = inputs.find(own(wide));
+    return image != nullptr && image->spec().is_large_input && wide.strides.empty() ? image : nullptr;
+  };
+  for (Tensor& tensor : launch.tensors) {
+    if (large_input(tensor) == nullptr) tensor = without_image_if_large(tensor, target);
+  }
   BufferPlan plan(target);
   const std::vector<std::size_t> buffers = plan.add(launch.tensors);
-  if (workspace_.use_count() != 1)
+  if (workspace_.use_count() != 1) {
     workspace_ = std::make_shared<Workspace>(host_, plan, DeviceOptions{.threads = job_.timing.threads});
+    wide_inputs_.clear();
+  }
 
   workspace_->distrust();
-  workspace_->fill([&](const Tensor& tensor,
-                       std::span<std::byte> wide) { widen(own(tensor).dtype, initial(own(tensor)).bytes(), wide); },
-                   Workspace::Refill::all);
+  const auto produce = [&](const Tensor& tensor, std::span<std::byte> wide) {
+    if (const BufferImage* image = large_input(tensor)) return wide_inputs_[tensor.name].update(*image, wide);
+    widen(own(tensor).dtype, initial(own(tensor)).bytes(), wide);
+  };
+  workspace_->fill(produce, Workspace::Refill::all);
   for (const std::size_t buffer : buffers) {
     const BufferImage& image = workspace_->images()[buffer];
     const Tensor& tensor = own(image.tensor());

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "worker/measure/wide_input.h"
 #include "worker/measure/workspace.h"
 
 namespace ksweep {
@@ -13,14 +14,15 @@ class NativeOracle {
   NativeOracle(HeatHost& host, const HeatJob& job) : host_(host), job_(job) {}
 
   // `launch` has the widened dtypes. Throws ReferenceFailure.
-  Outputs call(LaunchWithTensors launch, const Initial& initial, double timeout_seconds);
+  Outputs call(LaunchWithTensors launch, const Workspace& inputs, const Initial& initial, double timeout_seconds);
 
  private:
   Outputs take_outputs() const;
 
   HeatHost& host_;
   const HeatJob& job_;
-  std::shared_ptr<Workspace> workspace_;  // large outputs stay in it, and share its ownership
+  std::shared_ptr<Workspace> workspace_;          // large outputs stay in it, and share its ownership
+  std::map<std::string, WideInput> wide_inputs_;  // of that workspace
 };
 
 }  // namespace ksweep

@@ -47,6 +47,7 @@ void OutputChecker::draw_inputs(Draw draw) {
   Outputs outputs = run_oracle(host_, job_, workspace_, native_oracle_, draw, job_.timeout_seconds);
   oracle_seconds_ = watch.seconds();
   expect(std::move(outputs));
+  for (const auto& [name, expected] : answers_) require_no_poison(job_, expected);
   const auto narrow = run_oracle_in_own_dtypes(host_, job_, workspace_, draw, patience_for(oracle_seconds_, job_));
   for (auto& [name, expected] : answers_) {
     if (!narrow || !is_float(expected.tensor().dtype)) continue;

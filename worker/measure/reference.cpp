@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "worker/measure/compare.h"
 #include "worker/measure/poison_leaks.h"
 
 namespace ksweep {
@@ -29,12 +28,8 @@ class ReferenceRun {
 
   Outputs oracle(NativeOracle& native) {
     const auto elements = [this](const Tensor& tensor) { return initial(tensor); };
-    Outputs outputs = program_.object ? native.call(wide_launch(), elements, timeout_seconds_)
-                                      : host_.call_python_oracle(python_call());
-    for (const Tensor& tensor : program_.launch.tensors) {
-      if (tensor.is_output()) require_no_poison(tensor, outputs.at(tensor.name));
-    }
-    return outputs;
+    return program_.object ? native.call(wide_launch(), workspace_, elements, timeout_seconds_)
+                           : host_.call_python_oracle(python_call());
   }
 
   Outputs oracle_in_own_dtypes() {
@@ -48,10 +43,6 @@ class ReferenceRun {
   }
 
  private:
-  [[noreturn]] void fail(std::string_view reason, std::string_view log) {
-    throw ReferenceFailure(job_, reason, host_.store_log(log));
-  }
-
   // Scalars reach the oracle as the kernel gets them: rounded to their dtype.
   LaunchWithTensors wide_launch() const {
     LaunchWithTensors launch = program_.launch;
@@ -83,19 +74,9 @@ class ReferenceRun {
     for (const Tensor& tensor : program_.launch.tensors) {
       const BufferImage* image = workspace_.find(tensor);
       if (image != nullptr && image->spec().is_large_input && tensor.elements() > 1)
-        call.large_inputs.try_emplace(tensor.name, tensor.dtype, image->elements());
+        call.large_inputs[tensor.name] = image;
     }
     return call;
-  }
-
-  void require_no_poison(const Tensor& tensor, const Pages& values) {
-    const DType dtype = widened(tensor.dtype);
-    if (is_float(dtype) ? !extent_of(values.doubles()).has_nan : tensor.access != Access::out) return;
-    const std::vector<Origin> origins = origins_of(dtype, FillPattern::nan, values.bytes());
-    const std::size_t unwritten = std::ranges::count(origins, Origin::unwritten);
-    if (!is_float(dtype) && unwritten <= poison_by_chance(tensor)) return;
-    if (const auto leaks = describe_leaks(tensor, origins))
-      fail(*leaks + (unwritten > 0 ? "; an oracle writes its outputs in place" : ""), "");
   }
 
   HeatHost& host_;
@@ -111,6 +92,18 @@ class ReferenceRun {
 Outputs run_oracle(HeatHost& host, const HeatJob& job, const Workspace& workspace, NativeOracle& native, Draw draw,
                    double timeout_seconds) {
   return ReferenceRun(host, job, workspace, draw, timeout_seconds).oracle(native);
+}
+
+void require_no_poison(const HeatJob& job, const Expected& output) {
+  const Tensor& tensor = output.tensor();
+  const DType dtype = widened(tensor.dtype);
+  if (is_float(dtype) ? output.is_finite() || !extent_of(output.values()).has_nan : tensor.access != Access::out)
+    return;
+  const std::vector<Origin> origins = origins_of(dtype, FillPattern::nan, output.bytes());
+  const std::size_t unwritten = std::ranges::count(origins, Origin::unwritten);
+  if (!is_float(dtype) && unwritten <= poison_by_chance(tensor)) return;
+  if (const auto leaks = describe_leaks(tensor, origins))
+    throw ReferenceFailure(job, *leaks + (unwritten > 0 ? "; an oracle writes its outputs in place" : ""), {});
 }
 
 std::optional<Outputs> run_oracle_in_own_dtypes(HeatHost& host, const HeatJob& job, const Workspace& workspace,

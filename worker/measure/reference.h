@@ -1,6 +1,7 @@
 // Runs the user's oracle or check, in a process that no kernel and no other case has touched.
 #pragma once
 
+#include "worker/measure/compare.h"
 #include "worker/measure/inputs.h"
 #include "worker/measure/native_oracle.h"
 
@@ -10,7 +11,10 @@ namespace ksweep {
 Outputs run_oracle(HeatHost& host, const HeatJob& job, const Workspace& workspace, NativeOracle& native, Draw draw,
                    double timeout_seconds);
 
-// The same from a run in the tensors' own dtypes, widened. Nothing if the oracle cannot run in those.
+// Throws ReferenceFailure if the oracle has left poison in that output, or has computed from some.
+void require_no_poison(const HeatJob& job, const Expected& output);
+
+// The outputs of a run in the tensors' own dtypes, widened. Nothing if the oracle cannot run in those.
 std::optional<Outputs> run_oracle_in_own_dtypes(HeatHost& host, const HeatJob& job, const Workspace& workspace,
                                                 Draw draw, double timeout_seconds);
 

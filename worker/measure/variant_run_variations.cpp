@@ -1,4 +1,5 @@
 // The calls of a variant under other conditions than the case states: more threads, and changed or rescaled inputs.
+#include "worker/device/parallel.h"
 #include "worker/measure/variant_run.h"
 
 namespace ksweep {
@@ -48,9 +49,7 @@ std::optional<std::vector<double>> VariantRun::run_changed(Instance tested, Inst
   if (!evidence_.variant.deterministic && job_.reference == ReferenceKind::check) {
     if (const auto refusal = checker_.ask_check()) fail(Status::wrong_output, occasion_ + *refusal);
   } else {
-    std::vector<Pages> outputs;
-    for (const std::size_t buffer : workspace_.outputs())
-      outputs.push_back(Pages::copy_of(workspace_.read(buffer).bytes()));
+    const std::vector<Pages>& outputs = workspace_.copy_outputs();
     if (run(fresh, FillPattern::nan, {}, job_.timeout_seconds)) inspect_memory();
     if (alive()) compare_with_fresh(outputs);
   }
@@ -63,7 +62,7 @@ void VariantRun::compare_with_fresh(const std::vector<Pages>& outputs) {
   if (std::ranges::count(evidence_.warning_kinds, WarningKind::unstable_reference) > 0) return;
   for (std::size_t i = 0; i < outputs.size(); ++i) {
     const Dense of_fresh = workspace_.read(workspace_.outputs()[i]);
-    if (std::memcmp(of_fresh.bytes().data(), outputs[i].data(), outputs[i].bytes().size()) == 0) continue;
+    if (equal_bytes(of_fresh.bytes(), outputs[i].data())) continue;
     Tensor tensor = workspace_.images()[workspace_.outputs()[i]].tensor();
     tensor.rtol = evidence_.variant.deterministic ? 0 : kWider * tensor.rtol;
     if (evidence_.variant.deterministic) tensor.atol = 0;

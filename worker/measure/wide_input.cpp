@@ -1,22 +1,20 @@
 #include "worker/measure/wide_input.h"
 
 #include "worker/device/parallel.h"
-#include "worker/measure/layout.h"
 
 namespace ksweep {
 
-std::string WideInput::update(DType dtype, std::span<const std::byte> dense) {
-  constexpr std::size_t kPartBytes = std::size_t{1} << 20;
+void WideInput::update(const BufferImage& input, std::span<std::byte> wide) {
+  const DType dtype = input.tensor().dtype;
   const std::size_t factor = size_of(widened(dtype)) / size_of(dtype);
-  if (!file_) file_.emplace(BufferSpec{.bytes = std::max<std::size_t>(dense.size() * factor, 1)});
-  hashes_.resize(pieces_in(dense.size(), kPartBytes));
+  const Dense dense = input.elements();
   const auto update_piece = [&](std::size_t first, std::size_t length) {
-    const auto piece = dense.subspan(first, length);
-    if (const QuickHash hash = quick_hash(piece); std::exchange(hashes_[first / kPartBytes], hash) != hash)
-      widen(dtype, piece, file_->bytes().subspan(first * factor, length * factor));
+    const std::size_t piece = first / BufferImage::kVersionedBytes;
+    if (versions_.empty() || versions_[piece] != input.versions()[piece])
+      widen(dtype, dense.bytes().subspan(first, length), wide.subspan(first * factor, length * factor));
   };
-  for_each_piece(dense.size(), update_piece, kPartBytes);
-  return file_->path();
+  for_each_piece(dense.bytes().size(), update_piece, BufferImage::kVersionedBytes);
+  versions_ = input.versions();
 }
 
 }  // namespace ksweep

@@ -1,20 +1,18 @@
 #pragma once
 
-#include "worker/device/shared_buffer.h"
-#include "worker/measure/hashes.h"
+#include "worker/measure/buffer_image.h"
 
 namespace ksweep {
 
-// A large input as a Python oracle sees it, in a file that lasts from call to call. Most of the input stays the same
-// between the calls, so only the pieces that have changed are widened again.
+// Keeps an oracle's copy of a large input up to date. Most of the input stays the same between the oracle's calls, so
+// only the pieces that have changed are widened again.
 class WideInput {
  public:
-  // The size must be the same each time. Returns the file's path.
-  std::string update(DType dtype, std::span<const std::byte> dense);
+  // `wide` must be the same memory each time, which nothing else changes.
+  void update(const BufferImage& input, std::span<std::byte> wide);
 
  private:
-  std::optional<SharedBuffer> file_;
-  std::vector<std::optional<QuickHash>> hashes_;  // of the pieces that the file has
+  std::vector<std::uint64_t> versions_;  // of the pieces that the copy has
 };
 
 }  // namespace ksweep

@@ -190,6 +190,15 @@ void Workspace::verify_inputs() {
   }
 }
 
+const std::vector<Pages>& Workspace::copy_outputs() {
+  for (std::size_t i = 0; i < outputs_.size(); ++i) {
+    const Dense output = read(outputs_[i]);
+    if (i == copies_.size()) copies_.emplace_back(output.bytes().size());
+    copy_bytes(output.bytes(), copies_[i].data());
+  }
+  return copies_;
+}
+
 Outputs Workspace::read_outputs() {
   Outputs outputs;
   for (const std::size_t buffer : outputs_) {

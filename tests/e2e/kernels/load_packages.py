@@ -15,7 +15,7 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parents[3]
 sys.dont_write_bytecode = True
 sys.modules["ksweep_tools"] = types.ModuleType("ksweep_tools")
-sys.modules["ksweep_tools"].__path__ = [str(ROOT / part / "python") for part in ("coordinator", "worker")]
+sys.modules["ksweep_tools"].__path__ = [str(ROOT / part / "python") for part in ("common", "coordinator", "worker")]
 
 import triton  # noqa: E402
 from ksweep_tools import names, reader_tool, slices, stand_ins, unknown  # noqa: E402
