@@ -57,7 +57,10 @@ void add_plan_options(CLI::App& app, PlanOptions& options) {
   app.add_option("--target", options.targets, "In place of the inventories' targets; repeatable")
       ->allow_extra_args(false)
       ->each(check_target);
-  add_choice<Stage>(app, "--until", options.until, "The last stage; by default the inventory's, or `time`");
+  add_choice<Until>(app, "--until", options.until, "The last stage; by default the inventory's, or `time`");
+  app.add_option("--set", options.settings, "In place of an inventory's param; repeatable")
+      ->allow_extra_args(false)
+      ->type_name("NAME=VALUE");
   app.add_option("--kernel", options.kernels, "Only the kernels that match; repeatable")
       ->allow_extra_args(false)
       ->type_name("GLOB");
@@ -78,7 +81,7 @@ void add_sweep_options(CLI::App& app, SubmitOptions& options) {
   CLI::Option* retry =
       add_sweep(app, options.retry, "--retry", "In place of inventories: what is not ok in that sweep");
   for (const char* other :
-       {"inventory", "--target", "--until", "--kernel", "--scenario", "--seed", "--against", "--strict"})
+       {"inventory", "--target", "--until", "--set", "--kernel", "--scenario", "--seed", "--against", "--strict"})
     retry->excludes(other);
   add_path(app, "--out", options.out, "The report's folder; by default ksweep-reports/ID");
   add_duration(app, "--budget", options.sweep.budget_seconds,

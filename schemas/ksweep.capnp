@@ -74,6 +74,7 @@ enum InitKind {
   expr @7;
   file @8;
   pointers @9;
+  function @10;
 }
 
 enum StepKind {
@@ -126,6 +127,7 @@ struct Init {
   names @4 :List(Binding);
   file @5 :Digest;
   pointers @6 :List(Text);
+  sources @7 :List(Tensor);
 }
 
 struct Tensor {
@@ -354,6 +356,9 @@ struct ToleranceDecl {
 struct InitDecl {
   kind @0 :InitKind;
   operands @1 :List(Formula);
+  entry @2 :Text;
+  manifest @3 :Digest;
+  required @4 :UInt32;
 }
 
 struct ArgDecl {
@@ -400,6 +405,7 @@ struct PointTemplate {
   flops @5 :Formula;
   where @6 :List(Formula);
   score @7 :Formula;
+  whereBuilt @8 :List(Formula);
 }
 
 struct Tuning {
@@ -413,6 +419,8 @@ struct Tuning {
   previous @7 :List(Variant);
   pointTemplate @8 :PointTemplate;
   best @9 :List(Binding);
+  starts @10 :UInt32;
+  rulesVersion @11 :UInt32;
 }
 
 struct Timing {
@@ -473,6 +481,9 @@ struct Case {
   configs @22 :List(Point);
   previousConfigs @23 :List(Variant);
   autotunes @24 :Bool;
+  stopsAtFit @25 :Bool;
+  compileTimeoutSeconds @26 :Float64;
+  referenceTimeoutSeconds @27 :Float64;
 }
 
 struct CaseBatch {
@@ -746,6 +757,8 @@ struct CompileJob {
   example @2 :BuildRequest;
   timeoutSeconds @3 :Float64;
   onlyForSweep @4 :UInt64;
+  mostSharedBytes @5 :UInt64;
+  stopsAtFit @6 :Bool;
 }
 
 struct Resource {
@@ -787,6 +800,7 @@ struct HeatJob {
   repeat @10 :UInt32;
   strict @11 :Bool;
   confirmsAll @12 :Bool;
+  referenceTimeoutSeconds @13 :Float64;
 }
 
 struct ScanJob {

@@ -10,6 +10,7 @@ constexpr std::size_t kNesting = 64;
 constexpr std::size_t kValuesInFile = 5'000'000;  // with aliases expanded
 constexpr std::size_t kNameBytes = 200;
 constexpr std::size_t kParamChain = 128;
+constexpr std::size_t kInitChain = 4;  // tensors that functions compute from each other
 constexpr std::size_t kPairs = 1'000'000;
 constexpr std::size_t kResults = 4'000'000;
 constexpr std::size_t kVariants = 256;

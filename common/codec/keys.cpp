@@ -19,8 +19,9 @@ KSWEEP_KEY_FIELDS(Binding) {
 }
 
 KSWEEP_KEY_FIELDS(Init) {
-  const auto& [kind, low, high, expr, names, file, pointers] = value;
+  const auto& [kind, low, high, expr, names, file, pointers, sources] = value;
   append_all(key, kind, low, high, expr, names, file, pointers);
+  if (kind == InitKind::function) append_all(key, sources);
 }
 
 KSWEEP_KEY_FIELDS(Tensor) {
@@ -144,9 +145,9 @@ KSWEEP_KEY_FIELDS(ReferenceProgram) {
 
 KSWEEP_KEY_FIELDS(HeatJob) {
   const auto& [device, variants, baseline, reference, reference_program, same_bits, seed, until, timing,
-               timeout_seconds, repeat, strict, confirms_all] = value;
+               timeout_seconds, repeat, strict, confirms_all, reference_timeout_seconds] = value;
   append_all(key, device, variants, baseline, reference, reference_program, same_bits, seed, until, timing,
-             timeout_seconds, repeat, strict, confirms_all);
+             timeout_seconds, repeat, strict, confirms_all, reference_timeout_seconds);
 }
 
 KSWEEP_KEY_FIELDS(Variant) {
@@ -162,16 +163,20 @@ KSWEEP_KEY_FIELDS(Axis) {
 
 // A template has no field that is only for the report, so its stored form serves.
 KSWEEP_KEY_FIELDS(Tuning) {
-  const auto& [axes, point_template, candidates, points, searched, is_kept, best, previous] = value;
+  const auto& [axes, point_template, candidates, points, searched, is_kept, best, previous, starts, rules_version] =
+      value;
   append_all(key, axes, json_text(point_template), candidates, points, searched, is_kept);
 }
 
 KSWEEP_KEY_FIELDS(Case) {
   const auto& [model, spec, kernel, scenario, target, origin, variants, baseline, reference, reference_program,
                reference_args, same_bits, timeout_seconds, until, timing, scans, tuning, is_gated, strict,
-               reference_uses, checks_version, autotunes, autotuners, configs, previous_configs] = value;
+               reference_uses, checks_version, autotunes, autotuners, configs, previous_configs, stops_at_fit,
+               compile_timeout_seconds, reference_timeout_seconds] = value;
   append_all(key, model, spec, kernel, scenario, target, origin, variants, baseline, reference, reference_program,
              reference_args, same_bits, timeout_seconds, until, timing, scans, tuning, is_gated, strict);
+  if (stops_at_fit || compile_timeout_seconds > 0 || reference_timeout_seconds > 0)
+    append_all(key, stops_at_fit, compile_timeout_seconds, reference_timeout_seconds);
   for (const Point& config : configs) append_all(key, config.race, config.variant);
 }
 

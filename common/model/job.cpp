@@ -1,6 +1,7 @@
 #include "common/model/job.h"
 
 #include <algorithm>
+#include <functional>
 
 namespace ksweep {
 namespace {
@@ -35,10 +36,24 @@ std::uint64_t amount_of(const std::vector<Resource>& resources, std::string_view
   return found == resources.end() ? 0 : found->amount;
 }
 
+void keep_largest(std::vector<Resource>& resources, const std::vector<Resource>& others) {
+  for (const Resource& other : others) {
+    const auto known = std::ranges::find(resources, other.name, &Resource::name);
+    if (known == resources.end()) {
+      resources.push_back(other);
+    } else {
+      known->amount = std::max(known->amount, other.amount);
+    }
+  }
+}
+
 JobInputs inputs_of(const Job& job) {
   JobInputs inputs;
-  const auto add_data = [&](const std::vector<Tensor>& tensors) {
-    for (const Tensor& tensor : tensors) inputs.blobs.push_back(tensor.init.file);
+  const std::function<void(const std::vector<Tensor>&)> add_data = [&](const std::vector<Tensor>& tensors) {
+    for (const Tensor& tensor : tensors) {
+      (tensor.init.kind == InitKind::function ? inputs.manifests : inputs.blobs).push_back(tensor.init.file);
+      add_data(tensor.init.sources);
+    }
   };
   if (const auto* resolve = std::get_if<ResolveJob>(&job)) {
     for (const BuildRequest& request : resolve->requests) {

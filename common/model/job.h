@@ -27,6 +27,9 @@ struct Resource {
 // 0 if there is no resource of that name.
 std::uint64_t amount_of(const std::vector<Resource>& resources, std::string_view name);
 
+// Raises each amount to that of the other list, and adds the resources that only the other has.
+void keep_largest(std::vector<Resource>& resources, const std::vector<Resource>& others);
+
 // A worker's answer to a need. Workers with the same identity are interchangeable.
 struct Capability {
   Need need;
@@ -116,6 +119,11 @@ struct CompileJob {
   BuildRequest example;  // any request that resolves to the unit
   double timeout_seconds = 0;
   std::uint64_t only_for_sweep = 0;  // keeps other sweeps from using the object of an incomplete unit
+  // A compiler that learns its shared memory early stops there, if that is more than this or if `stops_at_fit` is set.
+  std::uint64_t most_shared_bytes = 0;
+  bool stops_at_fit = false;
+
+  bool may_stop_early() const { return most_shared_bytes > 0 || stops_at_fit; }
 };
 
 // The manifest that a compile reads. The unit of a sliced Python source lacks the line numbers, which messages need.
@@ -124,7 +132,7 @@ const Digest& sources_of(const CompileJob& job);
 struct Compiled {
   std::optional<Failure> failure;
   bool repeatable = true;  // false for a failure that the same input may not cause again, such as a time-out
-  Digest object;
+  Digest object;           // none if the compile stopped early; it then has only `info` and its shared memory
   std::string extension;
   std::uint64_t bytes = 0;
   std::string symbol;  // where the compiler chooses it; otherwise the entry is one of `exports`
@@ -155,6 +163,7 @@ struct HeatJob {
   std::uint32_t repeat = 0;  // keeps a deliberate repetition from being deduplicated
   bool strict = false;
   bool confirms_all = false;  // every variant is timed on new inputs, and not only those that differ from the baseline
+  double reference_timeout_seconds = 0;  // of the oracle, the check and functions that make inputs
 };
 
 struct ScanJob {

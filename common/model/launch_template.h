@@ -30,8 +30,12 @@ struct ToleranceDecl {
 struct InitDecl {
   Place place;
   InitKind kind = InitKind::zeros;
-  std::vector<Formula> operands;  // the bounds of `randint`, or the expression
+  std::vector<Formula> operands;  // the bounds of `randint`, the expression, or the parameters of the function
   std::string file;
+  // The rest is of a function. The planner finds the last two, and the operands.
+  std::string entry;
+  Digest manifest;
+  std::uint32_t required = 0;  // the first so many operands have no default
 };
 
 struct ArgDecl {
@@ -82,6 +86,7 @@ struct PointTemplate {
   std::optional<Formula> flops;
   std::vector<Formula> where;
   std::optional<Formula> score;
+  std::vector<Formula> where_built;  // the conditions that name a resource
 };
 
 }  // namespace ksweep

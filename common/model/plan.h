@@ -128,6 +128,9 @@ struct Tuning {
   bool is_kept = false;
   std::vector<Binding> best;      // of the earlier report, if `is_kept`
   std::vector<Variant> previous;  // under a gate that searches again: the `name` and `previous` of earlier points
+  std::uint32_t starts = 0;       // so many of the first `points` are those that the spec says to start with
+  // From 1 on, a point stands in for a baseline that does not build, and the report has the points' resources.
+  std::uint32_t rules_version = 0;
 };
 
 // docs/timing.md explains these settings.
@@ -181,7 +184,12 @@ struct Case {
   std::vector<Autotuner> autotuners;
   std::vector<Point> configs;
   std::vector<Variant> previous_configs;  // under a gate, the `name` and `previous` of the earlier report's
+  bool stops_at_fit = false;              // with Stage::compile: a Triton compile ends once its shared memory is known
+  // Where these are 0, `timeout_seconds` holds, which is that of a kernel's call.
+  double compile_timeout_seconds = 0;
+  double reference_timeout_seconds = 0;
 
+  double compile_timeout() const { return compile_timeout_seconds > 0 ? compile_timeout_seconds : timeout_seconds; }
   bool is_tuned() const { return tuning && !tuning->is_kept; }
   // The number of results that progress counts for it, which leaves out the configs that tracing finds.
   std::size_t most_results() const {

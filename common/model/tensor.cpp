@@ -6,6 +6,13 @@
 
 namespace ksweep {
 
+bool Init::operator==(const Init&) const = default;
+
+bool Tensor::is_computed_from(std::string_view other) const {
+  return std::ranges::any_of(
+      init.sources, [&](const Tensor& source) { return source.name == other || source.is_computed_from(other); });
+}
+
 std::size_t Tensor::elements() const {
   std::size_t count = 1;
   for (const std::int64_t length : shape) count *= length;

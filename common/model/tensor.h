@@ -7,7 +7,7 @@
 namespace ksweep {
 
 KSWEEP_ENUM(Access, in, out, inout, scratch)
-KSWEEP_ENUM(InitKind, poison, randn, rand, zeros, ones, arange, randint, expr, file, pointers)
+KSWEEP_ENUM(InitKind, poison, randn, rand, zeros, ones, arange, randint, expr, file, pointers, function)
 
 // A param with its value.
 struct Binding {
@@ -16,15 +16,18 @@ struct Binding {
   bool operator==(const Binding&) const = default;
 };
 
+struct Tensor;
+
 struct Init {
   InitKind kind = InitKind::poison;
   std::int64_t low = 0;  // the bounds of `randint`
   std::int64_t high = 0;
-  std::string expr;  // an expression of the flat index `i` and of `names`
+  std::string expr;  // an expression of the flat index `i` and of `names`, or the name of a Python function
   std::vector<Binding> names;
-  Digest file;
+  Digest file;                        // of the elements, or the manifest of the function's sources
   std::vector<std::string> pointers;  // the tensors whose addresses it holds
-  bool operator==(const Init&) const = default;
+  std::vector<Tensor> sources;        // that the function takes, beside `names`
+  bool operator==(const Init&) const;
 };
 
 struct Tensor {
@@ -46,7 +49,14 @@ struct Tensor {
   std::vector<std::int64_t> all_strides() const;
   bool is_output() const { return access == Access::out || access == Access::inout; }
   bool is_input() const { return access == Access::in || access == Access::inout; }
-  // Checks give other values only to random inputs, since a kernel may rely on the values of any other input.
+  // Variants need not agree on such a tensor.
+  bool is_own_of_variant() const {
+    return access == Access::scratch || (access == Access::in && init.kind == InitKind::function);
+  }
+  // Whether its `init` is a function that depends on the other tensor.
+  bool is_computed_from(std::string_view other) const;
+  // Checks give other values only to random inputs, since a kernel may rely on the values of any other input. They
+  // leave out those that another tensor is computed from.
   bool is_random_float() const {
     return is_input() && elements() > 0 && (init.kind == InitKind::randn || init.kind == InitKind::rand);
   }

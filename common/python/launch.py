@@ -29,6 +29,13 @@ def stored(value: Any) -> Any:
     return {"float": repr(value)} if isinstance(value, float) else value
 
 
+def loaded(value: Any, dtype: Callable[[str], Any]) -> Any:
+    """A Value of common/model, given a way to spell a dtype."""
+    if not isinstance(value, dict):
+        return value
+    return dtype(value["dtype"]) if "dtype" in value else float(value["float"])
+
+
 def bindings(values: dict[str, Any]) -> list[Json]:
     """What is no such value is given as text."""
     plain = {name: v if isinstance(v, bool | int | float | str | None) else str(v) for name, v in values.items()}
@@ -51,8 +58,8 @@ def arguments(
         elif arg["kind"] == "tuple":
             items = members[arg["name"]][::-1]
             value = collections.namedtuple(arg["name"], value)(*items) if value else tuple(items)
-        elif isinstance(value, dict):
-            value = dtype(value["dtype"]) if "dtype" in value else float(value["float"])
+        else:
+            value = loaded(value, dtype)
         values[arg["name"]] = refine(arg, value)
         members[arg["parent"]].append(values[arg["name"]])
     return dict(reversed(values.items()))

@@ -85,6 +85,8 @@ std::optional<std::uint64_t> number_in(const std::vector<Axis>& axes, const std:
 void PreviousReport::take_case(const StoredSweep& sweep, const CaseFigures& figures) {
   const CaseResults& results = figures.results();
   const Case& planned = results.planned();
+  if (planned.stops_at_fit)
+    throw UsageError("--against: that report is of `--until fit`, which leaves no code objects");
   OldCase& old = cases_[name_key(planned)];
   // Of a merged report's sweeps, the latest that got to the case counts.
   bool is_finished = false;
@@ -181,6 +183,7 @@ void PreviousReport::attach(Case& planned, std::uint64_t seed, Bundle& bundle) c
   if (planned.until == Stage::time && planned.timing.rounds > 0 && planned.timing.rounds < kFewestRounds)
     throw UsageError("{} has `rounds: {}`, and --against finds no regression in fewer than {}", planned.model,
                      planned.timing.rounds, kFewestRounds);
+  if (planned.stops_at_fit) throw UsageError("--against compares code objects, and `--until fit` makes none");
   planned.is_gated = true;
   planned.checks_version = kChecksVersion;
   const auto found = cases_.find(name_key(planned));

@@ -88,7 +88,8 @@ void append_case(std::string& out, const Case& planned) {
       std::back_inserter(out),
       R"({{"model":{},"spec":{},"kernel":{},"scenario":{},"target":{},"until":"{}","baseline":{},"variants":[)",
       json_text(planned.model), json_text(planned.spec), json_text(planned.kernel), json_text(planned.scenario),
-      json_text(planned.target.text()), name_of(planned.until), json_text(planned.variants[planned.baseline].name));
+      json_text(planned.target.text()), planned.stops_at_fit ? "fit" : name_of(planned.until),
+      json_text(planned.variants[planned.baseline].name));
   for (const Variant& variant : planned.variants) append_variant(out, variant);
   for (const Point& config : planned.configs) append_variant(out, config.variant);
   if (!planned.tuning) {

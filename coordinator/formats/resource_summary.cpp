@@ -36,7 +36,9 @@ class ResourceLines {
   void add(const ResultRow& row, std::span<const ResultRow> of_case, bool is_alone) {
     for (std::size_t i = 0; i < row.steps.size(); ++i) {
       const std::optional<LaunchRow>& launch = row.steps[i].launch;
-      if (!launch || amount_of(launch->resources, "registers") == 0) continue;
+      if (!launch) continue;
+      const std::uint64_t registers = amount_of(launch->resources, "registers");
+      if (launch->object ? registers == 0 : launch->resources.empty()) continue;
       const std::uint64_t spills = amount_of(launch->resources, "spills");
       std::vector<std::string> cells = {row.model,
                                         row.kernel,
@@ -44,8 +46,8 @@ class ResourceLines {
                                         is_alone && row.variant == "default" ? "" : row.variant,
                                         row.steps.size() > 1 ? std::to_string(i + 1) : "",
                                         telling_params(row, of_case),
-                                        std::to_string(amount_of(launch->resources, "registers")),
-                                        std::to_string(spills),
+                                        launch->object ? std::to_string(registers) : "",
+                                        launch->object ? std::to_string(spills) : "",
                                         format_bytes(static_cast<double>(launch->shared_bytes())),
                                         launch->occupancy ? format_number(100 * launch->occupancy->share, 0) + '%' : "",
                                         launch->occupancy ? replaced(launch->occupancy->limit, "_", " ") : ""};
@@ -56,7 +58,7 @@ class ResourceLines {
   }
 
   std::string text() {
-    Table table({"model", "kernel", "scenario", "target", "variant?", ">step?", "params?", ">registers", ">spills",
+    Table table({"model", "kernel", "scenario", "target", "variant?", ">step?", "params?", ">registers?", ">spills?",
                  ">shared", ">occupancy?", "limited by?"});
     for (const bool spills : {true, false}) {
       for (ResourceLine& line : lines_) {

@@ -40,7 +40,7 @@ std::string format_rate(double rate) {
 }
 
 // Messages with the results that have them. One that many results share is shown once.
-std::string list_messages(const Messages& messages) {
+std::string list_messages(const Messages& messages, const fs::path& folder_of_logs = {}) {
   constexpr std::size_t kMostMessages = 50;
   constexpr std::size_t kMostNames = 3;
   std::string out;
@@ -52,6 +52,8 @@ std::string list_messages(const Messages& messages) {
                          more > 0 ? fmt::format(", and {} more", more) : "");
     }
     out += fmt::format("      {}\n", message);
+    if (!rows[0]->log.empty() && !folder_of_logs.empty())
+      out += fmt::format("      log: {}\n", (folder_of_logs / rows[0]->log).native());
   }
   if (messages.all().size() > kMostMessages)
     out += fmt::format("  ... and {} more {}\n", messages.all().size() - kMostMessages, kElsewhere);
@@ -65,12 +67,10 @@ std::string failures_and_warnings(const Report& report, const fs::path& folder) 
   for (const ResultRow& row : report.results) {
     for (const std::string& warning : row.warnings) warnings.at(warning).push_back(&row);
     for (const std::string& note : row.notes) notes.at(note).push_back(&row);
-    if (row.ok) continue;
-    const std::string log = !row.log.empty() && !folder.empty() ? "\n      log: " + (folder / row.log).native() : "";
-    failures.at(fmt::format("{}: {}{}", name_of(row.status), row.reason, log)).push_back(&row);
+    if (!row.ok) failures.at(fmt::format("{}: {}", name_of(row.status), row.reason)).push_back(&row);
   }
   std::string out;
-  if (!failures.all().empty()) out += fmt::format("Failures\n{}\n", list_messages(failures));
+  if (!failures.all().empty()) out += fmt::format("Failures\n{}\n", list_messages(failures, folder));
   if (!warnings.all().empty()) out += fmt::format("Warnings\n{}\n", list_messages(warnings));
   if (!notes.all().empty()) out += fmt::format("Notes\n{}\n", list_messages(notes));
   return out;
@@ -138,7 +138,8 @@ std::string candidates(const Report& report) {
 }
 
 std::string_view stage_of(const ResultRow& row) {
-  if (!row.run) return "compiled";
+  const auto has_stopped = [](const StepRow& step) { return step.launch && !step.launch->object; };
+  if (!row.run) return std::ranges::any_of(row.steps, has_stopped) ? "fits" : "compiled";
   return row.is_unchecked() ? "ran, with no reference" : "validated";
 }
 

@@ -14,6 +14,10 @@ std::string tuning_outcome(const TuningRow& row) {
     return row.best.empty() ? "the earlier report's best no longer holds" : "kept from the earlier report";
   if (!row.verdict) return "";
   std::string verdict(row.verdict == Verdict::identical ? "the baseline is best" : name_of(*row.verdict));
+  if (!row.baseline.empty())
+    verdict = row.verdict == Verdict::identical
+                  ? "the baseline did not build"
+                  : fmt::format("{} against {}, as the baseline did not build", verdict, row.baseline);
   if (row.ties.empty()) return verdict;
   return fmt::format("{}; tied with {}", verdict,
                      row.ties.size() == 1 ? row.ties[0] : counted(row.ties.size(), "other"));

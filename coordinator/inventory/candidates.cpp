@@ -67,8 +67,16 @@ PointTemplate template_of(const KernelDecl& kernel, const VariantDecl& baseline,
                      .tolerance = kernel.tolerance,
                      .bytes = baseline.bytes,
                      .flops = baseline.flops,
-                     .where = kernel.tune->where,
                      .score = kernel.tune->score};
+  const auto is_resource = [&](const std::string& name) {
+    return std::ranges::count(kResourceNames, name) > 0 &&
+           std::ranges::count(made.params, name, &NamedFormula::name) == 0;
+  };
+  for (const Formula& condition : kernel.tune->where) {
+    const bool needs_build =
+        condition.is_expression && std::ranges::any_of(expression_of(condition)->names(), is_resource);
+    (needs_build ? made.where_built : made.where).push_back(condition);
+  }
   for (const Level* level : levels) {
     if (level->launch) made.launches.push_back(*level->launch);
   }
@@ -88,9 +96,36 @@ void refuse_tuned_params_in_steps(const TuneDecl& tune, const VariantDecl& basel
   }
 }
 
-// The first sample, which takes half of the budget. A cost model picks half of it, and the rest is random.
-void keep_sample(std::vector<Candidate>& ranked, std::size_t budget, bool has_score) {
-  const std::size_t size = std::min((budget + 1) / 2, ranked.size());
+// Those that `where` lets pass.
+std::vector<Candidate> starting_points(const TuneDecl& tune, Space& space, Scope scope) {
+  std::vector<Candidate> found;
+  for (const std::vector<NamedFormula>& point : tune.starts) {
+    std::vector<std::size_t> choices;
+    for (const Axis& axis : space.axes()) {
+      const Formula& formula = std::ranges::find(point, axis.name, &NamedFormula::name)->formula;
+      const std::string value = bare_text(scope.evaluate(formula));
+      choices.push_back(std::ranges::find(axis.values, value, bare_text) - axis.values.begin());
+      if (choices.back() == axis.values.size())
+        throw InputError(formula.place, "start: the space has no {}={}", axis.name, one_line(value));
+    }
+    const auto candidate = space.admit(number_of(space.axes(), choices));
+    if (candidate && std::ranges::count(found, candidate->number, &Candidate::number) == 0) found.push_back(*candidate);
+  }
+  return found;
+}
+
+// The number of points stays the same.
+void put_first(const std::vector<Candidate>& starts, std::vector<Candidate>& ranked) {
+  const std::size_t size = ranked.size();
+  std::erase_if(ranked,
+                [&](const Candidate& one) { return std::ranges::count(starts, one.number, &Candidate::number); });
+  ranked.insert(ranked.begin(), starts.begin(), starts.end());
+  ranked.resize(size);
+}
+
+// A cost model picks half of the sample, and the rest is random.
+void keep_sample(std::vector<Candidate>& ranked, std::size_t most, bool has_score) {
+  const std::size_t size = std::min(most, ranked.size());
   std::mt19937_64 random;
   for (std::size_t i = has_score ? (size + 1) / 2 : 0; i < size; ++i)
     std::swap(ranked[i], ranked[i + random() % (ranked.size() - i)]);
@@ -149,9 +184,15 @@ Tuning plan_tuning(const KernelDecl& kernel, const VariantDecl& baseline, std::s
   if (tune.keep > 0) {
     ranked.resize(std::min(tune.keep, ranked.size()));
   } else if (count > tune.budget || count > ranked.size()) {
-    keep_sample(ranked, tune.budget, space.has_score());
-    if (planned.until == Stage::time) tuning.searched = tune.budget - ranked.size();
+    const bool searches = planned.until == Stage::time;
+    keep_sample(ranked, searches ? (tune.budget + 1) / 2 : tune.budget, space.has_score());
+    if (searches) tuning.searched = tune.budget - ranked.size();
   }
+  const auto starts = starting_points(tune, space, Scope(layers_of(kernel, levels), planned.target.text()));
+  put_first(starts, ranked);
+  tuning.starts = std::min(starts.size(), ranked.size());
+  tuning.rules_version = 1;
+  space.try_conditions_on_resources(ranked[0].number);
   for (const Candidate& candidate : ranked) {
     const std::string name = point_name(tuning.axes, candidate.number);
     problems.set_context(fmt::format(" (kernel {}, scenario {}, point {})", planned.kernel, planned.scenario, name));

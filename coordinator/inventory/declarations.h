@@ -10,6 +10,9 @@ namespace ksweep {
 // For a setting whose default depends on the target.
 constexpr double kUnstated = -1;
 
+// What `until` may say. `fit` is Stage::compile, with Triton's compiles stopped early.
+KSWEEP_ENUM(Until, fit, compile, validate, time)
+
 struct FileName {
   Place place;
   fs::path path;
@@ -20,7 +23,7 @@ struct Level {
   std::string name;
   Place place;
   Params params;
-  std::shared_ptr<const LaunchDecl> launch;
+  std::shared_ptr<LaunchDecl> launch;
 };
 
 struct ProgramDecl {
@@ -64,6 +67,7 @@ struct TuneDecl {
   std::optional<Formula> score;
   std::size_t keep = 0;
   std::size_t budget = 512;
+  std::vector<std::vector<NamedFormula>> starts;
 };
 
 // Whose configs are the points of a kernel that has no tuning space.
@@ -83,6 +87,8 @@ struct KernelDecl {
   ToleranceDecl tolerance;
   bool same_bits = false;
   double timeout_seconds = 300;
+  double compile_timeout_seconds = 0;  // these two are as in Case
+  double reference_timeout_seconds = 0;
   Timing timing;
   std::optional<TuneDecl> tune;
   Autotuning autotuning = Autotuning::python_functions;
@@ -101,7 +107,7 @@ struct InventoryDecl {
   Level level;
   Model model;
   std::vector<Target> targets = {Target::example_of(TargetKind::cpu)};
-  Stage until = Stage::time;
+  Until until = Until::time;
   bool strict = false;
   Timing timing = {.warmup_ms = kUnstated, .batch_ms = kUnstated};
   std::vector<Level> scenarios;
@@ -124,9 +130,9 @@ struct SearchPaths {
 InventoryDecl read_inventory(const fs::path& path, const SearchPaths& search, Problems& problems);
 std::vector<KernelDecl> read_spec(const Node& root, const InventoryDecl& inventory, const SearchPaths& search,
                                   Problems& problems);
-std::shared_ptr<const LaunchDecl> read_launch(const Node& node, Problems& problems);
+std::shared_ptr<LaunchDecl> read_launch(const Node& node, Problems& problems);
 // The `args` and the geometry among a step's keys.
-std::shared_ptr<const LaunchDecl> read_step_launch(Fields& fields, Problems& problems);
+std::shared_ptr<LaunchDecl> read_step_launch(Fields& fields, Problems& problems);
 // A tensor of a fill or a copy: a name, a view, or new scratch.
 ArgDecl read_operand(const Node& node, Problems& problems);
 // Reads the keys that name a program, over what it inherits.

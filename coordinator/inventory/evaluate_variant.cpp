@@ -1,8 +1,11 @@
 #include "coordinator/inventory/evaluate_variant.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <cmath>
 
+#include "common/base/limits.h"
 #include "common/base/text.h"
 
 namespace ksweep {
@@ -84,6 +87,39 @@ class VariantEvaluator {
             evaluate_tensor(decl, states_access ? Access::in : Access::inout, scope_, source_.data, problems_));
       });
     }
+    for (const ArgDecl& decl : *declared_) {
+      std::vector<std::string_view> chain;
+      if (is_sound_ && decl.init && decl.init->kind == InitKind::function)
+        attempt(decl, [&] { bind_init(decl, chain); });
+    }
+  }
+
+  // Gives an `init` function the tensors and params that it names. `chain` has the tensors that wait for this one.
+  void bind_init(const ArgDecl& decl, std::vector<std::string_view>& chain) {
+    if (std::ranges::count(chain, decl.name) > 0)
+      throw Error("these tensors are computed from each other: {} -> {}", fmt::join(chain, " -> "), decl.name);
+    if (chain.size() == limits::kInitChain)
+      throw Error("tensors are computed from each other more than {} deep", limits::kInitChain);
+    chain.emplace_back(decl.name);
+    const InitDecl& function = *decl.init;
+    Init init{.kind = InitKind::function, .expr = function.entry, .file = function.manifest};
+    for (std::size_t i = 0; i < function.operands.size(); ++i) {
+      const auto& name = std::get<std::string>(function.operands[i].literal);
+      if (const Tensor* source = find_tensor(made_.tensors, name)) {
+        if (!source->is_input() || source->init.kind == InitKind::pointers)
+          throw InputError(function.place, "`{}` takes `{}`, which is not an input with values", function.entry, name);
+        if (source->init.kind == InitKind::function)
+          bind_init(*std::ranges::find(*declared_, name, &ArgDecl::name), chain);
+        init.sources.push_back({.name = name, .dtype = source->dtype, .shape = source->shape, .init = source->init});
+      } else if (scope_.has_param(name)) {
+        init.names.push_back({name, scope_.lookup(name, function.place)});
+      } else if (i < function.required) {
+        throw InputError(function.place, "`{}` takes `{}`, which is neither a tensor nor a param", function.entry,
+                         name);
+      }
+    }
+    made_.tensors[position_of_tensor(made_.tensors, decl.name)].init = std::move(init);
+    chain.pop_back();
   }
 
   // Steps that come from one YAML anchor introduce the same tensor again.
@@ -264,7 +300,7 @@ std::optional<std::string> differing_tensor(const std::vector<Tensor>& one, cons
   for (const auto& [first, second] : {std::pair{&one, &other}, {&other, &one}}) {
     for (const Tensor& tensor : *first) {
       const Tensor* namesake = find_tensor(*second, tensor.name);
-      if (tensor.access != Access::scratch && (namesake == nullptr || *namesake != tensor)) return tensor.name;
+      if (!tensor.is_own_of_variant() && (namesake == nullptr || *namesake != tensor)) return tensor.name;
     }
   }
   return std::nullopt;
@@ -272,8 +308,9 @@ std::optional<std::string> differing_tensor(const std::vector<Tensor>& one, cons
 
 void check_same_tensors(const Variant& variant, const Variant& baseline) {
   if (const auto name = differing_tensor(variant.tensors, baseline.tensors)) {
-    throw Error("variants must agree on every tensor but scratch, and `{}` differs between `{}` and `{}`", *name,
-                variant.name, baseline.name);
+    throw Error(
+        "variants must agree on every tensor but scratch and computed inputs, and `{}` differs between `{}` and `{}`",
+        *name, variant.name, baseline.name);
   }
 }
 

@@ -26,7 +26,7 @@ std::vector<Arg> evaluate_declared_args(const VariantSource& source, Language la
 // 0 without a formula. Throws InputError.
 double evaluate_amount(const std::optional<Formula>& formula, Scope& scope, std::string_view what);
 
-// The name of a tensor, other than scratch, that the two lists do not agree on.
+// The name of a tensor, other than a variant's own, that the two lists do not agree on.
 std::optional<std::string> differing_tensor(const std::vector<Tensor>& one, const std::vector<Tensor>& other);
 // Throws Error if there is such a tensor.
 void check_same_tensors(const Variant& variant, const Variant& baseline);

@@ -11,7 +11,8 @@
 #include "coordinator/inventory/batcher.h"
 #include "coordinator/inventory/candidates.h"
 #include "coordinator/inventory/evaluate_variant.h"
-#include "coordinator/inventory/source_reader.h"
+#include "coordinator/inventory/init_functions.h"
+#include "coordinator/inventory/settings.h"
 #include "coordinator/inventory/unused_params.h"
 
 namespace ksweep {
@@ -88,6 +89,7 @@ class Planner {
     inventories.reserve(options_.inventories.size());
     for (const fs::path& path : options_.inventories)
       inventories.push_back(read_inventory(path, options_.search, problems_));
+    apply_settings(options_.settings, inventories, problems_);
     for (InventoryDecl& inventory : inventories) admit(inventory);
     for (const InventoryDecl& inventory : inventories) {
       unused_params_.emplace(inventory);
@@ -124,6 +126,7 @@ class Planner {
                     fmt::format("another inventory of this sweep also has the model `{}`", inventory.model.name));
     }
     plan_.models.push_back(inventory.model);
+    read_init_functions(inventory, reader_, bundle_, problems_);
     for (ScanDecl& decl : inventory.scans) {
       problems_.attempt(decl.place, [&] {
         decl.scan.manifest = bundle_.add_named_files(fs::path(*decl.place.file).parent_path(), decl.scan.command);
@@ -310,7 +313,11 @@ class Planner {
     planned.same_bits = kernel.same_bits;
     planned.strict = options_.strict || inventory.strict;
     planned.timeout_seconds = kernel.timeout_seconds;
-    planned.until = options_.until.value_or(inventory.until);
+    planned.compile_timeout_seconds = kernel.compile_timeout_seconds;
+    planned.reference_timeout_seconds = kernel.reference_timeout_seconds;
+    const Until until = options_.until.value_or(inventory.until);
+    planned.stops_at_fit = until == Until::fit;
+    planned.until = enum_named<Stage>(name_of(until)).value_or(Stage::compile);
     if (target.is_interpreter()) planned.until = std::min(planned.until, Stage::validate);
     planned.timing = timing_on(kernel.timing, target);
     planned.scans = scans_on(inventory, target);

@@ -9,8 +9,9 @@ namespace ksweep {
 struct PlanOptions {
   std::vector<fs::path> inventories;
   std::vector<std::string> targets;  // in place of the inventories' own, as is `until`
-  std::optional<Stage> until;
-  std::vector<std::string> kernels;  // globs
+  std::optional<Until> until;
+  std::vector<std::string> settings;  // NAME=VALUE, in place of the inventories' params
+  std::vector<std::string> kernels;   // globs
   std::vector<std::string> scenarios;
   SearchPaths search;
   bool strict = false;

@@ -84,7 +84,7 @@ void read_fields(const Node& root, const SearchPaths& search, InventoryDecl& inv
         inventory.targets.emplace_back(target->text);
     }
   });
-  fields.read("until", [&](const Node& node) { inventory.until = enum_in<Stage>(node); });
+  fields.read("until", [&](const Node& node) { inventory.until = enum_in<Until>(node); });
   fields.read("strict", [&](const Node& node) { inventory.strict = flag_in(node); });
   fields.read("timing", [&](const Node& node) { read_timing(node, inventory.timing, problems); });
   fields.read("params", [&](const Node& node) {

@@ -17,6 +17,12 @@ std::vector<Formula> formulas_in(const Node& node, std::size_t most) {
   return formulas;
 }
 
+void refuse_keys(Fields& fields, std::initializer_list<std::string_view> keys, std::string_view what) {
+  for (const std::string_view key : keys) {
+    if (fields.has(key)) fields.refuse(*fields.find(key), fmt::format("{} takes no `{}`", what, key));
+  }
+}
+
 InitDecl read_init(const Node& node, Problems& problems) {
   InitDecl init{.place = node.place};
   if (node.is_scalar()) {
@@ -24,8 +30,17 @@ InitDecl read_init(const Node& node, Problems& problems) {
     init.kind = enum_named<InitKind>(kNames[choice_in(node, kNames)]).value_or(InitKind::zeros);
     return init;
   }
-  Fields fields(node, "`init`", {"randint", "expr", "file"}, problems);
-  if (node.children.size() != 1) throw InputError(node.place, "expected one of `randint`, `expr` and `file`");
+  Fields fields(node, "`init`", {"randint", "expr", "file", "source", "entry"}, problems);
+  if (fields.has("source") || fields.has("entry")) {
+    init.kind = InitKind::function;
+    refuse_keys(fields, {"randint", "expr", "file"}, "an `init` with a function");
+    fields.require("source", [&](const Node& value) { init.file = path_in(value).native(); });
+    fields.require("entry", [&](const Node& value) { init.entry = identifier_in(value); });
+    if (!fields.sound()) throw AlreadyReported();
+    return init;
+  }
+  if (node.children.size() != 1)
+    throw InputError(node.place, "expected one of `randint`, `expr` and `file`, or a `source` with an `entry`");
   fields.read("randint", [&](const Node& value) {
     init = {node.place, InitKind::randint, formulas_in(value, 2)};
     if (init.operands.size() != 2) throw InputError(value.place, "expected [low, high]");
@@ -43,12 +58,6 @@ Formula read_literal(const Node& node) {
     throw InputError(node.place, "`{0}` is ambiguous; write true, false or null, or \"{0}\" for the text", node.text);
   }
   return {node.place, literal_in(node)};
-}
-
-void refuse_keys(Fields& fields, std::initializer_list<std::string_view> keys, std::string_view what) {
-  for (const std::string_view key : keys) {
-    if (fields.has(key)) fields.refuse(*fields.find(key), fmt::format("{} takes no `{}`", what, key));
-  }
 }
 
 void read_layout(Fields& fields, ArgDecl& arg) {
@@ -252,7 +261,7 @@ ToleranceDecl read_tolerance(const Node& node, Problems& problems) {
   return tolerance;
 }
 
-std::shared_ptr<const LaunchDecl> read_launch(const Node& node, Problems& problems) {
+std::shared_ptr<LaunchDecl> read_launch(const Node& node, Problems& problems) {
   auto launch = std::make_shared<LaunchDecl>();
   Fields fields(node, "a launch", {"args", "grid", "block", "shared_bytes", "num_warps", "num_stages", "cooperative"},
                 problems);
@@ -264,7 +273,7 @@ std::shared_ptr<const LaunchDecl> read_launch(const Node& node, Problems& proble
   return launch;
 }
 
-std::shared_ptr<const LaunchDecl> read_step_launch(Fields& fields, Problems& problems) {
+std::shared_ptr<LaunchDecl> read_step_launch(Fields& fields, Problems& problems) {
   auto launch = std::make_shared<LaunchDecl>();
   fields.read("args", [&](const Node& value) { launch->args = read_step_args(value, problems); });
   read_geometry(fields, *launch);

@@ -78,6 +78,18 @@ std::vector<Level> read_scenarios(const Node& node, const InventoryDecl& invento
   return scenarios;
 }
 
+void read_timeouts(const Node& node, KernelDecl& kernel, Problems& problems) {
+  const auto into = [](double& seconds) {
+    return [&seconds](const Node& value) { seconds = number_in(value, 0.001, limits::kSeconds); };
+  };
+  if (node.kind != Node::Kind::map) return into(kernel.timeout_seconds)(node);
+  kernel.compile_timeout_seconds = kernel.reference_timeout_seconds = kernel.timeout_seconds;
+  Fields fields(node, "`timeout_seconds`", {"compile", "call", "oracle"}, problems);
+  fields.read("compile", into(kernel.compile_timeout_seconds));
+  fields.read("call", into(kernel.timeout_seconds));
+  fields.read("oracle", into(kernel.reference_timeout_seconds));
+}
+
 KernelDecl read_kernel(const Node& root, const InventoryDecl& inventory, const SearchPaths& search,
                        Problems& problems) {
   Fields fields(root, "a kernel",
@@ -110,8 +122,7 @@ KernelDecl read_kernel(const Node& root, const InventoryDecl& inventory, const S
   fields.read("role", [&](const Node& node) { kernel.role = name_in(node); });
   fields.read("origin", [&](const Node& node) { kernel.origin = text_of(node); });
   fields.read("scenarios", [&](const Node& node) { kernel.scenarios = read_scenarios(node, inventory, problems); });
-  fields.read("timeout_seconds",
-              [&](const Node& node) { kernel.timeout_seconds = number_in(node, 0.001, limits::kSeconds); });
+  fields.read("timeout_seconds", [&](const Node& node) { read_timeouts(node, kernel, problems); });
   fields.read("tolerance", [&](const Node& node) { kernel.tolerance = read_tolerance(node, problems); });
   fields.read("same_bits", [&](const Node& node) { kernel.same_bits = flag_in(node); });
   fields.read("timing", [&](const Node& node) { read_timing(node, kernel.timing, problems); });

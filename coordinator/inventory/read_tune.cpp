@@ -70,6 +70,17 @@ TuneDecl read_space_and_search(Fields& fields, Place place) {
     tune.keep = integer_in(value, 1, limits::kPoints);
   });
   fields.read("budget", [&](const Node& value) { tune.budget = integer_in(value, 1, limits::kPoints); });
+  fields.read("start", [&](const Node& value) {
+    for (const Node* item : items_of(value)) {
+      std::vector<NamedFormula>& point = tune.starts.emplace_back();
+      for (const auto& [key, entry] : entries_of(*item)) point.push_back({identifier_in(*key), formula_in(*entry)});
+      const auto is_given = [&](const AxisDecl& axis) {
+        return std::ranges::count(point, axis.name, &NamedFormula::name);
+      };
+      if (fields.sound() && (point.size() != tune.axes.size() || !std::ranges::all_of(tune.axes, is_given)))
+        throw InputError(item->place, "start: expected a map with one value for each name of the `space`");
+    }
+  });
   return tune;
 }
 
@@ -86,9 +97,9 @@ void read_tune(const Node& node, KernelDecl& kernel, Problems& problems) {
     }
     return;
   }
-  Fields fields(node, "`tune`", {"space", "where", "score", "keep", "budget", "configs"}, problems);
+  Fields fields(node, "`tune`", {"space", "where", "score", "keep", "budget", "start", "configs"}, problems);
   fields.read("configs", [&](const Node& value) {
-    for (const char* key : {"space", "where", "score", "keep", "budget"}) {
+    for (const char* key : {"space", "where", "score", "keep", "budget", "start"}) {
       if (fields.has(key)) throw Error("all of them are tried, so there is no `{}` beside them", key);
     }
     kernel.listed_configs = read_configs(value);

@@ -40,6 +40,12 @@ Digest SourceReader::read(const ProgramDecl& program, const Launch& launch) {
   return manifests_[key] = add({{"kernel.slice", slice.at("identity")}, {"slice.json", slice.at("layout")}});
 }
 
+SourceReader::Parameters SourceReader::parameters_of(const fs::path& file, const std::string& entry) {
+  if (!tool_) tool_ = std::make_unique<ClientPython>("reader", python_);
+  const Json found = tool_->call("parameters", {{"file", file.native()}, {"module", ""}, {"entry", entry}});
+  return {found.at("required"), found.at("optional")};
+}
+
 Json SourceReader::ask_autotuner(const ProgramDecl& program, const Launch& launch, const Target& target,
                                  const std::string& function, const Json& launches) {
   const Digest manifest = read(program, launch);

@@ -21,6 +21,9 @@ class SourceReader {
   // Calls a function of autotuner_tool.py for the kernel, which takes a Python that has Triton. Throws Error.
   Json ask_autotuner(const ProgramDecl& program, const Launch& launch, const Target& target,
                      const std::string& function, const Json& launches);
+  // Of a plain function: those without a default, and those with one. Throws Error.
+  using Parameters = std::pair<std::vector<std::string>, std::vector<std::string>>;
+  Parameters parameters_of(const fs::path& file, const std::string& entry);
 
  private:
   Digest add(const std::vector<std::pair<std::string, std::string>>& files);

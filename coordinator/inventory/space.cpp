@@ -97,6 +97,41 @@ std::optional<Candidate> Space::admit(std::uint64_t number) {
   throw InputError(template_.score->place, "score: {} is not a finite number", to_text(score));
 }
 
+bool Space::is_resource(const std::string& name) const {
+  return std::ranges::count(kResourceNames, name) > 0 && !inherited_.by_name.contains(name);
+}
+
+std::optional<std::string> Space::refusal(std::uint64_t number, const std::vector<Binding>& resources) {
+  Params known;
+  for (const auto& [name, amount] : resources) {
+    if (is_resource(name)) known.by_name[name].formula.literal = amount;
+  }
+  for (const Formula& condition : template_.where_built) {
+    std::vector<std::string> names = expression_of(condition)->names();
+    std::erase_if(names, [&](const std::string& name) { return !is_resource(name); });
+    std::vector<Binding> named;
+    std::ranges::copy_if(resources, std::back_inserter(named),
+                         [&](const Binding& resource) { return std::ranges::count(names, resource.name) > 0; });
+    if (!std::ranges::all_of(names, [&](const std::string& name) { return known.by_name.contains(name); })) continue;
+    std::string outcome = "it does not meet";
+    try {
+      if (is_true(scope_at(number).with(known).evaluate(condition))) continue;
+    } catch (const Error&) {
+      outcome = "there is no value for";
+    }
+    return fmt::format("with {}, {} `{}`", point_name(named), outcome, expression_of(condition)->text());
+  }
+  return std::nullopt;
+}
+
+void Space::try_conditions_on_resources(std::uint64_t number) {
+  for (const Formula& condition : template_.where_built) {
+    for (const std::string& name : expression_of(condition)->names()) {
+      if (!is_resource(name)) scope_at(number).lookup(name, condition.place);
+    }
+  }
+}
+
 Variant Space::variant(std::uint64_t number, Problems& problems) {
   const auto data = [&](const fs::path& /*file*/, const Tensor& tensor) {
     const Tensor* own = find_tensor(baseline_.tensors, tensor.name);

@@ -20,6 +20,10 @@ std::string bare_text(const Value& value);
 std::string point_name(const std::vector<Binding>& values);
 std::string point_name(const std::vector<Axis>& axes, std::uint64_t number);
 
+// What a condition of `where` may say of each launch of a point, unless there is a param of that name.
+constexpr std::array<std::string_view, 7> kResourceNames = {
+    "registers", "scalar_registers", "spills", "scratch_bytes", "shared_bytes", "code_bytes", "occupancy"};
+
 struct Candidate {
   std::uint64_t number = 0;
   std::optional<double> score;
@@ -36,6 +40,10 @@ class Space {
 
   // Nothing if `where` refuses it. Throws InputError.
   std::optional<Candidate> admit(std::uint64_t number);
+  // Why a launch with those resources is refused, if it is. A condition that names another resource passes.
+  std::optional<std::string> refusal(std::uint64_t number, const std::vector<Binding>& resources);
+  // Throws InputError if one of those conditions has a name that stands for nothing.
+  void try_conditions_on_resources(std::uint64_t number);
   // Lists mistakes, and throws Error or AlreadyReported.
   Variant variant(std::uint64_t number, Problems& problems);
   // Nothing if it is refused or has a mistake.
@@ -49,6 +57,7 @@ class Space {
   std::vector<Binding> baseline_values();
 
  private:
+  bool is_resource(const std::string& name) const;
   Scope scope_at(std::uint64_t number);
 
   PointTemplate template_;

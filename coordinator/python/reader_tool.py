@@ -193,6 +193,21 @@ def read(request: Json) -> Json:
     return {"identity": "\n\n".join(identity) + "\n", "layout": layout}
 
 
+def parameters(request: Json) -> Json:
+    """Of the function that an `init` names."""
+    scope, name = find_function(_main_module(request, []), request["entry"])
+    node = next((s.node for s in reversed(scope.block.statements) if getattr(s.node, "name", "") == name), None)
+    if not isinstance(node, ast.FunctionDef) or node.args.posonlyargs:
+        raise InputError(f"`{name}` must be a `def` of {request['file']} that takes its arguments by name")
+    taken = node.args
+    defaults = [*[None] * (len(taken.args) - len(taken.defaults)), *taken.defaults, *taken.kw_defaults]
+    each = list(zip([*taken.args, *taken.kwonlyargs], defaults, strict=True))
+    return {
+        "required": [parameter.arg for parameter, default in each if default is None],
+        "optional": [parameter.arg for parameter, default in each if default is not None],
+    }
+
+
 def failure(error: BaseException) -> Json:
     reason = str(error) if isinstance(error, InputError) else f"{type(error).__name__}: {error}"
     return {"error": reason, "log": traceback.format_exc()}

@@ -189,11 +189,11 @@ std::optional<Validation> CaseFigures::validation(std::uint32_t variant, const R
   const bool has_no_program = planned_.reference == ReferenceKind::baseline;
   const bool is_by_previous = has_no_program && run.heat->purpose == Purpose::regression_check;
   if (has_no_program && !is_by_previous) {
-    const auto baseline = results_.run_in(*run.heat, planned_.baseline);
+    const auto baseline = results_.run_in(*run.heat, results_.baseline());
     const auto& failure = run.evidence().failure;
     const bool was_compared =
         baseline && (!baseline->evidence().failure || (failure && failure->status == Status::wrong_output));
-    if (!was_compared || results_.build(variant).executable == results_.build(planned_.baseline).executable)
+    if (!was_compared || results_.build(variant).executable == results_.build(results_.baseline()).executable)
       return std::nullopt;
   }
   // A check gives a verdict, but no errors.
@@ -236,15 +236,15 @@ std::vector<TimingRow> CaseFigures::timing(const Variant& variant, const RunInHe
 void CaseFigures::compare_with_baseline() {
   const CaseHeat* heat = main_heat(results_);
   const auto run_of = [&](std::uint32_t i) { return failures_[i] ? std::nullopt : results_.run_in(*heat, i); };
-  const auto baseline = heat != nullptr ? run_of(planned_.baseline) : std::nullopt;
+  const auto baseline = heat != nullptr ? run_of(results_.baseline()) : std::nullopt;
   if (!baseline) return;
   for (const Series& series : baseline->heat_evidence().series) {
     const RoundTable& times = table(series);
     const auto noise_floor = times.noise_floor(planned_.timing);
     for (std::uint32_t i = 0; i < results_.size(); ++i) {
       const auto run = run_of(i);
-      if (!run || i == planned_.baseline) continue;
-      const bool identical = results_.build(i).executable == results_.build(planned_.baseline).executable;
+      if (!run || i == results_.baseline()) continue;
+      const bool identical = results_.build(i).executable == results_.build(results_.baseline()).executable;
       comparisons_.push_back(
           {i, series.mode,
            identical ? kIdentical : ksweep::compare_with_baseline(series, times, run->position, planned_.timing),
@@ -271,7 +271,7 @@ ComparisonRow CaseFigures::to_row(const Compared& compared) const {
   row.device = compared.heat != nullptr ? compared.heat->result->evidence.device : results_.record().device;
   row.mode = compared.mode;
   row.candidate = results_.variant(compared.variant).name;
-  row.baseline = compared.is_to_previous ? kPrevious : planned_.variants[planned_.baseline].name;
+  row.baseline = compared.is_to_previous ? kPrevious : results_.variant(results_.baseline()).name;
   row.median = ratios.median;
   row.minimum = ratios.minimum;
   row.maximum = ratios.maximum;

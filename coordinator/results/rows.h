@@ -183,6 +183,7 @@ struct PointRow {
   std::uint32_t stage = 0;  // from 1; 0 if it was not ranked
   std::string same_as;
   std::string reason;
+  std::vector<Resource> resources;  // the most that any of its launches takes
 };
 
 struct CostModelRow {
@@ -209,6 +210,7 @@ struct TuningRow : CaseName {
   std::uint64_t pruned = 0;
   std::optional<CostModelRow> cost_model;
   std::vector<PointRow> points;
+  std::string baseline;  // the point that the ratios are to, if the case's baseline did not build
   // These three are only for the race of an autotuner.
   std::string tuned_variant;
   std::string autotuner;

@@ -39,6 +39,12 @@ std::optional<double> rank_correlation(const std::vector<double>& first, const s
   return of_a * of_b > 0 ? std::optional(both / std::sqrt(of_a * of_b)) : std::nullopt;
 }
 
+std::vector<Resource> largest_resources(const Build& build) {
+  std::vector<Resource> largest;
+  for (const StepBuild& step : build.steps) keep_largest(largest, step.resources);
+  return largest;
+}
+
 class TuningFigures {
  public:
   TuningFigures(const CaseFigures& figures, std::uint32_t race)
@@ -46,7 +52,7 @@ class TuningFigures {
         results_(figures.results()),
         race_(race),
         tuning_(results_.planned().tuning ? &*results_.planned().tuning : nullptr),
-        baseline_(results_.first_identical(results_.planned().baseline)),
+        baseline_(results_.first_identical(results_.baseline())),
         winner_(winner_of(results_, race)) {
     for (std::uint32_t i = results_.declared(); i < results_.size(); ++i) {
       if (point(i).race == race) points_.push_back(i);
@@ -62,7 +68,8 @@ class TuningFigures {
 
   TuningRow row() const {
     const Case& planned = results_.planned();
-    TuningRow row{figures_.name(), device_of(planned.baseline)};
+    TuningRow row{figures_.name(), device_of(results_.baseline())};
+    if (results_.baseline() != planned.baseline) row.baseline = results_.variant(results_.baseline()).name;
     std::set<std::uint32_t> measured;
     for (const std::uint32_t i : points_) {
       if (figures_.timed_run(i)) measured.insert(results_.first_identical(i));
@@ -130,6 +137,7 @@ class TuningFigures {
     if (results_.tuned_variant(race_) != results_.planned().baseline && !point_with(baseline_))
       return settle_best_of_candidate();
     if (replay_ == nullptr) {
+      if (baseline_ >= results_.declared() && ranks_.empty() && figures_.timed_run(baseline_)) best_ = baseline_;
       const auto has_shortcut = [&](std::uint32_t i) { return shortcut_of(results_, i).has_value(); };
       if (ranks_.empty() && figures_.timed_run(results_.planned().baseline) &&
           std::ranges::any_of(points_, has_shortcut))
@@ -210,6 +218,7 @@ class TuningFigures {
     PointRow row{point(i).variant.name, params_of(i), point(i).score, outcome_of(i), ratio_of(i)};
     if (const auto found = ranks_.find(results_.first_identical(i)); found != ranks_.end())
       row.stage = found->second.run.heat->repeat + 1;
+    if (tuning_ == nullptr || tuning_->rules_version >= 1) row.resources = largest_resources(results_.build(i));
     if (results_.first_identical(i) != i) row.same_as = results_.variant(results_.first_identical(i)).name;
     if (const auto& failure = figures_.failure(i)) {
       row.reason = failure->reason;

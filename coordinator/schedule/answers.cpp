@@ -88,9 +88,14 @@ bool answers(const Answer& answer, const Job& job, SchedulerStore& store) {
                           is_narrowed(resolution.unit.program.manifest, request.program.manifest, store));
                 });
           },
-          [&](const CompileJob&) {
+          [&](const CompileJob& compile) {
             const auto& compiled = std::get<Compiled>(answer);
-            return compiled.failure || (compiled.object && is_extension(compiled.extension) &&
+            if (!compiled.failure && !compiled.object) {
+              const bool is_unfit = compile.most_shared_bytes > 0 &&
+                                    amount_of(compiled.resources, "shared_bytes") > compile.most_shared_bytes;
+              return compiled.info.triton && compiled.scratch.empty() && (compile.stops_at_fit || is_unfit);
+            }
+            return compiled.failure || (is_extension(compiled.extension) &&
                                         std::ranges::none_of(compiled.scratch, [](const Tensor& tensor) {
                                           return static_cast<bool>(tensor.init.file);
                                         }));

@@ -13,7 +13,7 @@ struct Account;
 struct Queue {
   struct LongestFirst {
     bool operator()(const TaskPtr& a, const TaskPtr& b) const {
-      return std::tie(b->expected_seconds, a->serial) < std::tie(a->expected_seconds, b->serial);
+      return std::tie(b->expected_seconds, b->effort, a->serial) < std::tie(a->expected_seconds, a->effort, b->serial);
     }
   };
 

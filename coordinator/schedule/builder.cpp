@@ -7,7 +7,8 @@ namespace ksweep {
 
 void Builder::request(Order order, Once<Built>::Use use) {
   const Digest group = key_of("batch", order.toolchain, order.request.program.manifest, order.timeout_seconds);
-  const Digest key = key_of("request 1", group, order.request);
+  Digest key = key_of("request 1", group, order.request);
+  if (order.most_shared_bytes > 0 || order.stops_at_fit) key = key_of("stopping", key, order.most_shared_bytes);
   if (!requests_[key].then(std::move(use))) return;
   ++requested_;
   if (const auto resolved = store_.outcome(sweep_, key)) return compile(key, order, *resolved);
@@ -55,8 +56,13 @@ void Builder::compile(const Digest& key, const Order& order, const Outcome& reso
   if (start.failure || start.trace || !traits_of(order.request.program.language).writes_kernels)
     return finish(key, std::move(start));
 
-  CompileJob job{order.toolchain, resolution.unit, order.request, order.timeout_seconds,
-                 resolution.is_incomplete ? sweep_ : 0};
+  CompileJob job{order.toolchain,
+                 resolution.unit,
+                 order.request,
+                 order.timeout_seconds,
+                 resolution.is_incomplete ? sweep_ : 0,
+                 order.most_shared_bytes,
+                 order.stops_at_fit};
   start.build.key = Compiles::key_for(job);
   start.build.manifest = job.unit.program.manifest;
   compiles_.request(sweep_, std::move(job), order.history, [this, start, key](const Outcome& outcome) {

@@ -109,7 +109,7 @@ Build assemble(const Variant& variant, std::vector<Built> steps, const Target& t
       failure = {Status::compile_error, missing_entry(program.entry, compiled.exports)};
     if (failure && !build.failure)
       build.failure = {failure->status, in_step(variant, i, failure->reason), failure->log};
-    if (!failure && compiled.object) {
+    if (!failure && (compiled.object || compiled.info.triton)) {
       record.object = step.object = compiled.object;
       record.symbol = step.symbol = compiled.symbol.empty() ? program.entry : compiled.symbol;
       record.extension = std::move(compiled.extension);

@@ -1,31 +1,63 @@
 #include "coordinator/schedule/compiles.h"
 
 #include <algorithm>
+#include <bit>
 
 #include "common/base/key.h"
 #include "common/codec/keys.h"
 
 namespace ksweep {
+namespace {
+
+// Triton launches that differ only in their warps and stages share the compiler's first stages.
+Digest family_of(const CompileJob& job) {
+  if (traits_of(job.unit.program.language).sources != SourceKind::python_slice) return {};
+  return key_of("family", job.unit.toolchain, job.unit.program, job.example.launch.args);
+}
+
+// A Triton compile takes longer with larger tiles, whose sizes are by custom named BLOCK or TILE.
+std::uint32_t effort_of(const CompileJob& job) {
+  constexpr std::int64_t kSmallestTile = 16;
+  std::uint32_t effort = 0;
+  for (const Arg& arg : job.example.launch.args) {
+    const auto* size = std::get_if<std::int64_t>(&arg.value);
+    const bool is_tile = arg.name.find("BLOCK") != std::string::npos || arg.name.find("TILE") != std::string::npos;
+    if (is_tile && size != nullptr && *size >= kSmallestTile)
+      effort += std::bit_width(static_cast<std::uint64_t>(*size));
+  }
+  return effort;
+}
+
+}  // namespace
 
 Digest Compiles::key_for(const CompileJob& job) { return key_of("compile 3", job.unit, job.only_for_sweep); }
 
 void Compiles::request(SweepId sweep, CompileJob job, const Digest& history, Once<Outcome>::Use use) {
-  const Digest key = key_for(job);
+  // A compile that may stop early has a key of its own, and a whole compile serves it unless it must stop.
+  const Digest whole = key_for(job);
+  const Digest key = job.may_stop_early() ? key_of("stopping", whole, job.most_shared_bytes) : whole;
   const auto is_whole = [&](const std::optional<Outcome>& known) {
     return known &&
            std::ranges::all_of(outputs_of(known->answer), [&](const Digest& blob) { return store_.has_blob(blob); });
   };
-  if (const auto known = store_.outcome(sweep, key); is_whole(known)) return use(*known);
-  if (const auto known = store_.compile(key); is_whole(known)) {
-    store_.use_compile(sweep, key, *known);
-    return use(*known);
+  for (const Digest& serving : job.most_shared_bytes > 0 ? std::vector{key, whole} : std::vector{key}) {
+    if (const auto known = store_.outcome(sweep, serving); is_whole(known)) return use(*known);
+    if (const auto known = store_.compile(serving); is_whole(known)) {
+      store_.use_compile(sweep, serving, *known);
+      return use(*known);
+    }
   }
   PendingCompile& pending = pending_[key];
   Waiter& waiter = pending.waiters[sweep];
   if (!waiter.outcome.then(std::move(use))) return;
-  const Capability toolchain = job.toolchain;
-  waiter.task = std::make_shared<Task>(Task{sweep, std::move(job), {toolchain}, key, history});
-  waiter.task->done = [this, sweep, key](Task::Result result) { finish(sweep, key, std::move(result)); };
+  waiter.task = std::make_shared<Task>(Task{.sweep = sweep,
+                                            .pins = {job.toolchain},
+                                            .key = key,
+                                            .history = history,
+                                            .family = family_of(job),
+                                            .effort = effort_of(job)});
+  waiter.task->job = std::move(job);
+  waiter.task->done = [this, sweep, key, whole](Task::Result result) { finish(sweep, key, whole, std::move(result)); };
   waiter.task->leased = [this, &pending, sweep](bool is_leased) {
     pending.served = is_leased ? sweep : 0;
     for (const auto& [other, its] : pending.waiters) {
@@ -51,15 +83,16 @@ void Compiles::requeue(const Digest& key) {
   }
 }
 
-void Compiles::finish(SweepId sweep, const Digest& key, Task::Result result) {
+void Compiles::finish(SweepId sweep, const Digest& key, const Digest& whole, Task::Result result) {
   auto* failure = std::get_if<Failure>(&result);
   const Outcome outcome = failure != nullptr ? Outcome{Compiled{.failure = std::move(*failure), .repeatable = false}}
                                              : std::get<Outcome>(std::move(result));
   if (std::get<Compiled>(outcome.answer).repeatable) {
-    store_.add_compile(key, outcome);
+    const Digest& stored = std::get<Compiled>(outcome.answer).object ? whole : key;
+    store_.add_compile(stored, outcome);
     const auto pending = pending_.extract(key);
     for (auto& [waiting, waiter] : pending.mapped().waiters) {
-      store_.use_compile(waiting, key, outcome);
+      store_.use_compile(waiting, stored, outcome);
       waiter.outcome.set(outcome);
     }
     return;

@@ -30,7 +30,7 @@ class Compiles {
   };
 
   void requeue(const Digest& key);
-  void finish(SweepId sweep, const Digest& key, Task::Result result);
+  void finish(SweepId sweep, const Digest& key, const Digest& whole, Task::Result result);
 
   SchedulerStore& store_;
   Dispatcher& dispatcher_;

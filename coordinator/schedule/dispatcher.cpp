@@ -52,6 +52,7 @@ void Dispatcher::submit(const TaskPtr& task) {
   auto [manifests, blobs] = inputs_of(task->job);
   task->inputs = std::move(blobs);
   task->inputs.insert(task->inputs.end(), manifests.begin(), manifests.end());
+  if (task->family) task->inputs.push_back(task->family);
   const auto former = unclaimed_.extract(task->key);
   ActiveLease* running = former ? held(former.mapped().first, former.mapped().second) : nullptr;
   if (running == nullptr) return backlog_.push(task);

@@ -130,13 +130,30 @@ std::optional<Occupancy> occupancy_of(const LaunchNeeds& needs, const GpuLimits&
   return Occupancy{static_cast<double>(blocks * warps) / static_cast<double>(limits.resident_warps), limit};
 }
 
+void check_conditions(const Point& point, Space& space, Build& build) {
+  for (std::size_t i = 0; i < build.steps.size() && build.executable; ++i) {
+    const StepBuild& step = build.steps[i];
+    std::vector<Binding> resources;
+    for (const auto& [name, amount] : step.resources) {
+      const std::uint64_t of_launch =
+          name == "shared_bytes" ? needs_of(build.executable->steps[i], step.resources).shared_bytes : amount;
+      resources.push_back({name, static_cast<std::int64_t>(of_launch)});
+    }
+    if (step.occupancy) resources.push_back({"occupancy", step.occupancy->share});
+    if (const auto refusal = space.refusal(point.number, resources)) {
+      build.failure = {Status::launch_error, in_step(point.variant, i, one_line(*refusal))};
+      build.executable.reset();
+    }
+  }
+}
+
 void check_fit(const Variant& variant, const GpuLimits& limits, Build& build) {
   if (!build.executable) return;
   for (std::size_t i = 0; i < build.steps.size(); ++i) {
     const ExecutableStep& step = build.executable->steps[i];
     if (step.kind != StepKind::launch || step.info.is_python_call) continue;
     const LaunchNeeds needs = needs_of(step, build.steps[i].resources);
-    build.steps[i].occupancy = occupancy_of(needs, limits);
+    if (step.object) build.steps[i].occupancy = occupancy_of(needs, limits);
     if (const std::string excesses = excesses_of(needs, limits); !excesses.empty() && !build.failure)
       build.failure = {Status::launch_error, in_step(variant, i, excesses)};
     if (limits.lane_registers > 0) continue;

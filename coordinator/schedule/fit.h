@@ -2,6 +2,7 @@
 #pragma once
 
 #include "common/model/records.h"
+#include "coordinator/inventory/space.h"
 #include "coordinator/schedule/gpu_limits.h"
 
 namespace ksweep {
@@ -26,5 +27,7 @@ std::optional<Occupancy> occupancy_of(const LaunchNeeds& needs, const GpuLimits&
 
 // Gives the build's steps their occupancy, and turns the build into a `launch_error` if a step does not fit.
 void check_fit(const Variant& variant, const GpuLimits& limits, Build& build);
+// Fails the build in the same way if a launch's resources do not meet the conditions of `where`.
+void check_conditions(const Point& point, Space& space, Build& build);
 
 }  // namespace ksweep

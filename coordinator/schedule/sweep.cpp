@@ -10,6 +10,17 @@
 #include "coordinator/strategy/next_work.h"
 
 namespace ksweep {
+namespace {
+
+// A compile's duration is remembered by its variant's name, and all points have this one in common.
+constexpr const char* kPoint = "=";
+
+bool has_init_function(const Variant& variant) {
+  return std::ranges::any_of(variant.tensors,
+                             [](const Tensor& tensor) { return tensor.init.kind == InitKind::function; });
+}
+
+}  // namespace
 
 Sweep::Sweep(OpenSweep stored, SchedulerStore& store, Dispatcher& dispatcher, Compiles& compiles)
     : id_(stored.id),
@@ -95,10 +106,18 @@ void Sweep::pin(const Need& need, const std::function<void(const Capability&)>& 
 void Sweep::build_step(const Open& open, const Variant& variant, std::size_t step, const Need& need,
                        const std::string& name, const Once<Built>::Use& use) {
   const Digest history = key_of("compile history 2", open->planned.kernel, name, step, need);
-  const auto request = [this, open, &variant, step, history, use](const Capability& toolchain) {
+  const auto request = [this, open, &variant, step, history, use,
+                        is_point = name == kPoint](const Capability& toolchain) {
     if (!host_of(toolchain.need).language) open->pins[toolchain.need] = toolchain;
-    builder_.request(
-        {toolchain, build_request(variant, step, open->planned.timing), open->planned.timeout_seconds, history}, use);
+    const Case& planned = open->planned;
+    Builder::Order order{toolchain, build_request(variant, step, planned.timing), planned.compile_timeout(), history};
+    if (traits_of(order.request.program.language).sources == SourceKind::python_slice &&
+        !planned.target.is_interpreter()) {
+      order.stops_at_fit = planned.stops_at_fit;
+      if (is_point && !planned.stops_at_fit)
+        order.most_shared_bytes = limits_for(planned.target, open->device).shared_bytes;
+    }
+    builder_.request(std::move(order), use);
   };
   pin(need, request, [use](Failure failure) { use({std::move(failure)}); });
 }
@@ -113,6 +132,7 @@ void Sweep::start(const Open& open) {
   if (Tracing::is_needed(planned)) open->tracing.emplace(planned, open->record);
   if (planned.until != Stage::compile) {
     if (planned.reference_program) prepare_reference(open);
+    if (std::ranges::any_of(planned.variants, has_init_function)) require_numpy(open);
     ++open->pending;
     const auto with_device = [this, open](const Capability& device) {
       open->pins[device.need] = open->device = device;
@@ -143,8 +163,7 @@ void Sweep::build_variant(const Open& open, const Variant& variant, std::size_t 
     scan(open, variant, position);
     end_wait(open);
   };
-  // A compile's duration is remembered by this name, which all points have in common.
-  const std::string name = position < open->planned.variants.size() ? variant.name : "=";
+  const std::string name = position < open->planned.variants.size() ? variant.name : kPoint;
   for (std::size_t i = 0; i < variant.steps.size(); ++i) {
     if (variant.steps[i].kind != StepKind::launch) continue;
     ++building->left;
@@ -165,7 +184,7 @@ void Sweep::trace(const Open& open, const Variant& variant, TraceOptions options
   };
   const auto request = [this, open, then,
                         request = trace_request(variant, std::move(options))](const Capability& toolchain) {
-    builder_.request({toolchain, request, open->planned.timeout_seconds}, then);
+    builder_.request({toolchain, request, open->planned.compile_timeout()}, then);
   };
   pin(toolchain_need(variant.steps[0].program.language, open->planned.target), request,
       [then](Failure failure) { then({std::move(failure)}); });
@@ -222,6 +241,16 @@ void Sweep::scan(const Open& open, const Variant& variant, std::size_t position)
   }
 }
 
+void Sweep::require_numpy(const Open& open) {
+  ++open->pending;
+  const auto with_toolchain = [this, open](const Capability& toolchain) {
+    open->pins[toolchain.need] = toolchain;
+    end_wait(open);
+  };
+  pin(reference_need(reference_language_of(".py").value(), open->planned.target), with_toolchain,
+      [this, open](Failure failure) { end_wait(open, std::move(failure)); });
+}
+
 void Sweep::prepare_reference(const Open& open) {
   const Variant& reference = open->reference = reference_as_variant(open->planned);
   const Program& program = reference.steps[0].program;
@@ -235,7 +264,7 @@ void Sweep::prepare_reference(const Open& open) {
       if (open->planned.reference_uses.empty()) return end_wait(open);
       Program with_uses = *open->planned.reference_program;
       with_uses.flags = open->planned.reference_uses;
-      builder_.request({toolchain, {std::move(with_uses)}, open->planned.timeout_seconds},
+      builder_.request({toolchain, {std::move(with_uses)}, open->planned.compile_timeout()},
                        [this, open](const Built& built) {
                          open->record.reference_uses_sha256 = built.build.runtime_files;
                          end_wait(open);
@@ -266,12 +295,16 @@ void Sweep::end_wait(const Open& open, std::optional<Failure> obstacle) {
 
 void Sweep::check_fits(OpenCase& open) {
   const Case& planned = open.planned;
-  if (planned.target.kind() != TargetKind::nvidia && planned.target.kind() != TargetKind::amd) return;
-  const GpuLimits limits = limits_for(planned.target, open.device);
+  const bool is_gpu = planned.target.kind() == TargetKind::nvidia || planned.target.kind() == TargetKind::amd;
+  const auto limits = is_gpu ? std::optional(limits_for(planned.target, open.device)) : std::nullopt;
+  std::optional<Space> space;
+  if (planned.tuning && !planned.tuning->point_template.where_built.empty()) space.emplace(planned);
   const std::vector<Variant>& declared = open.record.traced ? open.record.traced->variants : planned.variants;
-  for (std::size_t& i = open.checked_builds; i < open.record.builds.size(); ++i)
-    check_fit(i < declared.size() ? declared[i] : open.record.points[i - declared.size()].variant, limits,
-              open.record.builds[i]);
+  for (std::size_t& i = open.checked_builds; i < open.record.builds.size(); ++i) {
+    const Point* point = i < declared.size() ? nullptr : &open.record.points[i - declared.size()];
+    if (limits) check_fit(point != nullptr ? point->variant : declared[i], *limits, open.record.builds[i]);
+    if (point != nullptr && space) check_conditions(*point, *space, open.record.builds[i]);
+  }
 }
 
 void Sweep::proceed(const Open& open) {

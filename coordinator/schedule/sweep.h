@@ -58,6 +58,8 @@ class Sweep {
   bool continue_tracing(const Open& open);
   void build_point(const Open& open, std::size_t point);
   void scan(const Open& open, const Variant& variant, std::size_t position);
+  // For the functions that make inputs.
+  void require_numpy(const Open& open);
   void prepare_reference(const Open& open);
   void end_wait(const Open& open, std::optional<Failure> obstacle = {});
   static void check_fits(OpenCase& open);

@@ -18,6 +18,8 @@ struct Task {
   std::vector<Capability> pins;      // that a worker must match
   Digest key;                        // the same after a restart
   Digest history;                    // the same in later sweeps, also after an edit; none if its duration is of no use
+  Digest family;                     // a worker that has done a job of it has less to do for the next
+  std::uint32_t effort = 0;          // a guess that orders the jobs whose durations are unknown or equal
   std::function<void(Result)> done;  // if it throws, the coordinator ends with a FatalError
   std::function<void(bool)> leased;  // optional; told when it reaches a worker, and when it comes back to wait
 

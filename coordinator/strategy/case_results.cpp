@@ -107,11 +107,16 @@ CaseResults::CaseResults(const Case& planned, const CaseRecord& record)
     throw Error("{} / {} has a variant or a point that its plan does not allow", planned.kernel, planned.scenario);
   if (size() != declared() + record.points.size() || planned.baseline >= declared())
     throw Error("{} / {} does not have one build for each variant", planned.kernel, planned.scenario);
+  baseline_ = planned.baseline;
+  if (planned.tuning && planned.tuning->rules_version >= 1) {
+    for (std::uint32_t i = declared(); i < size() && !build(baseline_).executable; ++i)
+      baseline_ = build(i).executable ? i : baseline_;
+  }
   std::map<Digest, std::uint32_t> firsts;
   std::vector<std::vector<std::uint32_t>> families(size());
   for (std::uint32_t i = 0; i < size(); ++i) {
     first_identical_[i] =
-        size() > 1 && build(i).executable
+        size() > 1 && build(i).executable && !planned.stops_at_fit
             ? firsts.emplace(key_of("identical", build(i).executable, variant(i).deterministic), i).first->second
             : i;
     if (build(i).steps.size() != variant(i).steps.size())
@@ -216,7 +221,7 @@ bool CaseResults::is_unfit(std::uint32_t i) const {
   const auto found = i < declared() ? std::nullopt : fault_of_runs(i);
   if (!found) return false;
   // What the tuned variant has too is a mistake of the spec.
-  const auto of_variant = fault_of_runs(tuned_variant(point(i).race));
+  const auto of_variant = fault_of_runs(planned_.tuning ? baseline_ : tuned_variant(point(i).race));
   if (of_variant && of_variant->status == found->status) return false;
   return planned_.tuning ? is_excess(*found) : is_refusal_of_config(*found, planned_.target);
 }
@@ -230,7 +235,9 @@ HeatJob CaseResults::job_of(const CaseHeat& heat) const {
               .timeout_seconds = planned_.timeout_seconds,
               .repeat = heat.repeat,
               .strict = planned_.strict,
-              .confirms_all = is_regression_check || races() > 0};
+              .confirms_all = is_regression_check || races() > 0,
+              .reference_timeout_seconds = planned_.reference_timeout_seconds > 0 ? planned_.reference_timeout_seconds
+                                                                                  : planned_.timeout_seconds};
   if (heat.rounds > 0) {
     job.timing.rounds = heat.rounds;
     job.timing.modes.resize(1);
@@ -244,7 +251,7 @@ HeatJob CaseResults::job_of(const CaseHeat& heat) const {
   for (const std::uint32_t member : heat.members) {
     const auto [position, is_new] = positions.emplace(first_identical(member), job.variants.size());
     if (is_new) job.variants.push_back(heat_variant(member));
-    if (member == planned_.baseline && !is_regression_check) job.baseline = position->second;
+    if (member == baseline_ && !is_regression_check) job.baseline = position->second;
   }
   return job;
 }

@@ -43,6 +43,8 @@ class CaseResults {
   const Case& planned() const { return planned_; }
   const CaseRecord& record() const { return record_; }
   std::uint32_t size() const { return record_.builds.size(); }
+  // What heats compare with: the plan's baseline, or the first point that was built if a tuned baseline was not.
+  std::uint32_t baseline() const { return baseline_; }
   std::uint32_t declared() const { return planned_.variants.size(); }
   const Variant& variant(std::uint32_t i) const { return i < declared() ? planned_.variants[i] : point(i).variant; }
   const Point& point(std::uint32_t i) const { return record_.points.at(i - declared()); }
@@ -85,6 +87,7 @@ class CaseResults {
   std::optional<Case> traced_;
   const Case& planned_;
   const CaseRecord& record_;
+  std::uint32_t baseline_ = 0;
   std::vector<std::uint32_t> first_identical_;
   std::vector<std::vector<const CaseHeat*>> heats_;
 };

@@ -32,6 +32,10 @@ CaseHeat main_heat_for(const CaseResults& results, const std::vector<std::uint32
     const bool is_needed = !is_settled(i) || planned.same_bits || (i == planned.baseline && needs_baseline);
     if (is_needed && results.build(i).executable) heat.members.push_back(i);
   }
+  if (results.baseline() != planned.baseline) {
+    heat.members.push_back(results.baseline());
+    heat.until = planned.until;
+  }
   heat.members.insert(heat.members.end(), leaders.begin(), leaders.end());
   return heat;
 }
@@ -40,7 +44,7 @@ std::vector<CaseHeat> due_main_heat(const CaseResults& results) {
   const CaseHeat* last = main_heat(results);
   std::vector<std::uint32_t> leaders;
   bool has_new_leader = false;
-  for (std::uint32_t race = 0; race < results.races() && !results.fault(results.planned().baseline); ++race) {
+  for (std::uint32_t race = 0; race < results.races() && !results.fault(results.baseline()); ++race) {
     const std::vector<Rank> ranked = ranks(results, race);
     if (ranked.empty()) continue;
     leaders.push_back(ranked[0].variant);

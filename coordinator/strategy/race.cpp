@@ -31,7 +31,7 @@ std::set<std::uint32_t> distinct_points(const CaseResults& results, std::optiona
     if (results.build(i).executable && (!race || results.point(i).race == race))
       found.insert(results.first_identical(i));
   }
-  found.erase(results.first_identical(results.planned().baseline));
+  found.erase(results.first_identical(results.baseline()));
   return found;
 }
 
@@ -70,7 +70,7 @@ std::vector<CaseHeat> next_stage_of(const CaseResults& results, std::uint32_t ra
   const Case& planned = results.planned();
   const std::vector<CaseHeat>& heats = results.record().heats;
   const std::vector<Rank> ranked = ranks(results, race);
-  if (ranked.empty() || results.fault(planned.baseline)) return {};
+  if (ranked.empty() || results.fault(results.baseline())) return {};
   const CaseHeat& last =
       *std::find_if(heats.rbegin(), heats.rend(), [&](const CaseHeat& heat) { return is_in_race(heat, race); });
   if (last.purpose == Purpose::final) return {};
@@ -93,7 +93,7 @@ std::vector<CaseHeat> next_stage_of(const CaseResults& results, std::uint32_t ra
                                                  : stage == 0 ? 2 * kFirstRounds
                                                               : kMostRounds);
   return split_into_heats(rivals, {.purpose = is_final ? Purpose::final : Purpose::qualifier,
-                                   .members = {planned.baseline, leader.variant},
+                                   .members = {results.baseline(), leader.variant},
                                    .rounds = rounds,
                                    .repeat = stage + 1,
                                    .race = race});
@@ -155,7 +155,7 @@ std::vector<Rank> ranks(const CaseResults& results, std::uint32_t race) {
 std::vector<CaseHeat> first_stage(const CaseResults& results) {
   const Case& planned = results.planned();
   CaseHeat shared{.purpose = Purpose::qualifier, .until = planned.until, .rounds = kFirstRounds};
-  if (results.build(planned.baseline).executable) shared.members = {planned.baseline};
+  if (results.build(results.baseline()).executable) shared.members = {results.baseline()};
   std::vector<std::uint32_t> points;
   std::vector<CaseHeat> alone;
   for (const std::uint32_t i : distinct_points(results)) {

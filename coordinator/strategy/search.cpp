@@ -29,7 +29,8 @@ class Search {
     std::ranges::copy_if(tuning_.points, std::back_inserter(left),
                          [&](auto number) { return !seen_.contains(number); });
     for (std::size_t i = 0; i < left.size() && found_.size() < most; ++i) {
-      if (may_end_early && !space().has_score()) std::swap(left[i], left[i + below(left.size() - i)]);
+      if (may_end_early && !space().has_score() && seen_.size() >= tuning_.starts)
+        std::swap(left[i], left[i + below(left.size() - i)]);
       if (!attempt(left[i])) throw Error("its point {} cannot be made", point_name(tuning_.axes, left[i]));
     }
     return std::exchange(found_, {});

@@ -90,17 +90,25 @@ function openResult(result) {
 function openTuning(tuning) {
   const model = tuning.cost_model;
   const ranked = tuning.points.toSorted((a, b) => (b.stage ?? 0) - (a.stage ?? 0) || (a.race_ratio ?? 1e99) - (b.race_ratio ?? 1e99));
+  const pace = firstTiming(resultOf(tuning, tuning.variant) ?? {})?.median_us / tuning.points.find((point) => point.outcome === "best")?.race_ratio;
+  const timeOf = (point) => (pace && point.race_ratio ? pace * point.race_ratio : firstTiming(resultOf(tuning, point.name) ?? {})?.median_us);
+  const varied = Object.keys(tuning.points[0]?.params ?? {}).filter((name) => new Set(tuning.points.map((point) => point.params[name])).size > 1);
+  const hasPlots = tuning.points.some((point) => timeOf(point) || ["unfit", "failed"].includes(point.outcome));
+  const resource = (name, key, cell = whole) => amount(name, (point) => point.resources?.[key], cell, OPTIONAL);
   openDialog(`Tuning ${tuning.kernel} / ${tuning.scenario}`,
     facts([
       ["best", paramsText(tuning.best) ?? "none"],
-      ["replay", tuning.verdict && [`${ratioText(tuning.ratio)} of the baseline's time `, badge(tuning.verdict)]],
+      ["replay", tuning.verdict && [`${ratioText(tuning.ratio)} of the time of ${tuning.baseline ?? "the baseline"} `, badge(tuning.verdict)]],
       ["tied with", tuning.ties.join("; ")],
       ["points", `${whole(tuning.candidates)} candidates, ${whole(tuning.tried)} tried, ${whole(tuning.measured)} distinct launches measured`],
       ["cost model", model && `rank correlation ${digits(model.rank_correlation) ?? "unknown"}; its choice, ${model.choice}, takes ${digits(model.choice_over_best)} times the best's time`],
     ]),
     note("A ratio in the race only ranks the points. The replay alone measures the gain."),
+    hasPlots && [el("h3", {}, "By param"), note("Each dot is a point's time, on a logarithmic scale, and the large one is the best. Below each value are its points that are unfit or failed."),
+      el("div", { class: "row plots" }, varied.map((name) => paramPlot(name, tuning.points, timeOf)))],
     part("Points", ranked, [
       column("point", "name"), column("outcome", "outcome", { cell: badge }), amount("ratio in the race", "race_ratio", ratioText),
-      amount("stage", "stage"), amount("score", "score", digits, OPTIONAL), column("same as", "same_as", OPTIONAL), column("reason", "reason", OPTIONAL),
+      amount("stage", "stage"), resource("registers", "registers"), resource("spills", "spills"), resource("shared", "shared_bytes", bytes),
+      amount("score", "score", digits, OPTIONAL), column("same as", "same_as", OPTIONAL), column("reason", "reason", OPTIONAL),
     ]));
 }

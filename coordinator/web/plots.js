@@ -37,6 +37,33 @@ function roundsPlot(rounds) {
   return shape("svg", { width: PLOT_WIDTH, height: 30, role: "img", "aria-label": rounds.map(time).join(", ") }, rounds.map(bar));
 }
 
+// A column for each value of a tuned param: a dot for each point's time, and below the axis how many points had none.
+function paramPlot(name, points, timeOf) {
+  const values = [...new Set(points.map((point) => point.params[name]))].sort((a, b) => (typeof a === "number" ? a - b : String(a).localeCompare(b)));
+  const times = points.map(timeOf).filter(Boolean);
+  const [left, height, least, most] = [56, times.length > 0 ? 120 : 0, Math.min(...times), Math.max(...times)];
+  const step = Math.max(PLOT_WIDTH - left, 24 * Math.min(values.length, 30)) / values.length;
+  const y = (us) => height - 8 - (most > least ? ((height - 16) * Math.log(us / least)) / Math.log(most / least) : 0);
+  const label = (x, at, anchor, text) => shape("text", { x, y: at, "text-anchor": anchor }, text);
+  const tallies = ["unfit", "failed"].filter((outcome) => points.some((point) => point.outcome === outcome));
+  const columnOf = (value, i) => {
+    const own = points.filter((point) => point.params[name] === value);
+    const x = left + (i + 0.5) * step;
+    const dot = (point, k) => shape("circle", {
+      class: point.outcome === "best" ? "best" : "round", cx: x + (((k * 7) % 11) - 5) * Math.min(1.2, step / 14), cy: y(timeOf(point)), r: point.outcome === "best" ? 4.5 : 2.5,
+    }, shape("title", {}, `${point.name}: ${time(timeOf(point))}`));
+    const tally = (outcome) => own.filter((point) => point.outcome === outcome).length;
+    const isLabelled = i % Math.ceil(values.length / 30) === 0;
+    return [own.filter(timeOf).map(dot), isLabelled && label(x, height + 14, "middle", String(value)),
+      isLabelled && tallies.map((outcome, row) => tally(outcome) > 0 && label(x, height + 30 + 14 * row, "middle", `${tally(outcome)}/${own.length}`))];
+  };
+  return el("figure", {}, el("figcaption", {}, name),
+    shape("svg", { width: left + step * values.length, height: height + 22 + 14 * tallies.length, role: "img", "aria-label": `Times of the points by ${name}` },
+      shape("path", { class: "axis", fill: "none", d: `M${left} 0V${height}h${step * values.length}` }),
+      [...new Set(times.length > 0 ? [least, most] : [])].map((us) => label(left - 4, y(us) + 4, "end", time(us))),
+      tallies.map((outcome, row) => label(left - 4, height + 30 + 14 * row, "end", outcome)), values.map(columnOf)));
+}
+
 // Compiles rise from the line, and heats hang from it.
 function loadPlot({ compiles, heats }, most) {
   const area = (loads, sign) => `M0 0${loads.map((load, i) => `V${(sign * load) / most}H${i + 1}`).join("")}V0z`;

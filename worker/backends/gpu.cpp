@@ -248,10 +248,20 @@ class Gpu : public Device {
     run.written = take_written(run.buffers);
     run.fills = std::exchange(fills_, {});
     uploaded_.insert(run.buffers.begin(), run.buffers.end());
-    const auto reply = process_.call_once("run", to_json(run), timeout_seconds);
-    if (output.size() < Process::kOutputLimit) output += reply.log;
-    GpuOutcome outcome =
-        reply.error.empty() ? from_json<GpuOutcome>(reply.value) : GpuOutcome{failure_of(reply, timeout_seconds)};
+    const auto send = [&](double seconds) {
+      const auto reply = process_.call_once("run", to_json(run), seconds);
+      if (output.size() < Process::kOutputLimit) output += reply.log;
+      return reply.error.empty() ? from_json<GpuOutcome>(reply.value) : GpuOutcome{failure_of(reply, seconds)};
+    };
+    // A short time-out is for the kernel, and not for loading it or for uploading gigabytes.
+    GpuOutcome outcome;
+    const auto is_large = [](const BufferPart& part) { return part.range.bytes > kPieceBytes; };
+    if (timeout_seconds < kDriverSeconds && (run.executable || std::ranges::any_of(run.written, is_large))) {
+      run.only_prepares = true;
+      outcome = send(kDriverSeconds);
+      run = {.instance = run.instance, .buffers = run.buffers, .batches = run.batches, .later = run.later};
+    }
+    if (!outcome.failure) outcome = send(timeout_seconds);
     conditions_ = std::move(outcome.conditions);
     known_ = std::move(outcome.known);
     if (!outcome.failure) return std::move(outcome.samples_us);

@@ -1,6 +1,7 @@
 #include "worker/compile/python_compiler.h"
 
 #include "common/base/key.h"
+#include "common/base/text.h"
 #include "common/codec/keys.h"
 #include "common/codec/stored_json.h"
 #include "common/codec/wire.h"
@@ -30,9 +31,17 @@ Helper::Reply call_tool(JobContext& context, const Need& toolchain, const std::s
   return reply;
 }
 
+// When one of MLIR's passes fails, the cause is only in what it prints.
+std::string cause_in(const Helper::Reply& reply) {
+  constexpr std::string_view kMark = ": error: ";
+  const std::size_t at = reply.error.ends_with("PassManager::run failed") ? reply.log.find(kMark) : std::string::npos;
+  if (at == std::string::npos) return "";
+  return ": " + one_line(split(std::string_view(reply.log).substr(at + kMark.size()), "\n").at(0), 200);
+}
+
 Failure failure_of(JobContext& context, const Helper::Reply& reply) {
   return {reply.timed_out ? Status::timed_out : Status::compile_error,
-          reply.died ? "while compiling: " + reply.error : reply.error, context.store_log(reply.log)};
+          reply.died ? "while compiling: " + reply.error : reply.error + cause_in(reply), context.store_log(reply.log)};
 }
 
 }  // namespace
@@ -85,6 +94,12 @@ Compiled PythonCompiler::compile(JobContext& context, const CompileJob& job, con
   const TempDir output(context.scratch());
   Json arguments = describe(job.example, job.toolchain, sources);
   arguments["output"] = output.path().native();
+  arguments["most_shared_bytes"] = job.most_shared_bytes;
+  arguments["stops_at_fit"] = job.stops_at_fit;
+  arguments["cache"] = {{"memos", worker_memo_dir(context.settings()).native()},
+                        {"blobs", worker_blob_dir(context.settings()).native()},
+                        {"toolchain", job.toolchain.identity.hex()},
+                        {"program", key_of("program", job.unit.program.manifest, job.unit.program.entry).hex()}};
   const auto reply = call_tool(context, job.toolchain.need, "build", arguments, job.timeout_seconds);
   if (reply.error.empty()) return finish(context, job, reply.value, output.path());
   if (reply.log.find("No space left on device") != std::string::npos) throw Error("{}", reply.error);

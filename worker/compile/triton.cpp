@@ -26,6 +26,10 @@ class TritonCompiler : public PythonCompiler {
  private:
   Compiled finish(JobContext& context, const CompileJob& /*job*/, const Json& built,
                   const fs::path& output) const override {
+    if (!built.contains("extension")) {
+      return {.info = launch_info_from(built.at("metadata")),
+              .resources = {{"shared_bytes", built.at("metadata").at("shared")}}};
+    }
     const std::string object = read_file(output / "object");
     return {.object = context.blobs().put(object),
             .extension = built.at("extension"),

@@ -171,6 +171,10 @@ std::vector<double> GpuExecutor::run(const GpuRun& run) {
 
     instance.sequence = context_.load(gpu_steps(*run.executable, run.object_paths), tensors);
   }
+  if (run.only_prepares) {
+    context_.finish();
+    return {};
+  }
   const Batches& batches = run.batches;
   const bool blocks_queue = is_by_events(batches.mode) && context_.can_queue(instance.sequence, batches.calls);
   const auto time_batch = [&](bool is_blocked) {
@@ -225,6 +229,6 @@ KSWEEP_JSON(BufferFill, KSWEEP_MEMBER(buffer), KSWEEP_MEMBER(word))
 KSWEEP_JSON(KnownPart, KSWEEP_MEMBER(part), KSWEEP_MEMBER(fingerprint))
 KSWEEP_JSON(GpuRun, KSWEEP_MEMBER(instance), KSWEEP_MEMBER(executable), KSWEEP_MEMBER(object_paths),
             KSWEEP_MEMBER(buffers), KSWEEP_MEMBER(written), KSWEEP_MEMBER(fills), KSWEEP_MEMBER(batches),
-            KSWEEP_MEMBER(later))
+            KSWEEP_MEMBER(later), KSWEEP_MEMBER(only_prepares))
 
 }  // namespace ksweep

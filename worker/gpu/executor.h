@@ -46,6 +46,7 @@ struct GpuRun {
   std::vector<BufferFill> fills;
   Batches batches;
   LaterCalls later;
+  bool only_prepares = false;  // it loads and uploads, and calls nothing
 };
 const JsonType& json_type(Of<GpuRun>);
 

@@ -100,6 +100,7 @@ class GpuServer {
   GpuOutcome run(const GpuRun& run) {
     try {
       GpuOutcome outcome{.samples_us = executor_.value().run(run)};
+      if (run.only_prepares) return outcome;
       if (nvml_) outcome.conditions = nvml_->conditions();
       outcome.known = executor_->survey(run.buffers);
       return outcome;

@@ -44,8 +44,7 @@ void write_input(const fs::path& path, std::span<const std::byte> dense) {
 
 void generate_or_read(const WorkerSettings& settings, const Tensor& tensor, std::uint64_t seed, Draw draw,
                       const BlobStore& blobs, std::span<std::byte> dense) {
-  const InitKind kind = tensor.init.kind;
-  const bool is_costly = is_drawn(kind) || kind == InitKind::expr;
+  const bool is_costly = is_drawn(tensor.init) || tensor.init.kind == InitKind::expr;
   if (!is_costly || dense.size() < kLargeBytes || dense.size() > settings.cache_limit / 4)
     return generate(tensor, seed, draw, blobs, dense);
   // Its shape, layout and tolerances do not change its elements.

@@ -90,6 +90,17 @@ Resolved perform(JobContext& context, const ResolveJob& job) {
   return resolved;
 }
 
+// They would make one mistake look like another in each compile. Only a file's extension stays.
+void drop_temporary_names(std::string& reason, const fs::path& scratch) {
+  for (const std::string& folder : {scratch.native() + '/', std::string("/tmp/tmp"), std::string("/tmp/cc")}) {
+    for (std::size_t at = 0; (at = reason.find(folder, at)) != std::string::npos; ++at) {
+      if (at > 0 && std::string_view(" '\"`(").find(reason[at - 1]) == std::string_view::npos) continue;
+      const std::size_t length = reason.find_first_of(" :,'\"`()", at + folder.size()) - at;
+      reason.replace(at, length, "<temporary>" + fs::path(reason.substr(at, length)).extension().native());
+    }
+  }
+}
+
 // Hosts with one compiler may still have different headers, and the key covers those of the one that resolved it.
 Answer perform(JobContext& context, const CompileJob& job) {
   const SourceTree sources(sources_of(job), context.blobs(), context.scratch());
@@ -102,7 +113,9 @@ Answer perform(JobContext& context, const CompileJob& job) {
                      Cause::host_differs};
     }
   }
-  return compiler.compile(context, job, sources);
+  Compiled compiled = compiler.compile(context, job, sources);
+  if (compiled.failure) drop_temporary_names(compiled.failure->reason, context.scratch());
+  return compiled;
 }
 
 HeatEvidence perform(JobContext& context, const HeatJob& job) { return run_heat(*worker_heat_host(context, job), job); }

@@ -3,16 +3,17 @@
 #include "common/codec/stored_json.h"
 #include "common/codec/wire.h"
 #include "common/helper/python_helper.h"
-#include "worker/measure/inputs.h"
+#include "worker/jobs/init_function.h"
 
 namespace ksweep {
 namespace {
 
 // Those that the request gives an `init`, dense, in files that are named after them.
-void write_inputs(const BuildRequest& request, const BlobStore& blobs, const fs::path& folder) {
+void write_inputs(const BuildRequest& request, InputMaker inputs, const fs::path& folder) {
   for (const Tensor& tensor : request.launch.tensors) {
     if (tensor.init.kind == InitKind::poison || tensor.init.kind == InitKind::pointers) continue;
-    const Pages values = generate(tensor, 0, Draw::first, blobs);
+    const Pages values(tensor.elements() * size_of(tensor.dtype));
+    inputs.make(tensor, 0, Draw::first, values.bytes());
     write_file(folder / tensor.name, {reinterpret_cast<const char*>(values.data()), values.bytes().size()});
   }
 }
@@ -32,7 +33,7 @@ Resolution Tracer::trace(const BuildRequest& request, const SourceTree& sources,
   if (const std::string gpu = dump(arguments["gpu"]); std::exchange(gpu_, gpu) != gpu) process_.stop();
   const TempDir values(context_.scratch());
   const auto with_values = [&] {
-    write_inputs(request, context_.blobs(), values.path());
+    write_inputs(request, {context_, timeout_seconds_}, values.path());
     arguments["values"] = values.path().native();
     return arguments;
   };

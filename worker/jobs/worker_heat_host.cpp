@@ -8,7 +8,7 @@
 #include "worker/device/shared_buffer.h"
 #include "worker/host/source_tree.h"
 #include "worker/host/torch_process.h"
-#include "worker/jobs/input_cache.h"
+#include "worker/jobs/init_function.h"
 #include "worker/measure/wide_input.h"
 
 namespace ksweep {
@@ -20,7 +20,8 @@ void save_pages(const fs::path& path, const Pages& pages) {
 
 class WorkerHeatHost : public HeatHost {
  public:
-  WorkerHeatHost(JobContext& context, const HeatJob& job) : context_(context), job_(job), torch_(context) {}
+  WorkerHeatHost(JobContext& context, const HeatJob& job)
+      : context_(context), job_(job), torch_(context), inputs_(context, job.reference_timeout_seconds) {}
   WorkerHeatHost(const WorkerHeatHost&) = delete;
   ~WorkerHeatHost() override {
     if (has_python_reference() && !has_torch_reference()) python().end_fork();
@@ -36,7 +37,7 @@ class WorkerHeatHost : public HeatHost {
   std::uint64_t memory_limit() const override { return context_.settings().memory_limit; }
   const BlobStore& blobs() const override { return context_.blobs(); }
   void generate_input(const Tensor& tensor, std::uint64_t seed, Draw draw, std::span<std::byte> dense) override {
-    generate_or_read(context_.settings(), tensor, seed, draw, context_.blobs(), dense);
+    inputs_.make(tensor, seed, draw, dense);
   }
   Digest store_log(std::string_view log) override { return context_.store_log(log); }
 
@@ -67,7 +68,7 @@ class WorkerHeatHost : public HeatHost {
 
   void record_reference_uses(HeatEvidence& evidence) override {
     if (!has_python_reference()) return;
-    const Json found = call_reference("uses", {}, job_.timeout_seconds).value;
+    const Json found = call_reference("uses", {}, job_.reference_timeout_seconds).value;
     // What a process that died has used is unknown, and a hash that nothing has stands for that.
     evidence.reference_uses_sha256 = found.is_null() ? random_digest() : from_json<Digest>(found.at("sha256"));
     if (!found.is_null()) evidence.reference_uses = from_json<std::vector<std::string>>(found.at("uses"));
@@ -122,6 +123,7 @@ class WorkerHeatHost : public HeatHost {
   JobContext& context_;
   const HeatJob& job_;
   TorchProcess torch_;
+  InputMaker inputs_;
   std::map<std::string, std::pair<std::optional<SharedBuffer>, WideInput>> wide_inputs_;
   // The oracle writes these in place. Each serves the next call too, unless its values are still in use.
   std::map<std::string, std::shared_ptr<SharedBuffer>> large_outputs_;

@@ -5,7 +5,7 @@
 
 namespace ksweep {
 
-// The SHA-256 of up to 8 MiB. Of more, that of the hashes of its pieces.
+// The SHA-256 of up to 8 MiB. Of more, that of the XXH3 hashes of its pieces, which only tells tensors apart.
 Digest tree_sha256(std::span<const std::byte> bytes);
 
 // Tells whether bytes have changed. It is never stored.

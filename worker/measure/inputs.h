@@ -16,11 +16,13 @@ class InitError : public Error {
 enum class Draw : std::uint8_t { first, fresh, further };
 
 // Whether its values differ from draw to draw.
-inline bool is_drawn(InitKind kind) {
-  return kind == InitKind::randn || kind == InitKind::rand || kind == InitKind::randint;
+inline bool is_drawn(const Init& init) {
+  return init.kind == InitKind::randn || init.kind == InitKind::rand || init.kind == InitKind::randint ||
+         std::ranges::any_of(init.sources, is_drawn, &Tensor::init);
 }
 
 // A tensor's initial elements, dense. They depend only on the tensor, its name, the seed and the draw, not on the host.
+// An `init` with a function is left to worker/jobs/init_function.h.
 Pages generate(const Tensor& tensor, std::uint64_t seed, Draw draw, const BlobStore& blobs);
 void generate(const Tensor& tensor, std::uint64_t seed, Draw draw, const BlobStore& blobs, std::span<std::byte> dense);
 

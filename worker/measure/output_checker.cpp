@@ -18,8 +18,8 @@ double coarsest_rtol(const Workspace& workspace) {
 
 }  // namespace
 
-double patience_for(double ordinary_seconds, const HeatJob& job) {
-  return std::min(job.timeout_seconds, 10 + 200 * ordinary_seconds);
+double patience_for(double ordinary_seconds, double timeout_seconds) {
+  return std::min(timeout_seconds, 10 + 200 * ordinary_seconds);
 }
 
 OutputChecker::OutputChecker(HeatHost& host, const HeatJob& job, Workspace& workspace, AskBaseline ask_baseline)
@@ -44,11 +44,12 @@ void OutputChecker::draw_inputs(Draw draw) {
   inputs_sha256_ = workspace_.inputs_sha256(/*on_device=*/false);
   if (job_.reference != ReferenceKind::oracle || !job_.reference_program) return;
   const Stopwatch watch(host_);
-  Outputs outputs = run_oracle(host_, job_, workspace_, native_oracle_, draw, job_.timeout_seconds);
+  Outputs outputs = run_oracle(host_, job_, workspace_, native_oracle_, draw, job_.reference_timeout_seconds);
   oracle_seconds_ = watch.seconds();
   expect(std::move(outputs));
   for (const auto& [name, expected] : answers_) require_no_poison(job_, expected);
-  const auto narrow = run_oracle_in_own_dtypes(host_, job_, workspace_, draw, patience_for(oracle_seconds_, job_));
+  const auto narrow = run_oracle_in_own_dtypes(host_, job_, workspace_, draw,
+                                               patience_for(oracle_seconds_, job_.reference_timeout_seconds));
   for (auto& [name, expected] : answers_) {
     if (!narrow || !is_float(expected.tensor().dtype)) continue;
     if (const auto error =
@@ -90,7 +91,8 @@ std::optional<Outputs> OutputChecker::ask_reference(Patches patches) {
   const Patched patched(workspace_, patches);
   if (job_.reference == ReferenceKind::oracle) {
     try {
-      return run_oracle(host_, job_, workspace_, native_oracle_, draw_, patience_for(oracle_seconds_, job_));
+      return run_oracle(host_, job_, workspace_, native_oracle_, draw_,
+                        patience_for(oracle_seconds_, job_.reference_timeout_seconds));
     } catch (const ReferenceFailure&) {
       return std::nullopt;
     }
@@ -129,9 +131,10 @@ CheckResult OutputChecker::check_new_bits(const std::vector<Dense>& outputs) {
         checked.outputs.emplace_back(OutputFigures{.name = tensor.name, .elements = tensor.elements()});
     const auto expected = answers_.find(tensor.name);
     Difference difference;
-    // The hash takes one core, so that of a large output goes on beside the comparison.
+    // The report has the hash for the first inputs. That takes one core, so that of a large output goes on beside the
+    // comparison.
     const auto hash_or_compare = [&](std::size_t task) {
-      if (task == 0) figures.sha256 = sha256(bytes);
+      if (task == 0) figures.sha256 = draw_ == Draw::first ? sha256(bytes) : tree_sha256(bytes);
       if (task == 1 && expected != answers_.end()) difference = expected->second.compare(bytes);
     };
     if (bytes.size() > kPieceBytes) {

@@ -72,6 +72,6 @@ class OutputChecker {
 };
 
 // How long a call may take on unusual inputs, where it may well never end, if an ordinary call takes that long.
-double patience_for(double ordinary_seconds, const HeatJob& job);
+double patience_for(double ordinary_seconds, double timeout_seconds);
 
 }  // namespace ksweep

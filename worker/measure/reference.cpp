@@ -59,7 +59,10 @@ class ReferenceRun {
 
   Dense initial(const Tensor& tensor) const {
     const BufferImage* image = workspace_.find(tensor);
-    return image != nullptr ? image->elements() : Dense(generate(tensor, job_.seed, draw_, host_.blobs()));
+    if (image != nullptr) return image->elements();
+    Pages dense(tensor.elements() * size_of(tensor.dtype));
+    host_.generate_input(tensor, job_.seed, draw_, dense.bytes());
+    return Dense(std::move(dense));
   }
 
   void write_wide(const std::string& name, std::span<std::byte> wide) const {
@@ -117,7 +120,7 @@ std::optional<Outputs> run_oracle_in_own_dtypes(HeatHost& host, const HeatJob& j
 }
 
 std::optional<std::string> run_check(HeatHost& host, const HeatJob& job, Workspace& workspace, Draw draw) {
-  return ReferenceRun(host, job, workspace, draw, job.timeout_seconds).check(workspace);
+  return ReferenceRun(host, job, workspace, draw, job.reference_timeout_seconds).check(workspace);
 }
 
 }  // namespace ksweep

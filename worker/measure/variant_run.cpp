@@ -146,7 +146,8 @@ void VariantRun::serve_as_reference() {
 std::optional<Outputs> VariantRun::answer() {
   if (!alive()) return std::nullopt;
   std::optional<Outputs> outputs;
-  if (run(Instance::reference, workspace_.pattern(), {}, patience_for(call_seconds_, job_))) inspect_memory();
+  if (run(Instance::reference, workspace_.pattern(), {}, patience_for(call_seconds_, job_.timeout_seconds)))
+    inspect_memory();
   if (alive()) outputs = workspace_.read_outputs();
   evidence_.failure.reset();
   instances_.erase(Instance::reference);

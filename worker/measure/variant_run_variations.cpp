@@ -14,7 +14,8 @@ void VariantRun::call_on_threads(std::uint32_t threads) {
       workspace_.device().load_on_threads(evidence_.variant.executable, buffers_, threads);
   const Stopwatch watch(host_);
   for (int call = 0; call < kMostCalls && (call < 3 || watch.seconds() < kMostSeconds); ++call) {
-    if (run(Instance::temporary, FillPattern::nan, {.warmup_ms = kWarmupMs}, patience_for(call_seconds_, job_)))
+    if (run(Instance::temporary, FillPattern::nan, {.warmup_ms = kWarmupMs},
+            patience_for(call_seconds_, job_.timeout_seconds)))
       inspect_memory();
     // Its scratch may rightly be sized for the threads that the spec states.
     if (!alive()) return demote_to_warning(WarningKind::other_threads);
@@ -88,7 +89,7 @@ void VariantRun::try_change(InputChange& change) {
 
 bool VariantRun::try_other_inputs(std::string occasion, const std::function<std::optional<std::string>()>& mismatch) {
   occasion_ = std::move(occasion);
-  if (run(Instance::main, FillPattern::nan, {}, patience_for(call_seconds_, job_))) inspect_memory();
+  if (run(Instance::main, FillPattern::nan, {}, patience_for(call_seconds_, job_.timeout_seconds))) inspect_memory();
   if (const auto found = alive() ? mismatch() : std::nullopt) fail(Status::wrong_output, occasion_ + *found);
   if (alive()) return true;
   demote_to_warning(WarningKind::other_magnitudes);

@@ -33,7 +33,11 @@ std::size_t varied_elements(const Tensor& tensor) {
 Variations::Variations(const Workspace& workspace, std::uint64_t seed, const BlobStore& blobs)
     : workspace_(workspace), seed_(seed), blobs_(blobs) {
   for (std::size_t buffer = 0; buffer < workspace.images().size(); ++buffer) {
-    if (tensor(buffer).is_random()) random_inputs_.push_back(buffer);
+    const auto needs_it = [&](const BufferImage& other) {
+      return other.tensor().is_computed_from(tensor(buffer).name);
+    };
+    if (tensor(buffer).is_random() && std::ranges::none_of(workspace.images(), needs_it))
+      random_inputs_.push_back(buffer);
   }
 }
 

@@ -73,7 +73,7 @@ void Workspace::fill(const std::function<void(const Tensor&, std::span<std::byte
     BufferImage& image = images_[buffer];
     const InitKind kind = image.tensor().init.kind;
     if (kind == InitKind::poison || kind == InitKind::pointers ||
-        (is_filled_ && refill == Refill::drawn && !is_drawn(kind)))
+        (is_filled_ && refill == Refill::drawn && !is_drawn(image.tensor().init)))
       continue;
     image.assign([&](std::span<std::byte> dense) { produce(image.tensor(), dense); });
     if (image.tensor().access == Access::in) stale_[buffer] = image.spec().ranges;
@@ -84,12 +84,12 @@ void Workspace::fill(const std::function<void(const Tensor&, std::span<std::byte
 }
 
 Digest Workspace::inputs_sha256(bool on_device) {
-  std::map<std::string, Digest> by_name;
+  std::multimap<std::string, Digest> by_name;
   for (std::size_t buffer = 0; buffer < images_.size(); ++buffer) {
     const Tensor& tensor = images_[buffer].tensor();
     if (!tensor.is_input() || tensor.init.kind == InitKind::pointers) continue;
-    by_name[tensor.name] =
-        tree_sha256((on_device && tensor.access == Access::in ? read(buffer) : images_[buffer].elements()).bytes());
+    const Dense elements = on_device && tensor.access == Access::in ? read(buffer) : images_[buffer].elements();
+    by_name.emplace(tensor.name, tree_sha256(elements.bytes()));
   }
   Hasher hasher;
   for (const auto& [name, digest] : by_name) hasher.update(digest.view());

@@ -2,6 +2,7 @@
 
 import ctypes
 import functools
+import math
 import mmap
 import sys
 import traceback
@@ -11,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from . import host_uses, user_code
-from .launch import TORCH_DTYPES, Json, arguments, named_by
+from .launch import TORCH_DTYPES, Json, arguments, loaded, named_by
 
 FORKS = True
 
@@ -92,6 +93,24 @@ def check(request: Json) -> str | None:
     if verdict is None or isinstance(verdict, bool | np.bool_):
         return None if verdict is None or verdict else refusal
     raise user_code.UserError(f"it returned a {type(verdict).__name__}; a check returns True, False, None or a message")
+
+
+def init(request: Json) -> None:
+    """Writes what the function of a tensor's `init` returns."""
+    tensor = request["tensor"]
+    given = {binding["name"]: loaded(binding["value"], str) for binding in tensor["init"]["names"]}
+    given |= {source["name"]: _load(request, source) for source in tensor["init"].get("sources", ())}
+    returned = _entry(request)(**given)
+    values, dtype = np.asarray(returned), np.dtype(TORCH_DTYPES[tensor["dtype"]])
+    if values.dtype.kind not in "biuf":
+        raise user_code.UserError(f"it returns {type(returned).__name__}, and not an array of numbers")
+    if list(values.shape) != tensor["shape"] and (values.ndim > 1 or values.size != math.prod(tensor["shape"])):
+        raise user_code.UserError(f"it returns the shape {list(values.shape)}, and the spec has {tensor['shape']}")
+    with np.errstate(invalid="ignore"):
+        stored = values.astype(dtype)
+    if dtype.kind != "f" and (stored != values).any():
+        raise user_code.UserError(f"it returns {values[stored != values][0]}, which {tensor['dtype']} cannot hold")
+    stored.tofile(Path(request["arrays"], tensor["name"]))
 
 
 def uses(_request: Json) -> Json | None:

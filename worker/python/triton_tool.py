@@ -15,7 +15,9 @@ from triton.compiler.errors import CompilationError, CompileTimeAssertionFailure
 
 from . import triton_launch, user_code
 from .launch import Json, stored
+from .stage_cache import StageCache
 from .stand_ins import Driver, Tensor
+from .triton_stages import Built, StagedCompile, has_stages
 
 _LAUNCH_METADATA = (
     *("num_warps", "num_ctas", "num_stages", "warp_size", "shared", "tmem_size", "launch_cooperative_grid"),
@@ -60,41 +62,69 @@ def _specialize(request: Json, bound: triton_launch.Bound) -> tuple[Any, Json, l
     )
 
 
+def _key_of_code(request: Json, bound: triton_launch.Bound, is_debug: bool) -> tuple[str, Json]:
+    """What a key must cover of the kernel beside its shipped files, and the files that matter."""
+    package, files = triton_launch.dependencies(request)
+    key = f"{package}{triton_launch.host_code(request, bound)}"
+    # Triton's hash covers helpers from installed packages, and the lines that debug code prints. It also covers
+    # comments, which is why it is not always there.
+    if not triton_launch.is_read(request) or is_debug:
+        functions = [value for value in bound.values.values() if isinstance(value, triton.JITFunction)]
+        key += " ".join(function.cache_key for function in [bound.kernel, *functions])
+    return key, files
+
+
 def resolve(request: Json) -> Json:
     _compiling.kernel = None
     bound = triton_launch.bind(request)
-    kernel = bound.kernel
-    backend = kernel.device_caches[request["target"]][-2]
+    backend = bound.kernel.device_caches[request["target"]][-2]
     specialization, options, parameters = _specialize(request, bound)
     known = vars(backend.parse_options(bound.values))
     if strange := sorted(options.keys() - known.keys()):
         hint = user_code.suggestion(strange[0], known)
         raise user_code.UserError(f"Triton has no option `{strange[0]}` for {request['target']}{hint}")
-    package, files = triton_launch.dependencies(request)
-    key = f"{specialization} {sorted(options.items())} {parameters} {package}{triton_launch.host_code(request, bound)}"
-    # Triton's hash covers helpers from installed packages, and the lines that debug code prints. It also covers
-    # comments, which is why it is not always there.
-    if not triton_launch.is_read(request) or kernel.debug or options.get("debug"):
-        functions = [value for value in bound.values.values() if isinstance(value, triton.JITFunction)]
-        key += " ".join(function.cache_key for function in [kernel, *functions])
+    code, files = _key_of_code(request, bound, bound.kernel.debug or options.get("debug"))
+    key = f"{specialization} {sorted(options.items())} {parameters} {code}"
     return {"specialization": key, "autotuned": bound.autotuned, **files}
 
 
+def _compiler_call(bound: triton_launch.Bound, target: str) -> tuple[Any, Any, Json]:
+    """The source, the target and the options that the launch would give to `triton.compile`."""
+    kernel = bound.kernel
+    kernel.device_caches[target][0].clear()
+    compile_ = kernel.compile
+    kernel.compile = lambda source, target, options: (source, target, options)
+    try:
+        return kernel.warmup(grid=(1,), **bound.values)  # type: ignore[no-any-return]
+    finally:
+        kernel.compile = compile_
+        kernel.device_caches[target][0].clear()
+
+
 def build(request: Json) -> Json:
+    def stops(metadata: Json) -> bool:
+        return bool(request["stops_at_fit"] or 0 < request["most_shared_bytes"] < metadata.get("shared", 0))
+
     _compiling.kernel = None
     bound = triton_launch.bind(request)
     _compiling.kernel = bound.kernel
     output = Path(request["output"])
-    triton.knobs.cache.dir = str(output / "cache")
-    compiled = bound.kernel.warmup(grid=(1,), **bound.values)
-    (output / "object").write_bytes(compiled.kernel)
-    known = compiled.metadata._asdict()
-    return {
-        "symbol": compiled.name,
-        "extension": "cubin" if "cubin" in compiled.asm else "hsaco",
-        "metadata": {"signature": compiled.src.signature, "parameters": _specialize(request, bound)[-1]}
-        | {name: known[name] for name in _LAUNCH_METADATA if name in known},
-    }
+    specialization, _, parameters = _specialize(request, bound)
+    source, target, options = _compiler_call(bound, request["target"])
+    if has_stages(source, options):
+        launch = f"{request['cache']['program']} {specialization} {_key_of_code(request, bound, False)[0]}"
+        built = StagedCompile(source, target, options, StageCache(request["cache"]), stops).run(launch, output)
+    else:
+        triton.knobs.cache.dir = str(output / "cache")
+        compiled = triton.compile(source, target, options)
+        built = Built(compiled.metadata._asdict(), None if stops(compiled.metadata._asdict()) else compiled.kernel)
+    metadata = {"signature": source.signature, "parameters": parameters}
+    metadata |= {name: built.metadata[name] for name in _LAUNCH_METADATA if name in built.metadata}
+    if built.code is None:
+        return {"metadata": metadata}
+    (output / "object").write_bytes(built.code)
+    extension = "cubin" if target.backend == "cuda" else "hsaco"
+    return {"symbol": built.metadata["name"], "extension": extension, "metadata": metadata}
 
 
 def _sound(y: tl.tensor) -> None:

@@ -21,6 +21,8 @@ def _flags(options: Mapping[str, Any]) -> list[str]:
         flag = {"targets": "--target", "kernels": "--kernel", "scenarios": "--scenario", "jobs": "-j"}.get(
             name, f"--{name.replace('_', '-')}"
         )
+        if isinstance(given, Mapping):
+            given = [f"{key}={value}" for key, value in given.items()]
         for value in given if isinstance(given, list | tuple) else [given]:
             if value is not None and value is not False:
                 text = value.folder if isinstance(value, Report) else value
