@@ -9,6 +9,9 @@ folder_library(jobs USES backends measure OPTIMIZE 0)
 folder_library(daemon PER_JOB USES host net)
 
 target_include_directories(ksweep_gpu SYSTEM PUBLIC ${OPENCL_HEADERS})
+file(REAL_PATH ${MIMALLOC_LIBRARY} mimalloc)
+string(REGEX REPLACE "(so\\.[0-9]+)\\..*" "\\1" mimalloc ${mimalloc})  # under the name that each release of it has
+target_compile_definitions(ksweep_host PRIVATE KSWEEP_MIMALLOC="${mimalloc}")
 embed_files(ksweep_host worker_python ../common/python/*.py python/*.py)
 
 # NVIDIA's driver compiles PTX for any GPU. Without clang there is none, and outputs are downloaded instead.

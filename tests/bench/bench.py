@@ -11,9 +11,10 @@ BIN = HERE.parents[1] / "build/bin"
 FLAGS = ["-fno-tree-vectorize", "-fno-toplevel-reorder"]
 
 
-def timed(command, **options):
+def timed(command, statuses=(0,), **options):
     start = time.perf_counter()
-    subprocess.run(command, check=True, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL, **options)
+    done = subprocess.run(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL, **options)
+    assert done.returncode in statuses, command
     return time.perf_counter() - start
 
 

@@ -18,6 +18,14 @@ Helper python_tool(const std::string& tool, const WorkerSettings& settings, cons
   environment.insert(environment.begin(),
                      {"PYTHONHASHSEED=0", "PYTHONUTF8=1", "TMPDIR=" + scratch.native(),
                       "CXX=" + (cxx.find('/') == std::string::npos ? cxx : fs::absolute(cxx).native())});
+  // Triton's compiler takes a quarter less time with mimalloc, and a sixth less with glibc's allocator set like this.
+  if (tool == "triton") {
+    environment.emplace_back(
+        "GLIBC_TUNABLES=glibc.malloc.tcache_count=10000:glibc.malloc.top_pad=33554432:"
+        "glibc.malloc.mmap_threshold=33554432:glibc.malloc.trim_threshold=268435456");
+    if (fs::exists(KSWEEP_MIMALLOC))
+      environment.insert(environment.end(), {"LD_PRELOAD=" KSWEEP_MIMALLOC, "MIMALLOC_LARGE_OS_PAGES=1"});
+  }
   return python_helper(tool, unpack_python(worker_python(), scratch),
                        {.command = {settings.python},
                         .directory = scratch,

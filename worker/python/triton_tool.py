@@ -1,6 +1,8 @@
 """Compiles Triton kernels without a GPU. Triton's own binder specializes each launch, on stand-ins for its tensors."""
 
+import gc
 import os
+import sys
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -27,6 +29,18 @@ _LAUNCH_METADATA = (
 
 # Triton's own version imports torch before it looks at ptr_range.
 HIPBackend.is_within_2gb = staticmethod(lambda tensor: tensor.ptr_range() < 2**31)
+
+
+def _specialize_without_torch() -> None:
+    """The binder's first call imports torch if it can, which takes seconds. No tensor here is torch's."""
+    if specialize := getattr(triton.runtime.jit, "native_specialize_impl", None):
+        sys.modules["torch"] = None  # type: ignore[assignment]
+        specialize(HIPBackend, 1, False, True, True)
+        del sys.modules["torch"]
+
+
+_specialize_without_torch()
+gc.freeze()  # the front end makes much garbage, and each collection would go through Triton's modules
 
 
 @dataclass

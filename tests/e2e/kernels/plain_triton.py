@@ -45,6 +45,24 @@ def jobs_of(report_folder, specs_folder):
     return jobs
 
 
+def jobs_of_points(report_folder, module):
+    """One for each launch of each point, with the `shared` memory that ksweep found, and its object if it has one."""
+    jobs = []
+    for path in sorted(report_folder.glob("evidence/cases-*.json")):
+        for case in json.loads(path.read_text())["cases"]:
+            record = case["record"]
+            for point, build in zip(record["points"], record["builds"][1:], strict=True):
+                for step, built in zip(point["variant"]["steps"], build["steps"], strict=True):
+                    shared = next((r["amount"] for r in built["resources"] if r["name"] == "shared_bytes"), None)
+                    jobs.append(
+                        {key: step["program"][key] for key in ("entry", "flags")}
+                        | {"module": module, "folder": str(report_folder.parent), "target": case["planned"]["target"]}
+                        | {"launch": step["launch"] | {"tensors": point["variant"]["tensors"]}}
+                        | {"key": built["key"], "object": built["object"], "shared": shared}
+                    )
+    return jobs
+
+
 def compile_in_a_new_process(jobs, cache, *options):
     environment = os.environ | {"TRITON_CACHE_DIR": str(cache), "TRITON_DISABLE_LINE_INFO": "1"}
     command = [sys.executable, "-B", __file__, *options]
@@ -93,10 +111,12 @@ def value_of(arg, launch):
         return tuple(value_of(member, launch) for member in launch["args"] if member["parent"] == arg["name"])
     if arg["kind"] == "function":
         return load(*arg["value"].rsplit(".", 1))
+    if isinstance(arg["value"], dict) and "dtype" in arg["value"]:
+        return tl.str_to_ty(arg["value"]["dtype"], None)
     return float(arg["value"]["float"]) if isinstance(arg["value"], dict) else arg["value"]
 
 
-def hash_of(job):
+def compiled(job):
     import triton
     from triton.backends.compiler import GPUTarget
 
@@ -110,7 +130,20 @@ def hash_of(job):
     values = {arg["name"]: value_of(arg, launch) for arg in launch["args"] if not arg["parent"]}
     values |= {key: launch[key] for key in ("num_warps", "num_stages") if launch[key] is not None}
     values |= {key: int(value) for key, value in (flag.split("=") for flag in job["flags"])}
-    return hashlib.sha256(load(job["module"], job["entry"]).warmup(grid=(1,), **values).kernel).hexdigest()
+    return load(job["module"], job["entry"]).warmup(grid=(1,), **values)
+
+
+def hash_of(job):
+    return hashlib.sha256(compiled(job).kernel).hexdigest()
+
+
+def shared_and_hash_of(job):
+    """Nothing if the compiler fails."""
+    try:
+        kernel = compiled(job)
+    except RuntimeError:
+        return None, None
+    return kernel.metadata.shared, hashlib.sha256(kernel.kernel).hexdigest()
 
 
 def prepare(jobs):
@@ -125,7 +158,7 @@ def main():
         importlib.import_module("torch").finfo = finfo_of_fp8
     prepare(jobs)
     for job in jobs:
-        print(hash_of(job))
+        print("{}:{}".format(*shared_and_hash_of(job)) if "--shared" in sys.argv else hash_of(job))
 
 
 if __name__ == "__main__":
