@@ -21,8 +21,9 @@ std::string point_name(const std::vector<Binding>& values);
 std::string point_name(const std::vector<Axis>& axes, std::uint64_t number);
 
 // What a condition of `where` may say of each launch of a point, unless there is a param of that name.
-constexpr std::array<std::string_view, 7> kResourceNames = {
-    "registers", "scalar_registers", "spills", "scratch_bytes", "shared_bytes", "code_bytes", "occupancy"};
+constexpr std::array<std::string_view, 11> kResourceNames = {
+    "accumulator_registers", "scalar_spills", "max_threads", "warp_size", "registers", "scalar_registers", "spills",
+    "scratch_bytes",         "shared_bytes",  "code_bytes",  "occupancy"};
 
 struct Candidate {
   std::uint64_t number = 0;

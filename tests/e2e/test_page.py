@@ -86,6 +86,7 @@ def test_a_result_opens_with_its_log_and_evidence_as_text(page):
     page.keyboard.press("Escape")
     page.locator("#tuning").get_by_role("button", name="twice").click()
     assert "STEPS=4" in page.inner_text("dialog")
+    assert (page.inner_text("dialog figcaption"), page.locator("dialog figure .best").count()) == ("STEPS", 1)
 
 
 def test_it_follows_the_systems_theme_until_it_is_told(page):

@@ -202,3 +202,15 @@ def test_a_huge_file_is_read_or_refused_within_two_gigabytes(project, start, pie
     process = subprocess.run(command, cwd=project.folder, capture_output=True, text=True)
     assert process.returncode == 2
     assert cause in process.stderr
+
+
+def test_set_replaces_a_param_of_the_inventory(project):
+    project.describe(kernel(), params={"rows": 2, "n": "rows * 10"})
+
+    def planned(*settings):
+        return project.ksweep("plan", "inventory.json", "--json", *(f"--set={setting}" for setting in settings))
+
+    for settings, n in ((["rows=7"], 70), (["n = max(rows, 3)", "rows=1"], 3)):
+        assert json.loads(planned(*settings).stdout)["cases"][0]["variants"][0]["args"]["n"] == n
+    for setting, words in (("row=7", "did you mean `rows`"), ("rows", "NAME=VALUE"), ("rows=1+", "--set rows=1+")):
+        assert (planned(setting).returncode, words in planned(setting).stderr) == (2, True)

@@ -1,7 +1,9 @@
+import csv
 import json
+import re
 
 import pytest
-from harness import KERNELS, ROOT, SHARED, constexpr, device_kernel, kernel, load, scalar, tensor
+from harness import DOUBLE, KERNELS, ROOT, SHARED, constexpr, device_kernel, kernel, load, scalar, tensor
 
 ORACLE = {"source": str(KERNELS / "device_faults.py"), "entry": "twice"}
 ARGS = [tensor("x"), tensor("y", access="out"), scalar("n")]
@@ -163,3 +165,59 @@ def test_a_search_ends_in_time_for_its_replay(project):
 def test_an_unsure_replay_does_not_crown_a_point_that_is_behind(project):
     sweep = project.sweep(tuned({"STEPS": [1, 8]}, params={"STEPS": 1}), params={"n": 2000}, timing={"rounds": 4})
     assert (tuning(sweep)[0]["best"], tuning(sweep)[0]["ties"]) == ({"STEPS": 1}, ["default"])
+
+
+@pytest.mark.parametrize("values", [["'?'", 40, 1, "'!'"], ["'?'", 1]])
+def test_a_first_value_that_does_not_compile_leaves_the_race_to_the_others(project, values):
+    sweep = project.sweep(tuned({"STEPS": values}), params={"n": 2000})
+    row, outcomes = tuning(sweep)
+    assert (row["best"], row["baseline"], outcomes["STEPS=?"]) == ({"STEPS": 1}, f"STEPS={values[1]}", "failed")
+    assert (sweep.statuses()["default"], "the baseline did not build" in sweep.process.stdout) == (
+        "compile_error",
+        True,
+    )
+
+
+def test_one_compile_error_is_listed_once(project):
+    project.write("twice.cpp", 'extern "C" void absent(); extern "C" void twice() { absent(); asm("no"); }')
+    sweep = project.sweep(tuned({"MARK": [1, 2, 3]}) | {"source": "twice.cpp"}, until="compile")
+    assert (len(sweep.failures()), sweep.process.stdout.count("compile_error: ")) == (4, 1), sweep.process.stdout
+
+
+@pytest.mark.parametrize("until", ["compile", "validate"])
+def test_a_sweep_that_times_nothing_tries_its_whole_budget_and_starts_where_it_is_told(project, until):
+    project.describe(tuned({"MARK": "range(1000)"}, budget=9, start=[{"MARK": "n + 7"}]), until=until)
+    [case] = planned(project)["cases"]
+    assert (len(case["variants"]), case["variants"][1]["name"]) == (1 + 9, "MARK=107")
+
+
+def test_where_takes_resources_and_the_csv_has_a_column_for_each_param_and_resource(project):
+    project.write("k.cpp", DOUBLE + 'void filler() { asm(".fill " TEXT(MARK) ", 1, 0x90"); }')
+    spec = tuned({"MARK": [1, 9000], "mode": ["'=a'"]}, ["MARK"], where=["code_bytes < 5000 and mode == '=a'"])
+    spec["launch"]["args"][2]["expr"] = "n if mode else 0"
+    spec |= {"source": "k.cpp", "flags": ["-DTEXT(x)=WORD(x)", "-DWORD(x)=#x"]}
+    sweep = project.sweep(kernel("other", entry="twice"), spec, until="compile")
+    row, outcomes = tuning(sweep)
+    assert (sweep.failures(), list(outcomes.values())) == ([], ["unranked", "unfit"])
+    assert re.fullmatch(r"with code_bytes=9\d+, it does not meet `code_bytes < 5000 .*`", row["points"][1]["reason"])
+    lines = list(csv.DictReader(project.ksweep("report", "out", "--format=csv").stdout.splitlines()))
+    assert [(line["n"], line["MARK"], line["param.mode"]) for line in lines] == [("100", "", "")] + 2 * [
+        ("100", "1", "'=a")
+    ]
+    assert int(lines[2]["code_bytes"]) == row["points"][0]["resources"]["code_bytes"]
+
+
+def test_calls_compiles_and_oracles_have_time_limits_of_their_own(project):
+    project.write(
+        "twice.cpp", DOUBLE + 'extern "C" void hangs(float*, float*, int) { for (volatile int i = 0;;) i = 0; }'
+    )
+    project.write("slow.py", "import time\ndef twice(x, y):\n    time.sleep(0.05)\n    y[...] = 2 * x\n")
+    hangs = kernel("hangs", timeout_seconds={"call": 1}, oracle={"source": "slow.py", "entry": "twice"})
+    slow = hangs | {"kernel": "slow", "entry": "twice", "timeout_seconds": {"oracle": 0.001}}
+    hasty = kernel("hasty", entry="twice", flags="-O1", timeout_seconds={"compile": 0.001})
+    results = project.sweep(hangs, slow, hasty).by("kernel")
+    assert [result["status"] for result in results.values()] == ["timed_out", "not_run", "timed_out"]
+    assert (results["hangs"]["reason"], results["hasty"]["code_object_sha256"]) == (
+        "it did not return within 1 s",
+        None,
+    )

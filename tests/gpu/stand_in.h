@@ -15,7 +15,7 @@
 // - STAND_IN_MIG: if set, the device is a MIG instance.
 //
 // Its clock is made up. A kernel takes 25 us, or 40 us after a flush, and an event 1 us. Work that did not wait in a
-// blocked queue comes 7 us late.
+// blocked queue comes 7 us late. `fused_moe_kernel` takes only 15 us in blocks of 256 threads.
 #pragma once
 
 #include <cstring>

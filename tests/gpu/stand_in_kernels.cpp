@@ -1,6 +1,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <bit>
 #include <cstdio>
 #include <fstream>
 #include <map>
@@ -90,6 +91,35 @@ Work fingerprint(Arguments arguments) {
   };
 }
 
+// vLLM's, in bf16, for a layer with two experts for each token, whose first product has N = K. No expert may have a
+// whole block of tokens, so that each run of choices in the table is one block.
+Work product_of_experts(Arguments arguments) {
+  std::array<Address, 7> addresses{};
+  for (int i = 0; Address & address : addresses) address = arguments.at<Address>(i++);
+  return [addresses, n = arguments.at<int>(7), k = arguments.at<int>(8), choices = arguments.at<int>(10)] {
+    const auto [a, b, c, weights, sorted, experts, length] = addresses;
+    const auto integer = [](Address table, int i) { return *static_cast<int*>(reach(table + 4L * i, 4)); };
+    const auto row = [](Address start, std::int64_t i, std::int64_t size) {
+      return static_cast<std::uint16_t*>(reach(start + 2 * i * size, 2 * size));
+    };
+    const auto value = [](std::uint32_t half) { return std::bit_cast<float>(half << 16); };
+    for (int i = 0, block = -1; i < integer(length, 0); ++i) {
+      const int choice = integer(sorted, i);
+      if (choice == choices) continue;
+      block += i == 0 || integer(sorted, i - 1) == choices ? 1 : 0;
+      const std::uint16_t* input = row(a, n == k ? choice / 2 : choice, k);
+      const std::uint16_t* matrix = row(b, integer(experts, block), std::int64_t{n} * k);
+      const float weight = n == k ? 1 : *floats(weights + 4L * choice, 1);
+      for (std::uint16_t& output : std::span(row(c, choice, n), n)) {
+        float sum = 0;
+        for (int j = 0; j < k; ++j) sum += value(input[j]) * value(*matrix++);
+        output = (std::bit_cast<std::uint32_t>(sum * weight) + 0x8000) >> 16;
+      }
+    }
+    return 0;
+  };
+}
+
 int fault_on_memory() {
   if (!is_hip()) return vendor::kIllegalAddress;
   std::fputs("Memory access fault by GPU node-1\n", stderr);
@@ -113,6 +143,7 @@ Work bind_kernel(const std::string& symbol, Arguments arguments, int& calls) {
     };
   }
   if (symbol == "fingerprint") return fingerprint(arguments);
+  if (symbol == "fused_moe_kernel") return product_of_experts(arguments);
   if (symbol.starts_with("with_") || symbol == "renamed" || symbol == "tuned" || symbol == "tuned_by_gpu" ||
       symbol == "nested")
     return triton_kernel(symbol, arguments);

@@ -115,6 +115,20 @@ class Part:
         if not self.options.rehearse and not any(row["best"] for row in report["tuning"]):
             self.problems.append("no config of the autotuned product won")
 
+    def moe(self):
+        """Qwen3-30B-A3B's experts, beside vLLM's default configs, since the bundle has none of its tables."""
+        model = {"hidden_size": 2048, "moe_intermediate_size": 768, "num_experts": 128, "num_experts_per_tok": 8}
+        (config := self.options.out / "config.json").write_text(json.dumps(model))
+        seconds = max(self.deadline - time.monotonic(), 1)
+        command = [sys.executable, "-m", "ksweep.moe", config, "--tp=4", "--batch-sizes", "1", "64"]
+        command += ["--out", self.options.out / "moe", "--state", self.options.out / "state", f"--budget={seconds:.0f}"]
+        command += ["--target=interpreter", "--points=1"] if self.options.rehearse else []
+        command += [] if self.options.rehearse else ["--target", self.options.target, "--until=time", "--points=24"]
+        environment = os.environ | {"PYTHONPATH": str(HERE / "sources")}
+        done = subprocess.run(command, capture_output=True, text=True, env=environment, timeout=seconds + 60)
+        self.quote(done.stdout + done.stderr[-3000:] * bool(done.returncode))
+        self.problems += [f"ksweep.moe exited with {done.returncode}"] * bool(done.returncode)
+
     def times(self):
         """The two tools take turns."""
         found = defaultdict(list)
@@ -152,7 +166,8 @@ class Part:
 
 
 def main():
-    parts = ["host", "faults", "fit", "launches", "steps", "rows", "shortcuts", "weights", "python", "times", "models"]
+    parts = ["host", "faults", "fit", "launches", "steps", "rows", "shortcuts", "weights", "python", "times"]
+    parts += ["moe", "models"]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--out", type=lambda text: Path(text).resolve(), default="gpu-check-results")
     parser.add_argument("--parts", nargs="+", choices=parts, default=parts)
