@@ -19,7 +19,9 @@ void Problems::throw_if_any() const {
   std::string text;
   for (const auto& [place, causes] : causes_) {
     for (const std::string& cause : causes)
-      text += fmt::format("{}:{}: {}\n", one_line(place.first, 4096), place.second, cause);
+      text += fmt::format("{}{}: {}\n", one_line(place.first, 4096),
+                          place.first.starts_with("--") && place.second == 0 ? "" : fmt::format(":{}", place.second),
+                          cause);
   }
   if (seen_.size() >= limits::kProblems) text += fmt::format("ksweep: stopped after {} mistakes\n", seen_.size());
   text.pop_back();

@@ -47,6 +47,20 @@ void keep_largest(std::vector<Resource>& resources, const std::vector<Resource>&
   }
 }
 
+bool is_only_a_source(const HeatJob& job, const Tensor& tensor) {
+  bool is_source = false;
+  for (const HeatVariant& variant : job.variants) {
+    for (const ExecutableStep& step : variant.executable.steps) {
+      if (std::ranges::count(step.launch.args, tensor.name, &Arg::tensor) > 0) return false;
+    }
+    for (const Tensor& other : variant.executable.tensors) {
+      if (std::ranges::count(other.init.pointers, tensor.name) > 0) return false;
+      is_source |= other.is_computed_from(tensor.name);
+    }
+  }
+  return is_source;
+}
+
 JobInputs inputs_of(const Job& job) {
   JobInputs inputs;
   const std::function<void(const std::vector<Tensor>&)> add_data = [&](const std::vector<Tensor>& tensors) {

@@ -166,6 +166,9 @@ struct HeatJob {
   double reference_timeout_seconds = 0;  // of the oracle, the check and functions that make inputs
 };
 
+// True for a tensor that no kernel gets, and that others are computed from. Checks leave it alone, like a fixed input.
+bool is_only_a_source(const HeatJob& job, const Tensor& tensor);
+
 struct ScanJob {
   Scan scan;
   Digest object;

@@ -55,8 +55,7 @@ struct Tensor {
   }
   // Whether its `init` is a function that depends on the other tensor.
   bool is_computed_from(std::string_view other) const;
-  // Checks give other values only to random inputs, since a kernel may rely on the values of any other input. They
-  // leave out those that another tensor is computed from.
+  // Checks give other values only to random inputs, since a kernel may rely on the values of any other input.
   bool is_random_float() const {
     return is_input() && elements() > 0 && (init.kind == InitKind::randn || init.kind == InitKind::rand);
   }

@@ -103,20 +103,13 @@ class HeatAudit {
     if (heat_.checks_version >= 2) check_variations(variant);
   }
 
-  bool is_source(const Tensor& tensor) const {
-    return std::ranges::any_of(heat_.variants, [&](const VariantEvidence& ran) {
-      return std::ranges::any_of(ran.variant.executable.tensors,
-                                 [&](const Tensor& other) { return other.is_computed_from(tensor.name); });
-    });
-  }
-
   void check_variations(std::uint32_t variant) const {
     const VariantEvidence& ran = heat_.variants[variant];
     const std::vector<Tensor>& tensors = ran.variant.executable.tensors;
     for (const auto& [variation, allows] : {std::pair(Variation::few_elements, &Tensor::is_random),
                                             std::pair(Variation::other_magnitudes, &Tensor::is_random_float)}) {
       const auto is_varied = [&, allows = allows](const Tensor& tensor) {
-        return (tensor.*allows)() && !is_source(tensor);
+        return (tensor.*allows)() && !is_only_a_source(job_, tensor);
       };
       findings_.require(std::ranges::none_of(tensors, is_varied) || std::ranges::count(ran.variations, variation) == 1,
                         FindingKind::missing_check, "{} passed without the check `{}`", name(variant),

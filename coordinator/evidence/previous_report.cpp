@@ -85,8 +85,6 @@ std::optional<std::uint64_t> number_in(const std::vector<Axis>& axes, const std:
 void PreviousReport::take_case(const StoredSweep& sweep, const CaseFigures& figures) {
   const CaseResults& results = figures.results();
   const Case& planned = results.planned();
-  if (planned.stops_at_fit)
-    throw UsageError("--against: that report is of `--until fit`, which leaves no code objects");
   OldCase& old = cases_[name_key(planned)];
   // Of a merged report's sweeps, the latest that got to the case counts.
   bool is_finished = false;
@@ -122,8 +120,12 @@ void PreviousReport::take_case(const StoredSweep& sweep, const CaseFigures& figu
 }
 
 PreviousReport::PreviousReport(const fs::path& report) {
-  const Audit audit = sound_report(
-      report, "--against", [this](const StoredSweep& sweep, const CaseFigures& figures) { take_case(sweep, figures); });
+  bool has_stopped = false;
+  const Audit audit = sound_report(report, "--against", [&](const StoredSweep& sweep, const CaseFigures& figures) {
+    has_stopped |= figures.stated().stops_at_fit;
+    take_case(sweep, figures);
+  });
+  if (has_stopped) throw UsageError("--against: {} is of `--until fit`, which leaves no code objects", report.native());
   if (cases_.empty())
     throw UsageError("{} has only surveys, without objects to run; `ksweep diff` takes it", report.native());
   folder_ = audit.folder;

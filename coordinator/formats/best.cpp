@@ -16,7 +16,8 @@ struct BestFile {
 
 KSWEEP_JSON(BestEntry, KSWEEP_CASE_KEYS, KSWEEP_KEY("device", device, null_if_empty),
             KSWEEP_KEY_AS("params", best, always, params_json_type), KSWEEP_KEY("ratio", ratio, always),
-            KSWEEP_KEY("verdict", verdict, always), KSWEEP_KEY("tuned_variant", tuned_variant, omit_if_empty),
+            KSWEEP_KEY("verdict", verdict, always), KSWEEP_KEY("baseline", baseline, omit_if_empty),
+            KSWEEP_KEY("tuned_variant", tuned_variant, omit_if_empty),
             KSWEEP_KEY("autotuner", autotuner, omit_if_empty))
 KSWEEP_JSON(BestFile, KSWEEP_KEY("schema_version", schema_version, always), KSWEEP_KEY("best", best, always))
 

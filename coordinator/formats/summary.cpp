@@ -87,6 +87,9 @@ std::string times(const Report& report) {
   for (const ComparisonRow& row : report.comparisons) {
     if (!row.is_to_previous()) comparisons[key_of_row(row, row.candidate, row.mode, row.source)] = &row;
   }
+  std::set<std::string> other_baselines;
+  for (const TuningRow& row : report.tuning)
+    other_baselines.insert(key_of_row(row, row.baseline, row.mode, row.source));
   Groups<Table> tables;
   std::map<std::string, std::string> last_case;
   for (const ResultRow& row : report.results) {
@@ -94,7 +97,9 @@ std::string times(const Report& report) {
     for (const TimingRow& timing : row.timing) {
       const auto found = comparisons.find(key_of_row(row, row.variant, timing.mode, row.source));
       // Of the points, only those that were replayed are shown.
-      if (row.is_point && (found == comparisons.end() || found->second->verdict == Verdict::identical)) continue;
+      if (row.is_point && !other_baselines.contains(key_of_row(row, row.variant, timing.mode, row.source)) &&
+          (found == comparisons.end() || found->second->verdict == Verdict::identical))
+        continue;
       const std::string title =
           fmt::format("{} on {} ({}): {}, {} cache{}", row.model, row.target, row.device, name_of(timing.mode),
                       name_of(timing.cache), row.device_uuid.empty() ? ", " + counted(timing.threads, "thread") : "");
@@ -139,7 +144,7 @@ std::string candidates(const Report& report) {
 
 std::string_view stage_of(const ResultRow& row) {
   const auto has_stopped = [](const StepRow& step) { return step.launch && !step.launch->object; };
-  if (!row.run) return std::ranges::any_of(row.steps, has_stopped) ? "fits" : "compiled";
+  if (!row.run) return std::ranges::any_of(row.steps, has_stopped) ? "until fit" : "compiled";
   return row.is_unchecked() ? "ran, with no reference" : "validated";
 }
 

@@ -33,13 +33,16 @@ std::string best_of(const TuningRow& row) {
   return row.measured == 0 && !row.autotuner.empty() ? "none was timed" : "none";
 }
 
-// An autotuner's configs were written to be launched, unlike the points of a space.
+// An autotuner's configs were written to be launched, unlike the points of a space. Those are listed if none fits.
 std::string summarize_unfit_configs(const Report& report) {
   Table table({"kernel", "scenario", "target", "config", "reason"});
   bool has_any = false;
   for (const TuningRow& row : report.tuning) {
+    if (row.autotuner.empty() &&
+        std::ranges::count(row.points, PointOutcome::unfit, &PointRow::outcome) < std::ssize(row.points))
+      continue;
     for (const PointRow& point : row.points) {
-      if (row.autotuner.empty() || point.outcome != PointOutcome::unfit) continue;
+      if (point.outcome != PointOutcome::unfit) continue;
       has_any = true;
       table.add({row.kernel, row.scenario, row.target, point.name, point.reason});
     }

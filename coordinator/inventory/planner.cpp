@@ -239,9 +239,11 @@ class Planner {
     const bool has_others = kernel.variants.size() > 1;
     for (const AxisDecl& axis : kernel.tune->axes) {
       if (used_axes_.contains(axis.name)) continue;
-      problems_.add(axis.place, fmt::format("`{0}` is tuned, but nothing uses it{1}; pass it to the kernel, as with "
-                                            "`{{name: {0}, kind: constexpr}}`{2}",
-                                            axis.name, has_others ? " in the baseline" : "",
+      const bool is_option = axis.name == "num_warps" || axis.name == "num_stages";
+      const std::string way = is_option ? fmt::format("the launch, as with `{0}: {0}`", axis.name)
+                                        : fmt::format("the kernel, as with `{{name: {}, kind: constexpr}}`", axis.name);
+      problems_.add(axis.place, fmt::format("`{}` is tuned, but nothing uses it{}; pass it to {}{}", axis.name,
+                                            has_others ? " in the baseline" : "", way,
                                             has_others ? ", or name the variant to tune as `baseline`" : ""));
     }
   }

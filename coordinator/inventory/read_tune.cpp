@@ -78,7 +78,7 @@ TuneDecl read_space_and_search(Fields& fields, Place place) {
         return std::ranges::count(point, axis.name, &NamedFormula::name);
       };
       if (fields.sound() && (point.size() != tune.axes.size() || !std::ranges::all_of(tune.axes, is_given)))
-        throw InputError(item->place, "start: expected a map with one value for each name of the `space`");
+        throw InputError(item->place, "expected a map with just the names of the `space`, each with one value");
     }
   });
   return tune;

@@ -101,7 +101,14 @@ bool Space::is_resource(const std::string& name) const {
   return std::ranges::count(kResourceNames, name) > 0 && !inherited_.by_name.contains(name);
 }
 
-std::optional<std::string> Space::refusal(std::uint64_t number, const std::vector<Binding>& resources) {
+Space::ResourceCheck Space::check_resources(std::uint64_t number, const StepBuild& step,
+                                            std::uint64_t launch_shared_bytes) {
+  std::vector<Binding> resources;
+  resources.reserve(step.resources.size() + 1);
+  for (const auto& [name, amount] : step.resources)
+    resources.push_back({name, static_cast<std::int64_t>(amount + (name == "shared_bytes" ? launch_shared_bytes : 0))});
+  if (step.occupancy) resources.push_back({"occupancy", step.occupancy->share});
+  ResourceCheck check;
   Params known;
   for (const auto& [name, amount] : resources) {
     if (is_resource(name)) known.by_name[name].formula.literal = amount;
@@ -112,16 +119,19 @@ std::optional<std::string> Space::refusal(std::uint64_t number, const std::vecto
     std::vector<Binding> named;
     std::ranges::copy_if(resources, std::back_inserter(named),
                          [&](const Binding& resource) { return std::ranges::count(names, resource.name) > 0; });
-    if (!std::ranges::all_of(names, [&](const std::string& name) { return known.by_name.contains(name); })) continue;
+    if (!std::ranges::all_of(names, [&](const std::string& name) { return known.by_name.contains(name); })) {
+      if (step.key) check.unchecked = expression_of(condition)->text();
+      continue;
+    }
     std::string outcome = "it does not meet";
     try {
       if (is_true(scope_at(number).with(known).evaluate(condition))) continue;
     } catch (const Error&) {
       outcome = "there is no value for";
     }
-    return fmt::format("with {}, {} `{}`", point_name(named), outcome, expression_of(condition)->text());
+    return {fmt::format("with {}, {} `{}`", point_name(named), outcome, expression_of(condition)->text())};
   }
-  return std::nullopt;
+  return check;
 }
 
 void Space::try_conditions_on_resources(std::uint64_t number) {

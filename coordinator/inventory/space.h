@@ -41,8 +41,12 @@ class Space {
 
   // Nothing if `where` refuses it. Throws InputError.
   std::optional<Candidate> admit(std::uint64_t number);
-  // Why a launch with those resources is refused, if it is. A condition that names another resource passes.
-  std::optional<std::string> refusal(std::uint64_t number, const std::vector<Binding>& resources);
+  struct ResourceCheck {
+    std::optional<std::string> refusal;
+    std::string unchecked;  // a condition that names a resource which the launch lacks
+  };
+  // `launch_shared_bytes` are those beyond the object's own.
+  ResourceCheck check_resources(std::uint64_t number, const StepBuild& step, std::uint64_t launch_shared_bytes = 0);
   // Throws InputError if one of those conditions has a name that stands for nothing.
   void try_conditions_on_resources(std::uint64_t number);
   // Lists mistakes, and throws Error or AlreadyReported.

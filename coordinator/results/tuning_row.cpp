@@ -69,7 +69,7 @@ class TuningFigures {
   TuningRow row() const {
     const Case& planned = results_.planned();
     TuningRow row{figures_.name(), device_of(results_.baseline())};
-    if (results_.baseline() != planned.baseline) row.baseline = results_.variant(results_.baseline()).name;
+    if (results_.has_other_baseline()) row.baseline = results_.variant(results_.baseline()).name;
     std::set<std::uint32_t> measured;
     for (const std::uint32_t i : points_) {
       if (figures_.timed_run(i)) measured.insert(results_.first_identical(i));
@@ -131,9 +131,31 @@ class TuningFigures {
     return std::nullopt;
   }
 
+  // A point that stands in for the baseline is no better a reference than those that disagree with it.
+  bool has_no_trusted_reference() const {
+    const auto is_wrong = [&](std::uint32_t i) {
+      return figures_.failure(i) && figures_.failure(i)->status == Status::wrong_output;
+    };
+    return results_.has_other_baseline() && !results_.planned().reference_program &&
+           std::ranges::any_of(points_, is_wrong);
+  }
+
+  // Whether the baseline has just the space's first values, and `where` refuses those or the resources of its launches.
+  bool is_baseline_refused() const {
+    if (tuning_ == nullptr || tuning_->rules_version < 1 || results_.has_other_baseline()) return false;
+    Space space(results_.planned());
+    if (!is_same_point(space.baseline_values(), values_of(tuning_->axes, 0))) return false;
+    const Build& build = results_.build(results_.baseline());
+    const auto is_refused = [&](const StepBuild& step) { return space.check_resources(0, step).refusal.has_value(); };
+    Problems ignored;
+    bool is_admitted = true;
+    ignored.attempt({}, [&] { is_admitted = space.admit(0).has_value(); });
+    return !is_admitted || std::ranges::any_of(build.steps, is_refused);
+  }
+
   // The baseline stays best if it is ahead of the winner, or is one of the points and as fast.
   void settle_best() {
-    if (results_.record().failure || is_kept()) return;
+    if (results_.record().failure || is_kept() || has_no_trusted_reference()) return;
     if (results_.tuned_variant(race_) != results_.planned().baseline && !point_with(baseline_))
       return settle_best_of_candidate();
     if (replay_ == nullptr) {
@@ -144,6 +166,7 @@ class TuningFigures {
         best_ = tuning_ != nullptr ? results_.planned().baseline : point_with(baseline_);
       return;
     }
+    if (is_baseline_refused()) return settle_best_of_candidate();
     const auto& new_inputs = replay_->comparison.new_inputs;
     const Shortcut shortcut = new_inputs ? new_inputs->shortcut : Shortcut::none;
     const Verdict verdict = replay_->comparison.verdict;
@@ -185,7 +208,9 @@ class TuningFigures {
     const auto has_regressed = [&](const CaseFigures::Compared& compared) {
       return compared.variant == best && compared.is_to_previous && compared.comparison.verdict == Verdict::slower;
     };
-    if (best == results_.size() || figures_.failure(best) || figures_.failure(planned.baseline)) return false;
+    const bool needs_baseline = tuning_->rules_version < 1 || results_.build(planned.baseline).executable;
+    if (best == results_.size() || figures_.failure(best) || (needs_baseline && figures_.failure(planned.baseline)))
+      return false;
     const auto& previous = results_.variant(best).previous;
     return previous && device_of(best) == previous->device && !previous->device.empty() &&
            std::ranges::none_of(figures_.comparisons(), has_regressed);

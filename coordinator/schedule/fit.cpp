@@ -132,15 +132,13 @@ std::optional<Occupancy> occupancy_of(const LaunchNeeds& needs, const GpuLimits&
 
 void check_conditions(const Point& point, Space& space, Build& build) {
   for (std::size_t i = 0; i < build.steps.size() && build.executable; ++i) {
-    const StepBuild& step = build.steps[i];
-    std::vector<Binding> resources;
-    for (const auto& [name, amount] : step.resources) {
-      const std::uint64_t of_launch =
-          name == "shared_bytes" ? needs_of(build.executable->steps[i], step.resources).shared_bytes : amount;
-      resources.push_back({name, static_cast<std::int64_t>(of_launch)});
-    }
-    if (step.occupancy) resources.push_back({"occupancy", step.occupancy->share});
-    if (const auto refusal = space.refusal(point.number, resources)) {
+    const ExecutableStep& step = build.executable->steps[i];
+    const auto [refusal, unchecked] =
+        space.check_resources(point.number, build.steps[i], step.info.triton ? 0 : step.launch.shared_bytes);
+    if (!unchecked.empty() && build.note.empty())
+      build.note =
+          one_line(fmt::format("`{}` was not checked, since the build does not give that resource", unchecked));
+    if (refusal) {
       build.failure = {Status::launch_error, in_step(point.variant, i, one_line(*refusal))};
       build.executable.reset();
     }

@@ -107,11 +107,6 @@ CaseResults::CaseResults(const Case& planned, const CaseRecord& record)
     throw Error("{} / {} has a variant or a point that its plan does not allow", planned.kernel, planned.scenario);
   if (size() != declared() + record.points.size() || planned.baseline >= declared())
     throw Error("{} / {} does not have one build for each variant", planned.kernel, planned.scenario);
-  baseline_ = planned.baseline;
-  if (planned.tuning && planned.tuning->rules_version >= 1) {
-    for (std::uint32_t i = declared(); i < size() && !build(baseline_).executable; ++i)
-      baseline_ = build(i).executable ? i : baseline_;
-  }
   std::map<Digest, std::uint32_t> firsts;
   std::vector<std::vector<std::uint32_t>> families(size());
   for (std::uint32_t i = 0; i < size(); ++i) {
@@ -131,6 +126,22 @@ CaseResults::CaseResults(const Case& planned, const CaseRecord& record)
         if (is_in && (heats_[i].empty() || heats_[i].back() != &heat)) heats_[i].push_back(&heat);
       }
     }
+  }
+  baseline_ = planned.baseline;
+  if (planned.tuning && planned.tuning->rules_version >= 1 && !build(baseline_).executable) choose_other_baseline();
+}
+
+// Without an oracle the others' failures depend on the choice, so it is never made again.
+void CaseResults::choose_other_baseline() {
+  for (std::uint32_t i = declared(); i < size(); ++i) {
+    if (!build(i).executable) continue;
+    const auto failed_in = [&](const CaseHeat* heat) {
+      const auto run = heat->purpose == Purpose::qualifier && heat->repeat == 0 ? run_in(*heat, i) : std::nullopt;
+      return run && run->evidence().failure;
+    };
+    const bool is_usable = !planned_.reference_program || std::ranges::none_of(heats(i), failed_in);
+    if (is_usable || !has_other_baseline()) baseline_ = i;
+    if (is_usable) return;
   }
 }
 
@@ -251,7 +262,8 @@ HeatJob CaseResults::job_of(const CaseHeat& heat) const {
   for (const std::uint32_t member : heat.members) {
     const auto [position, is_new] = positions.emplace(first_identical(member), job.variants.size());
     if (is_new) job.variants.push_back(heat_variant(member));
-    if (member == baseline_ && !is_regression_check) job.baseline = position->second;
+    if (member == (has_other_baseline() ? heat.members[0] : baseline_) && !is_regression_check)
+      job.baseline = position->second;
   }
   return job;
 }

@@ -43,8 +43,10 @@ class CaseResults {
   const Case& planned() const { return planned_; }
   const CaseRecord& record() const { return record_; }
   std::uint32_t size() const { return record_.builds.size(); }
-  // What heats compare with: the plan's baseline, or the first point that was built if a tuned baseline was not.
+  // What heats compare with: the plan's baseline, or if a tuned baseline was not built, the first point that was and
+  // did not fail at once. Such a point is the first member of its heats.
   std::uint32_t baseline() const { return baseline_; }
+  bool has_other_baseline() const { return baseline_ != planned_.baseline; }
   std::uint32_t declared() const { return planned_.variants.size(); }
   const Variant& variant(std::uint32_t i) const { return i < declared() ? planned_.variants[i] : point(i).variant; }
   const Point& point(std::uint32_t i) const { return record_.points.at(i - declared()); }
@@ -80,6 +82,7 @@ class CaseResults {
   HeatJob job_of(const CaseHeat& heat) const;
 
  private:
+  void choose_other_baseline();
   HeatVariant heat_variant(std::uint32_t i) const;
   std::optional<Failure> with_scans(std::uint32_t i, std::optional<Failure> failure) const;
   std::optional<Failure> fault_of_runs(std::uint32_t i) const;

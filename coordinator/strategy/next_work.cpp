@@ -32,8 +32,8 @@ CaseHeat main_heat_for(const CaseResults& results, const std::vector<std::uint32
     const bool is_needed = !is_settled(i) || planned.same_bits || (i == planned.baseline && needs_baseline);
     if (is_needed && results.build(i).executable) heat.members.push_back(i);
   }
-  if (results.baseline() != planned.baseline) {
-    heat.members.push_back(results.baseline());
+  if (results.has_other_baseline()) {
+    heat.members.insert(heat.members.begin(), results.baseline());
     heat.until = planned.until;
   }
   heat.members.insert(heat.members.end(), leaders.begin(), leaders.end());

@@ -160,7 +160,13 @@ std::vector<CaseHeat> first_stage(const CaseResults& results) {
   std::vector<CaseHeat> alone;
   for (const std::uint32_t i : distinct_points(results)) {
     const auto& heats = results.heats(i);
-    if (heats.empty()) points.push_back(i);
+    const auto had_baseline = [&](const CaseHeat* heat) { return heat->members[0] == results.baseline(); };
+    const bool lost_baseline = results.has_other_baseline() && planned.until == Stage::time && !results.fault(i) &&
+                               std::ranges::none_of(heats, had_baseline);
+    if (heats.empty() || lost_baseline) {
+      points.push_back(i);
+      continue;
+    }
     // One point may have been too much for the worker.
     if (heats.size() == 1 && heats[0]->failure && heats[0]->members.size() > shared.members.size() + 1)
       alone.emplace_back(shared).members.push_back(i);

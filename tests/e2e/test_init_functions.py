@@ -56,6 +56,27 @@ def test_a_computed_input_follows_its_sources_and_may_differ_between_variants_an
     assert set(project.run("--against=out", out="edited").statuses().values()) == {"wrong_output"}
 
 
+def test_a_computed_input_spares_no_variant_a_check(project):
+    project.write("functions.py", "def copy(x): return x\ndef twice(x, y): y[...] = 2 * x")
+    source = """
+        #define KERNEL(name, value) extern "C" void name(float* x, float* y, int n) { \\
+          for (int i = 0; i < n; ++i) y[i] = 2 * (value); }
+        KERNEL(right, x[i])
+        KERNEL(clamps, x[i] < 20 ? x[i] : 20)
+    """
+    args = [
+        tensor("own", init=computed("copy")),
+        tensor("y", access="out"),
+        scalar("n"),
+        tensor("x", **{"pass": False}),
+    ]
+    variants = {name: {"entry": name} for name in ("right", "clamps")}
+    variants |= {f"{name}_of_copy": {"entry": name, "launch": {"args": args}} for name in ("right", "clamps")}
+    spec = kernel(source=project.write("k.cpp", source), oracle="functions.py", variants=variants)
+    statuses = project.sweep(spec, strict=True, timing={"rounds": 6}).statuses()
+    assert list(statuses.values()) == ["ok", "wrong_output", "ok", "wrong_output"]
+
+
 @pytest.mark.parametrize(
     ("entry", "words"),
     [

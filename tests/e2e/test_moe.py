@@ -85,7 +85,7 @@ def test_a_config_gives_the_layer_on_one_gpu(project, model, tp, layer):
     ("text", "words"),
     [
         ('{"hidden_size": 8,\n}', "config.json:2: "),
-        ('{"hidden_size": 8}', "it is not of a mixture of experts"),
+        ('{"hidden_size": 8}', "finds no mixture of experts"),
         (json.dumps(MODELS["mixtral"] | {"intermediate_size": 100}), "--tp 8 does not divide the width of 100"),
         (json.dumps(MODELS["qwen3_moe"] | FP8_BLOCKS), "blocks of 128 do not divide; try --ep"),
         (json.dumps(MODELS["mixtral"] | {"quantization_config": {"quant_method": "awq"}}), "say with --dtype"),

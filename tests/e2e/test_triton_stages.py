@@ -66,6 +66,19 @@ def test_a_later_sweep_takes_the_rest_from_the_cache_unless_that_is_damaged(proj
     assert (third["shared"], third["object"]) == (first["shared"], first["object"])
 
 
+def test_a_knob_that_a_module_sets_holds_for_its_own_kernel_alone(project):
+    plain = sums(project, {"IGNORED": [0]})
+    text = (project.folder / "k.py").read_text()
+    project.write("knob.py", text.replace("as tl\n", "as tl\ntriton.knobs.nvidia.disable_ptxas_opt = True\n"))
+    [before] = compiled(project, "sm_90", plain)
+    with_knob = plain | {"kernel": "knob", "entry": "sums", "source": "knob.py"}
+    project.describe(with_knob, sums(project, {"IGNORED": [1], "stages": [2, 3]}), targets=["sm_90"], until="compile")
+    project.run("--jobs=1")
+    knob, *after = plain_triton.jobs_of_points(project.folder / "out", "k")
+    assert knob["object"] != before["object"]
+    assert plain_triton.compile_in_a_new_process(after, project.folder / "cache") == [job["object"] for job in after]
+
+
 def test_until_fit_gives_the_shared_memory_and_no_object(project):
     project.describe(sums(project, {"BLOCK": [32, 128], "stages": [2, 9]}), targets=["sm_90"])
     fit, whole = project.run("--until=fit", out="fit"), project.run("--until=compile")

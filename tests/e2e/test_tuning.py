@@ -178,6 +178,20 @@ def test_a_first_value_that_does_not_compile_leaves_the_race_to_the_others(proje
     )
 
 
+def test_a_wrong_point_does_not_stand_in_for_the_baseline(project):
+    spec = tuned({"FACTOR": ["'?'", 3, 2], "STEPS": [40, 1]})
+    row, _ = tuning(project.sweep(spec, params={"n": 2000}))
+    assert (row["best"], row["baseline"]) == ({"FACTOR": 2, "STEPS": 1}, "FACTOR=2,STEPS=40")
+    assert tuning(project.run("--against=out", out="gated"))[0]["best"] == row["best"]
+    del spec["oracle"]
+    assert tuning(project.sweep(spec))[0]["best"] is None
+
+
+def test_first_values_that_where_refuses_do_not_win(project):
+    row, _ = tuning(project.sweep(tuned({"STEPS": [1, 40]}, where=["STEPS > 1"]), params={"n": 2000}))
+    assert (row["best"], row["verdict"]) == ({"STEPS": 40}, "slower")
+
+
 def test_one_compile_error_is_listed_once(project):
     project.write("twice.cpp", 'extern "C" void absent(); extern "C" void twice() { absent(); asm("no"); }')
     sweep = project.sweep(tuned({"MARK": [1, 2, 3]}) | {"source": "twice.cpp"}, until="compile")

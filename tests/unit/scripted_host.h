@@ -38,6 +38,9 @@ class ScriptedHost : public HeatHost {
   std::uint32_t cores() const override { return 2; }
   std::uint64_t memory_limit() const override { return memory; }
   const BlobStore& blobs() const override { return blobs_; }
+  void compute_input(const Tensor& tensor, const WriteElements& write, std::span<std::byte> dense) override {
+    write(tensor.init.sources.at(0), dense);
+  }
   Digest store_log(std::string_view /*log*/) override { return {}; }
   Outputs call_python_oracle(const PythonCall& call) override;
   // Refuses outputs with a NaN, and no others.

@@ -13,14 +13,20 @@ InputMaker::~InputMaker() {
 }
 
 void InputMaker::make(const Tensor& tensor, std::uint64_t seed, Draw draw, std::span<std::byte> dense) {
-  if (tensor.init.kind != InitKind::function)
-    return generate_or_read(context_.settings(), tensor, seed, draw, context_.blobs(), dense);
+  const auto generate = [&](const Tensor& plain, std::span<std::byte> elements) {
+    generate_or_read(context_.settings(), plain, seed, draw, context_.blobs(), elements);
+  };
+  compute(tensor, generate, dense);
+}
+
+void InputMaker::compute(const Tensor& tensor, const WriteElements& write, std::span<std::byte> dense) {
+  if (tensor.init.kind != InitKind::function) return write(tensor, dense);
   const TempDir arrays(context_.scratch());
   Tensor wide = tensor;
   wide.dtype = widened(tensor.dtype);
   for (Tensor& source : wide.init.sources) {
     const Pages elements(source.elements() * size_of(source.dtype));
-    make(source, seed, draw, elements.bytes());
+    compute(source, write, elements.bytes());
     const Pages values = widen(std::exchange(source.dtype, widened(source.dtype)), elements.bytes());
     write_file(arrays.path() / source.name, {reinterpret_cast<const char*>(values.data()), values.bytes().size()});
   }

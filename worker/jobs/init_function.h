@@ -14,6 +14,8 @@ class InputMaker {
 
   // Writes the tensor's dense elements. Throws InitError.
   void make(const Tensor& tensor, std::uint64_t seed, Draw draw, std::span<std::byte> dense);
+  // As HeatHost::compute_input().
+  void compute(const Tensor& tensor, const WriteElements& write, std::span<std::byte> dense);
 
  private:
   JobContext& context_;

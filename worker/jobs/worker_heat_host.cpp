@@ -39,6 +39,9 @@ class WorkerHeatHost : public HeatHost {
   void generate_input(const Tensor& tensor, std::uint64_t seed, Draw draw, std::span<std::byte> dense) override {
     inputs_.make(tensor, seed, draw, dense);
   }
+  void compute_input(const Tensor& tensor, const WriteElements& write, std::span<std::byte> dense) override {
+    inputs_.compute(tensor, write, dense);
+  }
   Digest store_log(std::string_view log) override { return context_.store_log(log); }
 
   Outputs call_python_oracle(const PythonCall& call) override {

@@ -52,6 +52,9 @@ class HeatHost {
   virtual void generate_input(const Tensor& tensor, std::uint64_t seed, Draw draw, std::span<std::byte> dense) {
     generate(tensor, seed, draw, blobs(), dense);
   }
+  // Calls the function of the tensor's `init`. `write` gives the elements of each source that is not computed itself.
+  // Throws InitError.
+  virtual void compute_input(const Tensor& tensor, const WriteElements& write, std::span<std::byte> dense) = 0;
   // Returns no digest for an empty log.
   virtual Digest store_log(std::string_view log) = 0;
 

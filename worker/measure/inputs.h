@@ -1,5 +1,7 @@
 #pragma once
 
+#include <functional>
+
 #include "common/base/blob_store.h"
 #include "common/model/tensor.h"
 #include "worker/measure/pages.h"
@@ -20,6 +22,8 @@ inline bool is_drawn(const Init& init) {
   return init.kind == InitKind::randn || init.kind == InitKind::rand || init.kind == InitKind::randint ||
          std::ranges::any_of(init.sources, is_drawn, &Tensor::init);
 }
+
+using WriteElements = std::function<void(const Tensor&, std::span<std::byte> dense)>;
 
 // A tensor's initial elements, dense. They depend only on the tensor, its name, the seed and the draw, not on the host.
 // An `init` with a function is left to worker/jobs/init_function.h.

@@ -28,7 +28,7 @@ OutputChecker::OutputChecker(HeatHost& host, const HeatJob& job, Workspace& work
       workspace_(workspace),
       ask_baseline_(std::move(ask_baseline)),
       native_oracle_(host, job),
-      variations_(workspace, job.seed, host.blobs()),
+      variations_(host, job, workspace),
       weak_references_(coarsest_rtol(workspace)) {}
 
 void OutputChecker::fill_inputs(Draw draw) {

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <random>
 
+#include "worker/device/parallel.h"
 #include "worker/measure/inputs.h"
 
 namespace ksweep {
@@ -30,15 +31,44 @@ std::size_t varied_elements(const Tensor& tensor) {
   return row <= part ? part / row * row : part;
 }
 
-Variations::Variations(const Workspace& workspace, std::uint64_t seed, const BlobStore& blobs)
-    : workspace_(workspace), seed_(seed), blobs_(blobs) {
+Variations::Variations(HeatHost& host, const HeatJob& job, const Workspace& workspace)
+    : host_(host), workspace_(workspace), seed_(job.seed) {
   for (std::size_t buffer = 0; buffer < workspace.images().size(); ++buffer) {
-    const auto needs_it = [&](const BufferImage& other) {
-      return other.tensor().is_computed_from(tensor(buffer).name);
-    };
-    if (tensor(buffer).is_random() && std::ranges::none_of(workspace.images(), needs_it))
-      random_inputs_.push_back(buffer);
+    if (tensor(buffer).is_random() && !is_only_a_source(job, tensor(buffer))) random_inputs_.push_back(buffer);
   }
+}
+
+// If a function refuses the changed values, its sources stay as they are.
+Patches Variations::with_dependents(Patches patches) const {
+  const std::vector<BufferImage>& images = workspace_.images();
+  const auto write_source = [&](const Tensor& source, std::span<std::byte> dense) {
+    const auto has_name = [&](const BufferImage& image) { return image.tensor().name == source.name; };
+    const auto image = std::ranges::find_if(images, has_name);
+    const Pages bytes(image->bytes().size(), /*sparse=*/true);
+    for (const ByteRange& range : image->spec().ranges)
+      copy_bytes(range.of(image->bytes()), bytes.data() + range.offset);
+    for (const Patch& patch : patches) {
+      if (&images[patch.buffer] == &*image) copy_bytes(patch.bytes.bytes(), bytes.data() + patch.offset);
+    }
+    copy_bytes(image->elements_in(bytes.bytes()).bytes(), dense.data());
+  };
+  Patches computed;
+  for (std::size_t buffer = 0; buffer < images.size(); ++buffer) {
+    const auto is_its_source = [&](const Patch& patch) {
+      return tensor(buffer).is_computed_from(tensor(patch.buffer).name);
+    };
+    if (std::ranges::none_of(patches, is_its_source)) continue;
+    Pages dense(tensor(buffer).elements() * size_of(tensor(buffer).dtype));
+    try {
+      host_.compute_input(tensor(buffer), write_source, dense.bytes());
+    } catch (const InitError&) {
+      std::erase_if(patches, is_its_source);
+      return with_dependents(std::move(patches));
+    }
+    add_patches(buffer, std::move(dense), computed);
+  }
+  std::ranges::move(computed, std::back_inserter(patches));
+  return patches;
 }
 
 bool Variations::has_random_floats() const {
@@ -50,7 +80,7 @@ Pages Variations::draw(const Tensor& like, std::size_t elements) {
                     .dtype = like.dtype,
                     .shape = {static_cast<std::int64_t>(elements)},
                     .init = like.init};
-  return generate(part, seed_, Draw::further, blobs_);
+  return generate(part, seed_, Draw::further, host_.blobs());
 }
 
 void Variations::add_patches(std::size_t buffer, Pages dense, Patches& patches) const {
@@ -98,7 +128,7 @@ Patches Variations::redrawn() {
   Patches patches;
   for (const std::size_t buffer : random_inputs_)
     add_patches(buffer, draw(tensor(buffer), varied_elements(tensor(buffer))), patches);
-  return patches;
+  return with_dependents(std::move(patches));
 }
 
 Patches Variations::with_outputs_poisoned() const {
@@ -141,7 +171,7 @@ Patches Variations::with_few_replaced(std::span<const std::size_t> buffers) {
     for (std::size_t i = 0; const std::size_t flat : inner_places(of, kFew))
       patches.push_back(element_patch(buffer, flat, values.data() + i++ * size_of(of.dtype)));
   }
-  return patches;
+  return with_dependents(std::move(patches));
 }
 
 Patches Variations::with_two_swapped() {
@@ -155,7 +185,7 @@ Patches Variations::with_two_swapped() {
       patches.push_back(element_patch(buffer, places[i], &image.bytes()[other]));
     }
   }
-  return patches;
+  return with_dependents(std::move(patches));
 }
 
 Patches Variations::rescaled(Magnitude magnitude) const {
@@ -169,7 +199,7 @@ Patches Variations::rescaled(Magnitude magnitude) const {
     };
     add_patches(buffer, transformed(buffer, rescale), patches);
   }
-  return patches;
+  return with_dependents(std::move(patches));
 }
 
 std::string Variations::describe(Magnitude magnitude) const {

@@ -17,7 +17,7 @@ struct Magnitude {
 // Each function draws anew, from the seed and the number of draws so far.
 class Variations {
  public:
-  Variations(const Workspace& workspace, std::uint64_t seed, const BlobStore& blobs);
+  Variations(HeatHost& host, const HeatJob& job, const Workspace& workspace);
 
   // The buffers of the inputs that Tensor::is_random().
   const std::vector<std::size_t>& random_inputs() const { return random_inputs_; }
@@ -48,9 +48,12 @@ class Variations {
   Patch element_patch(std::size_t buffer, std::size_t flat, const std::byte* element) const;
   Pages transformed(std::size_t buffer, const std::function<void(std::span<double>)>& transform) const;
 
+  // Adds the inputs that are computed from those which the patches change.
+  Patches with_dependents(Patches patches) const;
+
+  HeatHost& host_;
   const Workspace& workspace_;
   std::uint64_t seed_;
-  const BlobStore& blobs_;
   std::vector<std::size_t> random_inputs_;
   std::uint64_t draws_ = 0;
 };

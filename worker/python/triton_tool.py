@@ -19,6 +19,7 @@ from . import triton_launch, user_code
 from .launch import Json, stored
 from .stage_cache import StageCache
 from .stand_ins import Driver, Tensor
+from .triton_settings import Settings
 from .triton_stages import Built, StagedCompile, has_stages
 
 _LAUNCH_METADATA = (
@@ -49,6 +50,7 @@ class _Compiling:
 
 
 _compiling = _Compiling()
+_settings = Settings()
 
 
 def _parameters(name: str, kind: Any, value: Any, args: list[Json]) -> Iterator[Json]:
@@ -90,6 +92,7 @@ def _key_of_code(request: Json, bound: triton_launch.Bound, is_debug: bool) -> t
 
 def resolve(request: Json) -> Json:
     _compiling.kernel = None
+    _settings.enter(request["directory"])
     bound = triton_launch.bind(request)
     backend = bound.kernel.device_caches[request["target"]][-2]
     specialization, options, parameters = _specialize(request, bound)
@@ -120,12 +123,13 @@ def build(request: Json) -> Json:
         return bool(request["stops_at_fit"] or 0 < request["most_shared_bytes"] < metadata.get("shared", 0))
 
     _compiling.kernel = None
+    _settings.enter(request["directory"])
     bound = triton_launch.bind(request)
     _compiling.kernel = bound.kernel
     output = Path(request["output"])
     specialization, _, parameters = _specialize(request, bound)
     source, target, options = _compiler_call(bound, request["target"])
-    if has_stages(source, options):
+    if has_stages(source, options) and not _settings.have_changed():
         launch = f"{request['cache']['program']} {specialization} {_key_of_code(request, bound, False)[0]}"
         built = StagedCompile(source, target, options, StageCache(request["cache"]), stops).run(launch, output)
     else:
@@ -147,6 +151,7 @@ def _sound(y: tl.tensor) -> None:
 
 def check(request: Json) -> Json:
     """Builds a kernel that is known to be right."""
+    _settings.enter("")
     triton.runtime.driver.set_active(Driver(request["target"]))
     triton.knobs.cache.dir = request["output"]
     triton.jit(_sound).warmup(Tensor(tl.float32, (1,)), grid=(1,))

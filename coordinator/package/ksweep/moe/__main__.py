@@ -79,7 +79,9 @@ def _sweeps(options: argparse.Namespace, server: Server, target: str) -> Sweeps:
         raise InputError(f"--target {target}: expected one such as sm_90, gfx942 or interpreter")
     version = next((each.version for each in importlib.metadata.distributions(name=server.name)), "")
     given = {"state": options.state, "jobs": options.jobs}
-    return Sweeps(options.out / "sweeps", target, options.submit, given, f"{version} {triton_version()}")
+    return Sweeps(
+        options.out / "sweeps", target, options.submit, given, f"{version} {triton_version()} {options.budget}"
+    )
 
 
 def _layer(options: argparse.Namespace, server: Server) -> Layer:
@@ -88,20 +90,30 @@ def _layer(options: argparse.Namespace, server: Server) -> Layer:
 
 
 def _check(options: argparse.Namespace, server: Server) -> bool:
-    if options.until == "time":
-        raise InputError("--check times nothing; tuning compares with the table that the server would load")
+    if options.until == "time" or options.points or options.budget:
+        raise InputError(
+            "--check searches and times nothing; tuning compares with the table that the server would load"
+        )
     tables = []
     for path in options.check:
         layer, device = layer_of_table(path)
         if options.config:
             model = _layer(options, server)
-            layer = replace(model, experts=layer.experts, width=layer.width, is_fp8=layer.is_fp8, block=layer.block)
+            if (model.experts, model.width) != (layer.experts, layer.width):
+                raise InputError(f"{path.name} is not for {options.config}, which with --tp {options.tp} has {model}")
+            layer = replace(model, is_fp8=layer.is_fp8, block=layer.block)
         if not (target := options.target or target_of(device)):
             raise InputError(f"the architecture of {device} is not known; give --target")
         tables.append((path, layer.shrunk() if target == "interpreter" else layer, Gpu(target, device)))
     passed = [
         untimed.check_table(
-            path, server, layer, gpu, _sweeps(options, server, gpu.target), _until(options, gpu.target, "compile")
+            path,
+            server,
+            layer,
+            gpu,
+            _sweeps(options, server, gpu.target),
+            _until(options, gpu.target, "compile"),
+            options.batch_sizes,
         )
         for path, layer, gpu in tables
     ]
@@ -116,7 +128,7 @@ def _find_gpu(server: Server, layer: Layer, sweeps: Sweeps) -> Gpu | str:
     """Launches a small layer, to learn the device's name. Gives the reason if there is no device."""
     usual, small = Gpu.usual(sweeps.target), layer.shrunk()
     kernel = Launches(server, small, usual, 1, server.present_config(small, usual, 1)).kernel()
-    [result] = sweeps.run("device", [kernel], "validate").results
+    [result] = sweeps.run("device", [kernel], "validate", progress=False).results
     if not result["device"] and "no worker has" not in result["reason"]:
         raise InputError(f"{server.name}'s kernel does not run with its default config: {result['reason']}")
     return Gpu(sweeps.target, result["device"]) if result["device"] else str(result["reason"])
@@ -146,7 +158,12 @@ def _sweep(options: argparse.Namespace, server: Server) -> bool:
         sorted(set(options.batch_sizes or _DEFAULTS[until][0])),
         min(options.points or _DEFAULTS[until][1], ALL_POINTS),
     )
-    print(f"{server.name} on {gpu.name}: {layer}\n", flush=True)
+    name = server.table_path(layer, gpu).name
+    present = f"from its table {name}" if server.present_table(layer, gpu) else f"its defaults, as it has no {name}"
+    print(f"{server.name} on {gpu.name}: {layer}\nThe present configs are {present}", flush=True)
+    if server.table_of_second_product(layer, gpu):
+        print("Its second product has a table of its own, so only the first is swept, with the present BLOCK_SIZE_M")
+    print(flush=True)
     if until != "time":
         return untimed.survey(server, layer, gpu, sweeps, sizes, points, until, options.budget)
     tuner = Tuner(server, layer, gpu, sweeps)

@@ -15,6 +15,8 @@ _MODELS = {
     "gfx950": ("AMD Instinct MI355X", "MI35"),
 }
 
+_OTHER_MODELS = ("NVIDIA H20", "NVIDIA H200", "NVIDIA H800", "NVIDIA L20", "AMD Instinct MI325X", "AMD Instinct MI350X")
+
 
 @dataclass(frozen=True)
 class Gpu:
@@ -23,7 +25,10 @@ class Gpu:
 
     @staticmethod
     def usual(target: str) -> "Gpu":
-        return Gpu(target, _MODELS.get(Gpu(target, "").architecture, (target,))[0])
+        """The best-known model that the target allows."""
+        architecture, _, part = target.partition(":")
+        names = (_MODELS.get(Gpu(target, "").architecture, (architecture,))[0], *_OTHER_MODELS)
+        return Gpu(target, next((name for name in names if part.lower() in name.lower()), part))
 
     @property
     def architecture(self) -> str:

@@ -1,5 +1,6 @@
 """Writes a spec's kernel that launches both products of a layer as the server does, for one batch size."""
 
+import math
 from typing import Any
 
 from .._programs import InputError
@@ -43,13 +44,14 @@ class Launches:
         # With few choices, vLLM gives each a block of its own, and sorts nothing.
         is_sparse = 4 * self._choices <= layer.experts and not layer.has_other_experts
         self._is_unsorted = "naive_block_assignment" in server.parameters and is_sparse
+        self._products = (1,) if server.table_of_second_product(layer, gpu) else (1, 2)
         self._starts_early = "USE_GDC" in server.parameters and gpu.capability >= 90
 
     def _sizes(self, product: int) -> tuple[int, int, int]:
         """The rows of its input, and its N and K."""
         layer = self._layer
         return (
-            (self._tokens, 2 * layer.width, layer.hidden)
+            (self._tokens, (1 + layer.has_gate) * layer.width, layer.hidden)
             if product == 1
             else (self._choices, layer.hidden, layer.width)
         )
@@ -203,7 +205,7 @@ class Launches:
             "oracle": {"source": ROUTING, "entry": "oracle"},
             "params": params | ({} if self._is_unsorted else {"table_length": self._table_length()}),
             "variants": {"present": {}},
-            "flops": 6 * self._choices * layer.hidden * layer.width,
+            "flops": sum(2 * self._choices * math.prod(self._sizes(product)[1:]) for product in self._products),
             "timeout_seconds": {
                 "compile": 600,
                 "call": 600 if self._gpu.target == "interpreter" else 30,
@@ -212,14 +214,19 @@ class Launches:
             "launch": {
                 "num_warps": "num_warps",
                 "num_stages": "num_stages",
-                "args": [*self._routing_tensors(), *self._tensors(1), *self._tensors(2), *blocks],
+                "args": [
+                    *self._routing_tensors(),
+                    *(t for product in self._products for t in self._tensors(product)),
+                    *blocks,
+                ],
             },
-            "steps": [self._step(1), self._step(2)],
+            "steps": list(map(self._step, self._products)),
         }
 
     def tuned_kernel(self, points: int, starts: list[Config]) -> Row:
-        """One scale must serve a whole tile along K."""
+        # One scale must serve a whole tile along K. A second product with its own table shares the routing tables.
         where = [f"BLOCK_SIZE_K <= {min(self._layer.block)}"] if self._layer.block else []
-        inside = [config for config in starts if all(config.get(name) in values for name, values in SPACE.items())]
-        tune = {"space": SPACE, "budget": points, "where": where}
+        space = SPACE if 2 in self._products else SPACE | {"BLOCK_SIZE_M": [self._config["BLOCK_SIZE_M"]]}
+        inside = [config for config in starts if all(config.get(name) in values for name, values in space.items())]
+        tune = {"space": space, "budget": points, "where": where}
         return self.kernel() | {"tune": tune | {"start": [{name: config[name] for name in SPACE} for config in inside]}}

@@ -24,6 +24,7 @@ class Layer:
     block: tuple[int, int] | None = None  # of the weights that share a scale
     has_bias: bool = False
     has_other_experts: bool = False  # on other GPUs
+    has_gate: bool = True  # so its first product is twice as wide
 
     def __str__(self) -> str:
         numbers = f"fp8 in blocks of {self.block[0]} x {self.block[1]}" if self.block else "fp8"
@@ -58,7 +59,7 @@ def read_json(path: Path) -> dict[str, Any]:
 def _count(config: dict[str, Any], path: Path, *keys: str) -> int:
     key = next((key for key in keys if config.get(key) is not None), None)
     if key is None:
-        raise InputError(f"{path} has none of {', '.join(keys)}, so it is not of a mixture of experts")
+        raise InputError(f"{path} has none of {', '.join(keys)}, so ksweep finds no mixture of experts in it")
     if type(config[key]) is not int or not 0 < config[key] <= 1 << 20:
         raise InputError(f"{path}: {key} is {json.dumps(config[key])[:40]}; expected a number from 1 to 2^20")
     return int(config[key])
@@ -111,6 +112,7 @@ def layer_of_model(path: Path, tp: int, ep: bool, dtype: str | None, fuses_share
         (block[0], block[1]) if block else None,
         config.get("model_type") == "gpt_oss",
         ep and tp > 1,
+        config.get("mlp_hidden_act") != "relu2",
     )
 
 

@@ -52,7 +52,8 @@ def oracle(topk_ids: Any, topk_weights: Any, block_n: int, block_k: int, **tenso
         a, b, c, a_scale, b_scale, bias = (
             tensors.get(f"{name}{product}") for name in ("a", "b", "c", "a_scale", "b_scale", "bias")
         )
-        assert b is not None and c is not None
+        if b is None or c is None:
+            return
         a = _scaled(a, a_scale, (1, block_k))
         for expert in np.unique(topk_ids):
             choices = np.flatnonzero(topk_ids == expert)

@@ -7,6 +7,7 @@ import builtins
 import functools
 import importlib.metadata
 import importlib.util
+import inspect
 import json
 import os
 import re
@@ -75,8 +76,8 @@ class Server:
                 return path
         raise InputError(f"{self._folder} has no function `{function}`, so ksweep.moe does not know this release")
 
-    def _call(self, gpu: Gpu, function: str, *arguments: Any) -> Any:
-        """One of the server's own, which is told of that GPU."""
+    def _call(self, gpu: Gpu, function: str, *arguments: Any, **named: Any) -> Any:
+        """One of the server's own, which is told of that GPU. It gets those of the `named` that it takes."""
         shared_bytes = (99 if gpu.capability in (86, 89, 120, 121) else 163) << 10
         given = {
             "os": os,
@@ -98,7 +99,8 @@ class Server:
             "_is_xpu": False,
         }
         try:
-            return _Names(self._file_of_tables, given)[function](*arguments)
+            own = _Names(self._file_of_tables, given)[function]
+            return own(*arguments, **{k: v for k, v in named.items() if k in inspect.signature(own).parameters})
         except (OSError, ValueError) as error:
             raise InputError(f"{self.name} cannot read its present table: {error}") from None
         except (KeyError, NameError, AttributeError, TypeError) as error:
@@ -124,9 +126,12 @@ class Server:
     def variable(self) -> str:
         return "VLLM_TUNED_CONFIG_FOLDER" if self.name == "vllm" else "SGLANG_MOE_CONFIG_DIR"
 
-    def has_table_for_second_product(self, layer: Layer, gpu: Gpu) -> bool:
-        name = f"{self.table_path(layer, gpu).stem}_down.json"
-        return any(path.name == name for path in self._file_of_tables.parent.rglob("*_down.json"))
+    def table_of_second_product(self, layer: Layer, gpu: Gpu) -> dict[int, Config]:
+        """Empty unless the server has one of its own for that."""
+        if b"down_moe" not in self._file_of_tables.read_bytes():
+            return {}
+        sizes = (layer.experts, layer.width, self._dtype(layer), *(layer.block or (0, 0)))
+        return dict(self._call(gpu, "get_moe_configs", *sizes, down_moe=True, reuse_up_config=False) or {})
 
     def present_table(self, layer: Layer, gpu: Gpu) -> dict[int, Config]:
         """Empty if the server would use its default configs."""

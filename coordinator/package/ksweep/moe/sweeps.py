@@ -30,7 +30,9 @@ class Sweeps:
         has_gaps = any(result["status"] == "not_run" for result in report.results)
         return report if report.data["sweep"]["evidence_sha256"] == note.get("evidence") and not has_gaps else None
 
-    def run(self, name: str, kernels: list[Row], until: str, seconds: float | None = None) -> Report:
+    def run(
+        self, name: str, kernels: list[Row], until: str, seconds: float | None = None, progress: bool = True
+    ) -> Report:
         """Leaves NAME.json, which is an ordinary inventory, and its report in NAME."""
         text = json.dumps({"model": "moe", "targets": [self.target], "until": until, "kernels": kernels}, indent=1)
         key = hashlib.sha256(f"{text} {self.identity} {self.on_fleet}".encode()).hexdigest()
@@ -44,7 +46,7 @@ class Sweeps:
         inventory.write_text(text)
         options = self.options | {"budget": seconds and f"{max(seconds, 1):.0f}s"}
         if not self.on_fleet:
-            report = run(inventory, out=out, **options)
+            report = run(inventory, out=out, progress=progress, **options)
         else:
             if "sweep" not in note:
                 note["sweep"] = submit(inventory, **options).id

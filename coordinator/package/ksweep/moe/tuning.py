@@ -47,7 +47,7 @@ def choose(present: Config, result: Row, tuning: Row) -> Choice:
     """`result` is that of the present config."""
     winner = present | (tuning["best"] or {})
     if not result["ok"]:
-        if tuning["best"]:
+        if tuning["best"] and result["status"] in ("compile_error", "launch_error"):
             return Choice(winner, present, f"replaced, since the present config is {result['status']}", True)
         return Choice(present, present, f"kept, though it is {result['status']}: {result['reason']}", False)
     timing = result.get("timing", {}).get(tuning["mode"], {})
@@ -127,9 +127,7 @@ class Tuner:
         path.write_text(json.dumps(self._table(), indent=4) + "\n")
         gains = {str(tokens): asdict(self._choices[tokens]) for tokens in sorted(self._choices)}
         (folder / "gains.json").write_text(json.dumps(gains, indent=1) + "\n")
-        if self._server.has_table_for_second_product(self._layer, self._gpu):
-            print(
-                f"{self._server.name} ships a table of its own for this layer's second product, which was not compared."
-            )
+        if second := self._server.table_of_second_product(self._layer, self._gpu):
+            path.with_name(f"{path.stem}_down.json").write_text(json.dumps(second, indent=4) + "\n")
         print(f"Table: {path}\nTo use it, start the server with {self._server.variable}={folder.absolute()}")
         return all(choice.is_sound for choice in self._choices.values())

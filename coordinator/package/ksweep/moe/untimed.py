@@ -16,7 +16,9 @@ _RESOURCES = ("shared_bytes", "registers", "spills")
 _PASSING = {"fit": "fit", "compile": "compile and fit", "validate": "are right"}
 
 
-def _outcome(point: Row) -> str:
+def _outcome(point: Row, not_run: set[str]) -> str:
+    if point["name"] in not_run:
+        return "not_run"
     return "ok" if point["outcome"] == "unranked" else str(point["outcome"])
 
 
@@ -42,12 +44,15 @@ def survey(
         writer = csv.writer(file)
         writer.writerow(["tokens", *SPACE, "outcome", *_RESOURCES, "reason"])
         for tokens, result, tuning in zip(sizes, present, report.tuning, strict=True):
+            own = (row for row in report.results if row["kernel"] == tuning["kernel"])
+            not_run = {row["variant"] for row in own if row["status"] == "not_run"}
+            tuning["points"] = [point | {"outcome": _outcome(point, not_run)} for point in tuning["points"]]
             for point in tuning["points"]:
                 resources = (point.get("resources", {}).get(name) for name in _RESOURCES)
                 reason = point.get("reason", "").lstrip("=+-@ \t")
-                writer.writerow([tokens, *map(point["params"].get, SPACE), _outcome(point), *resources, reason])
-            counts = collections.Counter(map(_outcome, tuning["points"]))
-            tried = f"{tuning['tried']} of {tuning['candidates']}"
+                writer.writerow([tokens, *map(point["params"].get, SPACE), point["outcome"], *resources, reason])
+            counts = collections.Counter(point["outcome"] for point in tuning["points"])
+            tried = f"{tuning['tried'] - counts['not_run']} of {tuning['candidates']}"
             rows.append([tokens, tried, counts["ok"], counts["unfit"], counts["failed"], result["reason"] or "ok"])
     print_failed_points(report.tuning)
     print_table(["tokens", "points tried", _PASSING[until], "unfit", "failed", "the present config"], rows)
@@ -69,9 +74,12 @@ def _configs_in(path: Path) -> dict[int, Config]:
     return {int(key): config for key, config in table.items()}
 
 
-def check_table(path: Path, server: Server, layer: Layer, gpu: Gpu, sweeps: Sweeps, until: str) -> bool:
+def check_table(
+    path: Path, server: Server, layer: Layer, gpu: Gpu, sweeps: Sweeps, until: str, sizes: list[int] | None
+) -> bool:
     """Returns whether all of its configs pass."""
     table = _configs_in(path)
+    table = {n: table[min(table, key=lambda size: abs(size - n))] for n in sizes} if sizes else table
     kernels = [Launches(server, layer, gpu, tokens, config).kernel() for tokens, config in table.items()]
     report = sweeps.run(f"check-{path.stem}", kernels, until)
     rows = []
