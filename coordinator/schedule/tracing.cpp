@@ -13,7 +13,8 @@ namespace {
 constexpr std::size_t kMostReadableElements = std::size_t{1} << 20;
 
 Variant with_trace(Variant planned, const Variant& traced) {
-  if ((planned.trace_failure = traced.trace_failure)) return planned;
+  planned.trace_failure = traced.trace_failure;
+  if (planned.trace_failure) return planned;
   planned.steps = traced.steps;
   planned.deterministic &= traced.deterministic;
   planned.notes = traced.notes;

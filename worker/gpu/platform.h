@@ -41,7 +41,9 @@ struct FingerprintCall {
 
   static constexpr std::uint32_t kBlockThreads = 256;
   // Enough blocks to keep a GPU's memory busy.
-  std::uint32_t blocks() const { return std::min<std::uint64_t>((end - first) / (16 * kBlockThreads) + 1, 512); }
+  std::uint32_t blocks() const {
+    return std::min<std::uint64_t>((end - first) / (std::uint64_t{16} * kBlockThreads) + 1, 512);
+  }
   std::array<std::uint64_t*, 6> values() { return {&first, &end, &key, &slot, &threads, &run}; }
 };
 

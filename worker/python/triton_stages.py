@@ -128,7 +128,8 @@ class StagedCompile:
             if known := self._known_end(place):
                 return known
             self._inputs.append(_Input(place))
-            self._watched.read, metadata = set(self._read_by_all), {}
+            self._watched.read = set(self._read_by_all)
+            metadata: Json = {}
             try:
                 made = (self._lower if name == "llir" else stage)(made, metadata)
             except _Stop:

@@ -100,7 +100,7 @@ def resolve(request: Json) -> Json:
     if strange := sorted(options.keys() - known.keys()):
         hint = user_code.suggestion(strange[0], known)
         raise user_code.UserError(f"Triton has no option `{strange[0]}` for {request['target']}{hint}")
-    code, files = _key_of_code(request, bound, bound.kernel.debug or options.get("debug"))
+    code, files = _key_of_code(request, bound, bool(bound.kernel.debug or options.get("debug")))
     key = f"{specialization} {sorted(options.items())} {parameters} {code}"
     return {"specialization": key, "autotuned": bound.autotuned, **files}
 

@@ -44,7 +44,7 @@ class Sweeps:
         self.folder.mkdir(parents=True, exist_ok=True)
         shutil.copyfile(Path(__file__).with_name(ROUTING), self.folder / ROUTING)
         inventory.write_text(text)
-        options = self.options | {"budget": seconds and f"{max(seconds, 1):.0f}s"}
+        options: dict[str, Any] = self.options | {"budget": seconds and f"{max(seconds, 1):.0f}s"}
         if not self.on_fleet:
             report = run(inventory, out=out, progress=progress, **options)
         else:
