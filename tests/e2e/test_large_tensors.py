@@ -106,6 +106,20 @@ def test_faults_around_large_outputs_are_blamed_on_their_variant(project, target
     assert "no fingerprint kernel" not in str(sweep.report["environments"])
 
 
+def test_a_kernel_that_remembers_a_large_output_is_found(project):
+    source = """
+        #include <vector>
+        extern "C" void twice(const float* x, float* y, int n) {
+          static std::vector<float> seen;
+          if (seen.empty() || seen[0] != x[0]) seen.assign(x, x + n);
+          for (int i = 0; i < n; ++i) y[i] = 2 * seen[i];
+        }
+    """
+    project.write("twice.cpp", source)
+    [result] = project.sweep(kernel(), params={"n": 3 << 20}, until="validate").report["results"]
+    assert (result["status"], "depends on its earlier calls" in result["reason"]) == ("wrong_output", True)
+
+
 def test_cases_that_share_a_large_input_read_it_from_one_file_unless_that_is_damaged(project):
     def hashes(first):
         scenarios = {f"s{i}": {"step": i} for i in range(first, first + 3)}

@@ -66,7 +66,6 @@ class Heat {
       if (any_alive() || std::ranges::any_of(runs_, &VariantRun::needs_tolerance))
         evidence_.fresh_inputs_sha256 = validate_on(Draw::fresh, {Phase::fresh_inputs});
       try_few_changed_elements();
-      workspace_.release_copies();
       accuracy_.warn(runs_, live_baseline());
       std::ranges::move(checker_.warnings(), std::back_inserter(warnings_));
       host_.record_reference_uses(evidence_);

@@ -105,21 +105,11 @@ std::optional<Outputs> OutputChecker::ask_reference(Patches patches) {
 std::optional<std::string> OutputChecker::ask_check() { return run_check(host_, job_, workspace_, draw_); }
 
 const CheckResult& OutputChecker::check() {
+  const std::vector<std::uint64_t> fingerprints = workspace_.output_fingerprints();
+  if (const auto known = results_.find(fingerprints); known != results_.end()) return known->second;
   std::vector<Dense> outputs;
-  const auto read = [&] {
-    for (const std::size_t buffer : std::span(workspace_.outputs()).subspan(outputs.size()))
-      outputs.push_back(workspace_.read(buffer));
-  };
-  std::optional<std::vector<std::uint64_t>> fingerprints = workspace_.output_fingerprints();
-  if (!fingerprints) {
-    read();
-    fingerprints.emplace();
-    for (const Dense& output : outputs)
-      std::ranges::copy(quick_hash(output.bytes()), std::back_inserter(*fingerprints));
-  }
-  if (const auto known = results_.find(*fingerprints); known != results_.end()) return known->second;
-  read();
-  return results_[*fingerprints] = check_new_bits(outputs);
+  for (const std::size_t buffer : workspace_.outputs()) outputs.push_back(workspace_.read(buffer));
+  return results_[fingerprints] = check_new_bits(outputs);
 }
 
 CheckResult OutputChecker::check_new_bits(const std::vector<Dense>& outputs) {

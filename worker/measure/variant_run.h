@@ -69,6 +69,7 @@ class VariantRun {
                                          double timeout_seconds, const LaterCalls& later = {});
   std::optional<std::vector<double>> run_changed(Instance tested, Instance fresh, const Batches& batches,
                                                  InputChange& change, double timeout_seconds);
+  bool has_large_outputs() const;
   void compare_with_fresh(const std::vector<Pages>& outputs);
   void call_on_threads(std::uint32_t threads);
   // Turns the failure that the variant has just had into a warning.

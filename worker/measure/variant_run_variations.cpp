@@ -42,19 +42,41 @@ void VariantRun::try_other_threads(std::uint32_t cores) {
 // the change, must give the same outputs over poisoned ones.
 std::optional<std::vector<double>> VariantRun::run_changed(Instance tested, Instance fresh, const Batches& batches,
                                                            InputChange& change, double timeout_seconds) {
-  auto times = run(tested, FillPattern::nan, batches, timeout_seconds, change.calls());
-  if (!times) return std::nullopt;
-  const Patched patched(workspace_, change.patches());
-  inspect_memory();
-  if (!alive()) return std::nullopt;
-  if (!evidence_.variant.deterministic && job_.reference == ReferenceKind::check) {
-    if (const auto refusal = checker_.ask_check()) fail(Status::wrong_output, occasion_ + *refusal);
-  } else {
-    const std::vector<Pages>& outputs = workspace_.copy_outputs();
+  const auto run_fresh = [&] {
     if (run(fresh, FillPattern::nan, {}, job_.timeout_seconds)) inspect_memory();
-    if (alive()) compare_with_fresh(outputs);
+    return alive();
+  };
+  // Large outputs that must have the same bits are first compared by their fingerprints, which takes no copy. If those
+  // differ, the calls are made again to say how.
+  bool have_differed = false;
+  for (bool by_fingerprints = evidence_.variant.deterministic && has_large_outputs();; by_fingerprints = false) {
+    auto times = run(tested, FillPattern::nan, batches, timeout_seconds, change.calls());
+    if (!times) return std::nullopt;
+    const Patched patched(workspace_, change.patches());
+    inspect_memory();
+    if (!alive()) return std::nullopt;
+    if (by_fingerprints) {
+      const std::vector<std::uint64_t> before = workspace_.output_fingerprints();
+      have_differed = run_fresh() && workspace_.output_fingerprints() != before;
+      if (have_differed) continue;
+    } else if (!evidence_.variant.deterministic && job_.reference == ReferenceKind::check) {
+      if (const auto refusal = checker_.ask_check()) fail(Status::wrong_output, occasion_ + *refusal);
+    } else {
+      std::vector<Pages> outputs;
+      for (const std::size_t buffer : workspace_.outputs())
+        outputs.push_back(Pages::copy_of(workspace_.read(buffer).bytes()));
+      if (run_fresh()) compare_with_fresh(outputs);
+    }
+    if (have_differed && alive())
+      fail(Status::nondeterministic, occasion_ + "it gave other bits than a first call on those inputs");
+    return alive() ? times : std::nullopt;
   }
-  return alive() ? times : std::nullopt;
+}
+
+bool VariantRun::has_large_outputs() const {
+  return std::ranges::any_of(workspace_.outputs(), [&](std::size_t buffer) {
+    return workspace_.images()[buffer].spec().data_bytes > kPieceBytes;
+  });
 }
 
 void VariantRun::compare_with_fresh(const std::vector<Pages>& outputs) {

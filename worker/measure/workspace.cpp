@@ -190,15 +190,6 @@ void Workspace::verify_inputs() {
   }
 }
 
-const std::vector<Pages>& Workspace::copy_outputs() {
-  for (std::size_t i = 0; i < outputs_.size(); ++i) {
-    const Dense output = read(outputs_[i]);
-    if (i == copies_.size()) copies_.emplace_back(output.bytes().size());
-    copy_bytes(output.bytes(), copies_[i].data());
-  }
-  return copies_;
-}
-
 Outputs Workspace::read_outputs() {
   Outputs outputs;
   for (const std::size_t buffer : outputs_) {
@@ -208,12 +199,15 @@ Outputs Workspace::read_outputs() {
   return outputs;
 }
 
-std::optional<std::vector<std::uint64_t>> Workspace::output_fingerprints() {
+std::vector<std::uint64_t> Workspace::output_fingerprints() {
   std::vector<std::uint64_t> fingerprints;
   for (const std::size_t buffer : outputs_) {
     const std::optional<std::uint64_t> fingerprint = device_->fingerprint(buffer, images_[buffer].spec().data());
-    if (!fingerprint) return std::nullopt;
-    fingerprints.push_back(*fingerprint);
+    if (fingerprint) {
+      fingerprints.push_back(*fingerprint);
+    } else {
+      std::ranges::copy(quick_hash(read(buffer).bytes()), std::back_inserter(fingerprints));
+    }
   }
   return fingerprints;
 }

@@ -87,13 +87,10 @@ class Workspace {
   const std::set<std::string>& changed_large_inputs() const { return changed_large_inputs_; }
 
   Dense read(std::size_t buffer) { return images_[buffer].elements_in(fetch(buffer)); }
-  // The device's own fingerprints of the outputs, if it takes any.
-  std::optional<std::vector<std::uint64_t>> output_fingerprints();
+  // The device's own fingerprints of the outputs if it takes any, and otherwise their hashes.
+  std::vector<std::uint64_t> output_fingerprints();
   // Runs the action, and then puts back the outputs that were on the device before it.
   void keeping_outputs(const std::function<void()>& action);
-  // The outputs that are on the device, dense. The next call uses the same memory, unless it has been released.
-  const std::vector<Pages>& copy_outputs();
-  void release_copies() { copies_.clear(); }
   // The outputs that are on the device, dense and widened.
   Outputs read_outputs();
 
@@ -117,7 +114,6 @@ class Workspace {
   std::unique_ptr<Device> device_;
   std::vector<BufferImage> images_;
   std::vector<std::size_t> outputs_;
-  std::vector<Pages> copies_;
   FillPattern pattern_ = FillPattern::nan;
   bool is_filled_ = false;
   std::map<std::size_t, std::vector<ByteRange>> stale_;  // where `in` buffers may differ from their images
