@@ -17,6 +17,7 @@ from typing import Any, NoReturn
 
 import triton
 import triton.language as tl
+import triton.language.extra.libdevice  # which `globals` may name
 
 from . import user_code
 from .launch import Json

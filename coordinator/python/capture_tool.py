@@ -50,6 +50,9 @@ def _quoted(text: str) -> str:
 
 def _is_as_written(scope: Scope, name: str, expression: str, folders: list[Path], depth: int = 0) -> bool:
     """Whether the source plainly states the value that the program had."""
+    if expression.startswith(("tl.math", "tl.extra")):
+        sources = [statement.canonical for statement in scope.block.bindings(name)]
+        return len(sources) == 1 and sources[0].startswith(("from triton", "import triton"))
     writers = scope.block.writers(name)
     if len(writers) != 1 or writers[0].guards or depth > 16:
         return False

@@ -54,6 +54,16 @@ def _place(function: Any) -> dict[str, str]:
     return {"file": os.path.abspath(function.__code__.co_filename), "module": function.__module__, "name": name}
 
 
+def _name_in_triton(value: Any) -> str | None:
+    """Of a library of math functions, or one of those. Programs pick them by what is installed."""
+    for library in ("math", "extra.libdevice", "extra.cuda.libdevice", "extra.hip.libdevice"):
+        if module := sys.modules.get(f"triton.language.{library}"):
+            members = {"": module} | {f".{name}": member for name, member in vars(module).items() if callable(member)}
+            if found := [f"tl.{library}{name}" for name, member in members.items() if member is value]:
+                return found[0]
+    return None
+
+
 def _expression(value: Any) -> str | None:
     """As `globals` takes it."""
     if _is_a(value, "constexpr"):
@@ -65,7 +75,7 @@ def _expression(value: Any) -> str | None:
         return f"({''.join(f'{member}, ' for member in members)})"
     if type(value) is float and not math.isfinite(value):
         return f"float('{value}')"
-    return repr(value) if value is None or type(value) in (bool, int, float, str) else None
+    return repr(value) if value is None or type(value) in (bool, int, float, str) else _name_in_triton(value)
 
 
 @functools.cache

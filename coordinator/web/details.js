@@ -107,8 +107,8 @@ function openTuning(tuning) {
     hasPlots && [el("h3", {}, "By param"), note("Each dot is a point's time, on a logarithmic scale, and the large one is the best. Below each value are its points that are unfit or failed."),
       el("div", { class: "row plots" }, varied.map((name) => paramPlot(name, tuning.points, timeOf)))],
     part("Points", ranked, [
-      column("point", "name"), column("outcome", "outcome", { cell: badge }), amount("ratio in the race", "race_ratio", ratioText),
-      amount("stage", "stage"), resource("registers", "registers"), resource("spills", "spills"), resource("shared", "shared_bytes", bytes),
+      column("point", (point) => paramsText(point.params)), column("outcome", "outcome", { cell: badge }), amount("ratio in the race", "race_ratio", ratioText, OPTIONAL),
+      amount("stage", "stage", whole, OPTIONAL), resource("registers", "registers"), resource("spills", "spills"), resource("shared", "shared_bytes", bytes),
       amount("score", "score", digits, OPTIONAL), column("same as", "same_as", OPTIONAL), column("reason", "reason", OPTIONAL),
     ]));
 }

@@ -51,6 +51,27 @@ def test_an_unchanged_program_gets_right_values_and_keeps_its_configs(project):
     assert (skipped.stdout.splitlines()[0], (project.folder / "found/spec.yaml").read_text()) == ("False False", text)
 
 
+def test_a_math_function_that_the_program_picked_is_kept(project):
+    program = """
+        import os, torch, triton
+        import triton.language as tl
+        if os.path.exists(__file__):
+            from triton.language.extra.libdevice import rsqrt
+        else:
+            from triton.language.math import rsqrt
+
+        @triton.jit
+        def roots(x):
+            tl.store(x, rsqrt(tl.load(x)))
+
+        roots[(1,)](torch.ones(1, device="cuda"))
+    """
+    project.write("app.py", program)
+    assert capture(project).returncode == 0
+    assert "tl.extra.libdevice.rsqrt" in (project.folder / "found/spec.yaml").read_text()
+    assert project.run(inventory="found/inventory.yaml").failures() == []
+
+
 def test_a_stray_access_is_reported_and_the_program_goes_on(project):
     shutil.copy(KERNELS / "wrappers.py", project.folder)
     project.write(
