@@ -124,6 +124,7 @@ def layer_of_table(path: Path) -> tuple[Layer, str]:
     if not (found := re.fullmatch(pattern, path.name)):
         raise InputError(f"{path}: expected a name such as E=8,N=14336,device_name=NVIDIA_H100_80GB_HBM3.json")
     experts, width, device, dtype, *block = found.groups()
+    dtype = "fp8_w8a8" if dtype in ("float8", "fp8") else dtype  # as older releases named it
     if dtype not in (None, "fp8_w8a8", "bf16", "bfloat16", "float16"):
         raise InputError(f"{path}: only tables for 16-bit floats and for fp8_w8a8 can be checked, not for {dtype}")
     layer = Layer(
