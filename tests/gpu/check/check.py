@@ -27,7 +27,7 @@ def output_of(*command):
 
 def disappointment(result, verdict):
     """How the result differs from what its variant's name asks for, if it does."""
-    expected, has_prefix, _ = result["variant"].partition(".")
+    expected, has_prefix, _ = result["variant"].partition("/")[0].partition(".")
     found = f"is {result['status']}: {result['reason'] or ' '.join(result['warnings'])}"
     if expected == "not_faster":
         return "is faster" if verdict == "faster" else None
