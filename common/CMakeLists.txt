@@ -1,4 +1,4 @@
-folder_library(base PER_JOB LINKS CapnProto::kj OpenSSL::Crypto PkgConfig::libuv)
+folder_library(base PER_JOB LINKS CapnProto::kj OpenSSL::Crypto PkgConfig::libuv ZLIB::ZLIB)
 folder_library(model USES base OPTIMIZE 2)
 folder_library(stats USES model)
 folder_library(codec PER_JOB USES model LINKS ksweep_schemas)

@@ -2,6 +2,7 @@
 
 #include "common/base/process.h"
 #include "common/base/state_dir.h"
+#include "common/helper/toolchains.h"
 #include "common/input/command_line.h"
 #include "coordinator/cli/commands.h"
 #include "coordinator/http/http_server.h"
@@ -41,11 +42,35 @@ CLI::Option* add_sweep(CLI::App& app, SweepId& sweep, const std::string& name = 
       ->type_name("ID");
 }
 
-void add_python(CLI::App& app, std::string& python) {
-  app.add_option("--python", python, "The interpreter that finds and reads Triton kernels, and for `run` builds them")
+void add_python(CLI::App& app, std::string& python,
+                const char* help = "The interpreter that finds and reads Triton kernels, and for `run` builds them") {
+  app.add_option("--python", python, help)
       ->envname("KSWEEP_PYTHON")
       ->check([](const std::string& name) { return find_program(name).empty() ? "there is no program " + name : ""; })
       ->type_name("PROGRAM");
+}
+
+// A name that could be a sweep's is one; a folder of such a name is written ./7.
+bool names_sweep(const std::string& name) {
+  return name == "last" || name.find_first_not_of("0123456789") == std::string::npos;
+}
+
+void add_filters(CLI::App& app, std::vector<std::string>& kernels, std::vector<std::string>& scenarios) {
+  app.add_option("--kernel", kernels, "Only the kernels that match; repeatable")
+      ->allow_extra_args(false)
+      ->type_name("GLOB");
+  app.add_option("--scenario", scenarios, "Only the scenarios that match; repeatable")
+      ->allow_extra_args(false)
+      ->type_name("GLOB");
+}
+
+void add_toolchains(CLI::App& app, std::vector<NamedProgram>& programs) {
+  app.add_option_function<std::vector<std::string>>(
+         "--toolchain",
+         [&programs](const std::vector<std::string>& settings) { programs = parse_toolchains(settings); },
+         kToolchainHelp)
+      ->allow_extra_args(false)
+      ->type_name("NAME=PROGRAM");
 }
 
 void add_plan_options(CLI::App& app, PlanOptions& options) {
@@ -61,12 +86,12 @@ void add_plan_options(CLI::App& app, PlanOptions& options) {
   app.add_option("--set", options.settings, "In place of an inventory's param; repeatable")
       ->allow_extra_args(false)
       ->type_name("NAME=VALUE");
-  app.add_option("--kernel", options.kernels, "Only the kernels that match; repeatable")
+  add_filters(app, options.kernels, options.scenarios);
+  app.add_option("--compare-toolchains", options.toolchains.compared,
+                 "Build each variant with each of these; the first is the baseline, and `default` is the worker's own")
       ->allow_extra_args(false)
-      ->type_name("GLOB");
-  app.add_option("--scenario", options.scenarios, "Only the scenarios that match; repeatable")
-      ->allow_extra_args(false)
-      ->type_name("GLOB");
+      ->delimiter(',')
+      ->type_name("NAME,NAME");
   add_path(app, "--spec-dir", options.search.spec_dir, "Where else to look for specs");
   add_path(app, "--source-dir", options.search.source_dir, "Where else to look for a `flat_file`");
   add_python(app, options.python);
@@ -78,10 +103,11 @@ void add_sweep_options(CLI::App& app, SubmitOptions& options) {
   add_path(app, "--against", options.against, "An earlier report; only new failures and regressions then fail")
       ->type_name("REPORT");
   app.add_flag("--strict", options.plan.strict, "A warning about a kernel's values makes it wrong_output");
+  app.add_flag("--no-stages", options.plan.omits_stages, "Keep no IR or PTX for `show` and `diff --code`");
   CLI::Option* retry =
       add_sweep(app, options.retry, "--retry", "In place of inventories: what is not ok in that sweep");
-  for (const char* other :
-       {"inventory", "--target", "--until", "--set", "--kernel", "--scenario", "--seed", "--against", "--strict"})
+  for (const char* other : {"inventory", "--target", "--until", "--set", "--kernel", "--scenario", "--seed",
+                            "--against", "--strict", "--compare-toolchains", "--no-stages"})
     retry->excludes(other);
   add_path(app, "--out", options.out, "The report's folder; by default ksweep-reports/ID");
   add_duration(app, "--budget", options.sweep.budget_seconds,
@@ -121,6 +147,7 @@ class Commands {
     add_state(app_);
     add_starting();
     add_following();
+    add_comparing();
     add_fleet();
     add_setting_up();
   }
@@ -137,6 +164,7 @@ class Commands {
 
  private:
   static constexpr double kDay = 86400;
+  static constexpr const char* kLocalHelp = "Read this state folder's own sweeps, even after a login";
 
   void add_state(CLI::App& to) {
     add_path(to, "--state", state_, "Where sweeps, keys and caches are kept; by default " + state_.native());
@@ -175,7 +203,10 @@ class Commands {
                         [this] { return run_command(state_, options_, fresh_, worker_arguments_); });
     add_sweep_options(run, options_);
     run.add_flag("--fresh", fresh_, "Start anew, even if the same sweep was interrupted");
+    run.add_flag("--bisect", options_.is_bisecting, "Exit as `git bisect run` expects: 0 good, 1 bad, 125 cannot tell")
+        ->needs("--against");
     add_worker_options(run, worker_arguments_);
+    for (CLI::App* local : {&plan, &run}) add_toolchains(*local, options_.plan.toolchains.known);
 
     CLI::App& submit =
         add("submit", "Sweep inventories on a fleet", [this] { return submit_command(state_, options_, wait_); });
@@ -210,8 +241,7 @@ class Commands {
     CLI::App& log = add("log", "Show what compilers and kernels printed",
                         [this] { return log_command({state_, sweep_, local_}, globs_); });
     add_sweep(log, sweep_)->required();
-    for (CLI::App* reader : {&report, &log})
-      reader->add_flag("--local", local_, "Read this state folder's own sweeps, even after a login");
+    for (CLI::App* reader : {&report, &log}) reader->add_flag("--local", local_, kLocalHelp);
     add_path(report, "--out", options_.out, "Write the report's folder");
     add_choice<Format>(report, "--format", format_, "What goes to stdout; by default `text`");
     log.add_option("result", globs_, "A kernel, then a scenario, then a variant; by default the results that failed")
@@ -228,12 +258,63 @@ class Commands {
     CLI::App& audit =
         add("audit", "Check a report against its own evidence", [this] { return audit_command(options_.out); });
     add_path(audit, "report", options_.out, "A report's folder, or its report.json")->required();
+  }
 
-    CLI::App& diff = add("diff", "List what changed between two reports or survey files",
-                         [this] { return diff_command(options_.against, options_.out, as_json_); });
-    add_path(diff, "old", options_.against, "A report's folder, its report.json, or a survey file")->required();
-    add_path(diff, "new", options_.out, "The same")->required();
-    diff.add_flag("--json", as_json_, "For programs");
+  void add_comparing() {
+    group_ = "Comparing reports and their code";
+    constexpr const char* kNvdisasmHelp = "One whose Triton has the disassembler for NVIDIA's objects";
+    CLI::App& show =
+        add("show", "Print a result's IR, PTX or assembly", [this] { return show_command(options_.out, show_); });
+    add_path(show, "report", options_.out, "A report's folder")->required();
+    show.add_option("result", show_.globs, "A kernel, then perhaps a scenario, then a variant")
+        ->expected(1, 3)
+        ->required()
+        ->type_name("GLOB");
+    show.add_option("--target", show_.target, "By default all")->type_name("GLOB");
+    add_choice<CodeStage>(show, "--stage", show_.stage, "By default `asm`");
+    add_python(show, show_.python, kNvdisasmHelp);
+
+    CLI::App& diff =
+        add("diff", "List what changed between two reports or survey files", [this] { return diff_command(diff_); });
+    add_path(diff, "old", diff_.before, "A report's folder, its report.json, or a survey file")->required();
+    add_path(diff, "new", diff_.after, "The same; without it, the toolchains within the first are compared");
+    CLI::Option* code =
+        diff.add_option("--code", name_,
+                        "Also how the code differs; the lines are of STAGE, or of the first that differs")
+            ->expected(0, 1)
+            ->default_str("")
+            ->type_name("[STAGE]");
+    CLI::Option* lines = add_count(diff, "--lines", code_.most_lines, 0,
+                                   "Changed lines to show of each object; by default 40, or 400 in a page");
+    add_filters(diff, diff_.kernels, diff_.scenarios);
+    diff.add_flag("--json", diff_.as_json, "For programs");
+    add_path(diff, "--html", diff_.page, "Write a page with the code side by side")
+        ->type_name("FILE")
+        ->excludes("--json");
+    add_python(diff, code_.python, kNvdisasmHelp);
+    diff.callback([this, code, lines] {
+      constexpr std::uint64_t kLinesInPage = 400;
+      if (code->count() + lines->count() == 0 && diff_.page.empty()) return;
+      code_.stage = enum_named<CodeStage>(name_);
+      if (!name_.empty() && !code_.stage)
+        throw UsageError("--code takes ttir, ttgir, llir, ptx or asm, and not `{}`; write it after the reports",
+                         one_line(name_));
+      if (!diff_.page.empty() && lines->count() == 0) code_.most_lines = kLinesInPage;
+      diff_.code = code_;
+    });
+
+    CLI::App& history = add("history", "Follow each result through several reports", [this] {
+      for (const std::string& name : inputs_)
+        history_.sources.emplace_back(name, names_sweep(name) ? parse_sweep(name) : 0);
+      return history_command({state_, 0, local_}, history_);
+    });
+    history.add_option("report", inputs_, "Reports' folders, or sweeps' numbers, in any order")
+        ->required()
+        ->type_name("REPORT");
+    add_filters(history, history_.kernels, history_.scenarios);
+    history.add_flag("--json", history_.as_json, "For programs");
+    add_path(history, "--html", history_.page, "Write a page of plots")->type_name("FILE")->excludes("--json");
+    history.add_flag("--local", local_, kLocalHelp);
   }
 
   void add_fleet() {
@@ -309,10 +390,11 @@ class Commands {
 
     CLI::App& doctor = add("doctor", "Say what this host can compile and run", [this] {
       if (!options_.plan.python.empty()) worker_arguments_.push_back("--python=" + options_.plan.python);
-      return doctor_command(worker_arguments_, as_json_);
+      return doctor_command(worker_arguments_, options_.plan.toolchains.known, as_json_);
     });
     add_python(doctor, options_.plan.python);
     add_for_worker(doctor, worker_arguments_, "--cxx", kCxxHelp)->type_name("PROGRAM");
+    add_toolchains(doctor, options_.plan.toolchains.known);
     doctor.add_flag("--json", as_json_, "For programs");
 
     add("completion", "Print completion for bash and zsh: eval \"$(ksweep completion)\"", completion_command)
@@ -320,11 +402,9 @@ class Commands {
         ->check(CLI::IsMember({"bash", "zsh"}));
   }
 
-  // A name that could be a sweep's is one; a folder of such a name is written ./7.
   int report_of(const std::string& name) const {
     std::error_code ignored;
-    if (name == "last" || name.find_first_not_of("0123456789") == std::string::npos ||
-        (name.find('/') == std::string::npos && !fs::exists(name, ignored)))
+    if (names_sweep(name) || (name.find('/') == std::string::npos && !fs::exists(name, ignored)))
       return report_command({state_, parse_sweep(name), local_}, options_.out, format_);
     if (!options_.out.empty()) throw UsageError("--out is for a sweep, and {} is a report already", name);
     return export_command(name, format_);
@@ -338,6 +418,10 @@ class Commands {
   fs::path config_;
   CaptureOptions capture_;
   SubmitOptions options_;
+  ShowOptions show_;
+  DiffOptions diff_;
+  CodeOptions code_;
+  HistoryOptions history_;
   SweepId sweep_ = 0;
   std::vector<std::string> worker_arguments_;
   std::vector<std::string> globs_;
@@ -364,5 +448,9 @@ class Commands {
 }  // namespace ksweep
 
 int main(int argc, char** argv) {
-  return ksweep::run_program("ksweep", [&] { return ksweep::Commands().run(argc, argv); });
+  const int status = ksweep::run_program("ksweep", [&] { return ksweep::Commands().run(argc, argv); });
+  // git would take these two for a bad commit, also if the mistake is in the command line itself.
+  const bool is_bisecting = std::count(argv, argv + argc, std::string_view("--bisect")) > 0;
+  if (is_bisecting && status == ksweep::kExitUsage) return ksweep::kExitSkipCommit;
+  return is_bisecting && status == ksweep::kExitUnusable ? ksweep::kExitEndBisection : status;
 }

@@ -184,6 +184,7 @@ struct Program {
   manifest @1 :Digest;
   entry @2 :Text;
   flags @3 :List(Text);
+  toolchain @4 :Text;
 }
 
 struct Step {
@@ -223,6 +224,8 @@ struct TritonInfo {
   scratchBytes @10 :UInt64;
   needsProfiler @11 :Bool;
   tensorMaps @12 :List(TensorMapInfo);
+  lacksProfilerScratch @13 :Bool;
+  moreDescriptorFlags @14 :Int32;
 }
 
 struct LaunchInfo {
@@ -240,6 +243,7 @@ struct ExecutableStep {
   info @4 :LaunchInfo;
   instructionSet @5 :Text;
   sources @6 :Digest;
+  toolchain @7 :Text;
 }
 
 struct Executable {
@@ -331,6 +335,7 @@ struct Variant {
   params @10 :List(Binding);
   notes @11 :List(Text);
   traceFailure @12 :Failure;
+  counterpart @13 :Text;
 }
 
 struct Axis {
@@ -484,6 +489,8 @@ struct Case {
   stopsAtFit @25 :Bool;
   compileTimeoutSeconds @26 :Float64;
   referenceTimeoutSeconds @27 :Float64;
+  omitsStages @28 :Bool;
+  isBisecting @29 :Bool;
 }
 
 struct CaseBatch {
@@ -656,6 +663,7 @@ struct Series {
   timer @11 :TimerControl;
   newInputs @12 :List(NewInputsVisit);
   hasFixedInputs @13 :Bool;
+  counterparts @14 :List(UInt32);
 }
 
 struct HeatEvidence {
@@ -678,6 +686,7 @@ struct HeatEvidence {
 struct Need {
   language @0 :MaybeUInt16;  # its number in common/model/language.h
   target @1 :Text;
+  toolchain @2 :Text;
 }
 
 struct Capability {
@@ -759,11 +768,25 @@ struct CompileJob {
   onlyForSweep @4 :UInt64;
   mostSharedBytes @5 :UInt64;
   stopsAtFit @6 :Bool;
+  omitsStages @7 :Bool;
 }
 
 struct Resource {
   name @0 :Text;
   amount @1 :UInt64;
+}
+
+enum CodeStage {
+  ttir @0;
+  ttgir @1;
+  llir @2;
+  ptx @3;
+  assembly @4;
+}
+
+struct KeptStage {
+  stage @0 :CodeStage;
+  text @1 :Digest;
 }
 
 struct Compiled {
@@ -778,6 +801,7 @@ struct Compiled {
   scratch @8 :List(Tensor);
   resources @9 :List(Resource);
   info @10 :LaunchInfo;
+  stages @11 :List(KeptStage);
 }
 
 struct ReferenceProgram {
@@ -801,6 +825,7 @@ struct HeatJob {
   strict @11 :Bool;
   confirmsAll @12 :Bool;
   referenceTimeoutSeconds @13 :Float64;
+  counterparts @14 :List(UInt32);
 }
 
 struct ScanJob {
@@ -904,11 +929,24 @@ enum WorkerState {
   offline @6;
 }
 
+enum ProgramKind {
+  cxx @0;
+  python @1;
+  nvcc @2;
+}
+
+struct NamedProgram {
+  toolchain @0 :Text;
+  kind @1 :ProgramKind;
+  command @2 :Text;
+}
+
 struct Profile {
   host @0 :Host;
   labels @1 :List(Text);
   memoryLimit @2 :UInt64;
   incarnation @3 :UInt64;
+  toolchains @4 :List(NamedProgram);
 }
 
 struct SweepOptions {
@@ -1196,6 +1234,7 @@ struct StepBuild {
   runtimeFiles @13 :Digest;
   autotuned @14 :Autotuned;
   occupancy @15 :Occupancy;
+  stages @16 :List(KeptStage);
 }
 
 struct Build {

@@ -1,6 +1,7 @@
 #include "common/base/log.h"
 #include "common/base/state_dir.h"
 #include "common/helper/python_helper.h"
+#include "common/helper/toolchains.h"
 #include "common/input/command_line.h"
 #include "common/net/client.h"
 #include "worker/daemon/daemon.h"
@@ -18,6 +19,7 @@ struct Options {
   std::string token;
   fs::path token_file;
   fs::path config;
+  std::vector<std::string> toolchains;
   bool has_name = false;
   bool has_temporary_state = false;
   bool is_runner = false;
@@ -44,6 +46,9 @@ void add_options(CLI::App& app, Options& options) {
       ->envname("CXX")
       ->type_name("PROGRAM")
       ->check([](const std::string& command) { return trim(command).empty() ? "it names no program" : ""; });
+  app.add_option("--toolchain,--toolchains", options.toolchains, kToolchainHelp)
+      ->allow_extra_args(false)
+      ->type_name("NAME=PROGRAM");
   add_size(app, "--memory-limit", settings.memory_limit,
            "For each compiler, kernel and oracle, and for a case's tensors; by default 3/4 of the host's");
   add_size(app, "--cache-limit", settings.cache_limit, "For the sources and objects that it keeps; by default 10GiB");
@@ -84,13 +89,15 @@ Destination enrol(const Options& options) {
 }
 
 std::vector<std::string> runner_command(const WorkerSettings& settings) {
-  return {executable_path(),
-          "--runner",
-          "--state=" + settings.state.native(),
-          "--python=" + settings.python,
-          "--cxx=" + settings.cxx,
-          fmt::format("--memory-limit={}", settings.memory_limit),
-          fmt::format("--compile-while-timing={}", settings.compile_while_timing)};
+  std::vector<std::string> command = {executable_path(),
+                                      "--runner",
+                                      "--state=" + settings.state.native(),
+                                      "--python=" + settings.python,
+                                      "--cxx=" + settings.cxx,
+                                      fmt::format("--memory-limit={}", settings.memory_limit),
+                                      fmt::format("--compile-while-timing={}", settings.compile_while_timing)};
+  std::ranges::transform(settings.toolchains, std::back_inserter(command), toolchain_option);
+  return command;
 }
 
 int run(int argc, char** argv) {
@@ -107,6 +114,7 @@ int run(int argc, char** argv) {
   if (!options.config.empty()) apply_settings_file(app, options.config);
   options.has_name = app.count("--name") > 0;
   WorkerSettings& settings = options.settings;
+  settings.toolchains = parse_toolchains(options.toolchains);
   std::optional<TempDir> temporary;
   if (options.has_temporary_state) {
     const fs::path parent = app.count("--state") > 0 ? settings.state : fs::temp_directory_path();

@@ -31,6 +31,8 @@ constexpr std::uint64_t kSpace = std::uint64_t{1} << 53;
 constexpr std::int64_t kPoints = 4096;  // that are tried for one case
 
 constexpr std::size_t kScans = 64;
-constexpr std::size_t kScanOutputBytes = 2000;  // that stand in report.json itself
+constexpr std::size_t kToolchains = 64;                      // programs of one worker
+constexpr std::size_t kStageBytes = std::size_t{256} << 20;  // of one stage's text
+constexpr std::size_t kScanOutputBytes = 2000;               // that stand in report.json itself
 
 }  // namespace ksweep::limits

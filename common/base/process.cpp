@@ -59,6 +59,9 @@ void isolate(const ProcessOptions& options, pid_t parent, int channel, int outpu
   if (const int nothing = open("/dev/null", O_RDONLY); nothing >= 0) dup2(nothing, STDIN_FILENO);
   if (output >= 0) dup2(output, STDERR_FILENO);
   dup2(STDERR_FILENO, STDOUT_FILENO);
+  if (!options.stdout_file.empty() &&
+      dup2(open(options.stdout_file.c_str(), O_WRONLY | O_CREAT | O_TRUNC, 0600), STDOUT_FILENO) < 0)
+    _exit(127);
   dup2(channel, kChannelFd);
   fcntl(kChannelFd, F_SETFD, 0);
   closefrom(kChannelFd + 1);

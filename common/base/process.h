@@ -37,6 +37,7 @@ struct ProcessOptions {
   fs::path directory;
   std::optional<std::vector<std::string>> environment;  // by default the parent's
   bool capture_output = true;
+  fs::path stdout_file;  // for a command's output that must be kept whole
   std::uint64_t memory_limit = 0;
   int parent_death_signal = SIGKILL;
 };

@@ -47,8 +47,9 @@ KSWEEP_KEY_FIELDS(Launch) {
 KSWEEP_KEY_FIELDS(LaunchWithTensors) { append_all(key, value.tensors, static_cast<const Launch&>(value)); }
 
 KSWEEP_KEY_FIELDS(Program) {
-  const auto& [language, manifest, entry, flags] = value;
+  const auto& [language, manifest, entry, flags, toolchain] = value;
   append_all(key, language, manifest, entry, flags);
+  if (!toolchain.empty()) append_all(key, toolchain);
 }
 
 KSWEEP_KEY_FIELDS(Step) {
@@ -68,15 +69,17 @@ KSWEEP_KEY_FIELDS(TensorMapInfo) {
 
 KSWEEP_KEY_FIELDS(TritonInfo) {
   const auto& [names, parameters, warps, stages, ctas, warp_size, shared, tensor_memory, is_cooperative, starts_early,
-               scratch, needs_profiler, tensor_maps] = value;
+               scratch, needs_profiler, tensor_maps, lacks_profiler_scratch, more_descriptor_flags] =
+      value;  // the last two follow from the object
   append_all(key, names, parameters, warps, stages, ctas, warp_size, shared, tensor_memory, is_cooperative,
              starts_early, scratch, needs_profiler, tensor_maps);
 }
 
 KSWEEP_KEY_FIELDS(ExecutableStep) {
-  const auto& [kind, launch, object, symbol, info, instruction_set, sources] = value;
+  const auto& [kind, launch, object, symbol, info, instruction_set, sources, toolchain] = value;
   const auto& [triton, parameter_kinds, flags, is_python_call] = info;  // the last follows from the object
   append_all(key, kind, launch, object, symbol, triton, parameter_kinds, flags, instruction_set, sources);
+  if (!toolchain.empty()) append_all(key, toolchain);
 }
 
 KSWEEP_KEY_FIELDS(Executable) {
@@ -85,8 +88,9 @@ KSWEEP_KEY_FIELDS(Executable) {
 }
 
 KSWEEP_KEY_FIELDS(Need) {
-  const auto& [language, target, is_on_device_host] = value;
+  const auto& [language, target, is_on_device_host, toolchain] = value;
   append_all(key, language, target, is_on_device_host);
+  if (!toolchain.empty()) append_all(key, toolchain);
 }
 
 KSWEEP_KEY_FIELDS(Capability) {
@@ -145,14 +149,15 @@ KSWEEP_KEY_FIELDS(ReferenceProgram) {
 
 KSWEEP_KEY_FIELDS(HeatJob) {
   const auto& [device, variants, baseline, reference, reference_program, same_bits, seed, until, timing,
-               timeout_seconds, repeat, strict, confirms_all, reference_timeout_seconds] = value;
+               timeout_seconds, repeat, strict, confirms_all, reference_timeout_seconds, counterparts] = value;
   append_all(key, device, variants, baseline, reference, reference_program, same_bits, seed, until, timing,
              timeout_seconds, repeat, strict, confirms_all, reference_timeout_seconds);
+  if (!counterparts.empty()) append_all(key, counterparts);
 }
 
 KSWEEP_KEY_FIELDS(Variant) {
-  const auto& [name, tensors, steps, params, deterministic, bytes, flops, previous, warnings, notes, trace_failure] =
-      value;
+  const auto& [name, tensors, steps, params, deterministic, bytes, flops, previous, warnings, notes, trace_failure,
+               counterpart] = value;
   append_all(key, name, tensors, steps, deterministic, bytes, flops);
 }
 
@@ -172,11 +177,12 @@ KSWEEP_KEY_FIELDS(Case) {
   const auto& [model, spec, kernel, scenario, target, origin, variants, baseline, reference, reference_program,
                reference_args, same_bits, timeout_seconds, until, timing, scans, tuning, is_gated, strict,
                reference_uses, checks_version, autotunes, autotuners, configs, previous_configs, stops_at_fit,
-               compile_timeout_seconds, reference_timeout_seconds] = value;
+               compile_timeout_seconds, reference_timeout_seconds, omits_stages, is_bisecting] = value;
   append_all(key, model, spec, kernel, scenario, target, origin, variants, baseline, reference, reference_program,
              reference_args, same_bits, timeout_seconds, until, timing, scans, tuning, is_gated, strict);
   if (stops_at_fit || compile_timeout_seconds > 0 || reference_timeout_seconds > 0)
     append_all(key, stops_at_fit, compile_timeout_seconds, reference_timeout_seconds);
+  if (omits_stages || is_bisecting) append_all(key, omits_stages, is_bisecting);
   for (const Point& config : configs) append_all(key, config.race, config.variant);
 }
 

@@ -66,13 +66,14 @@ void upgrade(Build& build, OldBuild old) {
 }
 
 StoredNeed stored_form(const Need& need) {
-  return {need.language, std::string(need.is_on_device_host ? kDeviceHostPrefix : "") + need.target.text()};
+  return {need.language, std::string(need.is_on_device_host ? kDeviceHostPrefix : "") + need.target.text(),
+          need.toolchain};
 }
 
 Need need_from(StoredNeed stored) {
   const bool is_on_device_host = stored.target.starts_with(kDeviceHostPrefix);
   if (is_on_device_host) stored.target.erase(0, kDeviceHostPrefix.size());
-  return {stored.language, Target(std::move(stored.target)), is_on_device_host};
+  return {stored.language, Target(std::move(stored.target)), is_on_device_host, std::move(stored.toolchain)};
 }
 
 }  // namespace ksweep

@@ -89,6 +89,7 @@ void upgrade(Build& build, OldBuild old);
 struct StoredNeed {
   std::optional<Language> language;
   std::string target;
+  std::string toolchain;
 };
 
 StoredNeed stored_form(const Need& need);

@@ -134,7 +134,9 @@ TritonInfo triton_info_from(const Json& metadata) {
                   .is_cooperative = field_or(metadata, "launch_cooperative_grid", false),
                   .starts_early = field_or(metadata, "launch_pdl", false),
                   .scratch_bytes = field_or(metadata, "global_scratch_size", std::uint64_t{0}),
-                  .needs_profiler = field_or(metadata, "profile_scratch_size", std::uint64_t{0}) > 0};
+                  .needs_profiler = field_or(metadata, "profile_scratch_size", std::uint64_t{0}) > 0,
+                  .lacks_profiler_scratch = field_or(metadata, "scratch_pointers", 2) == 1,
+                  .more_descriptor_flags = field_or(metadata, "descriptor_flags", 1) - 1};
   const Json signature = field_or(metadata, "signature", Json::object());
   for (const auto& argument : signature.items()) info.argument_names.push_back(argument.key());
   for (const Json& meta : field_or(metadata, "tensordesc_meta", Json()))

@@ -39,6 +39,7 @@ Helper::Reply Helper::call_once(const std::string& function, const Json& argumen
     reply.error = one_line(answer.value("error", ""));
     reply.log += answer.value("log", "");
     reply.died = answer.value("died", false);
+    reply.is_mismatch = answer.value("is_mismatch", false);
     return reply;
   }
   reply.died = true;

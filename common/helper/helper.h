@@ -15,7 +15,8 @@ class Helper {
     std::string log;
     bool died = false;
     bool timed_out = false;
-    int signal = 0;  // that it died of
+    int signal = 0;            // that it died of
+    bool is_mismatch = false;  // the error is between ksweep's tools and a Triton that they do not know
   };
 
   // `name` is its subject in messages, as in "Python exited with status 1".

@@ -17,6 +17,11 @@ std::vector<Warning> VariantEvidence::all_warnings() const {
   return all;
 }
 
+std::uint32_t Series::baseline_of(std::uint32_t variant) const {
+  const std::uint32_t counterpart = variant < counterparts.size() ? counterparts[variant] : variant;
+  return counterpart != variant && std::ranges::count(variants, counterpart) > 0 ? counterpart : variants.at(0);
+}
+
 Digest combined_sha256(std::vector<OutputFigures> outputs) {
   std::ranges::sort(outputs, {}, &OutputFigures::name);
   Hasher hasher;

@@ -121,6 +121,11 @@ struct Series {
   std::optional<TimerControl> timer;
   std::vector<NewInputsVisit> new_inputs;
   bool has_fixed_inputs = false;  // if so, those visits end on poisoned outputs in place of new inputs
+  // Empty, or for each of the heat's variants the one that it is to be compared with.
+  std::vector<std::uint32_t> counterparts;
+
+  // What a variant is compared with: its counterpart if that is in the series, and otherwise the first variant.
+  std::uint32_t baseline_of(std::uint32_t variant) const;
 };
 
 struct HeatEvidence {

@@ -39,6 +39,9 @@ struct TritonInfo {
   std::uint64_t scratch_bytes = 0;  // for each block
   bool needs_profiler = false;
   std::vector<TensorMapInfo> tensor_maps;
+  // How the object's parameters differ from those that Triton 3.6 would give it.
+  bool lacks_profiler_scratch = false;
+  std::int32_t more_descriptor_flags = 0;  // of a descriptor that is no tensor map; -1 if it has not even the padding
   bool operator==(const TritonInfo&) const = default;
 };
 
@@ -62,7 +65,8 @@ struct ExecutableStep {
   std::string symbol;
   LaunchInfo info;
   std::string instruction_set;
-  Digest sources;  // the manifest that the interpreter runs
+  Digest sources;         // the manifest that the interpreter runs
+  std::string toolchain;  // only if the step needs that toolchain's Python to run
   bool operator==(const ExecutableStep&) const = default;
 };
 

@@ -36,6 +36,7 @@ struct Profile {
   std::vector<std::string> labels;
   std::uint64_t memory_limit = 0;
   std::uint64_t incarnation = 0;  // greater at each start
+  std::vector<NamedProgram> toolchains;
 };
 
 // How a sweep is to be scheduled.

@@ -117,6 +117,7 @@ std::vector<Digest> outputs_of(const Answer& answer) {
     }
   } else if (const auto* compiled = std::get_if<Compiled>(&answer)) {
     add(compiled->object, compiled->failure);
+    for (const KeptStage& stage : compiled->stages) blobs.push_back(stage.text);
   } else if (const auto* heat = std::get_if<HeatEvidence>(&answer)) {
     for (const VariantEvidence& variant : heat->variants) add(variant.log, variant.failure);
   } else if (const auto* scanned = std::get_if<Scanned>(&answer)) {

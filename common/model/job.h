@@ -11,6 +11,7 @@ struct Need {
   Target target;
   // True for the language of an oracle or a check, which runs on the CPU of the host that has the target's device.
   bool is_on_device_host = false;
+  std::string toolchain;  // its name; empty for the worker's default
   auto operator<=>(const Need&) const = default;
 
   // The target that the toolchain builds for.
@@ -122,12 +123,23 @@ struct CompileJob {
   // A compiler that learns its shared memory early stops there, if that is more than this or if `stops_at_fit` is set.
   std::uint64_t most_shared_bytes = 0;
   bool stops_at_fit = false;
+  bool omits_stages = false;
 
   bool may_stop_early() const { return most_shared_bytes > 0 || stops_at_fit; }
 };
 
 // The manifest that a compile reads. The unit of a sliced Python source lacks the line numbers, which messages need.
 const Digest& sources_of(const CompileJob& job);
+
+// The forms that a kernel takes on its way through a compiler, in order.
+KSWEEP_ENUM(CodeStage, ttir, ttgir, llir, ptx, asm_)
+
+// The text of one, as a blob in gzip's format.
+struct KeptStage {
+  CodeStage stage = CodeStage::ttir;
+  Digest text;
+  bool operator==(const KeptStage&) const = default;
+};
 
 struct Compiled {
   std::optional<Failure> failure;
@@ -140,6 +152,7 @@ struct Compiled {
   LaunchInfo info;
   std::vector<Tensor> scratch;  // passed after the launch's own arguments
   std::vector<Resource> resources;
+  std::vector<KeptStage> stages;
 };
 
 // The oracle or the check, ready to run.
@@ -163,7 +176,8 @@ struct HeatJob {
   std::uint32_t repeat = 0;  // keeps a deliberate repetition from being deduplicated
   bool strict = false;
   bool confirms_all = false;  // every variant is timed on new inputs, and not only those that differ from the baseline
-  double reference_timeout_seconds = 0;  // of the oracle, the check and functions that make inputs
+  double reference_timeout_seconds = 0;     // of the oracle, the check and functions that make inputs
+  std::vector<std::uint32_t> counterparts;  // as in Series
 };
 
 // True for a tensor that no kernel gets, and that others are computed from. Checks leave it alone, like a fixed input.

@@ -36,6 +36,19 @@ bool serves(Language language, const Target& target) {
   return std::ranges::count(traits_of(language).targets, target.kind()) > 0;
 }
 
+bool builds(std::span<const NamedProgram> programs, std::string_view toolchain, Language language) {
+  return std::ranges::any_of(programs, [&](const NamedProgram& program) {
+    return program.toolchain == toolchain && std::ranges::count(traits_of(language).built_by, program.kind) > 0;
+  });
+}
+
+std::string builders_of(Language language) {
+  std::string text;
+  for (const ProgramKind kind : traits_of(language).built_by)
+    text.append(text.empty() ? "" : " or ").append(title_of(kind));
+  return text;
+}
+
 std::optional<Language> kernel_language_of(std::string_view extension) {
   return language_with(extension, &LanguageTraits::writes_kernels);
 }

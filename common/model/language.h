@@ -4,6 +4,7 @@
 
 #include "common/base/enum_names.h"
 #include "common/model/target.h"
+#include "common/model/toolchain.h"
 
 namespace ksweep {
 
@@ -19,6 +20,7 @@ struct LanguageTraits {
   std::string_view title;       // for messages
   std::string_view extensions;  // of the files that are taken to be in the language, with spaces between
   std::vector<TargetKind> targets;
+  std::vector<ProgramKind> built_by;  // the programs that a named toolchain can replace
   SourceKind sources = SourceKind::includes;
   bool writes_kernels = true;      // otherwise it is not compiled
   bool writes_references = false;  // oracles and checks
@@ -42,7 +44,7 @@ struct LanguageTraits {
 // clang-format off
 #define KSWEEP_LANGUAGES(ROW) \
   ROW(cpp, .number = 0, .title = "C++", .extensions = ".cpp .cc .cxx .c", .targets = {TargetKind::cpu}, \
-      .writes_references = true, .has_c_entries = true, .builds_in_resolve_job = 8) \
+      .built_by = {ProgramKind::cxx}, .writes_references = true, .has_c_entries = true, .builds_in_resolve_job = 8) \
   ROW(numpy, .number = 6, .title = "NumPy", .extensions = ".py", .targets = {TargetKind::cpu}, \
       .sources = SourceKind::python_imports, .writes_kernels = false, .writes_references = true, \
       .takes_python_args = true) \
@@ -51,15 +53,16 @@ struct LanguageTraits {
       .takes_python_args = true, .runs_in_own_dtypes = true) \
   ROW(python, .number = 7, .title = "Python with torch", \
       .targets = {TargetKind::cpu, TargetKind::nvidia, TargetKind::amd, TargetKind::interpreter}, \
-      .sources = SourceKind::python_imports, .takes_python_args = true, .is_traced = true, \
-      .builds_in_resolve_job = 64) \
-  ROW(torch, .number = 1, .title = "torch", .targets = {TargetKind::cpu}, .sources = SourceKind::python_imports, \
+      .built_by = {ProgramKind::python}, .sources = SourceKind::python_imports, .takes_python_args = true, \
+      .is_traced = true, .builds_in_resolve_job = 64) \
+  ROW(torch, .number = 1, .title = "torch", .targets = {TargetKind::cpu}, \
+      .built_by = {ProgramKind::python, ProgramKind::cxx}, .sources = SourceKind::python_imports, \
       .specializes_on_args = true, .specializes_on_threads = true) \
   ROW(triton, .number = 2, .title = "Triton", .extensions = ".py", \
-      .targets = {TargetKind::nvidia, TargetKind::amd, TargetKind::interpreter}, \
+      .targets = {TargetKind::nvidia, TargetKind::amd, TargetKind::interpreter}, .built_by = {ProgramKind::python}, \
       .sources = SourceKind::python_slice, .specializes_on_args = true, .takes_python_args = true) \
   ROW(cuda, .number = 3, .title = "CUDA", .extensions = ".cu", .targets = {TargetKind::nvidia}, \
-      .has_several_kernels = true) \
+      .built_by = {ProgramKind::nvcc}, .has_several_kernels = true) \
   ROW(hip, .number = 4, .title = "HIP", .extensions = ".hip", .targets = {TargetKind::amd}, \
       .has_several_kernels = true) \
   ROW(opencl, .number = 5, .title = "OpenCL", .extensions = ".cl", .targets = {TargetKind::opencl}, \
@@ -75,6 +78,10 @@ KSWEEP_ENUM_NAMED(Language, KSWEEP_LANGUAGES(KSWEEP_LANGUAGE_NAME), KSWEEP_LANGU
 const LanguageTraits& traits_of(Language language);
 const std::vector<Language>& all_languages();
 bool serves(Language language, const Target& target);
+// Whether that toolchain has a program for the language.
+bool builds(std::span<const NamedProgram> programs, std::string_view toolchain, Language language);
+// The programs that build it, as in "a Python or a C++ compiler".
+std::string builders_of(Language language);
 
 // The language that files with that extension are taken to be in, among those for kernels or for references.
 std::optional<Language> kernel_language_of(std::string_view extension);

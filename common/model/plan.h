@@ -81,6 +81,7 @@ struct Variant {
   std::vector<Warning> warnings;  // that planning or tracing found
   std::vector<std::string> notes;
   std::optional<Failure> trace_failure;
+  std::string counterpart;  // where toolchains are compared: the name of the same variant under the first of them
 
   // True if its first step is the call of a Python function: before it is traced, or if it cannot be replayed.
   bool calls_python() const { return !steps.empty() && steps[0].calls_python(); }
@@ -188,6 +189,8 @@ struct Case {
   // Where these are 0, `timeout_seconds` holds, which is that of a kernel's call.
   double compile_timeout_seconds = 0;
   double reference_timeout_seconds = 0;
+  bool omits_stages = false;
+  bool is_bisecting = false;  // its gate also checks again while a verdict is unsure
 
   double compile_timeout() const { return compile_timeout_seconds > 0 ? compile_timeout_seconds : timeout_seconds; }
   bool is_tuned() const { return tuning && !tuning->is_kept; }

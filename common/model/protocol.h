@@ -6,7 +6,7 @@
 
 namespace ksweep {
 
-constexpr std::uint32_t kProtocolVersion = 5;
+constexpr std::uint32_t kProtocolVersion = 6;
 
 // A draining worker finishes the jobs that it has started. A leaving one has stopped them.
 KSWEEP_ENUM(Intent, working, draining, leaving)

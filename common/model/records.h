@@ -29,6 +29,7 @@ struct StepBuild {
   Digest runtime_files;
   std::optional<Autotuned> autotuned;
   std::optional<Occupancy> occupancy;
+  std::vector<KeptStage> stages;
 };
 
 // The builds of one variant's steps. Once they have ended, it has a failure or an executable.

@@ -59,6 +59,7 @@ struct Program {
   Digest manifest;
   std::string entry;
   std::vector<std::string> flags;
+  std::string toolchain;  // its name; empty for the worker's default
 };
 
 struct Step {

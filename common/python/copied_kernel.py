@@ -13,6 +13,7 @@ from typing import Any
 import triton
 import triton.language as tl
 
+from . import triton_release
 from .launch import Json
 
 
@@ -41,7 +42,9 @@ class CopiedKernel:
             self._functions[position] = self._define(function, f"{directory}/{function['file']}")
         self.functions = [self._functions[position] for position in sorted(self._functions)]
         for function, defined in zip(copy["functions"], self.functions, strict=True):
-            defined.fn.__globals__.update({name: eval(text, self._terms) for name, text in function["names"].items()})
+            (getattr(defined, "fn", None) or defined.__wrapped__).__globals__.update(
+                {name: eval(text, self._terms) for name, text in function["names"].items()}
+            )
 
     def _define(self, function: Json, path: str) -> Any:
         """At its own lines, where Triton reads its source through `linecache`."""
@@ -59,7 +62,7 @@ class CopiedKernel:
         [plain] = defined.values()
         plain.__name__, plain.__qualname__ = function["name"], function["qualname"]
         if function["options"] is None:
-            return triton.constexpr_function(plain)
+            return triton_release.constexpr_function(plain)
         symbol = function["symbol"]
         return triton.jit(plain, **function["options"], repr=(lambda _: symbol) if symbol else None)
 

@@ -15,6 +15,17 @@ class FaultError(Exception):
     """An access that a GPU would not survive, or that would damage another tensor."""
 
 
+def own_buffer(address: int, size: int) -> Json:
+    """One in this process, without guard bands."""
+    return {
+        "start": address,
+        "size": size,
+        "address": address,
+        "data_size": size,
+        "ranges": [{"offset": 0, "bytes": size}],
+    }
+
+
 class Memory:
     def __init__(self, buffers: Json, on_fault: Callable[[FaultError], None] | None = None) -> None:
         """With `on_fault`, a stray access is reported there and touches nothing."""

@@ -11,6 +11,7 @@ from triton._C.libtriton import ir
 from triton.runtime import interpreter
 from triton.runtime.interpreter import TensorHandle
 
+from . import triton_release
 from .guarded_memory import Memory
 from .narrow_floats import decode, encode, is_narrow
 
@@ -89,8 +90,8 @@ class Builder(interpreter.InterpreterBuilder):  # type: ignore[misc]
         before = np.zeros_like(value.data)
         for lane in zip(*np.nonzero(mask.data), strict=True):  # one by one, as several may have one address
             place, term = (TensorHandle(np.array([part.data[lane]]), part.dtype) for part in (pointers, value))
-            old = self.create_load(place, None, None, False)
-            self.create_store(place, apply(np.add, old, term), None, None)
+            old = triton_release.call_with_defaults(self.create_load, place)
+            triton_release.call_with_defaults(self.create_store, place, apply(np.add, old, term))
             before[lane] = old.data[0]
         return TensorHandle(before, value.dtype)
 
@@ -103,7 +104,7 @@ class Builder(interpreter.InterpreterBuilder):  # type: ignore[misc]
         return super().create_tensor_pointer_load(pointer, checked, padding, *rest)
 
     def create_descriptor_load(self, descriptor: Any, *rest: Any) -> Any:
-        self._refuse_nan_padding(descriptor.base, descriptor.padding)
+        self._refuse_nan_padding(descriptor.base, triton_release.padding_of(descriptor))
         return super().create_descriptor_load(descriptor, *rest)
 
     def heed_assertions(self, is_debug: bool) -> None:

@@ -2,6 +2,7 @@
 
 import ast
 import builtins
+import copy
 import functools
 import inspect
 import math
@@ -15,6 +16,7 @@ from triton.language.extra import cuda, hip, libdevice
 from triton.language.semantic import TritonSemantic
 from triton.runtime import JITFunction, interpreter
 
+from . import triton_release
 from .interpreter_builder import Builder, apply, handle_of, numbers
 from .narrow_floats import is_narrow
 from .triton_launch import static_assertion
@@ -31,7 +33,7 @@ class _Syntax:
         if isinstance(value, tl.tuple):
             value = tuple(value)
         if isinstance(value, tuple):
-            return interpreter._tuple_create(value, map(_Syntax.assigned, value))
+            return triton_release.tuple_like(value, map(_Syntax.assigned, value))
         return semantic.to_tensor(tl.core._unwrap_if_constexpr(value), False)
 
     @staticmethod
@@ -65,7 +67,7 @@ class _Syntax:
     @staticmethod
     def builtin(function: Any) -> Any:
         """Unless the module has its own of that name."""
-        return {builtins.min: tl.core.builtin_min, builtins.max: tl.core.builtin_max}.get(function, function)
+        return triton_release.builtin_in_kernel(function.__name__) if function in (min, max) else function
 
 
 def _helper(name: str) -> ast.expr:
@@ -82,6 +84,14 @@ class _Transformer(ast.NodeTransformer):
         nothing = ast.arguments(posonlyargs=[], args=[], kwonlyargs=[], kw_defaults=[], defaults=[])
         operands = [ast.Lambda(nothing, self.visit(value)) for value in node.values]
         return ast.Call(_helper("junction"), [ast.Constant(isinstance(node.op, ast.And)), *operands], [])
+
+    def visit_Compare(self, node: ast.Compare) -> ast.AST:
+        """Python would take `low <= block < high` for its last comparison alone."""
+        if len(node.ops) == 1:
+            return self.generic_visit(node)
+        lefts = copy.deepcopy([node.left, *node.comparators[:-1]])
+        pairs = zip(lefts, node.ops, node.comparators, strict=True)
+        return self.visit_BoolOp(ast.BoolOp(ast.And(), [ast.Compare(left, [op], [right]) for left, op, right in pairs]))
 
     def visit_UnaryOp(self, node: ast.UnaryOp) -> ast.expr:
         self.generic_visit(node)
@@ -155,6 +165,11 @@ def _widened(stock: Callable[..., Any]) -> Callable[..., Any]:
 
 
 class _Reduce(interpreter.ReduceOps):  # type: ignore[misc]
+    def min_max(self, input: Any, val_reduce_op: Any, idx_reduce_op: Any = None) -> Any:
+        """A GPU passes over NaNs."""
+        ignoring = {np.max: np.nanmax, np.min: np.nanmin} if idx_reduce_op is None else {}
+        return super().min_max(input, ignoring.get(val_reduce_op, val_reduce_op), idx_reduce_op)
+
     def generic_reduce(self, operands: Any) -> Any:
         """Sorting needs these two, and element by element they take minutes."""
         bitwise = {tl.standard._xor_combine: np.bitwise_xor, tl.standard._or_combine: np.bitwise_or}
@@ -208,6 +223,7 @@ def _interpret_compiled_functions() -> None:
 def install() -> None:
     """Before any user's module takes names from Triton."""
     vars(interpreter).update(interpreter_builder=builder, interpreter_semantic=semantic, _ksweep_syntax=_Syntax)
+    triton_release.mend_interpreter(interpreter)
     interpreter.ReduceOps = _Reduce
     interpreter.FunctionRewriter.ast_transformer = _Transformer()
     interpreter.InterpretedFunction.__call__ = lambda self, *given, **named: self.rewrite()(*given, **named)

@@ -8,6 +8,7 @@ from typing import Any
 import triton.language as tl
 from triton.runtime import interpreter, jit
 
+from . import triton_release
 from .guarded_memory import FaultError
 from .interpreter_language import builder, semantic
 from .launch import Json
@@ -16,13 +17,13 @@ from .launch import Json
 def _value(value: Any, annotation: str = "") -> Any:
     """An argument, with the type that Triton's binder would give it."""
     if isinstance(value, tuple):
-        return interpreter._tuple_create(value, map(_value, value))
+        return triton_release.tuple_like(value, map(_value, value))
     if isinstance(value, tl.constexpr):
         return value.value
     if isinstance(value, bool | int | float):
         is_scalar_type = annotation in jit.type_canonicalisation_dict.values()
         name = annotation if is_scalar_type else "u1" if isinstance(value, bool) else jit.mangle_type(value)
-        return semantic.scalar_constant(value, tl.str_to_ty(name, None))
+        return semantic.scalar_constant(value, triton_release.type_named(name))
     return interpreter._implicit_cvt(value)
 
 
@@ -37,7 +38,7 @@ def launch(kernel: Any, values: dict[str, Any], grid: Sequence[int]) -> None:
     sizes = [*grid, 1, 1, 1][:3]
     builder.set_grid_dim(*sizes)
     builder.warps = values.get("num_warps", 4)
-    builder.heed_assertions(bool(values.get("debug", getattr(kernel, "kwargs", vars(kernel)).get("debug"))))
+    builder.heed_assertions(bool(values.get("debug", triton_release.asks_for_debug(kernel))))
     for z, y, x in itertools.product(*map(range, reversed(sizes))):
         builder.set_grid_idx(x, y, z)
         function(**arguments)

@@ -8,7 +8,7 @@ import torch
 from torch.multiprocessing.reductions import StorageWeakRef
 
 from . import interpreter_language, interpreter_launch
-from .guarded_memory import FaultError, Memory
+from .guarded_memory import FaultError, Memory, own_buffer
 from .interpreter_language import builder
 from .launch import Json
 from .stand_in_gpu import StandIn
@@ -48,10 +48,7 @@ class Interpreter:
         buffers = dict(self.guarded)
         for start, (name, size) in spans.items():
             if size > 0 and not any(0 <= start - known["start"] < known["size"] for known in self.guarded.values()):
-                place = {"start": start, "size": size, "address": start, "data_size": size}
-                buffers[f"{name} (allocated)" if name in buffers else name] = place | {
-                    "ranges": [{"offset": 0, "bytes": size}]
-                }
+                buffers[f"{name} (allocated)" if name in buffers else name] = own_buffer(start, size)
         return buffers
 
     def run(self, launch: Launch) -> None:

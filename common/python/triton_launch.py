@@ -15,10 +15,8 @@ from typing import Any
 import triton
 import triton.language as tl
 from triton.runtime.autotuner import Autotuner, Heuristics
-from triton.runtime.jit import KernelInterface
-from triton.tools.tensor_descriptor import TensorDescriptor
 
-from . import installed, user_code
+from . import installed, triton_release, user_code
 from .copied_kernel import CopiedKernel
 from .launch import TORCH_DTYPES, Json, arguments
 from .slices import Program, Undecided, why_missing
@@ -155,8 +153,7 @@ def values_of(request: Json) -> dict[str, Any]:
             return _function(request, value)
         if arg["block_shape"]:
             try:
-                shape, strides = list(value.shape), list(value.stride())
-                return TensorDescriptor(value, shape, strides, arg["block_shape"], arg["value"] or "zero")
+                return triton_release.tensor_descriptor(value, arg["block_shape"], arg["value"] or "zero")
             except (AssertionError, ValueError) as error:
                 cause = str(error).partition(": TensorDescriptor")[0]
                 raise UserError(f"`{arg['name']}` cannot be a tensor descriptor: {cause}") from error
@@ -186,7 +183,7 @@ def _configuration(tuner: Any, given: dict[str, Any]) -> tuple[dict[str, Any], J
 def load_kernel(request: Json) -> tuple[Any, list[Any]]:
     """The kernel without its decorators, and those from the outside in."""
     kernel, layers = _function(request, ""), []
-    while not isinstance(kernel, KernelInterface) or not inspect.isfunction(kernel.fn):
+    while not triton_release.is_kernel(kernel) or not inspect.isfunction(kernel.fn):
         if not hasattr(kernel, "fn"):
             hint = "; for a function that launches kernels, write `language: python`" if callable(kernel) else ""
             raise UserError(f"`{request['entry']}` is not a @triton.jit function{hint}")
@@ -270,14 +267,14 @@ def place_of(function: Any, line: int = 1) -> str:
 def loaded_functions() -> list[Any]:
     program = _loaded.program
     if isinstance(program, CopiedKernel):
-        return [function for function in program.functions if isinstance(function, KernelInterface)]
+        return [function for function in program.functions if triton_release.is_kernel(function)]
     modules = [scope.module for scope in program.scopes.values()] if program else user_code.imported_modules()
     values = [value for module in modules for value in list(vars(module).values())]
     found = []
     for value in values:
         while isinstance(value, Autotuner | Heuristics | Undecided | staticmethod):
             value = value.__func__ if isinstance(value, staticmethod) else value.fn
-        if isinstance(value, KernelInterface):
+        if triton_release.is_kernel(value):
             found.append(value)
     return found
 

@@ -13,6 +13,7 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
+from . import triton_release
 from .unknown import Unknown
 
 # Sources are laid out beside the tools.
@@ -165,6 +166,22 @@ def explain(error: BaseException) -> str:
     return f"{last_place(error)}{type(error).__name__}{': ' if message else ''}{message}"
 
 
+def mismatch(error: BaseException) -> str:
+    """A reason if these tools, and not users' code, have asked something of a Triton that they do not know."""
+    if "triton" not in sys.modules or not isinstance(error, AttributeError | TypeError | ImportError | LookupError):
+        return ""
+    frames = traceback.extract_tb(error.__traceback__)
+    is_in_tools = (
+        bool(frames) and frames[-1].filename.startswith(TOOLS) and not (frames[-1].line or "").startswith("raise ")
+    )
+    calls_override = isinstance(error, TypeError) and str(error).startswith(("Builder.", "_Reduce.", "_Syntax."))
+    if not (is_in_tools or calls_override) or triton_release.is_known():
+        return ""
+    return f"ksweep does not know Triton {triton_release.version()}, and its own code has failed with it: {error!r}"
+
+
 def failure(error: BaseException, reason_for: Callable[[BaseException], str] = explain) -> dict[str, Any]:
     log = f"{error}\n" if isinstance(error, UserError | Unknown) else traceback.format_exc()
+    if reason := mismatch(error):
+        return {"error": reason, "log": log, "is_mismatch": True}
     return {"error": relative(reason_for(error)), "log": relative(log)}

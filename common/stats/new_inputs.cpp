@@ -52,7 +52,7 @@ std::optional<OnNewInputs> on_new_inputs(const Series& series, std::uint32_t var
   for (const NewInputsVisit& visit : series.new_inputs) {
     if (visit.variant != variant) continue;
     const auto partner = std::ranges::find_if(series.new_inputs, [&](const NewInputsVisit& other) {
-      return other.round == visit.round && other.variant == series.variants.at(0);
+      return other.round == visit.round && other.variant == series.baseline_of(variant);
     });
     if (partner == series.new_inputs.end()) continue;
     candidate.push_back(visit);

@@ -154,7 +154,7 @@ Comparison compare(std::span<const double> candidate, std::span<const double> ba
 bool needs_new_inputs(const HeatJob& job, const Series& series, const RoundTable& table, std::uint32_t variant) {
   constexpr double kFarSlower = 1.25;  // so that a shortcut of the baseline's could show
   const Comparison found =
-      compare(table.of(variant), table.of(series.variants.at(0)), table.noise_floor(job.timing), job.timing);
+      compare(table.of(variant), table.of(series.baseline_of(variant)), table.noise_floor(job.timing), job.timing);
   return job.confirms_all || found.verdict == Verdict::faster ||
          (found.verdict == Verdict::slower && found.ratios.median > kFarSlower);
 }
@@ -162,7 +162,7 @@ bool needs_new_inputs(const HeatJob& job, const Series& series, const RoundTable
 Comparison compare_with_baseline(const Series& series, const RoundTable& table, std::uint32_t variant,
                                  const Timing& timing) {
   Comparison comparison =
-      compare(table.of(variant), table.of(series.variants.at(0)), table.noise_floor(timing), timing);
+      compare(table.of(variant), table.of(series.baseline_of(variant)), table.noise_floor(timing), timing);
   const bool is_faster = comparison.verdict == Verdict::faster;
   const double ratio = comparison.ratios.median;
   comparison.new_inputs =
@@ -205,7 +205,8 @@ std::optional<Stop> stop_after(const Series& series, std::size_t rounds, const T
     const RoundTable table(series, rounds);
     const auto noise_floor = table.noise_floor(timing);
     const auto is_clear = [&](std::uint32_t variant) {
-      return compare(table.of(variant), table.of(series.variants[0]), noise_floor, timing).verdict != Verdict::unsure;
+      return compare(table.of(variant), table.of(series.baseline_of(variant)), noise_floor, timing).verdict !=
+             Verdict::unsure;
     };
     if (!series.has_baseline || std::all_of(series.variants.begin() + 1, series.variants.end(), is_clear))
       return Stop::clear;

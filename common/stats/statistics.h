@@ -97,7 +97,7 @@ class RoundTable {
   std::vector<double> control_;
 };
 
-// Of a variant with the first of its series. A verdict that its calls on new inputs contradict is withdrawn.
+// Of a variant with its Series::baseline_of(). A verdict that its calls on new inputs contradict is withdrawn.
 Comparison compare_with_baseline(const Series& series, const RoundTable& table, std::uint32_t variant,
                                  const Timing& timing);
 // Whether the heat must time that variant on new inputs, once the series has all its rounds.

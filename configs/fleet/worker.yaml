@@ -10,6 +10,9 @@ state: /var/lib/ksweep-worker
 # For `ksweep submit --require`.
 # labels: [pool=nightly]
 
+# For variants that have a `toolchain`, and for `ksweep submit --compare-toolchains`.
+# toolchains: {clang: clang++-19, next: /opt/triton-next/bin/python}
+
 cache-limit: 20GiB
 
 # These are found by themselves unless they are set.

@@ -3,7 +3,10 @@
 
 #include "coordinator/client/submission.h"
 #include "coordinator/cluster/slurm.h"
+#include "coordinator/code/code_change.h"
+#include "coordinator/code/show.h"
 #include "coordinator/formats/export.h"
+#include "coordinator/store/archive.h"
 
 namespace ksweep {
 
@@ -21,7 +24,7 @@ struct CaptureOptions {
 int capture_command(const CaptureOptions& options);
 
 int run_command(const fs::path& state, SubmitOptions options, bool fresh, std::vector<std::string> worker_arguments);
-int submit_command(const fs::path& state, const SubmitOptions& options, bool wait);
+int submit_command(const fs::path& state, SubmitOptions options, bool wait);
 
 // `sweep` is 0 for a list.
 int status_command(const fs::path& state, SweepId sweep, bool as_json);
@@ -36,6 +39,8 @@ struct SweepSource {
   SweepId sweep = 0;
   bool local = false;
 };
+// Calls `read` with the sweep. A store on this host is read directly, so that no coordinator need run.
+int read_sweep(const SweepSource& source, const std::function<int(Archive&, const Snapshot&)>& read);
 int report_command(const SweepSource& source, const fs::path& out, Format format);
 // Of a report's folder.
 int export_command(const fs::path& report, Format format);
@@ -44,7 +49,28 @@ int merge_command(const std::vector<std::string>& inputs, const std::string& tar
 // `globs` are for the kernel, the scenario and the variant, as far as they go.
 int log_command(const SweepSource& source, const std::vector<std::string>& globs);
 int audit_command(const fs::path& report);
-int diff_command(const fs::path& before, const fs::path& after, bool as_json);
+
+struct DiffOptions {
+  fs::path before;
+  fs::path after;                    // empty to compare the toolchains within `before`
+  std::vector<std::string> kernels;  // globs
+  std::vector<std::string> scenarios;
+  std::optional<CodeOptions> code;
+  bool as_json = false;
+  fs::path page;
+};
+int diff_command(const DiffOptions& options);
+int show_command(const fs::path& report, const ShowOptions& options);
+
+struct HistoryOptions {
+  std::vector<std::pair<std::string, SweepId>> sources;  // each as it was named, and its sweep or 0 for a file
+  std::vector<std::string> kernels;                      // globs
+  std::vector<std::string> scenarios;
+  bool as_json = false;
+  fs::path page;
+};
+// `store` says where the sweeps are.
+int history_command(SweepSource store, const HistoryOptions& options);
 
 int serve_command(const fs::path& state, const std::string& listen, const std::string& advertise,
                   const std::string& http);
@@ -60,8 +86,9 @@ int revoke_command(const fs::path& state, const Revoke& revoke);
 int slurm_command(const fs::path& state, const SlurmOptions& options);
 
 int init_command(const fs::path& folder);
-// `worker_arguments` name the toolchains.
-int doctor_command(std::vector<std::string> worker_arguments, bool as_json);
+// `worker_arguments` name the default programs.
+int doctor_command(std::vector<std::string> worker_arguments, const std::vector<NamedProgram>& toolchains,
+                   bool as_json);
 int completion_command();
 
 // To stdout. Throws Error if it cannot be written.

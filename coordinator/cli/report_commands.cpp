@@ -10,14 +10,11 @@
 #include "coordinator/folder/draft.h"
 #include "coordinator/folder/open_report.h"
 #include "coordinator/folder/sweep_report.h"
-#include "coordinator/formats/difference_format.h"
 #include "coordinator/formats/logs.h"
 #include "coordinator/store/store.h"
 
 namespace ksweep {
-namespace {
 
-// A store on this host is read directly, so that no coordinator need run.
 int read_sweep(const SweepSource& source, const std::function<int(Archive&, const Snapshot&)>& read) {
   if (const Destination at = source.local ? fs::path() : coordinator_of(source.state);
       std::holds_alternative<Credentials>(at)) {
@@ -31,8 +28,6 @@ int read_sweep(const SweepSource& source, const std::function<int(Archive&, cons
   store.freeze_view();
   return read(store, store.snapshot(source.sweep));
 }
-
-}  // namespace
 
 int report_command(const SweepSource& source, const fs::path& out, Format format) {
   if (!out.empty()) check_report_folder(out);
@@ -71,16 +66,6 @@ int log_command(const SweepSource& source, const std::vector<std::string>& globs
     std::fprintf(stderr, "No result of sweep %ju has failed\n", std::uintmax_t{snapshot.sweep.id});
     return kExitOk;
   });
-}
-
-int diff_command(const fs::path& before, const fs::path& after, bool as_json) {
-  const auto side_of = [](const ReportFile& read) {
-    return ComparedReport{read.report, read.survey ? std::optional(read.survey->scans.returncode) : std::nullopt};
-  };
-  const auto [old_file, new_file] = open_comparable(before, after);
-  const ReportDifference difference = difference_of(side_of(old_file), side_of(new_file));
-  print(as_json ? difference_json(difference) : difference_text(difference));
-  return difference.counts.new_failures == 0 ? kExitOk : kExitNotOk;
 }
 
 int audit_command(const fs::path& report) {

@@ -5,6 +5,7 @@
 #include "common/base/text.h"
 #include "common/codec/stored_json.h"
 #include "common/codec/wire.h"
+#include "common/helper/toolchains.h"
 #include "coordinator/cli/commands.h"
 
 namespace ksweep {
@@ -41,14 +42,26 @@ Ability ability_of(const Capability& found) {
   return made(name, fmt::format("compile {} for {}", language.title, target.text()));
 }
 
+std::vector<Need> needs_with(const std::vector<NamedProgram>& toolchains) {
+  std::vector<Need> needs = standard_needs();
+  for (const NamedProgram& program : toolchains) {
+    for (Need need : standard_needs()) {
+      need.toolchain = program.toolchain;
+      if (need.language && builds(toolchains, need.toolchain, *need.language) && std::ranges::count(needs, need) == 0)
+        needs.push_back(need);
+    }
+  }
+  return needs;
+}
+
 // A worker's own runner is asked, so the answers are those that a sweep would get.
-std::vector<Capability> ask_runner(std::vector<std::string> arguments) {
+std::vector<Capability> ask_runner(std::vector<std::string> arguments, std::vector<Need> needs) {
   constexpr double kSecondsToProbe = 300;
   const TempDir state(fs::temp_directory_path());
   arguments.insert(arguments.begin(),
                    {executable_path().parent_path() / "ksweep-worker", "--runner", "--state=" + state.path().native()});
   Process runner({.command = arguments, .parent_death_signal = SIGTERM});
-  runner.send(encode(Job(ProbeJob{standard_needs()})));
+  runner.send(encode(Job(ProbeJob{std::move(needs)})));
   const auto frame = runner.receive(kSecondsToProbe);
   if (!frame) throw Error("the worker {}: {}", runner.ending(), one_line(runner.take_output()));
   const Answer answer = decode<Outcome>(*frame).answer;
@@ -74,12 +87,18 @@ int init_command(const fs::path& folder) {
   return kExitOk;
 }
 
-int doctor_command(std::vector<std::string> worker_arguments, bool as_json) {
+int doctor_command(std::vector<std::string> worker_arguments, const std::vector<NamedProgram>& toolchains,
+                   bool as_json) {
+  std::ranges::transform(toolchains, std::back_inserter(worker_arguments), toolchain_option);
   std::vector<Ability> abilities;
   std::string can;
   std::string cannot;
-  for (const Capability& found : ask_runner(std::move(worker_arguments))) {
-    const Ability& ability = abilities.emplace_back(ability_of(found));
+  for (const Capability& found : ask_runner(std::move(worker_arguments), needs_with(toolchains))) {
+    Ability& ability = abilities.emplace_back(ability_of(found));
+    if (const std::string& toolchain = found.need.toolchain; !toolchain.empty()) {
+      ability.name += '@' + toolchain;
+      ability.purpose += fmt::format(" with `{}` ", toolchain);
+    }
     (ability.ok ? can : cannot) += fmt::format("  {:<33}{}\n", ability.purpose, one_line(ability.description));
   }
   print(as_json ? json_text(abilities, kIndentAll) + '\n'

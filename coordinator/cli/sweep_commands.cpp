@@ -4,6 +4,7 @@
 
 #include "common/base/exit_status.h"
 #include "common/base/state_dir.h"
+#include "common/helper/toolchains.h"
 #include "coordinator/cli/commands.h"
 #include "coordinator/cli/progress.h"
 #include "coordinator/cli/report_folder.h"
@@ -12,6 +13,7 @@
 #include "coordinator/folder/draft.h"
 #include "coordinator/folder/sweep_report.h"
 #include "coordinator/formats/summary.h"
+#include "coordinator/results/bisection.h"
 #include "coordinator/results/excerpt.h"
 
 namespace ksweep {
@@ -51,10 +53,29 @@ int conclude(Archive& archive, SweepId sweep, const fs::path& out) {
   return export_sweep(archive, snapshot, Format::text, print, folder).has_passed() ? kExitOk : kExitNotOk;
 }
 
+int judge_commit(Archive& archive, SweepId sweep) {
+  Bisection bisection;
+  SweepReport(archive, archive.snapshot(sweep)).make(bisection);
+  print(fmt::format("Bisect: {}: {}\n", name_of(bisection.verdict()), bisection.reason()));
+  return bisection.verdict() == CommitVerdict::good  ? kExitOk
+         : bisection.verdict() == CommitVerdict::bad ? kExitNotOk
+                                                     : kExitSkipCommit;
+}
+
+// Which languages a compared toolchain builds depends on its programs, which the workers announce.
+std::vector<NamedProgram> toolchains_of_fleet(const fs::path& state) {
+  std::vector<NamedProgram> programs;
+  for (const WorkerStatus& worker : Client(coordinator_of(state)).ask<Workers>(AskWorkers{}).workers)
+    std::ranges::copy(worker.profile.toolchains, std::back_inserter(programs));
+  return programs;
+}
+
 }  // namespace
 
 int run_command(const fs::path& state, SubmitOptions options, bool fresh, std::vector<std::string> worker_arguments) {
   if (!options.plan.python.empty()) worker_arguments.push_back("--python=" + options.plan.python);
+  std::ranges::transform(options.plan.toolchains.known, std::back_inserter(worker_arguments), toolchain_option);
+  options.plan.toolchains.are_all_known = true;
   Bundle bundle;
   options.sweep.local = true;
   Submit submit = prepare_submission(options, bundle);
@@ -82,10 +103,12 @@ int run_command(const fs::path& state, SubmitOptions options, bool fresh, std::v
   bundle = {};
 
   Store store(coordinator_dir(state));
-  return conclude(store, id, options.out);
+  const int status = conclude(store, id, options.out);
+  return options.is_bisecting ? judge_commit(store, id) : status;
 }
 
-int submit_command(const fs::path& state, const SubmitOptions& options, bool wait) {
+int submit_command(const fs::path& state, SubmitOptions options, bool wait) {
+  if (!options.plan.toolchains.compared.empty()) options.plan.toolchains.known = toolchains_of_fleet(state);
   Bundle bundle;
   Submit submit = prepare_submission(options, bundle);
   wait |= !options.out.empty();

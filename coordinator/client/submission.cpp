@@ -11,9 +11,13 @@ Submit prepare_submission(const SubmitOptions& options, Bundle& bundle) {
   if (options.plan.inventories.empty()) throw UsageError("name an inventory, or a sweep with --retry");
   std::optional<PreviousReport> previous;
   if (!options.against.empty()) previous.emplace(options.against);
+  if (options.is_bisecting && !options.out.empty() && previous &&
+      evidence_in(options.out) == previous->evidence_sha256())
+    throw UsageError("--bisect compares each commit with the same good report, which --out would replace");
   std::set<std::string> surveys;
   const auto finish_case = [&](Case& planned) {
     if (!options.out.empty()) surveys.insert(survey_path(planned.model, planned.target.text()));
+    planned.is_bisecting = options.is_bisecting;
     if (previous) previous->attach(planned, options.seed, bundle);
   };
   PlanOptions planning = options.plan;

@@ -13,6 +13,7 @@ struct SubmitOptions {
   std::uint64_t seed = 0;
   SweepOptions sweep;
   fs::path against;
+  bool is_bisecting = false;
   fs::path out;  // by default a new folder for each sweep
 };
 

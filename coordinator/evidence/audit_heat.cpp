@@ -218,7 +218,8 @@ class HeatAudit {
   bool check_series(const Series& series) const {
     const Timing& timing = job_.timing;
     if (!check_variants(series)) return false;
-    const bool as_planned = series.cache == timing.cache && series.confidence == confidence_of(timing) &&
+    const bool as_planned = series.cache == timing.cache && series.counterparts == job_.counterparts &&
+                            series.confidence == confidence_of(timing) &&
                             series.cap == round_cap(timing, series.variants.size()) &&
                             (timing.samples == 0 || series.samples == timing.samples);
     if (!findings_.require(as_planned, FindingKind::wrong_plan,

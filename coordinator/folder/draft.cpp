@@ -116,7 +116,7 @@ void check_report_folder(const fs::path& folder, const std::set<std::string>& su
   const std::set<fs::path> earlier = files_of_report(folder);
   for (const char* file : {kReportPath, kPagePath, kIndexPath}) refuse_to_overwrite(folder, earlier, file);
   for (const std::string& file : surveys) refuse_to_overwrite(folder, earlier, file);
-  for (const char* subfolder : {"evidence", "logs", "objects"}) {
+  for (const char* subfolder : {"evidence", "logs", "objects", "stages"}) {
     if (!fs::is_directory(folder / subfolder)) refuse_to_overwrite(folder, earlier, subfolder);
   }
   if (!earlier.empty()) return;

@@ -24,13 +24,13 @@ ReportFile survey_in(const ReportFile& report, const ReportFile& other) {
 
 }  // namespace
 
-ReportFile open_report(const fs::path& path, const std::string& fallback_target) {
+ReportFile open_report(const fs::path& path, const std::string& fallback_target, Detail detail) {
   std::error_code ignored;
   const fs::path file = fs::is_directory(path, ignored) ? path / kReportPath : path;
   finish_replacing(file.parent_path());
   if (!fs::exists(file, ignored))
     throw UsageError("{} is not a report or a survey file: there is no file {}", path.native(), file.native());
-  return parse_report_file(file, fallback_target);
+  return parse_report_file(file, fallback_target, detail);
 }
 
 std::pair<ReportFile, ReportFile> open_comparable(const fs::path& before, const fs::path& after) {

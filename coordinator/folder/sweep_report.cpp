@@ -153,6 +153,12 @@ Report SweepReport::make(Sink& sink, const fs::path& folder, bool with_hash) {
   return head;
 }
 
+Report whole_report(Archive& archive, const Snapshot& snapshot) {
+  Excerpt all(SIZE_MAX);
+  SweepReport(archive, snapshot).make(all, {}, /*with_hash=*/true);
+  return all.report();
+}
+
 Report export_sweep(Archive& archive, const Snapshot& snapshot, Format format, const Write& write,
                     const fs::path& folder) {
   SweepReport report(archive, snapshot);

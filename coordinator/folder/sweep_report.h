@@ -31,4 +31,7 @@ class SweepReport {
 Report export_sweep(Archive& archive, const Snapshot& snapshot, Format format, const Write& write,
                     const fs::path& folder = {});
 
+// A stored sweep's whole report, with the hash of its evidence.
+Report whole_report(Archive& archive, const Snapshot& snapshot);
+
 }  // namespace ksweep

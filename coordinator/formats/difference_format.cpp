@@ -11,8 +11,6 @@
 
 namespace ksweep {
 
-#define KSWEEP_RESULT_KEYS \
-  KSWEEP_CASE_KEYS, KSWEEP_KEY("variant", variant, null_if_empty), KSWEEP_KEY("device", setting, flattened)
 #define KSWEEP_OLD_AND_NEW(before, after) KSWEEP_KEY("old", before, always), KSWEEP_KEY("new", after, always)
 
 KSWEEP_JSON(ResultName::Setting, KSWEEP_KEY("device", device, null_if_empty),
@@ -22,9 +20,7 @@ KSWEEP_JSON(AddedResult, KSWEEP_RESULT_KEYS, KSWEEP_KEY("status", status, always
 KSWEEP_JSON(RemovedResult, KSWEEP_RESULT_KEYS, KSWEEP_KEY("status", status, always))
 KSWEEP_JSON(StatusChange, KSWEEP_RESULT_KEYS, KSWEEP_OLD_AND_NEW(old_status, status),
             KSWEEP_KEY("reason", reason, null_if_empty), KSWEEP_KEY("new_failure", new_failure, always))
-KSWEEP_JSON(ObjectChange, KSWEEP_RESULT_KEYS, KSWEEP_KEY("step", step, omit_if_empty),
-            KSWEEP_OLD_AND_NEW(old_object, new_object), KSWEEP_KEY("old_symbol", old_symbol, null_if_empty),
-            KSWEEP_KEY("new_symbol", new_symbol, null_if_empty))
+KSWEEP_JSON(ObjectChange, KSWEEP_OBJECT_CHANGE_KEYS)
 KSWEEP_JSON(AmountChange, KSWEEP_OLD_AND_NEW(before, after))
 KSWEEP_JSON_MAP(amounts_json_type, AmountChange, name, KSWEEP_WHOLE_ITEM)
 KSWEEP_JSON(ResourceChange, KSWEEP_RESULT_KEYS, KSWEEP_KEY("step", step, omit_if_empty),
@@ -33,8 +29,8 @@ KSWEEP_JSON(TimeChange, KSWEEP_RESULT_KEYS, KSWEEP_KEY("mode", mode, always), KS
             KSWEEP_KEY("new_us", new_us, always), KSWEEP_KEY("ratio", ratio, always),
             KSWEEP_KEY("same_object", same_object, always))
 KSWEEP_JSON(ToolchainChange, KSWEEP_KEY("language", language, always), KSWEEP_KEY("target", target, always),
-            KSWEEP_OLD_AND_NEW(old_version, new_version), KSWEEP_KEY("old_sha256", old_identity, always),
-            KSWEEP_KEY("new_sha256", new_identity, always))
+            KSWEEP_KEY("name", name, omit_if_empty), KSWEEP_OLD_AND_NEW(old_version, new_version),
+            KSWEEP_KEY("old_sha256", old_identity, always), KSWEEP_KEY("new_sha256", new_identity, always))
 KSWEEP_JSON(DeviceChange, KSWEEP_KEY("target", target, always), KSWEEP_OLD_AND_NEW(before, after))
 KSWEEP_JSON(ScansChange, KSWEEP_OLD_AND_NEW(before, after))
 KSWEEP_JSON(DifferenceCounts, KSWEEP_KEY("matched", matched, always), KSWEEP_KEY("added", added, always),
@@ -48,7 +44,6 @@ KSWEEP_JSON(ReportDifference, KSWEEP_KEY("schema_version", schema_version, alway
             KSWEEP_KEY("toolchains", toolchains, always), KSWEEP_KEY("devices", devices, always),
             KSWEEP_KEY("scans", scans, always), KSWEEP_KEY("times", times, always))
 
-#undef KSWEEP_RESULT_KEYS
 #undef KSWEEP_OLD_AND_NEW
 
 namespace {
@@ -92,7 +87,8 @@ std::string step_cell(std::uint64_t step) { return step > 0 ? std::to_string(ste
 std::string surroundings(const ReportDifference& difference) {
   std::string out;
   for (const ToolchainChange& row : difference.toolchains) {
-    out += fmt::format("Toolchain of {} for {}: {}\n", name_of(row.language), one_line(row.target),
+    out += fmt::format("Toolchain {}of {} for {}: {}\n", row.name.empty() ? "" : one_line(row.name) + ' ',
+                       name_of(row.language), one_line(row.target),
                        row.old_version == row.new_version ? "another build of " + one_line(row.new_version)
                                                           : arrow(row.old_version, row.new_version));
   }
@@ -152,9 +148,10 @@ std::string changed_times(const ReportDifference& difference) {
 
 std::string difference_json(const ReportDifference& difference) { return json_text(difference, kReportLayout) + '\n'; }
 
-std::string difference_text(const ReportDifference& difference) {
+std::string difference_text(const ReportDifference& difference, bool lists_objects) {
   const DifferenceCounts& counts = difference.counts;
-  return surroundings(difference) + changed_results(difference) + changed_code(difference) + changed_times(difference) +
+  return surroundings(difference) + changed_results(difference) + (lists_objects ? changed_code(difference) : "") +
+         changed_times(difference) +
          fmt::format(
              "{} in both, {} added, {} removed; {} changed status and {} their object, {} with new spills; {}\n",
              counts.matched, counts.added, counts.removed, counts.statuses, counts.objects, counts.new_spills,

@@ -15,9 +15,12 @@ namespace {
 
 std::vector<std::string> worker_cells(const WorkerStatus& worker) {
   const Host& host = worker.profile.host;
-  if (host.slots == 0) return {one_line(host.worker), std::string(describe(worker.state)), "", "", "", "", "", "", ""};
+  if (host.slots == 0)
+    return {one_line(host.worker), std::string(describe(worker.state)), "", "", "", "", "", "", "", ""};
   std::set<std::string> devices;
   std::set<std::string_view> languages;
+  std::set<std::string_view> named;
+  for (const NamedProgram& program : worker.profile.toolchains) named.insert(program.toolchain);
   for (const Capability& has : worker.capabilities) {
     if (has.identity && has.need.language) languages.insert(name_of(*has.need.language));
     if (has.identity && !has.need.language) devices.insert(has.description);
@@ -32,6 +35,7 @@ std::vector<std::string> worker_cells(const WorkerStatus& worker) {
           std::to_string(host.cores),
           format_bytes(static_cast<double>(host.memory_bytes)),
           joined(languages, " "),
+          named.empty() ? "" : joined(named, " "),
           joined(worker.profile.labels, " "),
           joined(devices, ", ")};
 }
@@ -40,6 +44,8 @@ struct CapabilityRow : StoredNeed {
   std::string description;
   Digest identity;
 };
+
+struct ProgramRow : NamedProgram {};
 
 struct WorkerRow : Host {
   WorkerState state = WorkerState::offline;
@@ -50,6 +56,7 @@ struct WorkerRow : Host {
   std::vector<CapabilityRow> devices;
   std::vector<CapabilityRow> toolchains;
   std::vector<CapabilityRow> lacking;
+  std::vector<ProgramRow> named_toolchains;
 };
 
 struct ProgressRow : Progress {};
@@ -60,7 +67,10 @@ struct FleetRows {
 };
 
 KSWEEP_JSON(CapabilityRow, KSWEEP_KEY("language", language, always), KSWEEP_KEY("target", target, always),
-            KSWEEP_KEY("description", description, always), KSWEEP_KEY("identity", identity, always))
+            KSWEEP_KEY("description", description, always), KSWEEP_KEY("identity", identity, always),
+            KSWEEP_KEY("name", toolchain, omit_if_empty))
+KSWEEP_JSON(ProgramRow, KSWEEP_KEY("name", toolchain, always), KSWEEP_KEY("kind", kind, always),
+            KSWEEP_KEY("program", command, always))
 KSWEEP_JSON(WorkerRow, KSWEEP_KEY("name", worker, always), KSWEEP_KEY("state", state, always),
             KSWEEP_KEY("reason", reason, null_if_empty), KSWEEP_KEY("jobs", jobs, always),
             KSWEEP_KEY("finished", finished, always), KSWEEP_KEY("labels", labels, always),
@@ -69,7 +79,7 @@ KSWEEP_JSON(WorkerRow, KSWEEP_KEY("name", worker, always), KSWEEP_KEY("state", s
             KSWEEP_KEY("memory_bytes", memory_bytes, always), KSWEEP_KEY("slots", slots, always),
             KSWEEP_KEY("compile_while_timing", compile_while_timing, always), KSWEEP_KEY("version", version, always),
             KSWEEP_KEY("devices", devices, always), KSWEEP_KEY("toolchains", toolchains, always),
-            KSWEEP_KEY("lacking", lacking, always))
+            KSWEEP_KEY("lacking", lacking, always), KSWEEP_KEY("named_toolchains", named_toolchains, always))
 KSWEEP_JSON(ProgressRow, KSWEEP_KEY("id", sweep, always), KSWEEP_KEY("state", state, always),
             KSWEEP_KEY("done", done, always), KSWEEP_KEY("total", total, always), KSWEEP_KEY("failed", failed, always),
             KSWEEP_KEY("jobs", jobs, always), KSWEEP_KEY("models", models, always),
@@ -89,6 +99,7 @@ FleetRows fleet_rows(const std::vector<Progress>& sweeps, const std::vector<Work
        : has.need.language ? row.toolchains
                            : row.devices)
           .push_back({stored_form(has.need), has.description, has.identity});
+    for (const NamedProgram& program : worker.profile.toolchains) row.named_toolchains.push_back({program});
     rows.workers.push_back(std::move(row));
   }
   return rows;
@@ -115,7 +126,7 @@ std::string status_json(const std::vector<Progress>& sweeps, const std::vector<W
 }
 
 std::string status_text(const Workers& listed) {
-  Table table({"name", "state", ">jobs", ">done", ">cores", ">memory", "toolchains", "labels", "devices"});
+  Table table({"name", "state", ">jobs", ">done", ">cores", ">memory", "toolchains", "named?", "labels", "devices"});
   std::string notes;
   for (const WorkerStatus& worker : listed.workers) {
     table.add(worker_cells(worker));

@@ -11,17 +11,6 @@
 namespace ksweep {
 namespace {
 
-std::string page_of(std::initializer_list<std::string_view> scripts, const std::string& data) {
-  const auto file = [](std::string_view name) { return embedded_text(web_files(), name); };
-  std::string script;
-  for (const std::string_view name : scripts) script += file(name);
-  std::string safe;
-  safe.reserve(data.size());
-  for (const char& c : data) safe += c == '<' ? "\\u003c" : std::string_view(&c, 1);
-  return fmt::format(fmt::runtime(file("page.html")), fmt::arg("style", file("style.css")), fmt::arg("data", safe),
-                     fmt::arg("script", script));
-}
-
 // The start and the end of each log. The logs of failures come first, since there may not be room for all.
 std::vector<Binding> logs_of(const Report& excerpt, const ReadLog& read_log) {
   constexpr std::size_t kEachEnd = 8'000;
@@ -48,6 +37,17 @@ std::vector<Binding> logs_of(const Report& excerpt, const ReadLog& read_log) {
 }
 
 }  // namespace
+
+std::string page_of(std::initializer_list<std::string_view> scripts, const std::string& data) {
+  const auto file = [](std::string_view name) { return embedded_text(web_files(), name); };
+  std::string script;
+  for (const std::string_view name : scripts) script += file(name);
+  std::string safe;
+  safe.reserve(data.size());
+  for (const char& c : data) safe += c == '<' ? "\\u003c" : std::string_view(&c, 1);
+  return fmt::format(fmt::runtime(file("page.html")), fmt::arg("style", file("style.css")), fmt::arg("data", safe),
+                     fmt::arg("script", script));
+}
 
 ReadLog logs_in(const fs::path& folder) {
   return [folder](const std::string& path) {

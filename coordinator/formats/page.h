@@ -6,6 +6,9 @@
 
 namespace ksweep {
 
+// `scripts` are files of coordinator/web, and `data` is JSON.
+std::string page_of(std::initializer_list<std::string_view> scripts, const std::string& data);
+
 // Gives a log by its path in the report's folder, or throws.
 using ReadLog = std::function<std::string(const std::string&)>;
 ReadLog logs_in(const fs::path& folder);

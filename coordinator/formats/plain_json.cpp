@@ -48,6 +48,29 @@ class Checker final : public Json::json_sax_t {
 
 }  // namespace
 
+std::string with_emptied(std::string_view text, std::initializer_list<std::string_view> keys) {
+  std::string kept;
+  std::size_t copied = 0;
+  std::size_t depth = 0;  // within a value that is skipped
+  std::string_view key;
+  const char* const bytes = text.data();
+  for (std::size_t i = 0, size = text.size(); i < size; ++i) {
+    const char byte = bytes[i];
+    if (byte == '"') {
+      const std::size_t start = ++i;
+      while (i < size && bytes[i] != '"') i += bytes[i] == '\\' ? 2 : 1;
+      key = i + 1 < size && bytes[i + 1] == ':' ? text.substr(start, i - start) : "";
+    } else if (byte == '[' || byte == '{') {
+      if ((depth > 0 || std::ranges::count(keys, std::exchange(key, "")) > 0) && depth++ == 0)
+        kept += text.substr(copied, i + 1 - copied);
+    } else if ((byte == ']' || byte == '}') && depth > 0 && --depth == 0) {
+      copied = i;
+      key = "";
+    }
+  }
+  return depth > 0 ? kept : kept.append(text.substr(copied));
+}
+
 Json parse_plain_json(std::string_view text) {
   Checker checker;
   Json::sax_parse(text, &checker);

@@ -89,10 +89,13 @@ void ReportFile::refuse(std::string_view cause) const {
   throw UsageError("{}: it is not a {}: {}", file.native(), survey ? "survey file" : "report", one_line(cause));
 }
 
-ReportFile parse_report_file(const fs::path& file, const std::string& fallback_target) {
+ReportFile parse_report_file(const fs::path& file, const std::string& fallback_target, Detail detail) {
   Json json;
   try {
-    json = parse_plain_json(read_file(file));
+    json = parse_plain_json(
+        detail == Detail::whole
+            ? read_file(file)
+            : with_emptied(read_file(file), {"rounds", "rounds_us", "conditions", "outputs", "points", "candidates"}));
   } catch (const Error& error) {
     throw UsageError("{}: it is not JSON in UTF-8: {}", file.native(), one_line(error.what()));
   }

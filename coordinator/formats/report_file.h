@@ -27,9 +27,13 @@ struct ReportFile {
   [[noreturn]] void refuse(std::string_view cause) const;
 };
 
+// `without_rounds` leaves out the lists that make up most of a report: rounds, outputs and points.
+enum class Detail : std::uint8_t { whole, without_rounds };
+
 // A survey's target is the one that it states, or that its name gives as in MODEL.TARGET.json, or else the fallback.
 // Throws UsageError.
-ReportFile parse_report_file(const fs::path& file, const std::string& fallback_target = "");
+ReportFile parse_report_file(const fs::path& file, const std::string& fallback_target = "",
+                             Detail detail = Detail::whole);
 
 // Throws UsageError if the report is from a newer release.
 void require_known_version(const Json& report, const fs::path& file);

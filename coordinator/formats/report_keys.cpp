@@ -31,13 +31,16 @@ KSWEEP_JSON(ScanRow,
   KSWEEP_KEY("output", output, always),
   KSWEEP_KEY("log", log, omit_if_empty))
 
+KSWEEP_JSON_MAP(stages_json_type, StageRow, stage, KSWEEP_KEY("", path, required))
+
 KSWEEP_JSON(LaunchRow,
   KSWEEP_KEY("symbol", symbol, null_if_empty),
   KSWEEP_KEY("code_object_sha256", object, always),
   KSWEEP_KEY_AS("resources", resources, always, resources_json_type),
   KSWEEP_KEY_AS("params", params, omit_if_empty, params_json_type),
   KSWEEP_KEY("launch_shared_bytes", launch_shared_bytes, omit_if_empty),
-  KSWEEP_KEY("occupancy", occupancy, flattened))
+  KSWEEP_KEY("occupancy", occupancy, flattened),
+  KSWEEP_KEY_AS("stages", stages, omit_if_empty, stages_json_type))
 
 KSWEEP_JSON(StepRow,
   KSWEEP_KEY("kind", kind, required),
@@ -91,6 +94,8 @@ KSWEEP_JSON(ResultRow, KSWEEP_CASE_KEYS,
   KSWEEP_KEY_AS("timing", timing, omit_if_empty, timings_json_type),
   KSWEEP_KEY("language", language, always),
   KSWEEP_KEY("toolchain", toolchain, always),
+  KSWEEP_KEY("toolchain_name", toolchain_name, omit_if_empty),
+  KSWEEP_KEY("counterpart", counterpart, omit_if_empty),
   KSWEEP_KEY("warnings", warnings, always),
   KSWEEP_KEY("warning_kinds", warning_kinds, always),
   KSWEEP_KEY_AS("params", params, always, params_json_type),
@@ -258,6 +263,7 @@ KSWEEP_JSON(DeviceRow,
 KSWEEP_JSON(ToolchainRow,
   KSWEEP_KEY("language", language, required),
   KSWEEP_KEY("target", target, required),
+  KSWEEP_KEY("name", name, omit_if_empty),
   KSWEEP_KEY("version", description, required),
   KSWEEP_KEY("instruction_set", instruction_set, always),
   KSWEEP_KEY("sha256", identity, always))

@@ -10,6 +10,9 @@ const JsonType& json_type(Of<ResultRow>);
 const JsonType& json_type(Of<ComparisonRow>);
 const JsonType& json_type(Of<TuningRow>);
 const JsonType& json_type(Of<Report>);
+const JsonType& json_type(Of<SweepRow>);
+const JsonType& json_type(Of<Interval>);
+const JsonType& resources_json_type();
 
 // The first keys of a struct that is a CaseName.
 #define KSWEEP_CASE_KEYS                                                                                            \

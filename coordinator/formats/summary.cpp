@@ -90,6 +90,8 @@ std::string times(const Report& report) {
   std::set<std::string> other_baselines;
   for (const TuningRow& row : report.tuning)
     other_baselines.insert(key_of_row(row, row.baseline, row.mode, row.source));
+  const bool has_toolchains =
+      std::ranges::any_of(report.results, [](const ResultRow& row) { return !row.counterpart.empty(); });
   Groups<Table> tables;
   std::map<std::string, std::string> last_case;
   for (const ResultRow& row : report.results) {
@@ -112,10 +114,13 @@ std::string times(const Report& report) {
                                         format_rate(timing.gb_per_s),
                                         format_rate(timing.flop_per_s / 1e9),
                                         timing.timer ? format_number(100 * timing.timer->share, 1) + '%' : ""};
-      if (found != comparisons.end()) append_comparison(cells, *found->second);
+      if (found != comparisons.end()) {
+        cells.push_back(has_toolchains ? found->second->baseline : "");
+        append_comparison(cells, *found->second);
+      }
       tables
           .at(title, std::vector<std::string>{"kernel", "scenario", "variant", ">time", ">GB/s?", ">GFLOP/s?",
-                                              ">timers?", ">ratio", "interval", "verdict"})
+                                              ">timers?", "against?", ">ratio", "interval", "verdict"})
           .add(std::move(cells));
     }
   }
@@ -175,6 +180,23 @@ std::string untimed(const Report& report) {
   return kernels.all().empty() ? "" : fmt::format("Not timed\n{}\n", table.text(kElsewhere));
 }
 
+std::string named_toolchains(const Report& report) {
+  std::set<std::string> lines;
+  const std::vector<ToolchainRow>& all = report.environments.toolchains;
+  for (const ToolchainRow& row : all) {
+    const auto is_named_too = [&](const ToolchainRow& other) {
+      return other.language == row.language && !other.name.empty();
+    };
+    const auto uses_it = [&](const ResultRow& result) {
+      return result.toolchain == row.identity && result.toolchain_name == row.name;
+    };
+    if (std::ranges::any_of(all, is_named_too) && std::ranges::any_of(report.results, uses_it))
+      lines.insert(fmt::format("Toolchain {}: {}\n", row.name.empty() ? kDefaultToolchain : row.name,
+                               one_line(row.description)));
+  }
+  return fmt::format("{}", fmt::join(lines, ""));
+}
+
 std::string scans(const Report& report) {
   Groups<std::pair<std::size_t, std::size_t>> tallies;
   for (const CodeObjectRow& object : report.code_objects) {
@@ -226,7 +248,7 @@ std::string totals(const Report& report) {
 std::string summarize(const Report& report, const fs::path& folder) {
   std::string out = failures_and_warnings(report, folder);
   for (const auto part : {disagreements, times, candidates, summarize_tuning, untimed, summarize_resources, sources,
-                          summarize_gate, describe_omissions, totals, scans})
+                          summarize_gate, describe_omissions, named_toolchains, totals, scans})
     out += part(report);
   if (!folder.empty())
     out += fmt::format("Page: {}\nReport: {}\n", (folder / kPagePath).native(), (folder / kReportPath).native());

@@ -19,8 +19,11 @@ std::string Table::text(std::string_view elsewhere) const {
   for (std::size_t i = rows[0].size(); i-- > 0;) {
     if (!rows[0][i].ends_with('?')) continue;
     rows[0][i].pop_back();
-    if (std::any_of(rows.begin() + 1, rows.end(), [&](const auto& row) { return !row.at(i).empty(); })) continue;
-    for (auto& row : rows) row.erase(row.begin() + static_cast<std::ptrdiff_t>(i));
+    if (std::any_of(rows.begin() + 1, rows.end(), [&](const auto& row) { return i < row.size() && !row[i].empty(); }))
+      continue;
+    for (auto& row : rows) {
+      if (i < row.size()) row.erase(row.begin() + static_cast<std::ptrdiff_t>(i));
+    }
   }
   std::vector<bool> to_the_right;
   for (std::string& heading : rows[0]) {

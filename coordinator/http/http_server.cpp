@@ -11,6 +11,7 @@
 #include "coordinator/folder/sweep_report.h"
 #include "coordinator/formats/fleet_status.h"
 #include "coordinator/formats/spool.h"
+#include "coordinator/history/history_format.h"
 #include "coordinator/http/metrics.h"
 #include "coordinator/store/store.h"
 
@@ -84,6 +85,8 @@ class HttpServer::Routes {
                                                                                        auto& response) {
       report(request.matches[1] == "last" ? kLastSweep : std::stoull(request.matches[1]), request.matches[2], response);
     });
+    route(R"(/history\.(html|json))",
+          [this](const Request& request, auto& response) { history(request.matches[1] == "html", response); });
     http_.set_pre_routing_handler([this](const Request& request, httplib::Response& response) {
       return admits(request, response) ? httplib::Server::HandlerResponse::Unhandled
                                        : httplib::Server::HandlerResponse::Handled;
@@ -158,9 +161,40 @@ class HttpServer::Routes {
   }
 
   // One at a time, which bounds their memory, and leaves threads for the other pages.
-  void report(SweepId sweep, const std::string& extension, httplib::Response& response) {
-    const std::unique_lock turn(reporting_, std::chrono::seconds(5));
+  std::unique_lock<std::timed_mutex> take_turn() {
+    std::unique_lock turn(reporting_, std::chrono::seconds(5));
     if (!turn) throw Error("another report is being made; try again");
+    return turn;
+  }
+
+  // Of the latest sweeps that have finished.
+  void history(bool as_page, httplib::Response& response) {
+    constexpr std::size_t kMostSweeps = 100;
+    constexpr std::uint64_t kMostResults = 200'000;
+    std::vector<Progress> sweeps = client().ask<Sweeps>(AskSweeps{}).sweeps;
+    std::ranges::sort(sweeps, std::greater(), &Progress::sweep);
+    std::vector<SweepId> chosen;
+    std::uint64_t results = 0;
+    for (const Progress& sweep : sweeps) {
+      if (sweep.state != SweepState::finished) continue;
+      if (chosen.size() == kMostSweeps || (results += sweep.total) > kMostResults) break;
+      chosen.push_back(sweep.sweep);
+    }
+    const auto turn = take_turn();
+    Store store(coordinator_);
+    store.freeze_view();
+    History followed(chosen.size(), {}, {});
+    for (std::size_t i = 0; i < chosen.size(); ++i) {
+      check_running();
+      followed.add(i, std::to_string(chosen[i]), whole_report(store, store.snapshot(chosen[i])));
+    }
+    followed.finish();
+    reply(response, as_page ? kHtml : kJson,
+          [&](const Write& write) { as_page ? write(history_page(followed)) : write_history_json(followed, write); });
+  }
+
+  void report(SweepId sweep, const std::string& extension, httplib::Response& response) {
+    const auto turn = take_turn();
     Store store(coordinator_);
     store.freeze_view();
     const auto& [format, type] = kExtensions.at(extension);

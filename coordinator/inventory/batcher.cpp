@@ -14,15 +14,20 @@ Digest group_key(const Case& planned) {
   constexpr double kSmallBytes = 1 << 26;
   const auto bit_of = [](const Program& program) { return 1U << traits_of(program.language).number; };
   unsigned languages = planned.reference_program ? bit_of(*planned.reference_program) : 0;
+  std::set<std::string> toolchains;
   for (const Variant& variant : planned.variants) {
-    for (const Step& step : variant.steps) languages |= step.kind == StepKind::launch ? bit_of(step.program) : 0;
+    for (const Step& step : variant.steps) {
+      languages |= step.kind == StepKind::launch ? bit_of(step.program) : 0;
+      if (!step.program.toolchain.empty()) toolchains.insert(step.program.toolchain);
+    }
   }
   double bytes = 0;
   for (const Tensor& tensor : planned.variants.at(planned.baseline).tensors)
     bytes += static_cast<double>(tensor.extent() * size_of(tensor.dtype));
   const int size_class = planned.until == Stage::compile || bytes < kSmallBytes ? 0 : std::ilogb(bytes) / 2;
   // Stored plans have keys with this label.
-  return key_of("strand 1", planned.target.text(), languages, planned.until, size_class);
+  const Digest key = key_of("strand 1", planned.target.text(), languages, planned.until, size_class);
+  return toolchains.empty() ? key : key_of("toolchains", key, std::vector(toolchains.begin(), toolchains.end()));
 }
 
 Digest extend_cases_key(const Digest& so_far, const Case& planned) { return key_of("cases 1", so_far, planned); }

@@ -51,6 +51,9 @@ struct VariantDecl {
   std::optional<Formula> when;
   std::optional<Formula> bytes;
   std::optional<Formula> flops;
+  std::string toolchain;  // empty for the default
+  Place toolchain_place;
+  std::string counterpart;  // as in Variant
 };
 
 struct AxisDecl {

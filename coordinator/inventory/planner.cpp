@@ -85,6 +85,7 @@ class Planner {
       : options_(options), bundle_(bundle), consume_(consume), reader_(options.python, bundle) {}
 
   Plan run() {
+    check_compared(options_.toolchains);
     std::vector<InventoryDecl> inventories;
     inventories.reserve(options_.inventories.size());
     for (const fs::path& path : options_.inventories)
@@ -126,6 +127,10 @@ class Planner {
                     fmt::format("another inventory of this sweep also has the model `{}`", inventory.model.name));
     }
     plan_.models.push_back(inventory.model);
+    for (KernelDecl& kernel : inventory.kernels) {
+      if (!kernel.broken && matches(options_.kernels, kernel.level.name))
+        apply_toolchains(options_.toolchains, kernel, problems_);
+    }
     read_init_functions(inventory, reader_, bundle_, problems_);
     for (ScanDecl& decl : inventory.scans) {
       problems_.attempt(decl.place, [&] {
@@ -181,6 +186,7 @@ class Planner {
     Variant variant = evaluate_variant(source, scope, problems_);
     variant.name = decl.level.name;
     for (std::size_t i = 0; i < programs.size(); ++i) add_program(decl.steps[i], programs[i], variant.steps[i]);
+    variant.counterpart = decl.counterpart;
     variant.deterministic = decl.deterministic;
     variant.warnings = unused_params_->warnings_for(source.levels, decl.steps);
     variant.bytes = evaluate_amount(decl.bytes, scope, "bytes");
@@ -197,7 +203,9 @@ class Planner {
             fmt::format("the steps of `{}` are in languages that have no target in common", variant.level.name));
       }
       std::vector<Program>& of_steps = programs.variants.emplace_back();
-      for (const StepDecl& step : variant.steps) of_steps.push_back(prepare(step.program, step.program.flags));
+      for (const StepDecl& step : variant.steps)
+        of_steps.emplace_back(prepare(step.program, step.program.flags)).toolchain =
+            toolchain_of(variant, step, options_.toolchains);
     }
     if (kernel.reference == ReferenceKind::baseline) return programs;
     // A C++ oracle finds the baseline's headers and macros, but none of the flags that trade accuracy for speed.
@@ -314,6 +322,7 @@ class Planner {
     planned.reference_program = programs.reference_program;
     planned.same_bits = kernel.same_bits;
     planned.strict = options_.strict || inventory.strict;
+    planned.omits_stages = options_.omits_stages;
     planned.timeout_seconds = kernel.timeout_seconds;
     planned.compile_timeout_seconds = kernel.compile_timeout_seconds;
     planned.reference_timeout_seconds = kernel.reference_timeout_seconds;

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "coordinator/inventory/bundle.h"
-#include "coordinator/inventory/declarations.h"
+#include "coordinator/inventory/toolchains.h"
 
 namespace ksweep {
 
@@ -18,6 +18,8 @@ struct PlanOptions {
   bool with_params = true;    // whether variants list the params that they used, which only a report needs
   bool is_resumable = false;  // whether the plan gets its `cases_key`
   std::string python;         // reads Triton kernels; empty for the default
+  ToolchainOptions toolchains;
+  bool omits_stages = false;
 };
 
 // Hands over the cases one at a time, in the order of the specs, and returns a plan without batches. Throws UsageError

@@ -20,6 +20,11 @@ void read_overrides(Fields& fields, OpenVariant& open, Problems& problems) {
   read_program(fields, open.program);
   if (const Node* steps = fields.find("steps")) open.steps = steps;
   fields.read("deterministic", [&](const Node& node) { variant.deterministic = flag_in(node); });
+  fields.read("toolchain", [&](const Node& node) {
+    check_name(text_of(node));
+    variant.toolchain = node.text == kDefaultToolchain ? "" : node.text;
+    variant.toolchain_place = node.place;
+  });
   fields.read("bytes", [&](const Node& node) { variant.bytes = formula_in(node); });
   fields.read("flops", [&](const Node& node) { variant.flops = formula_in(node); });
   fields.read("launch", [&](const Node& node) { variant.level.launch = read_launch(node, problems); });
@@ -47,7 +52,7 @@ bool read_variants(const Node& node, const OpenVariant& shared, std::vector<Open
         throw Error("the name `previous` is reserved for an earlier report's object");
       Fields fields(*entry.value, "a variant",
                     {"language", "source", "module", "import", "python_path", "globals", "entry", "flags", "params",
-                     "launch", "steps", "deterministic", "when", "bytes", "flops"},
+                     "launch", "steps", "deterministic", "when", "bytes", "flops", "toolchain"},
                     problems);
       read_overrides(fields, variant, problems);
       fields.read("when", [&](const Node& value) { variant.decl.when = formula_in(value); });
@@ -92,11 +97,11 @@ void read_timeouts(const Node& node, KernelDecl& kernel, Problems& problems) {
 
 KernelDecl read_kernel(const Node& root, const InventoryDecl& inventory, const SearchPaths& search,
                        Problems& problems) {
-  Fields fields(root, "a kernel",
-                {"kernel", "source",    "flat_file",     "module",    "language",        "entry",    "role",
-                 "origin", "scenarios", "params",        "flags",     "timeout_seconds", "launch",   "oracle",
-                 "check",  "tolerance", "deterministic", "same_bits", "variants",        "baseline", "timing",
-                 "tune",   "import",    "python_path",   "globals",   "bytes",           "flops",    "steps"},
+  Fields fields(root, "a kernel", {"kernel",   "source",   "flat_file", "module",    "language",      "entry",
+                                   "role",     "origin",   "scenarios", "params",    "flags",         "timeout_seconds",
+                                   "launch",   "oracle",   "check",     "tolerance", "deterministic", "same_bits",
+                                   "variants", "baseline", "timing",    "tune",      "import",        "python_path",
+                                   "globals",  "bytes",    "flops",     "steps",     "toolchain"},
                 problems);
   KernelDecl kernel{.timing = inventory.timing};
   OpenVariant shared{{.level = {.place = root.place}}};

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from . import user_code
+from . import triton_release, user_code
 from .launch import Json, bindings, stored
 from .user_code import UserError
 
@@ -12,6 +12,8 @@ failure = user_code.failure
 def _autotuner(request: Json) -> Any:
     """None if the kernel has none."""
     try:
+        if refusal := triton_release.refusal():
+            raise UserError(refusal)
         from triton.runtime.autotuner import Autotuner
 
         from . import slices, triton_launch

@@ -45,6 +45,10 @@ class CapturedGpu:
         return call
 
     def add_triton(self) -> None:
+        from . import triton_release
+
+        if refusal := triton_release.refusal():
+            raise SystemExit(f"ksweep: {refusal}")
         from . import autotuning, stand_in_triton
 
         if not self._skips:

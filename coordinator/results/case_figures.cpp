@@ -54,6 +54,7 @@ double add_steps(const Case& planned, const Variant& variant, const Build& build
     launch = {built.symbol, built.object, built.resources, step.params};
     if (!traits_of(step.program.language).takes_python_args) launch->launch_shared_bytes = step.launch.shared_bytes;
     launch->occupancy = built.occupancy;
+    for (const KeptStage& stage : built.stages) launch->stages.push_back({stage.stage, stage_path(stage)});
     if (built.occupancy && (!row.occupancy || built.occupancy->share < row.occupancy->share))
       row.occupancy = built.occupancy;
     add_launch_options(step.launch, build.executable ? &build.executable->steps.at(i) : nullptr, row, *launch);
@@ -63,6 +64,12 @@ double add_steps(const Case& planned, const Variant& variant, const Build& build
       row.scans.push_back(scan_row(planned.scans.at(scan), built.scans[scan]));
   }
   return seconds;
+}
+
+std::string toolchain_name_of(const Variant& variant) {
+  const auto named =
+      std::ranges::find_if(variant.steps, [](const Step& step) { return !step.program.toolchain.empty(); });
+  return named != variant.steps.end() ? named->program.toolchain : "";
 }
 
 void add_warnings(const std::vector<Warning>& warnings, ResultRow& row) {
@@ -168,6 +175,14 @@ ResultRow CaseFigures::result(std::uint32_t variant) const {
   if (const Digest printed = log(variant)) row.log = log_path(printed);
   row.origin = planned_.origin;
   row.is_point = variant >= results_.declared();
+  row.toolchain_name = toolchain_name_of(planned);
+  if (const auto other = results_.counterpart(variant)) {
+    row.counterpart = results_.variant(*other).name;
+  } else if (const Variant& baseline = planned_.variants[planned_.baseline];
+             !row.is_point && row.toolchain_name != toolchain_name_of(baseline) &&
+             std::ranges::count(planned_.variants, planned.name, &Variant::counterpart) == 0) {
+    row.counterpart = baseline.name;
+  }
   if (planned_.is_gated) row.against = against(variant);
   return row;
 }
@@ -239,18 +254,39 @@ void CaseFigures::compare_with_baseline() {
   const auto baseline = heat != nullptr ? run_of(results_.baseline()) : std::nullopt;
   if (!baseline) return;
   for (const Series& series : baseline->heat_evidence().series) {
-    const RoundTable& times = table(series);
-    const auto noise_floor = times.noise_floor(planned_.timing);
+    const auto noise_floor = table(series).noise_floor(planned_.timing);
     for (std::uint32_t i = 0; i < results_.size(); ++i) {
       const auto run = run_of(i);
-      if (!run || i == results_.baseline()) continue;
-      const bool identical = results_.build(i).executable == results_.build(results_.baseline()).executable;
-      comparisons_.push_back(
-          {i, series.mode,
-           identical ? kIdentical : ksweep::compare_with_baseline(series, times, run->position, planned_.timing),
-           /*is_to_previous=*/false, heat, &series, noise_floor});
+      if (run && i != results_.baseline())
+        comparisons_.emplace_back(compare_in(*heat, series, i, run->position)).noise_floor = noise_floor;
     }
   }
+}
+
+CaseFigures::Compared CaseFigures::compare_in(const CaseHeat& heat, const Series& series, std::uint32_t variant,
+                                              std::uint32_t position) const {
+  Compared compared{
+      .variant = variant, .mode = series.mode, .comparison = kIdentical, .heat = &heat, .series = &series};
+  const auto& executable = results_.build(variant).executable;
+  const auto counterpart = results_.races() == 0 ? results_.counterpart(variant) : std::nullopt;
+  if (counterpart && executable == results_.build(*counterpart).executable) {
+    compared.counterpart = counterpart;
+    return compared;
+  }
+  if (executable == results_.build(results_.baseline()).executable) return compared;
+  compared.comparison = ksweep::compare_with_baseline(series, table(series), position, planned_.timing);
+
+  const auto is_compared = [&](std::uint32_t i) {
+    const auto run = results_.run_in(heat, i);
+    return run && run->position == series.baseline_of(position);
+  };
+  if (counterpart && is_compared(*counterpart)) {
+    compared.counterpart = counterpart;
+  } else if (series.baseline_of(position) != series.variants[0]) {
+    // It has the code of another variant, and shares that one's comparison.
+    compared.counterpart = *std::ranges::find_if(heat.members, is_compared);
+  }
+  return compared;
 }
 
 void CaseFigures::compare_with_previous(std::uint32_t variant) {
@@ -271,7 +307,8 @@ ComparisonRow CaseFigures::to_row(const Compared& compared) const {
   row.device = compared.heat != nullptr ? compared.heat->result->evidence.device : results_.record().device;
   row.mode = compared.mode;
   row.candidate = results_.variant(compared.variant).name;
-  row.baseline = compared.is_to_previous ? kPrevious : results_.variant(results_.baseline()).name;
+  row.baseline =
+      compared.is_to_previous ? kPrevious : results_.variant(compared.counterpart.value_or(results_.baseline())).name;
   row.median = ratios.median;
   row.minimum = ratios.minimum;
   row.maximum = ratios.maximum;

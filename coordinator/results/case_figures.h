@@ -30,7 +30,8 @@ class CaseFigures {
     const CaseHeat* heat = nullptr;
     const Series* series = nullptr;
     std::optional<double> noise_floor;
-    std::uint32_t checks = 0;  // the number of regression checks
+    std::uint32_t checks = 0;                  // the number of regression checks
+    std::optional<std::uint32_t> counterpart;  // present if it is to that variant, and not to the case's baseline
   };
 
   const CaseResults& results() const { return results_; }
@@ -53,6 +54,7 @@ class CaseFigures {
  private:
   const RoundTable& table(const Series& series) const;
   void compare_with_baseline();
+  Compared compare_in(const CaseHeat& heat, const Series& series, std::uint32_t variant, std::uint32_t position) const;
   void compare_with_previous(std::uint32_t variant);
   std::optional<Validation> validation(std::uint32_t variant, const RunInHeat& run) const;
   std::vector<TimingRow> timing(const Variant& variant, const RunInHeat& run) const;

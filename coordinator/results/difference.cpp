@@ -144,15 +144,15 @@ class Comparer {
 
   // Of several toolchains for one need, the last that a report lists counts.
   void compare_toolchains(const Environments& before, const Environments& after) {
-    std::map<std::pair<Language, std::string>, std::array<const PinRow*, 2>> pins;
-    for (const ToolchainRow& pin : before.toolchains) pins[{pin.language.value(), pin.target}][0] = &pin;
-    for (const ToolchainRow& pin : after.toolchains) pins[{pin.language.value(), pin.target}][1] = &pin;
+    std::map<std::tuple<Language, std::string, std::string>, std::array<const PinRow*, 2>> pins;
+    for (const ToolchainRow& pin : before.toolchains) pins[{pin.language.value(), pin.target, pin.name}][0] = &pin;
+    for (const ToolchainRow& pin : after.toolchains) pins[{pin.language.value(), pin.target, pin.name}][1] = &pin;
     for (const auto& [need, both] : pins) {
       const auto [old, now] = both;
       if (old == nullptr || now == nullptr || (old->description == now->description && old->identity == now->identity))
         continue;
-      found_.toolchains.push_back(
-          {need.first, need.second, old->description, now->description, old->identity, now->identity});
+      found_.toolchains.push_back({now->language.value(), now->target, old->description, now->description,
+                                   old->identity, now->identity, now->name});
     }
   }
 
@@ -179,6 +179,32 @@ class Comparer {
 
 ReportDifference difference_of(const ComparedReport& before, const ComparedReport& after) {
   return Comparer().run(before, after);
+}
+
+std::pair<Report, Report> split_by_toolchain(const Report& report) {
+  std::map<std::tuple<CaseName, std::string, std::string>, const ResultRow*> by_name;
+  for (const ResultRow& row : report.results) by_name[{row, row.variant, row.source}] = &row;
+  Report before{.code_objects = report.code_objects};
+  Report after = before;
+  std::set<std::tuple<std::string, Digest, Digest>> toolchains;
+  for (const ResultRow& row : report.results) {
+    const auto counterpart = by_name.find({row, row.counterpart, row.source});
+    if (counterpart == by_name.end()) continue;
+    ResultRow& old = before.results.emplace_back(*counterpart->second);
+    old.variant = row.variant;
+    // The report's own comparisons have the verdicts on these times.
+    old.timing.clear();
+    after.results.push_back(row);
+    toolchains.emplace(row.toolchain_name, old.toolchain, row.toolchain);
+  }
+  for (const auto& [name, old, now] : toolchains) {
+    for (ToolchainRow pin : report.environments.toolchains) {
+      pin.name = name;
+      if (pin.identity == old) before.environments.toolchains.push_back(pin);
+      if (pin.identity == now) after.environments.toolchains.push_back(pin);
+    }
+  }
+  return {std::move(before), std::move(after)};
 }
 
 }  // namespace ksweep

@@ -70,6 +70,7 @@ struct ToolchainChange {
   std::string new_version;
   Digest old_identity;
   Digest new_identity;
+  std::string name;  // of a named toolchain
 };
 
 struct DeviceChange {
@@ -115,5 +116,9 @@ struct ComparedReport {
 };
 
 ReportDifference difference_of(const ComparedReport& before, const ComparedReport& after);
+
+// Makes two reports of one. The second has the results that have a counterpart, and the first has those counterparts
+// under the same names.
+std::pair<Report, Report> split_by_toolchain(const Report& report);
 
 }  // namespace ksweep

@@ -22,6 +22,10 @@ std::string object_path(const Digest& object, const std::string& extension) {
   return fmt::format("objects/{}.{}", object.hex(), extension);
 }
 
+std::string stage_path(const KeptStage& stage) {
+  return fmt::format("stages/{}.{}.gz", stage.text.hex(), name_of(stage.stage));
+}
+
 std::string survey_path(const std::string& model, const std::string& target) {
   return fmt::format("{}.{}.json", for_file_name(model), for_file_name(target));
 }

@@ -96,6 +96,7 @@ struct PinRow {
   std::string description;
   std::string instruction_set;
   Digest identity;
+  std::string name;  // of a named toolchain
   bool operator==(const PinRow&) const = default;
 };
 

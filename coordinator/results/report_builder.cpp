@@ -71,6 +71,7 @@ void ReportBuilder::add_result(const CaseFigures& figures, std::uint32_t variant
     if (!step.object) continue;
     const bool is_first_use = &*std::ranges::find(steps, step.object, &StepBuild::object) == &step;
     add_object(step, results.planned()).results += is_first_use ? 1 : 0;
+    for (const KeptStage& stage : step.stages) blobs_[stage_path(stage)] = stage.text;
   }
   if (const Digest log = figures.log(variant)) blobs_[log_path(log)] = log;
   if (const auto run = figures.timed_run(variant)) {
@@ -113,9 +114,10 @@ Environments ReportBuilder::environments() const {
   std::vector<PinRow> pins;
   pins.reserve(sweep_.pins.size());
   for (const auto& [need, identity, description, instruction_set, gpus, limits] : sweep_.pins)
-    pins.push_back({need.language, stored_form(need).target, description, instruction_set, identity});
+    pins.push_back({need.language, stored_form(need).target, description, instruction_set, identity, need.toolchain});
   std::ranges::stable_sort(pins, {}, [](const PinRow& pin) {
-    return std::pair(pin.language ? int{traits_of(*pin.language).number} : -1, std::string_view(pin.target));
+    return std::tuple(pin.language ? int{traits_of(*pin.language).number} : -1, std::string_view(pin.target),
+                      std::string_view(pin.name));
   });
   for (const PinRow& pin : pins) pin.language ? all.toolchains.push_back({pin}) : all.devices.push_back({pin});
   return all;

@@ -21,7 +21,7 @@ class ReportBuilder {
   // Cases must come in the order of the plan.
   void add(const CaseFigures& figures, const CaseRows& rows);
 
-  // The objects and logs that the report refers to, by their paths in its folder.
+  // The objects, stages and logs that the report refers to, by their paths in its folder.
   const std::map<std::string, Digest>& blobs() const { return blobs_; }
   Report head(const Digest& evidence_sha256) const;
 

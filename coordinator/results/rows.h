@@ -27,6 +27,11 @@ struct ScanRow {
   bool operator==(const ScanRow&) const = default;
 };
 
+struct StageRow {
+  CodeStage stage = CodeStage::ttir;
+  std::string path;
+};
+
 struct LaunchRow {
   std::string symbol;
   Digest object;
@@ -34,6 +39,7 @@ struct LaunchRow {
   std::vector<Binding> params;            // those that differ from the result's
   std::uint64_t launch_shared_bytes = 0;  // that the spec asks for, beyond the object's own
   std::optional<Occupancy> occupancy;
+  std::vector<StageRow> stages;
 
   std::uint64_t shared_bytes() const { return amount_of(resources, "shared_bytes") + launch_shared_bytes; }
 };
@@ -119,6 +125,8 @@ struct ResultRow : CaseName {
   std::string origin;
   bool is_point = false;
   std::optional<GateRow> against;
+  std::string toolchain_name;
+  std::string counterpart;  // the variant under another toolchain that it is to be compared with
   // The rest is only in a merged report.
   bool imported = false;  // from a survey file
   std::string source;

@@ -62,7 +62,8 @@ void Builder::compile(const Digest& key, const Order& order, const Outcome& reso
                  order.timeout_seconds,
                  resolution.is_incomplete ? sweep_ : 0,
                  order.most_shared_bytes,
-                 order.stops_at_fit};
+                 order.stops_at_fit,
+                 order.omits_stages};
   start.build.key = Compiles::key_for(job);
   start.build.manifest = job.unit.program.manifest;
   compiles_.request(sweep_, std::move(job), order.history, [this, start, key](const Outcome& outcome) {

@@ -14,8 +14,9 @@ class Builder {
     BuildRequest request;
     double timeout_seconds = 0;
     Digest history;
-    std::uint64_t most_shared_bytes = 0;  // these two are as in CompileJob
+    std::uint64_t most_shared_bytes = 0;  // these three are as in CompileJob
     bool stops_at_fit = false;
+    bool omits_stages = false;
   };
 
   Builder(SweepId sweep, SchedulerStore& store, Dispatcher& dispatcher, Compiles& compiles)

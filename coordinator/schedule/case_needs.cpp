@@ -38,20 +38,25 @@ void add_compiler_scratch(std::vector<Tensor> scratch, Executable& executable) {
 
 }  // namespace
 
-Need toolchain_need(Language language, const Target& target) {
-  return {language, target.is_built_in_place() ? target : Target(std::string(target.architecture()))};
+Need toolchain_need(const Program& program, const Target& target) {
+  return {program.language, target.is_built_in_place() ? target : Target(std::string(target.architecture())), false,
+          program.toolchain};
 }
 
 Need reference_need(Language language, const Target& target) { return {language, target, !target.is_cpu()}; }
 
 Need need_of_step(const Step& step, const Case& planned) {
   const bool is_called = step.calls_python() && planned.until != Stage::compile;
-  return (is_called ? reference_need : toolchain_need)(step.program.language, planned.target);
+  if (!is_called) return toolchain_need(step.program, planned.target);
+  return {step.program.language, planned.target, !planned.target.is_cpu(), step.program.toolchain};
 }
 
-// Code for a CPU or an OpenCL platform relies on the instructions and libraries of the kind of host that built it.
+// Code for a CPU or an OpenCL platform relies on the instructions and libraries of the kind of host that built it. An
+// interpreted kernel needs its named toolchain again when it runs.
 Need host_of(const Need& need) {
-  return need.is_on_device_host || need.target.is_built_in_place() ? Need{std::nullopt, need.target} : need;
+  const bool is_interpreted = need.target.is_interpreter() && !need.toolchain.empty();
+  return need.is_on_device_host || need.target.is_built_in_place() || is_interpreted ? Need{std::nullopt, need.target}
+                                                                                     : need;
 }
 
 BuildRequest build_request(const Variant& variant, std::size_t step, const Timing& timing) {
@@ -115,7 +120,9 @@ Build assemble(const Variant& variant, std::vector<Built> steps, const Target& t
       record.extension = std::move(compiled.extension);
       record.bytes = compiled.bytes;
       record.resources = std::move(compiled.resources);
+      record.stages = std::move(compiled.stages);
       step.info = std::move(compiled.info);
+      if (target.is_interpreter() || step.info.is_python_call) step.toolchain = program.toolchain;
       step.instruction_set = std::move(instruction_set);
       if (target.is_interpreter()) step.sources = program.manifest;
       add_compiler_scratch(std::move(compiled.scratch), executable);

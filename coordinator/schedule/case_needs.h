@@ -5,8 +5,8 @@
 
 namespace ksweep {
 
-// The toolchain that builds a language for a case's target.
-Need toolchain_need(Language language, const Target& target);
+// The toolchain that builds a program for a case's target.
+Need toolchain_need(const Program& program, const Target& target);
 // The toolchain that builds or runs the oracle or check of a case on that target.
 Need reference_need(Language language, const Target& target);
 // The toolchain that builds a launch. A Python function that is called needs one beside the device.

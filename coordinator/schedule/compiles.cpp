@@ -30,17 +30,22 @@ std::uint32_t effort_of(const CompileJob& job) {
 
 }  // namespace
 
-Digest Compiles::key_for(const CompileJob& job) { return key_of("compile 3", job.unit, job.only_for_sweep); }
+Digest Compiles::key_for(const CompileJob& job) { return key_of("compile 4", job.unit, job.only_for_sweep); }
 
 void Compiles::request(SweepId sweep, CompileJob job, const Digest& history, Once<Outcome>::Use use) {
-  // A compile that may stop early has a key of its own, and a whole compile serves it unless it must stop.
-  const Digest whole = key_for(job);
+  // A compile that may stop early has a key of its own, and a whole compile serves it unless it must stop. One without
+  // stages has another, and one with them serves it.
+  const Digest with_stages = key_for(job);
+  const Digest whole = job.omits_stages ? key_of("without stages", with_stages) : with_stages;
   const Digest key = job.may_stop_early() ? key_of("stopping", whole, job.most_shared_bytes) : whole;
   const auto is_whole = [&](const std::optional<Outcome>& known) {
     return known &&
            std::ranges::all_of(outputs_of(known->answer), [&](const Digest& blob) { return store_.has_blob(blob); });
   };
-  for (const Digest& serving : job.most_shared_bytes > 0 ? std::vector{key, whole} : std::vector{key}) {
+  std::vector<Digest> keys = {key};
+  if (job.most_shared_bytes > 0) keys.push_back(whole);
+  if (job.omits_stages && !job.stops_at_fit) keys.push_back(with_stages);
+  for (const Digest& serving : keys) {
     if (const auto known = store_.outcome(sweep, serving); is_whole(known)) return use(*known);
     if (const auto known = store_.compile(serving); is_whole(known)) {
       store_.use_compile(sweep, serving, *known);

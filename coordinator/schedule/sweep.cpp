@@ -117,6 +117,7 @@ void Sweep::build_step(const Open& open, const Variant& variant, std::size_t ste
       if (is_point && !planned.stops_at_fit)
         order.most_shared_bytes = limits_for(planned.target, open->device).shared_bytes;
     }
+    order.omits_stages = planned.omits_stages;
     builder_.request(std::move(order), use);
   };
   pin(need, request, [use](Failure failure) { use({std::move(failure)}); });
@@ -186,7 +187,7 @@ void Sweep::trace(const Open& open, const Variant& variant, TraceOptions options
                         request = trace_request(variant, std::move(options))](const Capability& toolchain) {
     builder_.request({toolchain, request, open->planned.compile_timeout()}, then);
   };
-  pin(toolchain_need(variant.steps[0].program.language, open->planned.target), request,
+  pin(toolchain_need(variant.steps[0].program, open->planned.target), request,
       [then](Failure failure) { then({std::move(failure)}); });
 }
 
@@ -383,9 +384,14 @@ void Sweep::finish_heat(const Digest& key, Task::Result result) {
 // Returns how many of its results are not ok.
 std::uint32_t Sweep::write(OpenCase& open) {
   std::uint32_t failed = 0;
+  std::vector<std::uint32_t> without_stages;
   {
     const CaseResults results(open.planned, open.record);
     for (std::uint32_t i = 0; i < results.size(); ++i) failed += results.failure(i) && !results.is_unfit(i) ? 1 : 0;
+    without_stages = results_without_stages(results);
+  }
+  for (const std::uint32_t i : without_stages) {
+    for (StepBuild& step : open.record.builds[i].steps) step.stages.clear();
   }
   fold(open.record, open.planned);
   store_.add_case(id_, open.position, open.planned.most_results(), failed, open.record);

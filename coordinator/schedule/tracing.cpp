@@ -15,7 +15,9 @@ constexpr std::size_t kMostReadableElements = std::size_t{1} << 20;
 Variant with_trace(Variant planned, const Variant& traced) {
   planned.trace_failure = traced.trace_failure;
   if (planned.trace_failure) return planned;
+  const std::string toolchain = planned.steps.at(0).program.toolchain;
   planned.steps = traced.steps;
+  for (Step& step : planned.steps) step.program.toolchain = step.kind == StepKind::launch ? toolchain : "";
   planned.deterministic &= traced.deterministic;
   planned.notes = traced.notes;
   std::ranges::copy(traced.tensors, std::back_inserter(planned.tensors));

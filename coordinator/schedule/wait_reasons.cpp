@@ -27,8 +27,11 @@ std::string describe(const Need& need) {
   const bool starts_with_vowel = need.target.kind() == TargetKind::nvidia || target.find_first_of("aeiou") == 0;
   std::string device = fmt::format("{} {} device", starts_with_vowel ? "an" : "a", target);
   if (!need.language) return device;
-  return need.is_on_device_host ? fmt::format("{} beside {}", name_of(*need.language), device)
-                                : fmt::format("{} for {}", name_of(*need.language), target);
+  const std::string language = need.toolchain.empty()
+                                   ? std::string(name_of(*need.language))
+                                   : fmt::format("the toolchain `{}` with {}", need.toolchain, name_of(*need.language));
+  return need.is_on_device_host ? fmt::format("{} beside {}", language, device)
+                                : fmt::format("{} for {}", language, target);
 }
 
 std::string why_unmet(const Requirement& requirement, const WorkerRegistry& registry) {

@@ -145,6 +145,13 @@ void CaseResults::choose_other_baseline() {
   }
 }
 
+std::optional<std::uint32_t> CaseResults::counterpart(std::uint32_t i) const {
+  if (i >= declared() || variant(i).counterpart.empty()) return std::nullopt;
+  const auto found = std::ranges::find(planned_.variants, variant(i).counterpart, &Variant::name);
+  return found == planned_.variants.end() ? std::nullopt
+                                          : std::optional<std::uint32_t>(found - planned_.variants.begin());
+}
+
 HeatVariant CaseResults::heat_variant(std::uint32_t i) const {
   return {build(i).executable.value(), build_key_of(build(i)), variant(i).deterministic};
 }
@@ -264,6 +271,13 @@ HeatJob CaseResults::job_of(const CaseHeat& heat) const {
     if (is_new) job.variants.push_back(heat_variant(member));
     if (member == (has_other_baseline() ? heat.members[0] : baseline_) && !is_regression_check)
       job.baseline = position->second;
+  }
+  // A race ranks everything against the baseline.
+  for (const auto& [member, position] : positions) {
+    const auto other = races() == 0 && !is_regression_check ? counterpart(member) : std::nullopt;
+    if (!other || !positions.contains(first_identical(*other))) continue;
+    while (job.counterparts.size() < job.variants.size()) job.counterparts.push_back(job.counterparts.size());
+    job.counterparts[position] = positions.at(first_identical(*other));
   }
   return job;
 }

@@ -60,6 +60,8 @@ class CaseResults {
   // The first result with the same executable. Such results share their heats, except regression checks.
   std::uint32_t first_identical(std::uint32_t i) const { return first_identical_.at(i); }
 
+  // Where toolchains are compared, the same variant under the first of them.
+  std::optional<std::uint32_t> counterpart(std::uint32_t i) const;
   // The heats that the result is in, in order.
   const std::vector<const CaseHeat*>& heats(std::uint32_t i) const { return heats_.at(i); }
   std::optional<RunInHeat> run_in(const CaseHeat& heat, std::uint32_t i) const;

@@ -28,7 +28,8 @@ Comparison compare_with_previous(const Series& series, const RoundTable& table, 
   return comparison;
 }
 
-RegressionVerdict verdict_of(const std::vector<const CaseHeat*>& checks, std::size_t mode, const Timing& timing) {
+RegressionVerdict verdict_of(const std::vector<const CaseHeat*>& checks, std::size_t mode, const Case& planned) {
+  const Timing& timing = planned.timing;
   RegressionVerdict found;
   int slower = 0;
   for (const CaseHeat* regression_check : checks) {
@@ -39,8 +40,10 @@ RegressionVerdict verdict_of(const std::vector<const CaseHeat*>& checks, std::si
     const auto& [ratios, interval, verdict, reason, new_inputs] = found.comparison;
     if (verdict == Verdict::slower && ++slower == 2) return found;
     const double ratio = new_inputs && new_inputs->shortcut != Shortcut::none ? new_inputs->ratio : ratios.median;
-    const bool is_suspect =
-        verdict == Verdict::slower || (verdict == Verdict::unsure && interval && ratio > 1 + timing.min_effect);
+    // A bisection would have to skip a commit whose interval leaves room for a slowdown.
+    const bool is_suspect = verdict == Verdict::slower ||
+                            (verdict == Verdict::unsure && interval &&
+                             std::max(ratio, planned.is_bisecting ? interval->high : 0) > 1 + timing.min_effect);
     found.is_open = is_suspect && found.checks < kMostChecks;
     if (!found.is_open) break;
   }
@@ -78,7 +81,7 @@ std::vector<RegressionVerdict> regression_verdicts(const CaseResults& results, s
   std::vector<RegressionVerdict> found;
   if (checks.empty() || !std::ranges::all_of(checks, is_timed)) return found;
   for (std::size_t mode = 0; mode < planned.timing.modes.size(); ++mode)
-    found.push_back(verdict_of(checks, mode, planned.timing));
+    found.push_back(verdict_of(checks, mode, planned));
   return found;
 }
 

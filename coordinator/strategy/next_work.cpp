@@ -1,5 +1,6 @@
 #include "coordinator/strategy/next_work.h"
 
+#include "coordinator/inventory/space.h"
 #include "coordinator/strategy/gate.h"
 #include "coordinator/strategy/race.h"
 
@@ -70,6 +71,29 @@ std::optional<std::uint32_t> winner_of(const CaseResults& results, std::uint32_t
   if (last == nullptr || ranked.empty()) return std::nullopt;
   const auto replayed = std::span(last->members).last(std::min<std::size_t>(results.races(), last->members.size()));
   return std::ranges::count(replayed, ranked[0].variant) > 0 ? std::optional(ranked[0].variant) : std::nullopt;
+}
+
+std::vector<std::uint32_t> results_without_stages(const CaseResults& results) {
+  const Case& planned = results.planned();
+  std::set<std::uint32_t> wanted;
+  for (std::uint32_t race = 0; race < results.races(); ++race) {
+    if (const auto winner = winner_of(results, race)) wanted.insert(results.first_identical(*winner));
+  }
+  // A gate that does not search again has the earlier points among its variants.
+  std::set<std::string> losers;
+  for (const std::uint64_t number :
+       planned.tuning&& planned.tuning->is_kept ? planned.tuning->points : std::vector<std::uint64_t>()) {
+    if (!is_same_point(values_of(planned.tuning->axes, number), planned.tuning->best))
+      losers.insert(point_name(planned.tuning->axes, number));
+  }
+  for (std::uint32_t i = 0; i < results.declared(); ++i) {
+    if (!losers.contains(results.variant(i).name)) wanted.insert(results.first_identical(i));
+  }
+  std::vector<std::uint32_t> without;
+  for (std::uint32_t i = 0; i < results.size(); ++i) {
+    if (planned.omits_stages || !wanted.contains(results.first_identical(i))) without.push_back(i);
+  }
+  return without;
 }
 
 NextWork next_work(const CaseResults& results, const TimeBudget& budget) {

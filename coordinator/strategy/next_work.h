@@ -18,4 +18,7 @@ const CaseHeat* main_heat(const CaseResults& results);
 // The point that won that race and that the main heat replayed, unless it has failed.
 std::optional<std::uint32_t> winner_of(const CaseResults& results, std::uint32_t race = 0);
 
+// Of a case that has ended, the results whose stages a report leaves out: all points but the winners.
+std::vector<std::uint32_t> results_without_stages(const CaseResults& results);
+
 }  // namespace ksweep

@@ -10,12 +10,13 @@ const sweepTable = new Table([
   column("models"), column("owner", "owner", OPTIONAL), column("started"),
   column("report", "id", { cell: (_, sweep) => ["html", "json", "csv"].map((extension) => [reportLink(sweep, extension), " "]) }),
   column("note", (sweep) => sweep.cut_short ?? listed(sweep.waiting.map((wait) => wait.reason)), OPTIONAL),
-], { empty: "There is no sweep yet. `ksweep submit` starts one." });
+], { size: 6, empty: "There is no sweep yet. `ksweep submit` starts one." });
 
 const workerTable = new Table([
   column("name"), column("state", "state", { cell: badge }), amount("jobs", "jobs"), amount("slots", "slots"), amount("done", "finished"),
   amount("memory", "memory_bytes", bytes), column("devices", (worker) => listed(worker.devices.map((device) => device.description))),
   column("toolchains", (worker) => listed(worker.toolchains.map((toolchain) => toolchain.language))),
+  column("named", (worker) => listed(worker.named_toolchains.map((program) => program.name)), OPTIONAL),
   column("labels", (worker) => listed(worker.labels), OPTIONAL), column("note", "reason", OPTIONAL),
 ], { size: 50, empty: "No worker has joined. `ksweep token` gives what `ksweep-worker --join` needs." });
 
@@ -29,7 +30,7 @@ function showFleet({ sweeps, workers }) {
   const running = sweeps.filter((sweep) => sweep.state === "running");
   const focused = document.activeElement.id;
   fill(summary, figures([["sweeps running", running.length], ["workers", whole(present.length)], ["slots", total("slots")], ["jobs", total("jobs")]]));
-  sweepTable.show(sweeps.toReversed());
+  sweepTable.show([...running.toReversed(), ...sweeps.filter((sweep) => sweep.state !== "running").toReversed()]);
   workerTable.show(workers);
   if (focused) document.getElementById(focused)?.focus();
 }
@@ -51,5 +52,5 @@ async function poll() {
 document.title = "Fleet · ksweep";
 fill(document.body,
   el("header", {}, el("div", { class: "row spread" }, el("h1", {}, "ksweep fleet"), themeButton()), trouble, summary),
-  el("main", {}, el("section", { id: "sweeps" }, el("h2", {}, "Sweeps"), sweepTable.node), el("section", { id: "workers" }, el("h2", {}, "Workers"), workerTable.node)));
+  el("main", {}, el("section", { id: "sweeps" }, el("div", { class: "row spread" }, el("h2", {}, "Sweeps"), el("a", { href: "history.html", id: "history" }, "History of the results")), sweepTable.node), el("section", { id: "workers" }, el("h2", {}, "Workers"), workerTable.node)));
 poll();

@@ -1,4 +1,4 @@
-// What both pages are made of. Strings become text nodes, and nothing is ever parsed as markup.
+// What all pages are made of. Strings become text nodes, and nothing is ever parsed as markup.
 
 function filled(node, attributes, children) {
   for (const [name, value] of Object.entries(attributes)) {

@@ -67,6 +67,11 @@ def entries(*names):
     return {name: {"entry": name} for name in names}
 
 
+def python_with(release):
+    """One that has the tests' packages, but for example `triton==3.9.0`."""
+    return subprocess.check_output([ROOT / "ops/python-with", release], text=True).strip()
+
+
 def wait_until(condition):
     deadline = time.monotonic() + 120
     while not condition():

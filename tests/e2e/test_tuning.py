@@ -208,7 +208,7 @@ def test_a_sweep_that_times_nothing_tries_its_whole_budget_and_starts_where_it_i
 def test_where_takes_resources_and_the_csv_has_a_column_for_each_param_and_resource(project):
     project.write("k.cpp", DOUBLE + 'void filler() { asm(".fill " TEXT(MARK) ", 1, 0x90"); }')
     spec = tuned({"MARK": [1, 9000], "mode": ["'=a'"]}, ["MARK"], where=["code_bytes < 5000 and mode == '=a'"])
-    spec["launch"]["args"][2]["expr"] = "n if mode else 0"
+    spec["launch"]["args"][2] = scalar("n", expr="n if mode else 0")
     spec |= {"source": "k.cpp", "flags": ["-DTEXT(x)=WORD(x)", "-DWORD(x)=#x"]}
     sweep = project.sweep(kernel("other", entry="twice"), spec, until="compile")
     row, outcomes = tuning(sweep)

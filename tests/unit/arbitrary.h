@@ -5,6 +5,7 @@
 #include <random>
 #include <tuple>
 
+#include "common/base/limits.h"
 #include "common/base/templates.h"
 #include "common/codec/old_formats.h"
 #include "common/model/memo.h"
@@ -40,8 +41,12 @@ void scramble(T& value, std::mt19937_64& random) {
     if constexpr (std::is_same_v<T, Build>) value.steps.resize(std::max<std::size_t>(value.steps.size(), 1));
     if constexpr (std::is_same_v<T, Validation>) std::ranges::sort(value.outputs, {}, &OutputValidation::name);
   } else if constexpr (kIs<T, std::vector>) {
-    value.resize(random() % 3);
+    // A tensor's `init` has tensors in turn, but only as deep as a plan allows.
+    static std::size_t depth = 0;
+    value.resize(depth > limits::kInitChain ? 0 : random() % 3);
+    ++depth;
     for (auto& item : value) scramble(item, random);
+    --depth;
   } else if constexpr (kIs<T, std::optional>) {
     if (random() % 4 != 0) scramble(value.emplace(), random);
   } else if constexpr (kIs<T, std::variant>) {

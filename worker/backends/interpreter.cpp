@@ -26,7 +26,10 @@ class InterpretedKernel : public Kernel {
   // `own` has the buffer of each of the executable's tensors.
   InterpretedKernel(JobContext& context, const Executable& executable, std::vector<std::size_t> own,
                     const std::vector<SharedBuffer>& buffers)
-      : context_(context), buffers_(buffers), own_(std::move(own)) {
+      : context_(
+            context.with_toolchain(executable.first_launch() != nullptr ? executable.first_launch()->toolchain : "")),
+        buffers_(buffers),
+        own_(std::move(own)) {
     for (const ExecutableStep& step : executable.steps) {
       if (step.kind == StepKind::launch) {
         steps_.emplace_back(std::in_place_type<Json>, request_for(step, executable.tensors));
@@ -111,7 +114,8 @@ class InterpretedKernel : public Kernel {
     output_ += reply.log;
     if (reply.timed_out)
       throw KernelFailure(Status::timed_out, fmt::format("it did not return within {:.3g} s", timeout_seconds));
-    if (!reply.error.empty()) throw KernelFailure(reply.died ? Status::crashed : Status::launch_error, reply.error);
+    if (!reply.error.empty())
+      throw KernelFailure(status_of(reply, reply.died ? Status::crashed : Status::launch_error), reply.error);
     if (reply.value.is_null()) return;
     const auto failure = from_json<Failure>(reply.value);
     throw KernelFailure(failure.status, one_line(failure.reason));

@@ -6,6 +6,7 @@
 #include "common/base/text.h"
 #include "common/codec/stored_json.h"
 #include "worker/compile/python.h"
+#include "worker/compile/python_compiler.h"
 #include "worker/device/parallel.h"
 #include "worker/device/shared_buffer.h"
 #include "worker/host/environment.h"
@@ -121,8 +122,8 @@ class WithPythonCalls : public Device {
           buffers_(std::move(buffers)),
           instance_(++owner.instances_),
           request_(owner.request_for(executable, buffers_)),
-          source_(owner.source_for(request_)),
-          fork_(owner.context_, &source_.process) {}
+          source_(owner.source_for(request_, executable.steps[0].toolchain)),
+          fork_(owner.context_.with_toolchain(executable.steps[0].toolchain), &source_.process) {}
 
     // On the host, large inputs are read-only, so that they need not be compared after each run. A function that faults
     // gets another try on writable ones, which shows whether a write to them was the cause.
@@ -145,8 +146,8 @@ class WithPythonCalls : public Device {
         throw KernelFailure(Status::timed_out, fmt::format("it did not return within {:.3g} s", timeout_seconds));
       if (!reply.error.empty() || reply.value.contains("status")) {
         if (owner_.is_gpu()) source_.process.stop();
-        const Failure failure =
-            reply.error.empty() ? from_json<Failure>(reply.value) : Failure{Status::crashed, reply.error};
+        const Failure failure = reply.error.empty() ? from_json<Failure>(reply.value)
+                                                    : Failure{status_of(reply, Status::crashed), reply.error};
         throw KernelFailure(failure.status, one_line(failure.reason));
       }
       owner_.python_writes_ =
@@ -225,13 +226,13 @@ class WithPythonCalls : public Device {
   }
 
   // Also tells the request where the source's files are.
-  ImportedSource& source_for(Json& request) {
+  ImportedSource& source_for(Json& request, const std::string& toolchain) {
     const auto manifest = from_json<Digest>(request.at("manifest"));
     const Json& settings = request.at("settings");
     ImportedSource& source =
         sources_
-            .try_emplace({manifest, dump(settings.at("gpu")) + dump(settings.value("needs_gpu", Json()))}, context_,
-                         manifest)
+            .try_emplace({manifest, dump(settings.at("gpu")) + dump(settings.value("needs_gpu", Json())) + toolchain},
+                         context_.with_toolchain(toolchain), manifest)
             .first->second;
     request.update({{"directory", source.files.directory().native()}, {"file", source.files.main_file()}});
     return source;
@@ -243,7 +244,7 @@ class WithPythonCalls : public Device {
   std::vector<SharedBuffer> copies_;
   std::vector<std::uint64_t> versions_;  // of the copies; a GPU gets a large input again only if this has changed
   std::map<std::size_t, std::uint64_t> fills_;                        // for the next run
-  std::map<std::pair<Digest, std::string>, ImportedSource> sources_;  // by manifest and stand-in GPU
+  std::map<std::pair<Digest, std::string>, ImportedSource> sources_;  // by manifest, stand-in GPU and toolchain
   std::uint32_t threads_;
   std::uint64_t instances_ = 0;
   bool python_ran_last_ = false;

@@ -11,6 +11,7 @@ struct Toolchain {
   Digest identity;  // covers everything on the host that shapes the code
   std::string description;
   std::string instruction_set;
+  bool is_known = true;  // false for a Triton that is not one of the supported releases
 };
 
 // What a request really depends on.

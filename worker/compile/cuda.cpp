@@ -3,6 +3,7 @@
 
 #include <algorithm>
 
+#include "common/base/gzip.h"
 #include "common/base/key.h"
 #include "common/base/text.h"
 #include "common/codec/keys.h"
@@ -19,7 +20,9 @@ struct Toolkit {
   fs::path nvrtc;
 };
 
-fs::path toolkit_folder() {
+fs::path toolkit_folder(const JobContext& context) {
+  if (const fs::path& named = context.settings().nvcc; !named.empty())
+    return fs::weakly_canonical(named).parent_path().parent_path();
   for (const char* name : {"CUDA_HOME", "CUDA_PATH"}) {
     if (const char* stated = std::getenv(name); stated != nullptr && *stated != '\0') return fs::absolute(stated);
   }
@@ -27,9 +30,9 @@ fs::path toolkit_folder() {
   return nvcc.empty() ? "/usr/local/cuda" : fs::canonical(nvcc).parent_path().parent_path();
 }
 
-Toolkit find_toolkit() {
-  Toolkit toolkit{toolkit_folder()};
-  toolkit.nvcc = find_program(toolkit.root / "bin/nvcc");
+Toolkit find_toolkit(const JobContext& context) {
+  Toolkit toolkit{toolkit_folder(context)};
+  toolkit.nvcc = find_program(context.settings().nvcc.empty() ? toolkit.root / "bin/nvcc" : context.settings().nvcc);
   for (const char* folder : {"lib64", "lib", "lib/x86_64-linux-gnu", "lib/aarch64-linux-gnu"}) {
     for (const char* name : {"libnvrtc.so", "libnvrtc.so.13", "libnvrtc.so.12"}) {
       if (toolkit.nvrtc.empty() && fs::exists(toolkit.root / folder / name))
@@ -71,7 +74,7 @@ std::string ask_nvcc(JobContext& context, const Toolkit& toolkit, const std::str
 class CudaCompiler : public DeviceCompiler {
  public:
   Toolchain probe(JobContext& context, const Target& target) const override {
-    const Toolkit toolkit = find_toolkit();
+    const Toolkit toolkit = find_toolkit(context);
     const auto learn = [&](std::vector<std::string>& files) {
       for (const fs::path& file : {toolkit.nvrtc, toolkit.nvcc, toolkit.root / "bin/ptxas",
                                    toolkit.root / "nvvm/bin/cicc", toolkit.root / "include/cuda_runtime_api.h"}) {
@@ -96,14 +99,14 @@ class CudaCompiler : public DeviceCompiler {
  private:
   HalfTypes half_types() const override { return {"__half", "__nv_bfloat16"}; }
 
-  std::vector<fs::path> header_folders() const override {
-    std::vector<fs::path> folders = DeviceCompiler::header_folders();
-    folders.insert(folders.end(), {toolkit_folder() / "include", toolkit_folder() / "include/cccl"});
+  std::vector<fs::path> header_folders(const JobContext& context) const override {
+    std::vector<fs::path> folders = DeviceCompiler::header_folders(context);
+    folders.insert(folders.end(), {toolkit_folder(context) / "include", toolkit_folder(context) / "include/cccl"});
     return folders;
   }
 
   Compiled build(JobContext& context, const Source& source) const override {
-    const Toolkit toolkit = find_toolkit();
+    const Toolkit toolkit = find_toolkit(context);
     if (!toolkit.nvrtc.empty()) {
       if (auto compiled = build_with_nvrtc(context, source, toolkit)) return *compiled;
     }
@@ -113,7 +116,20 @@ class CudaCompiler : public DeviceCompiler {
     // The folder's name would be hashed into those symbols too.
     if (takes_seed) command.insert(command.end(), {"-Xcicc", "--orig_src_path_name=kernel"});
     command.insert(command.begin(), {toolkit.nvcc, "-cubin", "-x", "cu", source.argument()});
-    return run(context, source, std::move(command), "cubin");
+    const TempDir kept(context.scratch());
+    command.insert(command.end(), {"--keep", "--keep-dir", kept.path()});
+    return with_ptx(context, source, run(context, source, std::move(command), "cubin"), kept.path());
+  }
+
+  // Adds the PTX that the compiler has left in the folder.
+  static Compiled with_ptx(JobContext& context, const Source& source, Compiled compiled, const fs::path& folder) {
+    for (const fs::directory_entry& file : fs::directory_iterator(folder)) {
+      if (source.omits_stages || !compiled.object || file.path().extension() != ".ptx") continue;
+      const TempDir packed(context.scratch());
+      write_gzip_file(packed.path() / "ptx", read_file(file));
+      compiled.stages = {{CodeStage::ptx, context.blobs().put(read_file(packed.path() / "ptx"))}};
+    }
+    return compiled;
   }
 
   // Nothing if it is for nvcc to try.
@@ -138,7 +154,8 @@ class CudaCompiler : public DeviceCompiler {
       failed.failure = {reply.timed_out ? Status::timed_out : Status::compile_error, "while compiling: " + reply.error};
     } else if (reply.value.contains("symbol")) {
       if (const auto object = read_object(output.path() / "kernel.cubin", failed))
-        return store(context, source, *object, "cubin", reply.value["symbol"]);
+        return with_ptx(context, source, store(context, source, *object, "cubin", reply.value["symbol"]),
+                        output.path());
     } else if (toolkit.nvcc.empty()) {
       const std::string log = reply.value.at("log");
       failed.failure = {Status::compile_error,

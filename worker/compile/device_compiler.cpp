@@ -66,7 +66,7 @@ Dependencies DeviceCompiler::resolve(JobContext& context, const ResolveJob& /*jo
   for (const SourceFile& file : sources.manifest().files) found.sources.push_back(file.path);
   std::vector<std::string> flags = flags_from_environment();
   flags.insert(flags.end(), found.program.flags.begin(), found.program.flags.end());
-  settle(context, inputs_of_device_build(sources, flags, header_folders()), found);
+  settle(context, inputs_of_device_build(sources, flags, header_folders(context)), found);
   return found;
 }
 
@@ -75,7 +75,7 @@ Compiled DeviceCompiler::compile(JobContext& context, const CompileJob& job, con
     if (flag.starts_with("-I")) sources.make_directory(flag.substr(2));
   }
   return build(context, {sources.directory(), sources.main_file(), job.unit.program, job.toolchain.need.build_target(),
-                         job.timeout_seconds, job.unit.specialization});
+                         job.timeout_seconds, job.unit.specialization, job.omits_stages});
 }
 
 void DeviceCompiler::check(JobContext& context, const Target& target) const {

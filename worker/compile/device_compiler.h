@@ -27,6 +27,7 @@ class DeviceCompiler : public Compiler {
     Target target;
     double timeout_seconds = 0;
     std::string host_headers;  // their hash
+    bool omits_stages = false;
 
     // For a command line.
     std::string argument() const {
@@ -38,7 +39,9 @@ class DeviceCompiler : public Compiler {
   virtual Compiled build(JobContext& context, const Source& source) const = 0;
   virtual HalfTypes half_types() const = 0;
   // The folders that the compiler searches without a flag.
-  virtual std::vector<fs::path> header_folders() const { return {"/usr/local/include", "/usr/include"}; }
+  virtual std::vector<fs::path> header_folders(const JobContext& /*context*/) const {
+    return {"/usr/local/include", "/usr/include"};
+  }
   // A kernel `sound` that is known to be right.
   virtual std::string_view sound_source() const { return "__global__ void sound(float* y) { y[threadIdx.x] = 1; }\n"; }
 

@@ -49,8 +49,8 @@ class HipCompiler : public DeviceCompiler {
  private:
   HalfTypes half_types() const override { return {"_Float16", "__bf16"}; }
 
-  std::vector<fs::path> header_folders() const override {
-    std::vector<fs::path> folders = DeviceCompiler::header_folders();
+  std::vector<fs::path> header_folders(const JobContext& context) const override {
+    std::vector<fs::path> folders = DeviceCompiler::header_folders(context);
     folders.push_back(rocm_folder() / "include");
     return folders;
   }

@@ -39,7 +39,10 @@ class Nvrtc {
       const char* symbol = "";
       if (!name.empty()) check(nvrtcGetLoweredName(program, name.c_str(), &symbol));
       answer["symbol"] = symbol;
-      write_file(request.at("output").get<std::string>(), fetch(program, nvrtcGetCUBINSize, nvrtcGetCUBIN));
+      fs::path output = request.at("output").get<std::string>();
+      write_file(output, fetch(program, nvrtcGetCUBINSize, nvrtcGetCUBIN));
+      const std::string ptx = fetch(program, nvrtcGetPTXSize, nvrtcGetPTX);
+      write_file(output.replace_extension("ptx"), ptx.substr(0, ptx.find('\0')));
     }
     check(nvrtcDestroyProgram(&program));
     return answer;

@@ -3,6 +3,7 @@
 
 #include "common/base/key.h"
 #include "common/codec/wire.h"
+#include "common/helper/python_helper.h"
 #include "worker/compile/python_compiler.h"
 #include "worker/host/torch_process.h"
 
@@ -15,13 +16,21 @@ class PythonFunctions : public Compiler {
  public:
   Toolchain probe(JobContext& context, const Target& target) const override {
     Toolchain torch = probe_python_package(context, "torch");
+    Toolchain triton;
     try {
-      const Toolchain triton = probe_python_package(context, "triton");
-      return {key_of("python 1", torch.identity, triton.identity), torch.description + " with " + triton.description};
+      triton = probe_python_package(context, "triton");
     } catch (const Error&) {
       if (!target.is_cpu()) throw;
       return torch;
     }
+    if (!target.is_cpu()) {
+      check_unknown_triton(context, triton, "tracing", [&] {
+        const auto reply = TorchProcess(context).call("tracing_check.check", {{"gpu", stand_in_gpu({target})}}, 300);
+        if (!reply.error.empty()) throw Error("{}", reply.error);
+      });
+    }
+    if (target.is_interpreter()) triton_compiler().probe(context, target);
+    return {key_of("python 1", torch.identity, triton.identity), torch.description + " with " + triton.description};
   }
 
   void check(JobContext& context, const Target& /*target*/) const override {

@@ -4,7 +4,6 @@
 #include "common/base/text.h"
 #include "common/codec/keys.h"
 #include "common/codec/stored_json.h"
-#include "common/codec/wire.h"
 #include "worker/host/python_tools.h"
 
 namespace ksweep {
@@ -40,11 +39,29 @@ std::string cause_in(const Helper::Reply& reply) {
 }
 
 Failure failure_of(JobContext& context, const Helper::Reply& reply) {
-  return {reply.timed_out ? Status::timed_out : Status::compile_error,
+  return {status_of(reply, Status::compile_error),
           reply.died ? "while compiling: " + reply.error : reply.error + cause_in(reply), context.store_log(reply.log)};
 }
 
 }  // namespace
+
+Status status_of(const Helper::Reply& reply, Status otherwise) {
+  return reply.timed_out ? Status::timed_out : reply.is_mismatch ? Status::not_run : otherwise;
+}
+
+void check_unknown_triton(JobContext& context, const Toolchain& toolchain, std::string_view use,
+                          const std::function<void()>& check) {
+  if (toolchain.is_known) return;
+  const Digest key = key_of("checked Triton 1", toolchain.identity, use);
+  if (context.memos().find(key)) return;
+  try {
+    check();
+  } catch (const std::runtime_error& error) {
+    throw Error("ksweep does not know {}, and its check of {} has failed: {}", toolchain.description, use,
+                error.what());
+  }
+  context.memos().put(key, "", {});
+}
 
 std::string tool_for(const Need& toolchain) {
   return toolchain.build_target().is_interpreter() || !toolchain.language ? "interpreter"
@@ -54,11 +71,11 @@ std::string tool_for(const Need& toolchain) {
 Toolchain probe_python_package(JobContext& context, const std::string& package) {
   const std::string& python = context.settings().python;
   const char* search_path = std::getenv("PYTHONPATH");
-  const Digest key = key_of("python probe 1", find_program(python).native(), package,
+  const Digest key = key_of("python probe 2", find_program(python).native(), package,
                             std::string_view(search_path != nullptr ? search_path : ""), python_tools_sha256());
   if (const auto memo = context.memos().find(key)) {
-    const auto known = decode<Capability>(*memo);
-    return {known.identity, known.description};
+    const Json known = parse_json_text(*memo);
+    return {from_json<Digest>(known.at("identity")), known.at("description"), "", known.at("is_known")};
   }
   const auto reply =
       python_tool("probe", context.settings(), context.scratch()).call("describe", {{"package", package}}, 60);
@@ -68,12 +85,17 @@ Toolchain probe_python_package(JobContext& context, const std::string& package) 
         "--python",
         python, package, package == "torch" ? " --torch" : "");
   }
+  if (reply.value.contains("refusal")) throw Error("{}", reply.value["refusal"].get<std::string>());
   auto files = reply.value.at("files").get<std::vector<std::string>>();
-  Capability found{.description = reply.value.at("description")};
+  Toolchain found{.description = reply.value.at("description"), .is_known = reply.value.at("is_known")};
   found.identity = key_of("python package 1", found.description, sha256_of_files(files), python_tools_sha256());
   for (const Json& folder : reply.value.at("search_path")) files.push_back(folder);
-  context.memos().put(key, encode(found), files);
-  return {found.identity, found.description};
+  context.memos().put(
+      key,
+      dump(Json{
+          {"identity", to_json(found.identity)}, {"description", found.description}, {"is_known", found.is_known}}),
+      files);
+  return found;
 }
 
 Dependencies PythonCompiler::resolve(JobContext& context, const ResolveJob& job, const BuildRequest& request,
@@ -96,6 +118,7 @@ Compiled PythonCompiler::compile(JobContext& context, const CompileJob& job, con
   arguments["output"] = output.path().native();
   arguments["most_shared_bytes"] = job.most_shared_bytes;
   arguments["stops_at_fit"] = job.stops_at_fit;
+  arguments["omits_stages"] = job.omits_stages;
   arguments["cache"] = {{"memos", worker_memo_dir(context.settings()).native()},
                         {"blobs", worker_blob_dir(context.settings()).native()},
                         {"toolchain", job.toolchain.identity.hex()},

@@ -6,6 +6,7 @@
 #include "common/base/error.h"
 #include "common/base/files.h"
 #include "common/base/text.h"
+#include "worker/device/device.h"
 #include "worker/objects/gpu_object.h"
 
 namespace ksweep {
@@ -60,7 +61,8 @@ TensorMap tensor_map(const Tensor& tensor, const TensorMapInfo& info) {
 
 // Passes a tensor map where the object uses the copy engine, and otherwise a pointer with its layout. In both cases
 // the layout then follows again.
-void add_descriptor(Tensors tensors, const Arg& arg, const TensorMapInfo& info, std::vector<Parameter>& parameters) {
+void add_descriptor(Tensors tensors, const Arg& arg, const TensorMapInfo& info, int flags,
+                    std::vector<Parameter>& parameters) {
   Tensor tensor = as_passed(tensors, arg);
   tensor.strides = tensor.all_strides();
   const bool pads_with_nan = arg.value == Value(std::string("nan"));
@@ -71,7 +73,9 @@ void add_descriptor(Tensors tensors, const Arg& arg, const TensorMapInfo& info, 
   Parameter& first = parameters.emplace_back(pointer(tensors, arg));
   if (!info.is_tensor_map) {
     add_layout(DType::i64);
-    parameters.push_back(scalar(arg.name, DType::bool_, pads_with_nan));
+    // The first flag is the padding. The second asks for fp32 to be rounded to tf32, which a launch cannot.
+    for (int flag = 0; flag < flags; ++flag)
+      parameters.push_back(scalar(arg.name, DType::bool_, flag == 0 && pads_with_nan));
   } else {
     if (!info.is_supported) throw Error("`{}` needs a kind of descriptor that ksweep cannot make", arg.name);
     first.kind = Parameter::Kind::tensor_map;
@@ -96,7 +100,7 @@ void add_triton_parameters(Tensors tensors, const Launch& launch, const TritonIn
       parameters.push_back(pointer(tensors, *arg));
     } else if (is_tensor && !has_value) {
       add_descriptor(tensors, *arg, triton.tensor_maps.empty() ? TensorMapInfo() : triton.tensor_maps.at(descriptors++),
-                     parameters);
+                     1 + triton.more_descriptor_flags, parameters);
     } else if (const auto dtype = type == "u1" || type == "i1" ? DType::bool_ : parse_dtype(type)) {
       parameters.push_back(scalar(name, *dtype, has_value ? value : arg->value));
     } else {
@@ -119,7 +123,7 @@ Call triton_call(Tensors tensors, const ExecutableStep& step, const TritonInfo& 
   add_triton_parameters(tensors, step.launch, triton, call.parameters);
   call.parameters.push_back(null_pointer("Triton's scratch"));
   if (call.scratch_bytes > 0) call.parameters.back().kind = Parameter::Kind::scratch;
-  call.parameters.push_back(null_pointer("the scratch of Triton's profiler"));
+  if (!triton.lacks_profiler_scratch) call.parameters.push_back(null_pointer("the scratch of Triton's profiler"));
   return call;
 }
 
@@ -164,7 +168,14 @@ Call call_of(Tensors tensors, const ExecutableStep& step, std::string object) {
   call.is_cooperative |= step.launch.is_cooperative;
   check_kinds(call, step.info.parameter_kinds);
   for (const GpuKernel& kernel : gpu_kernels(ElfFile(object))) {
-    if (kernel.symbol == call.symbol) check_against(call, kernel.parameter_sizes);
+    try {
+      if (kernel.symbol == call.symbol) check_against(call, kernel.parameter_sizes);
+    } catch (const Error& error) {
+      if (!step.info.triton) throw;
+      // Triton has made the parameters from this very launch, so the mistake is not the user's.
+      throw KernelFailure(Status::not_run,
+                          fmt::format("ksweep does not know how this Triton passes its arguments: {}", error.what()));
+    }
   }
   call.object = std::move(object);
   return call;

@@ -47,7 +47,7 @@ struct Call {
 using GpuStep = std::variant<Call, Transfer>;
 
 // `object_paths` has an entry for each step. Throws Error if a launch cannot be made, or does not fit the parameters
-// that a cubin or hsaco declares.
+// that a cubin or hsaco declares. For a Triton kernel the latter is a KernelFailure that says `not_run`.
 std::vector<GpuStep> gpu_steps(const Executable& executable, const std::vector<std::string>& object_paths);
 
 }  // namespace ksweep

@@ -114,6 +114,8 @@ struct NvmlProcess {
   F(nvrtcGetProgramLogSize, Handle, std::size_t*)                                                       \
   F(nvrtcGetProgramLog, Handle, char*)                                                                  \
   F(nvrtcGetLoweredName, Handle, const char*, const char**)                                             \
+  F(nvrtcGetPTXSize, Handle, std::size_t*)                                                              \
+  F(nvrtcGetPTX, Handle, char*)                                                                         \
   F(nvrtcGetCUBINSize, Handle, std::size_t*)                                                            \
   F(nvrtcGetCUBIN, Handle, char*)
 

@@ -16,8 +16,12 @@ void remove_scratch(const WorkerSettings& settings, std::span<const pid_t> spare
 // What a runner keeps from job to job.
 class JobContext {
  public:
-  explicit JobContext(WorkerSettings settings);
+  explicit JobContext(const WorkerSettings& settings);
   ~JobContext();
+
+  // A context like this one, with the programs of a named toolchain and Python tools of its own. An empty name gives
+  // this one. Throws Error if the worker has no toolchain of that name.
+  JobContext& with_toolchain(const std::string& name);
 
   const WorkerSettings& settings() const { return settings_; }
   const fs::path& scratch() const { return scratch_.path(); }
@@ -39,12 +43,15 @@ class JobContext {
   Digest store_log(std::string_view log) { return log.empty() ? Digest{} : blobs_.put(log); }
 
  private:
+  JobContext(WorkerSettings settings, const fs::path& scratch, std::vector<std::uint32_t> cores);
+
   WorkerSettings settings_;
   TempDir scratch_;
   BlobStore blobs_;
   MemoCache memos_;
   std::vector<std::uint32_t> cores_;
   std::map<std::string, std::unique_ptr<Helper>> helpers_;
+  std::map<std::string, std::unique_ptr<JobContext>> toolchains_;
   double waiting_seconds_ = 0;
 };
 

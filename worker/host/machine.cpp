@@ -74,7 +74,8 @@ Profile describe_worker(const WorkerSettings& settings) {
                      .slots = settings.slots,
                      .compile_while_timing = settings.compile_while_timing,
                      .version = KSWEEP_VERSION};
-  return {host, settings.labels, settings.memory_limit, static_cast<std::uint64_t>(unix_seconds() * 1e6)};
+  return {host, settings.labels, settings.memory_limit, static_cast<std::uint64_t>(unix_seconds() * 1e6),
+          settings.toolchains};
 }
 
 std::vector<std::uint32_t> allowed_cores() {

@@ -3,6 +3,7 @@
 #include <vector>
 
 #include "common/base/files.h"
+#include "common/model/toolchain.h"
 
 namespace ksweep {
 
@@ -18,6 +19,8 @@ struct WorkerSettings {
   std::uint64_t cache_limit = std::uint64_t{10} << 30;
   double idle_seconds = 0;  // without work, after which it leaves; 0: never
   bool local = false;       // a child of `ksweep run`, which logs nothing and never drains
+  std::vector<NamedProgram> toolchains;
+  fs::path nvcc;  // of a named toolchain; otherwise the environment says where the toolkit is
 };
 
 }  // namespace ksweep

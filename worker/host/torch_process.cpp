@@ -32,7 +32,8 @@ Helper::Reply TorchProcess::call(const std::string& function, const Json& argume
              .log = reply.log + answer.value("log", ""),
              .died = answer.value("died", false),
              .timed_out = answer.value("timed_out", false),
-             .signal = answer.value("signal", 0)};
+             .signal = answer.value("signal", 0),
+             .is_mismatch = answer.value("is_mismatch", false)};
   }
   if (reply.died) pid_ = 0;
   return reply;

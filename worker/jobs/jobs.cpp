@@ -28,7 +28,10 @@ Capability probe(JobContext& context, const Need& need) {
       device.need = need;
       if (!need.language) return device;
     }
-    const Toolchain found = compiler_for(*need.language).probe(context, need.build_target());
+    JobContext& own = context.with_toolchain(need.toolchain);
+    if (!need.toolchain.empty() && !builds(context.settings().toolchains, need.toolchain, *need.language))
+      throw Error("its toolchain `{}` does not have {}", need.toolchain, builders_of(*need.language));
+    const Toolchain found = compiler_for(*need.language).probe(own, need.build_target());
     return {need, found.identity, found.description, found.instruction_set};
   } catch (const Error& error) {
     return {.need = need, .description = one_line(error.what())};
@@ -53,8 +56,9 @@ Probed perform(JobContext& context, const ProbeJob& job) {
   return probed;
 }
 
-Resolved perform(JobContext& context, const ResolveJob& job) {
-  const Compiler& compiler = unchanged_compiler(context, job.toolchain);
+Resolved perform(JobContext& of_runner, const ResolveJob& job) {
+  const Compiler& compiler = unchanged_compiler(of_runner, job.toolchain);
+  JobContext& context = of_runner.with_toolchain(job.toolchain.need.toolchain);
   const Digest key =
       key_of("resolved 2", job.toolchain.identity, job.requests, compiler_settings_key(), user_environment());
   if (const auto memo = context.memos().find(key)) {
@@ -76,6 +80,7 @@ Resolved perform(JobContext& context, const ResolveJob& job) {
     }
     Dependencies found = compiler.resolve(context, job, request, sources);
     if (!found.failure) found.program.manifest = context.blobs().put(encode(sources.narrowed_to(found.sources)));
+    found.program.toolchain.clear();  // the unit has the toolchain's identity, whatever its name is
     host_files.insert(found.host_files.begin(), found.host_files.end());
     resolved.resolutions.push_back({found.failure,
                                     {job.toolchain.identity, found.program, found.specialization},
@@ -102,9 +107,10 @@ void drop_temporary_names(std::string& reason, const fs::path& scratch) {
 }
 
 // Hosts with one compiler may still have different headers, and the key covers those of the one that resolved it.
-Answer perform(JobContext& context, const CompileJob& job) {
+Answer perform(JobContext& of_runner, const CompileJob& job) {
+  const Compiler& compiler = unchanged_compiler(of_runner, job.toolchain);
+  JobContext& context = of_runner.with_toolchain(job.toolchain.need.toolchain);
   const SourceTree sources(sources_of(job), context.blobs(), context.scratch());
-  const Compiler& compiler = unchanged_compiler(context, job.toolchain);
   if (!context.memos().find(own_unit_key(job.unit))) {
     const Dependencies here = compiler.resolve(context, {job.toolchain, {}, job.timeout_seconds}, job.example, sources);
     if (here.failure || here.specialization != job.unit.specialization) {
@@ -149,7 +155,9 @@ void check_tools(JobContext& context, const Job& job) {
                    }
                  },
                  [&](const auto& build) {
-                   unchanged_compiler(context, build.toolchain).check(context, build.toolchain.need.build_target());
+                   const Need& need = build.toolchain.need;
+                   unchanged_compiler(context, build.toolchain)
+                       .check(context.with_toolchain(need.toolchain), need.build_target());
                  },
              },
              job);

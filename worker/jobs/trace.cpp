@@ -3,6 +3,7 @@
 #include "common/codec/stored_json.h"
 #include "common/codec/wire.h"
 #include "common/helper/python_helper.h"
+#include "worker/compile/python_compiler.h"
 #include "worker/jobs/init_function.h"
 
 namespace ksweep {
@@ -47,7 +48,7 @@ Resolution Tracer::trace(const BuildRequest& request, const SourceTree& sources,
   }
   if (!reply.error.empty()) {
     return {.failure =
-                Failure{reply.timed_out ? Status::timed_out : Status::compile_error,
+                Failure{status_of(reply, Status::compile_error),
                         reply.died ? "while tracing: " + reply.error : reply.error, context_.store_log(reply.log)}};
   }
   for (const Json& file : reply.value.at("host_files")) host_files.insert(file.get<std::string>());

@@ -112,7 +112,10 @@ bool time_on_new_inputs(const HeatHost& host, const HeatJob& job, std::vector<Va
   for (std::uint32_t round = 0; round < kMostRounds && !open.empty(); ++round) {
     std::optional<InputChange> change;
     std::vector<std::uint32_t> order = open;
-    order.insert(order.begin(), series.variants[0]);
+    for (const std::uint32_t variant : open) {
+      if (std::ranges::count(order, series.baseline_of(variant)) == 0)
+        order.insert(order.begin(), series.baseline_of(variant));
+    }
     if (round % 2 == 1) std::ranges::reverse(order);
     for (const std::uint32_t variant : order) {
       const BatchPlan& plan = plans[variant];
@@ -140,7 +143,8 @@ bool time_on_new_inputs(const HeatHost& host, const HeatJob& job, std::vector<Va
 std::optional<Series> run_series(const HeatHost& host, const HeatJob& job, std::vector<VariantRun>& runs,
                                  Workspace& workspace, Variations& variations, Mode mode) {
   const Timing& timing = job.timing;
-  Series series{.mode = mode, .cache = timing.cache, .confidence = confidence_of(timing)};
+  Series series{
+      .mode = mode, .cache = timing.cache, .confidence = confidence_of(timing), .counterparts = job.counterparts};
   std::vector<BatchPlan> plans(runs.size());
   for (VariantRun& run : runs) {
     if (!run.alive()) continue;

@@ -1,7 +1,9 @@
 """Runs Triton kernels in Triton's interpreter, on the buffers of worker/backends/interpreter.cpp."""
 
+import contextlib
 import os
 from pathlib import Path
+from typing import Any
 
 os.environ["TRITON_INTERPRET"] = "1"
 
@@ -11,10 +13,11 @@ import triton.language as tl
 from triton.runtime import interpreter
 
 from . import interpreter_language, triton_launch, user_code
-from .guarded_memory import FaultError, Memory
+from .guarded_memory import FaultError, Memory, own_buffer
 from .interpreter_language import builder
 from .interpreter_launch import failure_for, launch
 from .launch import Json
+from .stand_ins import Tensor
 from .unknown import Unknown
 
 interpreter_language.install()
@@ -52,13 +55,30 @@ def run(request: Json) -> Json | None:
     return None
 
 
-def _sound() -> None:
-    tl.device_assert(tl.sum(tl.arange(0, 4)) == 6)
+def _sound(x: Any, y: Any, n: int) -> None:
+    at = tl.arange(0, 16)
+    total = tl.zeros((16, 16), tl.float32)
+    for i in range(2):
+        tile = tl.load(x + at[:, None] * 16 + at[None, :], at[:, None] < n, 0.0).to(tl.bfloat16)
+        total += tl.dot(tile, tile) * (i + 1)
+    tl.store(y + at, tl.sum(total, 1), at < n)
 
 
 def check(_request: Json) -> Json:
-    """Runs a kernel that is known to be right."""
-    launch(triton.jit(_sound), {"debug": True}, [1])
+    """A kernel that is known to be right must give its known output, and a stray write must be found."""
+    arrays = {"x": np.arange(256, dtype=np.float32) % 5, "y": np.zeros(12, np.float32)}
+    values = {name: Tensor(tl.float32, array.shape, address=array.ctypes.data) for name, array in arrays.items()}
+    builder.memory = Memory({name: own_buffer(array.ctypes.data, array.nbytes) for name, array in arrays.items()})
+    try:
+        launch(triton.jit(_sound), values | {"n": 12}, [1])
+        tile = arrays["x"].reshape(16, 16) * (np.arange(16) < 12)[:, None]
+        if not np.array_equal(arrays["y"], (3 * tile @ tile).sum(1)[:12]):
+            raise user_code.UserError("the interpreter gives a wrong output")
+        with contextlib.suppress(FaultError):
+            launch(triton.jit(_sound), values | {"n": 13}, [1])
+            raise user_code.UserError("the interpreter lets a stray write pass")
+    finally:
+        builder.memory = Memory({})
     return {}
 
 

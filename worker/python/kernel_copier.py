@@ -11,7 +11,6 @@ import functools
 import hashlib
 import json
 import math
-import operator
 import sys
 from dataclasses import dataclass
 from types import ModuleType
@@ -19,8 +18,8 @@ from typing import Any
 
 import triton
 import triton.language as tl
-from triton.runtime.jit import ConstexprFunction
 
+from . import triton_release
 from .launch import Json
 from .places import shown_path
 
@@ -63,17 +62,20 @@ class _Copier:
         is_jit = isinstance(function, triton.JITFunction)
         if is_jit and function.is_gluon():
             raise Uncopyable(f"the Gluon function `{function.__name__}`")
-        position, plain = len(self._seen), function.fn
-        above = next(i for i, line in enumerate(function.raw_src) if line.lstrip().startswith("def "))
-        options = ("do_not_specialize", "do_not_specialize_on_alignment", "debug", "noinline")
+        position = len(self._seen)
         self._seen.append(function)
+        function = function if is_jit else triton_release.as_constexpr_function(function)
+        plain = function.fn
+        lines, first = triton_release.source_lines(function)
+        above = next(i for i, line in enumerate(lines) if line.lstrip().startswith("def "))
+        options = ("do_not_specialize", "do_not_specialize_on_alignment", "debug", "noinline")
         self.functions.append(
             {
                 "module": str(plain.__module__).removeprefix("ksweep_sources."),
                 "name": plain.__name__,
                 "qualname": plain.__qualname__,
                 "file": shown_path(plain.__code__.co_filename).lstrip("."),
-                "line": function.starting_line_number + above,
+                "line": first + above,
                 "source": function.src if function.src.endswith("\n") else function.src + "\n",
                 "lazy_annotations": bool(plain.__code__.co_flags & __future__.annotations.compiler_flag),
                 "options": {name: getattr(function, name) for name in options} if is_jit else None,
@@ -128,10 +130,11 @@ class _Copier:
             module
             and _is_everywhere(module)
             and "<" not in name
-            and operator.attrgetter(name)(sys.modules[module]) is value
+            and functools.reduce(lambda owner, part: getattr(owner, part, None), name.split("."), sys.modules[module])
+            is value
         ):
             return f"member({module!r}, {name!r})"
-        if isinstance(value, triton.JITFunction | ConstexprFunction):
+        if isinstance(value, triton.JITFunction) or triton_release.as_constexpr_function(value):
             return f"functions[{self.add(value)}]"
         raise Uncopyable(f"a {type(value).__name__}")
 

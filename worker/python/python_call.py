@@ -2,7 +2,6 @@
 
 import contextlib
 import gc
-import importlib.util
 import os
 import threading
 import time
@@ -13,14 +12,14 @@ from typing import Any
 
 import torch
 
-from . import places, stand_in_gpu, user_code
+from . import places, stand_in_gpu, triton_release, user_code
 from .call_buffers import Buffer, DeviceBuffer, map_bytes
 from .call_timers import NotCapturable, Timer
 from .guarded_memory import FaultError
 from .launch import Json
 from .torch_function import Function, WrongReturn, load_module
 
-_HAS_TRITON = importlib.util.find_spec("triton") is not None
+_HAS_TRITON = triton_release.is_usable()
 if _HAS_TRITON:
     import triton
 
@@ -205,6 +204,8 @@ def _overwrite(parts: list[Json], path: str) -> None:
 
 def _failure(error: BaseException) -> Json:
     reason, is_in_interpreter = places.explain(error), "interpreter_launch.py" in traceback.format_exc()
+    if mismatch := user_code.mismatch(error):
+        return {"status": "not_run", "reason": mismatch}
     if is_in_interpreter and isinstance(error, FaultError | NotImplementedError):
         return interpreter_launch.failure_for(error, places.of_error(error))
     if isinstance(error, NotCapturable):

@@ -8,7 +8,6 @@ import contextlib
 import ctypes
 import gc
 import importlib
-import importlib.util
 import json
 import os
 import signal
@@ -22,7 +21,7 @@ os.environ["TRITON_CACHE_DIR"] = os.path.abspath("triton-cache")
 
 import torch
 
-from . import places, user_code
+from . import places, triton_release, user_code
 from .launch import Json
 
 _SET_PARENT_DEATH_SIGNAL, _SET_CHILD_SUBREAPER = 1, 36  # as in <sys/prctl.h>
@@ -143,7 +142,7 @@ def _prepare() -> None:
     ctypes.CDLL(None).prctl(_SET_CHILD_SUBREAPER, 1)
     torch.set_num_threads(1)  # OpenMP's threads would not survive a fork
     modules = ["torch_oracle", "python_call", "tracer"]
-    modules += ["traced_launches", "interpreter_on_torch"] if importlib.util.find_spec("triton") else []
+    modules += ["traced_launches", "interpreter_on_torch"] if triton_release.is_usable() else []
     for module in modules:
         importlib.import_module(f".{module}", __package__)
     gc.freeze()

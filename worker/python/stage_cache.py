@@ -24,7 +24,7 @@ class StageCache:
         self._memos, self._blobs, self._toolchain = Path(folders["memos"]), Path(folders["blobs"]), folders["toolchain"]
 
     def place_of(self, stage: str, text: str) -> Path:
-        return self._memos / _sha256(f"stage 1 {self._toolchain} {stage} {text}".encode())
+        return self._memos / _sha256(f"stage 2 {self._toolchain} {stage} {text}".encode())
 
     @staticmethod
     def find(place: Path, options: Any) -> list[Json]:
@@ -45,8 +45,8 @@ class StageCache:
         with contextlib.suppress(OSError), place.open("ab") as file:  # a full disk costs only time
             file.write(b"%s %s\n" % (_sha256(text).encode(), text))
 
-    def code_object(self, digest: str) -> bytes | None:
-        """The runner puts each among its blobs."""
+    def blob(self, digest: str) -> bytes | None:
+        """The runner puts each object and each stage that it is given among its blobs."""
         with contextlib.suppress(OSError):
             if _sha256(data := (self._blobs / digest).read_bytes()) == digest:
                 return data

@@ -112,6 +112,8 @@ def trace_call(function: Function, request: Json, stand_in: StandIn, make_launch
         except UnknownValue:
             call.is_cut_short = True
         except (Exception, SystemExit) as error:
+            if user_code.mismatch(error):
+                raise
             # The values that it has read are not those of the heat.
             is_certain = isinstance(error, WrongReturn) or re.search("is on the CPU|(expected|same) device", str(error))
             call.is_cut_short = recording.has_read and not is_certain

@@ -13,7 +13,7 @@ import triton.language as tl
 from triton.runtime import jit
 from triton.tools.tensor_descriptor import TensorDescriptor
 
-from . import autotuning, places, stand_in_triton
+from . import autotuning, places, stand_in_triton, triton_release
 from .config_choices import Choices
 from .kernel_copier import Copy, Uncopyable, copy_kernel
 from .launch import TORCH_DTYPES, Json, stored
@@ -87,9 +87,16 @@ class Launches:
         if isinstance(value, np.generic) and is_constexpr:
             value = value.item()
         if isinstance(value, TensorDescriptor):
+            if triton_release.rounds_to_tf32(value):
+                raise Uncopyable(f"the descriptor `{name}`, which rounds to tf32")
             base = self._tensor(name, value.base)
             view = View(base.allocation, base.dtype, base.offset_bytes, tuple(value.shape), tuple(value.strides))
-            yield arg | {"kind": "tensor", "view": view, "block_shape": list(value.block_shape), "value": value.padding}
+            yield arg | {
+                "kind": "tensor",
+                "view": view,
+                "block_shape": list(value.block_shape),
+                "value": triton_release.padding_of(value),
+            }
         elif isinstance(value, jit.TensorWrapper):
             yield arg | {"kind": "tensor", "view": self._tensor(name, value.base, value.dtype)}
         elif isinstance(value, torch.Tensor) and not is_constexpr:

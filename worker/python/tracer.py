@@ -7,13 +7,12 @@ import contextlib
 import functools
 import gc
 import hashlib
-import importlib.util
 import json
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from . import host_uses, stand_in_gpu
+from . import host_uses, stand_in_gpu, triton_release
 from .call_step import call_step, cpu_variant, host_files_of
 from .known_values import ValuesNeeded
 from .launch import Json, bindings
@@ -23,7 +22,7 @@ from .torch_function import TOOLCHAIN, Function
 from .traced_call import MOST_STEPS, TracedCall, trace_call
 from .user_code import UserError
 
-_HAS_TRITON = importlib.util.find_spec("triton") is not None
+_HAS_TRITON = triton_release.is_usable()
 if _HAS_TRITON:
     from . import autotuning, traced_launches
     from .config_choices import Choices, text_of

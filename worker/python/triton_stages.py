@@ -1,29 +1,46 @@
 """Runs Triton's own stages one by one, to skip those whose input has been seen, and to stop at the shared memory.
 
-Unlike `triton.compile`, it prints only the IR that it hashes, and keeps no other.
+Unlike `triton.compile`, it prints each IR once and without its locations, and that text is both hashed and kept.
 """
 
+import gzip
 import hashlib
+import re
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-import triton
 from triton._C.libtriton import ir
 from triton.compiler.compiler import make_backend
 
+from . import triton_release
 from .launch import Json
 from .split_lowering import paused_after_allocation
 from .stage_cache import StageCache
 
-_RELEASES = ("3.6.",)  # whose stages the tests hold against `triton.compile`
+_KEPT = {"ttir": "ttir", "ttgir": "ttgir", "llir": "llir", "ptx": "ptx", "amdgcn": "asm"}  # by Triton's names
+_LOCATIONS = re.compile(r'^#loc.*\n| loc\((?:"[^"\n]*"|[^()\n]|\((?:"[^"\n]*"|[^()\n])*\))*\)', re.MULTILINE)
 
 
 @dataclass
 class Built:
     metadata: Json
     code: bytes | None  # None if the compile stopped early
+    stages: dict[str, bytes] = field(default_factory=dict)  # their texts in gzip's format, by ksweep's names
+
+
+def _packed(text: str) -> bytes:
+    return gzip.compress(text.encode(), compresslevel=1, mtime=0)
+
+
+def stages_of(compiled: Any) -> dict[str, bytes]:
+    """Of what `triton.compile` returns."""
+    texts = {name: compiled.asm[name] for name in _KEPT if name in compiled.asm}
+    return {
+        _KEPT[name]: _packed(_LOCATIONS.sub("", text) if name.startswith("tt") else text)
+        for name, text in texts.items()
+    }
 
 
 class _Stop(BaseException):
@@ -47,20 +64,31 @@ class _Input:
     """Of a stage, with what that stage and the later ones have read and written."""
 
     place: Path
+    stage: str  # that made it, by ksweep's name
+    text: str
     read: set[str] = field(default_factory=set)
     metadata: Json = field(default_factory=dict)
 
 
 def has_stages(source: Any, options: Json) -> bool:
     """An assertion's message has its file and line, which the hashes here leave out."""
-    is_plain = source.language.name == "TRITON" and not options["debug"] and not options.get("ir_override")
-    return is_plain and triton.__version__.startswith(_RELEASES)
+    is_plain = source.language.name == "TRITON" and not any(
+        map(options.get, ("debug", "ir_override", "min_shared_mem"))
+    )
+    return is_plain and triton_release.has_known_stages()
 
 
 class StagedCompile:
     def __init__(
-        self, source: Any, target: Any, options: Json, cache: StageCache, stops: Callable[[Json], bool]
+        self,
+        source: Any,
+        target: Any,
+        options: Json,
+        cache: StageCache,
+        stops: Callable[[Json], bool],
+        keeps_stages: bool,
     ) -> None:
+        self._keeps_stages = keeps_stages
         self._source, self._target, self._cache, self._stops = source, target, cache, stops
         self._backend = make_backend(target)
         self._options = self._backend.parse_options(dict(options))
@@ -93,21 +121,27 @@ class StagedCompile:
             each.read |= read
             each.metadata |= metadata
 
-    def _end(self, code: bytes | None) -> Built:
+    def _end(self, metadata: Json, code: bytes | None, stages: dict[str, bytes]) -> Built:
+        """`stages` are those after the inputs so far."""
+        keeps_stages = self._keeps_stages and code is not None
         digest = hashlib.sha256(code).hexdigest() if code else None
-        for each in self._inputs:
-            self._cache.add(each.place, self._options, each.read, metadata=each.metadata, code=digest)
-        return self._built(self._inputs[0].metadata, code)
-
-    def _built(self, metadata: Json, code: bytes | None) -> Built:
-        return Built(vars(self._options) | metadata, None if self._stops(metadata) else code)
+        for each in reversed(self._inputs):
+            stages = {each.stage: _packed(each.text)} | stages if keeps_stages else {}
+            digests = {stage: hashlib.sha256(text).hexdigest() for stage, text in stages.items()}
+            self._cache.add(each.place, self._options, each.read, metadata=each.metadata, code=digest, stages=digests)
+        metadata = self._inputs[0].metadata if self._inputs else metadata
+        return Built(vars(self._options) | metadata, None if self._stops(metadata) else code, stages)
 
     def _known_end(self, place: Path) -> Built | None:
         for entry in self._cache.find(place, self._options):
-            code = entry["code"] and self._cache.code_object(entry["code"])
+            code = entry["code"] and self._cache.blob(entry["code"])
+            digests = entry["stages"] if self._keeps_stages else {}
+            stages = {stage: text for stage, digest in digests.items() if (text := self._cache.blob(digest))}
+            if self._keeps_stages and not 0 < len(stages) == len(digests):
+                code = None
             if code or ("shared" in entry["metadata"] and self._stops(entry["metadata"])):
                 self._note(set(entry["options"]), entry["metadata"])
-                return self._end(code) if self._inputs else self._built(entry["metadata"], code)
+                return self._end(entry["metadata"], code, stages)
         return None
 
     def _lower(self, module: Any, metadata: Json) -> Any:
@@ -123,11 +157,12 @@ class StagedCompile:
 
     def run(self, launch: str, scratch: Path) -> Built:
         made = self._first_ir(launch, scratch)
-        for name, stage in list(self._stages.items())[1:]:
-            place = self._cache.place_of(name, made if isinstance(made, str) else made.str_nodebug())
+        for before, (name, stage) in zip(self._stages, list(self._stages.items())[1:], strict=False):
+            text = made if isinstance(made, str) else made.str_nodebug()
+            place = self._cache.place_of(name, text)
             if known := self._known_end(place):
                 return known
-            self._inputs.append(_Input(place))
+            self._inputs.append(_Input(place, _KEPT[before], text))
             self._watched.read = set(self._read_by_all)
             metadata: Json = {}
             try:
@@ -137,4 +172,4 @@ class StagedCompile:
             self._note(self._watched.read, metadata)
             if made is None:
                 break
-        return self._end(made)
+        return self._end({}, made, {})

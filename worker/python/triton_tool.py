@@ -15,12 +15,12 @@ import triton.language as tl
 from triton.backends.amd.compiler import HIPBackend
 from triton.compiler.errors import CompilationError, CompileTimeAssertionFailure
 
-from . import triton_launch, user_code
+from . import triton_launch, triton_release, user_code
 from .launch import Json, stored
 from .stage_cache import StageCache
 from .stand_ins import Driver, Tensor
 from .triton_settings import Settings
-from .triton_stages import Built, StagedCompile, has_stages
+from .triton_stages import Built, StagedCompile, has_stages, stages_of
 
 _LAUNCH_METADATA = (
     *("num_warps", "num_ctas", "num_stages", "warp_size", "shared", "tmem_size", "launch_cooperative_grid"),
@@ -131,18 +131,29 @@ def build(request: Json) -> Json:
     source, target, options = _compiler_call(bound, request["target"])
     if has_stages(source, options) and not _settings.have_changed():
         launch = f"{request['cache']['program']} {specialization} {_key_of_code(request, bound, False)[0]}"
-        built = StagedCompile(source, target, options, StageCache(request["cache"]), stops).run(launch, output)
+        built = StagedCompile(
+            source, target, options, StageCache(request["cache"]), stops, not request["omits_stages"]
+        ).run(launch, output)
     else:
         triton.knobs.cache.dir = str(output / "cache")
         compiled = triton.compile(source, target, options)
         built = Built(compiled.metadata._asdict(), None if stops(compiled.metadata._asdict()) else compiled.kernel)
+        built.stages = stages_of(compiled) if built.code and not request["omits_stages"] else {}
     metadata = {"signature": source.signature, "parameters": parameters}
     metadata |= {name: built.metadata[name] for name in _LAUNCH_METADATA if name in built.metadata}
     if built.code is None:
         return {"metadata": metadata}
+    metadata |= triton_release.parameter_layout(built.metadata)
+    for stage, text in built.stages.items():
+        (output / stage).write_bytes(text)
     (output / "object").write_bytes(built.code)
     extension = "cubin" if target.backend == "cuda" else "hsaco"
-    return {"symbol": built.metadata["name"], "extension": extension, "metadata": metadata}
+    return {
+        "symbol": built.metadata["name"],
+        "extension": extension,
+        "metadata": metadata,
+        "stages": list(built.stages),
+    }
 
 
 def _sound(y: tl.tensor) -> None:

@@ -25,6 +25,7 @@ from . import _shipped
 from ._programs import InputError
 
 _STANDARD_LIBRARY = sysconfig.get_path("stdlib")
+_KERNEL_CLASSES = {"KernelInterface", "InterpretedFunction"}
 _JIT_OPTIONS = ("do_not_specialize", "do_not_specialize_on_alignment", "debug", "noinline")
 
 
@@ -39,6 +40,11 @@ def _is_installed(module: Any) -> bool:
         or "-packages/" in path
         or not path.endswith(".py")
     )
+
+
+def _names_of_classes(value: Any) -> set[str]:
+    """Of Triton's, since not every release has them all."""
+    return {kind.__name__ for kind in type(value).__mro__ if kind.__module__.startswith("triton.")}
 
 
 def _call(function: Callable[..., Any], *given: Any, **named: Any) -> tuple[Any, ...]:
@@ -61,7 +67,7 @@ class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
         if isinstance(value, torch._ops.OpOverloadPacket | torch._ops.OpOverload):
             return _call(pkgutil.resolve_name, f"torch.ops.{value}")
         triton = sys.modules.get("triton")
-        if triton is None or not isinstance(value, triton.runtime.jit.JITCallable | triton.runtime.KernelInterface):
+        if triton is None or not _names_of_classes(value) & {"JITCallable", *_KERNEL_CLASSES}:
             return super().reducer_override(value)
         plain = value
         while not inspect.isfunction(plain):
@@ -75,9 +81,9 @@ class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
             return _call(type(value), value.fn, value.arg_names, value.values)
         path = plain.__code__.co_filename
         self.sources[path] = "".join(linecache.getlines(path))
-        if not isinstance(value, triton.runtime.KernelInterface):
+        if not _names_of_classes(value) & _KERNEL_CLASSES:
             return _call(triton.constexpr_function, plain)
-        options = getattr(value, "kwargs", None) or vars(value) | {"repr": value._repr}
+        options = value.rewriter.kwargs if hasattr(value, "rewriter") else vars(value) | {"repr": value._repr}
         return _call(triton.jit, plain, **{name: options[name] for name in (*_JIT_OPTIONS, "repr")})
 
     @staticmethod

@@ -63,9 +63,9 @@ def jobs_of_points(report_folder, module):
     return jobs
 
 
-def compile_in_a_new_process(jobs, cache, *options):
+def compile_in_a_new_process(jobs, cache, *options, python=sys.executable):
     environment = os.environ | {"TRITON_CACHE_DIR": str(cache), "TRITON_DISABLE_LINE_INFO": "1"}
-    command = [sys.executable, "-B", __file__, *options]
+    command = [python, "-B", __file__, *options]
     done = subprocess.run(command, input=json.dumps(jobs), env=environment, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
     return done.stdout.split()

@@ -1,0 +1,27 @@
+// What a gated sweep says of a commit, for `git bisect run`. docs/bisecting.md has the rules.
+#pragma once
+
+#include "coordinator/results/sink.h"
+
+namespace ksweep {
+
+KSWEEP_ENUM(CommitVerdict, good, skip, bad)
+
+class Bisection final : public Sink {
+ public:
+  void add(const CaseRows& rows) override;
+  void finish(const Report& head) override;
+
+  CommitVerdict verdict() const { return verdict_; }
+  // Of the first result that gave the verdict.
+  const std::string& reason() const { return reason_; }
+
+ private:
+  void raise_to(CommitVerdict verdict, std::string reason);
+
+  CommitVerdict verdict_ = CommitVerdict::good;
+  std::string reason_;
+  bool has_compared_ = false;
+};
+
+}  // namespace ksweep
