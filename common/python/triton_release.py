@@ -10,6 +10,7 @@ import importlib.metadata
 import importlib.util
 import inspect
 import re
+import shutil
 from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
@@ -57,6 +58,12 @@ def is_known() -> bool:
 
 def has_known_stages() -> bool:
     return is_known() and _release() >= _OLDEST_WITH_STAGES
+
+
+def amd_linker() -> str:
+    """3.4 runs a program to link for AMD, and the system's may be too old for that. Empty for the later releases."""
+    found = map(shutil.which, ("/opt/rocm/llvm/bin/ld.lld", "ld.lld-19", "ld.lld") if _release() < (3, 5) else ())
+    return next(filter(None, found), "")
 
 
 def _descriptor_flags() -> list[str]:

@@ -31,7 +31,7 @@ Ability ability_of(const Capability& found) {
     return target.is_cpu() ? made("cpu", "run kernels on the CPU") : made("devices", "run kernels on devices");
   const LanguageTraits& language = traits_of(*found.need.language);
   std::string name(name_of(*found.need.language));
-  if (!language.writes_kernels) return made(name, fmt::format("run {} oracles", language.title));
+  if (!language.writes_kernels) return made(name, fmt::format("run {} oracles", split(language.title, " ").at(0)));
   if (language.is_traced)
     return made(name + "-" + std::string(target.vendor()), fmt::format("trace Python functions for {}", target.text()));
   if (target.is_interpreter()) return made("interpreter", fmt::format("validate {} on the CPU", language.title));
@@ -93,14 +93,17 @@ int doctor_command(std::vector<std::string> worker_arguments, const std::vector<
   std::vector<Ability> abilities;
   std::string can;
   std::string cannot;
+  std::size_t width = 0;
   for (const Capability& found : ask_runner(std::move(worker_arguments), needs_with(toolchains))) {
     Ability& ability = abilities.emplace_back(ability_of(found));
     if (const std::string& toolchain = found.need.toolchain; !toolchain.empty()) {
       ability.name += '@' + toolchain;
-      ability.purpose += fmt::format(" with `{}` ", toolchain);
+      ability.purpose += fmt::format(" with `{}`", toolchain);
     }
-    (ability.ok ? can : cannot) += fmt::format("  {:<33}{}\n", ability.purpose, one_line(ability.description));
+    width = std::max(width, ability.purpose.size());
   }
+  for (const Ability& ability : abilities)
+    (ability.ok ? can : cannot) += fmt::format("  {:<{}}  {}\n", ability.purpose, width, one_line(ability.description));
   print(as_json ? json_text(abilities, kIndentAll) + '\n'
                 : "This host can\n" + can + (cannot.empty() ? "" : "\nIt cannot\n") + cannot);
   return kExitOk;

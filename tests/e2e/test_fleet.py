@@ -57,11 +57,10 @@ def test_submit_can_wait_and_time(project, fleet):
 def test_workers_announce_what_they_have(fleet):
     fleet.serve()
     fleet.join("a", "-j", "3", "--label", "rack=7")
-    wait_until(lambda: fleet.workers()["a"]["toolchains"] and fleet.workers()["a"]["devices"])
+    wait_until(lambda: "cpp" in {toolchain["language"] for toolchain in fleet.workers()["a"]["toolchains"]})
     worker = fleet.workers()["a"]
     assert (worker["slots"], worker["labels"], worker["devices"][0]["target"]) == (3, ["rack=7"], "cpu")
     assert worker["cores"] > 0 and worker["memory_bytes"] > 0
-    assert "cpp" in {toolchain["language"] for toolchain in worker["toolchains"]}
     assert "rack=7" in fleet.ksweep("workers").stdout
 
 

@@ -2,6 +2,7 @@
 
 import re
 import subprocess
+from importlib.metadata import distribution
 from pathlib import Path
 
 import pytest
@@ -23,6 +24,7 @@ ORACLE = {"source": "oracle.py", "entry": "twice"}
 def python(project, release):
     project.write("oracle.py", "def twice(x, y):\n    y[...] = 2 * x\n")
     project.environment["KSWEEP_PYTHON"] = python_with(f"triton=={release}")
+    project.environment["STAND_IN_TRITON"] = release.split(".")[1]
     return project.environment["KSWEEP_PYTHON"]
 
 
@@ -37,7 +39,7 @@ def traced(project, **keys):
 
 @every_release
 def test_kernels_and_traced_functions_are_interpreted(project, python, release):
-    faulty = with_feature("nested", [X, Y, N | {"value": 65}]) | {"kernel": "nested@past"}
+    faulty = with_feature("nested", [X, Y | {"shape": [63]}, N]) | {"kernel": "nested@past"}
     sweep = project.sweep(*features(*FEATURES), traced(project), faulty, targets=["interpreter"], params={"n": 64})
     assert [name for name, _, _ in sweep.failures()] == ["nested@past"], sweep.failures()
     assert release in sweep.report["environments"]["devices"][0]["model"]
@@ -110,6 +112,9 @@ def as_release(project, version, change=""):
     """Gives the project the installed Triton under another version, with some code run at the end of its import."""
     project.write("oracle.py", "def twice(x, y):\n    y[...] = 2 * x\n")
     project.write(f"site/triton-{version}.dist-info/METADATA", f"Name: triton\nVersion: {version}\n")
+    project.write(
+        f"site/triton-{version}.dist-info/entry_points.txt", distribution("triton").read_text("entry_points.txt")
+    )
     real = Path(triton.__file__)
     project.write("site/triton/__init__.py", f"{real.read_text()}\n{change}\n".encode())
     for entry in real.parent.iterdir():
@@ -127,8 +132,8 @@ def test_an_older_release_is_refused_and_functions_without_triton_still_run(proj
     assert "Triton 3.3.1 is too old; ksweep supports Triton 3.4 to 3.9" in sweep.report["results"][0]["reason"]
 
 
-ONE_MORE_FLAG = """
-import dataclasses, triton.tools.tensor_descriptor as module
+UNKNOWN_FLAG = """
+import triton.tools.tensor_descriptor as module
 module.TensorDescriptor.__dataclass_fields__.pop("padding")
 """
 
@@ -138,7 +143,11 @@ module.TensorDescriptor.__dataclass_fields__.pop("padding")
     [
         ("", "gfx942", None),
         ("", "interpreter", None),
-        (ONE_MORE_FLAG, "gfx942", "its check of a launch on gfx942 has failed"),
+        (
+            UNKNOWN_FLAG,
+            "gfx942",
+            "its check of a launch on gfx942 has failed: ksweep does not know how this Triton passes",
+        ),
         ("import triton.runtime.interpreter as i; del i._implicit_cvt", "interpreter", "its check of a launch on"),
         ("del triton.runtime.JITFunction.is_gluon", "gfx942", "its check of tracing has failed"),
     ],
@@ -146,7 +155,7 @@ module.TensorDescriptor.__dataclass_fields__.pop("padding")
 )
 def test_a_newer_release_is_checked_first_and_no_kernel_is_blamed(project, change, target, words):
     as_release(project, "9.9.0", change)
-    kernels = [traced(project, tune=None)] if "tracing" in (words or "tracing") else features("with_descriptors")
+    kernels = [traced(project, tune=False)] if "tracing" in (words or "tracing") else features("with_descriptors")
     sweep = project.sweep(*kernels, targets=[target], params={"n": 64}, until="compile")
     [result] = sweep.report["results"]
     assert result["status"] == ("not_run" if words else "ok"), result["reason"]
@@ -154,14 +163,10 @@ def test_a_newer_release_is_checked_first_and_no_kernel_is_blamed(project, chang
 
 
 def test_a_mismatch_that_the_check_misses_is_not_the_kernels_either(project):
-    as_release(project, "9.9.0", "del language.core.builtin_min, language.minimum")
-    source = (
-        "import triton\nimport triton.language as tl\n@triton.jit\ndef twice(x, y, n):\n    tl.store(y, min(n, 2))\n"
-    )
-    project.write("k.py", source)
-    sweep = project.sweep(with_feature("twice", [X, Y, N]) | {"source": "k.py"}, targets=["interpreter"])
-    [result] = sweep.report["results"]
-    assert (result["status"], "its own code has failed with it" in result["reason"]) == ("not_run", True)
+    as_release(project, "9.9.0", "import triton.runtime.autotuner as a; del a.Config.all_kwargs")
+    sweep = project.sweep(*features("tuned", "nested"), targets=["interpreter"], params={"n": 64})
+    assert sweep.statuses("kernel") == {"tuned": "not_run", "nested": "ok"}
+    assert "its own code has failed with it" in sweep.by("kernel")["tuned"]["reason"]
 
 
 @pytest.mark.parametrize("kernels", ["--kernel=*matmul*", pytest.param("", marks=pytest.mark.full)])

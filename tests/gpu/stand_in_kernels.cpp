@@ -28,9 +28,16 @@ Work twice(Arguments arguments) {
   return scale(arguments.at<Address>(0), arguments.at<Address>(1), arguments.at<int>(2));
 }
 
-// Triton's launcher ends the arguments with two pointers to scratch memory.
+// The N of the Triton 3.N whose objects the test launches.
+int triton_release() {
+  const char* stated = std::getenv("STAND_IN_TRITON");
+  return stated != nullptr ? std::stoi(stated) : 6;
+}
+
+// Triton's launcher ends the arguments with two pointers to scratch memory, and before 3.5 with one.
 void require_no_scratch(Arguments arguments, int position) {
-  require(arguments.at<Address>(position) == 0 && arguments.at<Address>(position + 1) == 0, "Triton's scratch is null");
+  require(arguments.at<Address>(position) == 0 && (triton_release() < 5 || arguments.at<Address>(position + 1) == 0),
+          "Triton's scratch is null");
 }
 
 // Of a tensor [4, 16] in blocks of [8, 16].
@@ -44,7 +51,8 @@ Address described(Arguments arguments, int& position) {
   const auto address = arguments.at<Address>(position++);
   if (is_hip()) {
     layout(std::int64_t{});
-    require(!arguments.at<bool>(position++), "a descriptor's padding");
+    if (triton_release() >= 5) require(!arguments.at<bool>(position++), "a descriptor's padding");
+    if (triton_release() >= 7) require(!arguments.at<bool>(position++), "a descriptor's rounding");
   } else {
     const auto map = arguments.at<TensorMap>(position - 1);
     require(map.type == 7 && map.shape[0] == 16 && map.shape[1] == 4 && map.stride == 64 && map.box[0] == 16 &&

@@ -3,7 +3,6 @@
 
 #include "common/base/key.h"
 #include "common/codec/wire.h"
-#include "common/helper/python_helper.h"
 #include "worker/compile/python_compiler.h"
 #include "worker/host/torch_process.h"
 
@@ -25,7 +24,7 @@ class PythonFunctions : public Compiler {
     }
     if (!target.is_cpu()) {
       check_unknown_triton(context, triton, "tracing", [&] {
-        const auto reply = TorchProcess(context).call("tracing_check.check", {{"gpu", stand_in_gpu({target})}}, 300);
+        const auto reply = TorchProcess(context).call("tracing_check.check", {}, 300);
         if (!reply.error.empty()) throw Error("{}", reply.error);
       });
     }

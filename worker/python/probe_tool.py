@@ -19,6 +19,7 @@ def describe(request: Json) -> Json:
     root = Path(importlib.util.find_spec(package).origin).parent  # type: ignore[union-attr, arg-type]
     parts = [root / part for part in _PARTS.get(package, ["."])]
     paths = sorted(path for part in parts for path in [part, *part.rglob("*")] if path.is_file())
+    paths += [Path(linker)] if package == "triton" and (linker := triton_release.amd_linker()) else []
     return {
         "description": f"{package} {version or '(from source)'}",
         "is_known": package != "triton" or triton_release.is_known(),

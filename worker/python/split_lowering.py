@@ -38,7 +38,7 @@ class _Module:
                 self._split(given[0])
             return member(*(value.passes if isinstance(value, _Pipeline) else value for value in given))
 
-        return call if inspect.isbuiltin(member) else member
+        return call if callable(member) and not inspect.isclass(member) else member
 
 
 @contextlib.contextmanager

@@ -19,9 +19,11 @@ def _sound(y: Any, BLOCK: tl.constexpr) -> None:
     tl.store(y + tl.arange(0, BLOCK), 1.0)
 
 
-def check(request: Json) -> None:
+def check(_request: Json) -> None:
     launches: list[stand_in_triton.Launch] = []
-    stand_in_triton.install(Gpu(**request["gpu"]), launches.append)
+    stand_in_triton.install(
+        Gpu("sm_90", "", multiprocessors=0, shared_bytes=0, resident_shared_bytes=0, resident_warps=0), launches.append
+    )
     autotuning.intercept(lambda call: call.launch(call.configs()[-1]))
     configs = [triton.Config({"BLOCK": 8}), triton.Config({"BLOCK": 16}, num_warps=2)]
     triton.autotune(configs, key=[])(triton.jit(_sound))[lambda config: (32 // config["BLOCK"],)](torch.empty(32))

@@ -59,6 +59,16 @@ class _WatchedOptions:
         return value
 
 
+class _Metadata(dict[str, Any]):
+    """What one stage writes. Triton's own starts with the options, which a stage may read there."""
+
+    def __init__(self, options: _WatchedOptions) -> None:
+        self._options = options
+
+    def __missing__(self, name: str) -> Any:
+        return getattr(self._options, name)
+
+
 @dataclass
 class _Input:
     """Of a stage, with what that stage and the later ones have read and written."""
@@ -164,7 +174,7 @@ class StagedCompile:
                 return known
             self._inputs.append(_Input(place, _KEPT[before], text))
             self._watched.read = set(self._read_by_all)
-            metadata: Json = {}
+            metadata = _Metadata(self._watched)
             try:
                 made = (self._lower if name == "llir" else stage)(made, metadata)
             except _Stop:

@@ -32,15 +32,24 @@ _LAUNCH_METADATA = (
 HIPBackend.is_within_2gb = staticmethod(lambda tensor: tensor.ptr_range() < 2**31)
 
 
+class _WithoutTorch:
+    @staticmethod
+    def find_spec(name: str, *_others: Any) -> None:
+        if name == "torch":
+            raise ModuleNotFoundError(name)
+
+
 def _specialize_without_torch() -> None:
     """The binder's first call imports torch if it can, which takes seconds. No tensor here is torch's."""
     if specialize := getattr(triton.runtime.jit, "native_specialize_impl", None):
-        sys.modules["torch"] = None  # type: ignore[assignment]
+        sys.meta_path.insert(0, _WithoutTorch)
         specialize(HIPBackend, 1, False, True, True)
-        del sys.modules["torch"]
+        sys.meta_path.remove(_WithoutTorch)
 
 
 _specialize_without_torch()
+if linker := triton_release.amd_linker():
+    os.environ["TRITON_HIP_LLD_PATH"] = linker
 gc.freeze()  # the front end makes much garbage, and each collection would go through Triton's modules
 
 

@@ -9,6 +9,7 @@ import importlib.machinery
 import importlib.util
 import json
 import os
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -65,6 +66,7 @@ def jobs_of_points(report_folder, module):
 
 def compile_in_a_new_process(jobs, cache, *options, python=sys.executable):
     environment = os.environ | {"TRITON_CACHE_DIR": str(cache), "TRITON_DISABLE_LINE_INFO": "1"}
+    environment["TRITON_HIP_LLD_PATH"] = shutil.which("ld.lld-19")  # for Triton 3.4
     command = [python, "-B", __file__, *options]
     done = subprocess.run(command, input=json.dumps(jobs), env=environment, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
@@ -98,12 +100,16 @@ def load(name, entry):
     return getattr(sys.modules[name], entry)
 
 
-def value_of(arg, launch):
+def dtype_named(name):
     import triton.language as tl
 
+    return tl.str_to_ty(*[name, None][: tl.str_to_ty.__code__.co_argcount])
+
+
+def value_of(arg, launch):
     if arg["kind"] == "tensor":
         [tensor] = [tensor for tensor in launch["tensors"] if tensor["name"] == arg["tensor"]]
-        size = (dtype := tl.str_to_ty(tensor["dtype"], None)).itemsize
+        size = (dtype := dtype_named(tensor["dtype"])).itemsize
         for length in tensor["shape"]:
             size *= length
         return SimpleNamespace(dtype=dtype, data_ptr=lambda: 4096, ptr_range=lambda: size)
@@ -112,7 +118,7 @@ def value_of(arg, launch):
     if arg["kind"] == "function":
         return load(*arg["value"].rsplit(".", 1))
     if isinstance(arg["value"], dict) and "dtype" in arg["value"]:
-        return tl.str_to_ty(arg["value"]["dtype"], None)
+        return dtype_named(arg["value"]["dtype"])
     return float(arg["value"]["float"]) if isinstance(arg["value"], dict) else arg["value"]
 
 
