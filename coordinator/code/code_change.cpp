@@ -32,7 +32,7 @@ double importance_of(const AmountChange& change) {
 std::vector<Resource> figures_of(const LaunchRow& launch) {
   std::vector<Resource> figures = launch.resources;
   if (launch.occupancy)
-    figures.push_back({"occupancy_percent", static_cast<std::uint64_t>(std::lround(100 * launch.occupancy->share))});
+    figures.push_back({"occupancy_percent", static_cast<std::uint64_t>(std::lrint(100 * launch.occupancy->share))});
   return figures;
 }
 

@@ -194,6 +194,12 @@ std::vector<CodeLine> code_lines(const Listing& listing) {
     if (!text.empty() && line_counts(text, listing.dialect))
       lines.push_back(parse_line(std::move(text), listing.dialect));
   }
+  // MLIR gathers a function's constants at its start, in no order that matters.
+  const auto is_constant = [](const CodeLine& line) { return line.shape.starts_with("% = arith.constant "); };
+  for (auto first = lines.begin(); (first = std::find_if(first, lines.end(), is_constant)) != lines.end();) {
+    const auto end = std::find_if_not(first, lines.end(), is_constant);
+    std::ranges::stable_sort(std::exchange(first, end), end, {}, &CodeLine::shape);
+  }
   return lines;
 }
 

@@ -13,7 +13,7 @@ struct NumberedLaunch : LaunchRow {
 };
 
 std::vector<NumberedLaunch> launches_of(const ResultRow& row) {
-  if (row.steps.size() <= 1) return {{{row.symbol, row.object, row.resources}, 1}};
+  if (row.steps.empty()) return {{{row.symbol, row.object, row.resources}, 1}};
   std::vector<NumberedLaunch> launches;
   for (std::size_t i = 0; i < row.steps.size(); ++i) {
     if (row.steps[i].launch) launches.push_back({*row.steps[i].launch, i + 1});

@@ -93,6 +93,10 @@ def test_a_change_is_summed_up_before_its_lines(triton_reports):
     assert nvidia["figures"]["matrix"]["new"] == 4 * nvidia["figures"]["matrix"]["old"]
     assert {"registers", "occupancy_percent", "instructions"} <= nvidia["figures"].keys()
     assert (nvidia["shown_stage"], sum(len(h["removed"] + h["added"]) for h in nvidia["hunks"])) == ("asm", 40)
+    plain = json.loads(triton_reports.ksweep("diff", "old", "warps", "--json").stdout)["resources"]
+    assert [row["changes"]["registers"] for row in plain if row["target"] == "sm_90"] == [
+        nvidia["figures"]["registers"]
+    ]
     text = triton_reports.ksweep("diff", "old", "edited", "--code").stdout
     places = [
         text.index(words)

@@ -48,6 +48,12 @@ TEST(Code, RenumberedRegistersAddressesAndLabelsAreNoChanges) {
               IsEmpty());
 }
 
+TEST(Code, TheOrderOfMlirsConstantsIsNoChange) {
+  EXPECT_THAT(replacements(Dialect::mlir, "%a = arith.constant 1\n%b = arith.constant 2\n%c = subi %a, %b\n",
+                           "%a = arith.constant 2\n%b = arith.constant 1\n%c = subi %b, %a\n"),
+              IsEmpty());
+}
+
 TEST(Code, AnotherConstantWidthOrOperandIsAChange) {
   EXPECT_THAT(replacements(Dialect::ptx, "ret;\nadd.s32 %r1, %r2, 4;\n", "ret;\nadd.s32 %r1, %r2, 8;\nexit;\n"),
               ElementsAre(Replacement{1, 1, 1, 2}));
