@@ -190,7 +190,7 @@ struct Case {
   double compile_timeout_seconds = 0;
   double reference_timeout_seconds = 0;
   bool omits_stages = false;
-  bool is_bisecting = false;  // its gate also checks again while a verdict is unsure
+  bool is_bisecting = false;  // its gate decides by the votes of several heats
 
   double compile_timeout() const { return compile_timeout_seconds > 0 ? compile_timeout_seconds : timeout_seconds; }
   bool is_tuned() const { return tuning && !tuning->is_kept; }

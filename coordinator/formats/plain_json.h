@@ -9,6 +9,6 @@ namespace ksweep {
 Json parse_plain_json(std::string_view text);
 
 // The text with nothing in the lists and maps that stand under those keys. Skipping them is far quicker than parsing.
-std::string with_emptied(std::string_view text, std::initializer_list<std::string_view> keys);
+std::string with_emptied(const std::string& whole, std::initializer_list<std::string_view> keys);
 
 }  // namespace ksweep

@@ -92,10 +92,10 @@ void ReportFile::refuse(std::string_view cause) const {
 ReportFile parse_report_file(const fs::path& file, const std::string& fallback_target, Detail detail) {
   Json json;
   try {
-    json = parse_plain_json(
-        detail == Detail::whole
-            ? read_file(file)
-            : with_emptied(read_file(file), {"rounds", "rounds_us", "conditions", "outputs", "points", "candidates"}));
+    json = parse_plain_json(detail == Detail::whole
+                                ? read_file(file)
+                                : with_emptied(read_file(file), {"rounds", "rounds_us", "conditions", "validation",
+                                                                 "previous", "points", "candidates"}));
   } catch (const Error& error) {
     throw UsageError("{}: it is not JSON in UTF-8: {}", file.native(), one_line(error.what()));
   }

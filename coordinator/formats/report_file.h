@@ -27,7 +27,7 @@ struct ReportFile {
   [[noreturn]] void refuse(std::string_view cause) const;
 };
 
-// `without_rounds` leaves out the lists that make up most of a report: rounds, outputs and points.
+// `without_rounds` leaves out what makes up most of a report: rounds, validations, previous results and points.
 enum class Detail : std::uint8_t { whole, without_rounds };
 
 // A survey's target is the one that it states, or that its name gives as in MODEL.TARGET.json, or else the fallback.

@@ -67,6 +67,19 @@ def _find_argument(module: Scope, name: str, folders: list[Path]) -> tuple[Scope
     return find_function(module, name)
 
 
+def _whereabouts(request: Json, folders: list[Path]) -> str:
+    """Where in its package a function is that is no longer in the module that the spec names."""
+    top, name = request["module"].partition(".")[0], request["entry"].rpartition(".")[2]
+    if not (package := find_module(top, None, folders)) or not package.is_package:
+        return ""
+    files = [path for path in package.path.rglob("*.py") if f"def {name}(".encode() in path.read_bytes()]
+    files.sort(key=lambda path: (path.stem != request["module"].rpartition(".")[2], path))
+    if not files:
+        return f"; no module of `{top}` defines `{name}`"
+    others = f", and in {len(files) - 1} more" if len(files) > 1 else ""
+    return f"; `{name}` is defined in `{scope_at(files[0]).module}`{others}"
+
+
 def _main_module(request: Json, folders: list[Path]) -> Scope:
     if not request["module"]:
         return scope_at(Path(request["file"]).absolute())
@@ -76,7 +89,8 @@ def _main_module(request: Json, folders: list[Path]) -> Scope:
     package, _, last = name.rpartition(".")
     if package and (above := find_module(package, None, folders)) and above.is_package:
         near = difflib.get_close_matches(last, [path.stem for path in above.path.iterdir()], n=1)
-        raise InputError(f"`{package}` has no module `{last}`" + (f"; did you mean `{near[0]}`?" if near else ""))
+        hint = f"; did you mean `{near[0]}`?" if near else _whereabouts(request, folders)
+        raise InputError(f"`{package}` has no module `{last}`{hint}")
     top = name.partition(".")[0]
     raise InputError(
         f"{sys.executable} has no module `{name if find_module(top, None, folders) else top}`; install its package "

@@ -28,22 +28,45 @@ Comparison compare_with_previous(const Series& series, const RoundTable& table, 
   return comparison;
 }
 
-RegressionVerdict verdict_of(const std::vector<const CaseHeat*>& checks, std::size_t mode, const Case& planned) {
-  const Timing& timing = planned.timing;
+RegressionVerdict verdict_of_one(const CaseHeat* regression_check, std::size_t mode, const Timing& timing) {
+  const Series& series = regression_check->result.value().evidence.series.at(mode);
+  const RoundTable table(series, series.rounds);
+  return {regression_check, &series, compare_with_previous(series, table, timing), table.noise_floor(timing),
+          regression_check->repeat + 1};
+}
+
+// One wrong answer sends a bisection to the wrong commit, and a heat's processes can be a few percent luckier than
+// another's. So the heats vote, until those that are slower or those that are not lead by enough.
+RegressionVerdict verdict_by_vote(const std::vector<const CaseHeat*>& checks, std::size_t mode, const Timing& timing) {
+  constexpr int kLead = 3;
+  constexpr std::uint32_t kMostVotes = 12;
+  RegressionVerdict found;
+  int lead = 0;
+  for (const CaseHeat* regression_check : checks) {
+    found = verdict_of_one(regression_check, mode, timing);
+    const auto& [ratios, interval, verdict, reason, new_inputs] = found.comparison;
+    const bool has_shortcut = new_inputs && new_inputs->shortcut != Shortcut::none;
+    const bool is_not_slower = interval && interval->high <= 1 + timing.min_effect && !has_shortcut;
+    lead += verdict == Verdict::slower ? 1 : is_not_slower ? -1 : 0;
+    if (std::abs(lead) == kLead) return found;
+  }
+  found.is_open = found.checks < kMostVotes;
+  found.comparison.verdict = Verdict::unsure;
+  found.comparison.interval.reset();
+  found.comparison.reason = fmt::format("{} heats did not agree on whether it is slower", found.checks);
+  return found;
+}
+
+RegressionVerdict verdict_of(const std::vector<const CaseHeat*>& checks, std::size_t mode, const Timing& timing) {
   RegressionVerdict found;
   int slower = 0;
   for (const CaseHeat* regression_check : checks) {
-    const Series& series = regression_check->result.value().evidence.series.at(mode);
-    const RoundTable table(series, series.rounds);
-    const auto noise_floor = table.noise_floor(timing);
-    found = {regression_check, &series, compare_with_previous(series, table, timing), noise_floor, found.checks + 1};
+    found = verdict_of_one(regression_check, mode, timing);
     const auto& [ratios, interval, verdict, reason, new_inputs] = found.comparison;
     if (verdict == Verdict::slower && ++slower == 2) return found;
     const double ratio = new_inputs && new_inputs->shortcut != Shortcut::none ? new_inputs->ratio : ratios.median;
-    // A bisection would have to skip a commit whose interval leaves room for a slowdown.
-    const bool is_suspect = verdict == Verdict::slower ||
-                            (verdict == Verdict::unsure && interval &&
-                             std::max(ratio, planned.is_bisecting ? interval->high : 0) > 1 + timing.min_effect);
+    const bool is_suspect =
+        verdict == Verdict::slower || (verdict == Verdict::unsure && interval && ratio > 1 + timing.min_effect);
     found.is_open = is_suspect && found.checks < kMostChecks;
     if (!found.is_open) break;
   }
@@ -81,7 +104,7 @@ std::vector<RegressionVerdict> regression_verdicts(const CaseResults& results, s
   std::vector<RegressionVerdict> found;
   if (checks.empty() || !std::ranges::all_of(checks, is_timed)) return found;
   for (std::size_t mode = 0; mode < planned.timing.modes.size(); ++mode)
-    found.push_back(verdict_of(checks, mode, planned));
+    found.push_back((planned.is_bisecting ? verdict_by_vote : verdict_of)(checks, mode, planned.timing));
   return found;
 }
 

@@ -1,6 +1,7 @@
 """`language: python`: functions are traced and replayed, or called in Python."""
 
 import json
+import shutil
 import subprocess
 import sys
 
@@ -117,6 +118,7 @@ def test_traced_launches_compile_to_tritons_own_objects(project, target, gpu, pr
     environment = project.environment | {
         "TRITON_DISABLE_LINE_INFO": "1",
         "TRITON_CACHE_DIR": str(project.folder / "cache"),
+        "TRITON_HIP_LLD_PATH": shutil.which("ld.lld-19"),  # for Triton 3.4
     }
     own = subprocess.run(
         [sys.executable, "-B", "-c", COMPILE_BY_HAND, repr(gpu)],

@@ -193,6 +193,8 @@ def test_a_real_import_runs_the_module(project):
     ("keys", "message"),
     [
         ({"module": "big.opps"}, "`big` has no module `opps`; did you mean `ops`?"),
+        ({"module": "big.kernels"}, "`big` has no module `kernels`; `first` is defined in `big.ops`"),
+        ({"module": "big.kernels", "entry": "gone"}, "no module of `big` defines `gone`"),
         ({"module": "absent.ops"}, "has no module `absent`; install its package"),
         ({"globals": {"BLOKC": 1}}, "nothing that `first` needs is named `BLOKC`"),
         ({"globals": {"BLOCK": "1 +"}}, "is not a Python expression"),
