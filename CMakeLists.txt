@@ -52,7 +52,7 @@ find_package(Threads REQUIRED)
 find_package(yaml-cpp REQUIRED)
 find_package(ZLIB REQUIRED)
 find_path(OPENCL_HEADERS CL/cl.h REQUIRED)  # Khronos's; the library is loaded at run time
-foreach(library cpp-httplib libelf libuv libxxhash)
+foreach(library cpp-httplib libelf libseccomp libuv libxxhash)
   pkg_check_modules(${library} REQUIRED IMPORTED_TARGET ${library})
 endforeach()
 

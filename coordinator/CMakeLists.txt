@@ -18,6 +18,7 @@ folder_library(cli USES client cluster code http OPTIMIZE 0)
 embed_files(ksweep_inventory coordinator_python ../common/python/*.py python/*.py)
 embed_files(ksweep_formats web_files web/*.css web/*.html web/*.js)
 embed_files(ksweep_cli starter_files ../configs/starter/*.cpp ../configs/starter/*.yaml)
+embed_files(ksweep_cli importer_files package/ksweep/importers/*.py)
 embed_files(ksweep_cli shell_files ../ops/completion.bash)
 
 add_program(ksweep main.cpp ksweep_cli CLI11::CLI11)

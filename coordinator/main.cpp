@@ -103,11 +103,13 @@ void add_sweep_options(CLI::App& app, SubmitOptions& options) {
   add_path(app, "--against", options.against, "An earlier report; only new failures and regressions then fail")
       ->type_name("REPORT");
   app.add_flag("--strict", options.plan.strict, "A warning about a kernel's values makes it wrong_output");
+  app.add_flag("--sandbox", options.plan.sandbox, "Confine compilers, kernels, oracles and scans");
+  app.add_flag("--sanitize", options.plan.sanitize, "Also validate under the sanitizers that the target has");
   app.add_flag("--no-stages", options.plan.omits_stages, "Keep no IR or PTX for `show` and `diff --code`");
   CLI::Option* retry =
       add_sweep(app, options.retry, "--retry", "In place of inventories: what is not ok in that sweep");
   for (const char* other : {"inventory", "--target", "--until", "--set", "--kernel", "--scenario", "--seed",
-                            "--against", "--strict", "--compare-toolchains", "--no-stages"})
+                            "--against", "--strict", "--sandbox", "--sanitize", "--compare-toolchains", "--no-stages"})
     retry->excludes(other);
   add_path(app, "--out", options.out, "The report's folder; by default ksweep-reports/ID");
   add_duration(app, "--budget", options.sweep.budget_seconds,
@@ -133,6 +135,18 @@ void add_worker_options(CLI::App& app, std::vector<std::string>& arguments) {
                  "For each compiler, kernel and oracle, and for a case's tensors; by default 3/4 of the host's")
       ->transform(CLI::AsSizeValue(false).description(""))
       ->type_name("SIZE");
+  app.add_option_function<std::vector<std::string>>(
+         "--sandbox-allow",
+         [&arguments](const std::vector<std::string>& folders) {
+           for (const std::string& folder : folders) arguments.push_back("--sandbox-allow=" + folder);
+         },
+         "A further folder that confined code may read; repeatable")
+      ->allow_extra_args(false)
+      ->check(CLI::ExistingPath.description(""))
+      ->type_name("DIR");
+  add_for_worker(app, arguments, "--sandbox-disk", "What confined code may write in its folder; by default 16GiB")
+      ->transform(CLI::AsSizeValue(false).description(""))
+      ->type_name("SIZE");
   app.add_flag_callback(
       "--compile-while-timing", [&arguments] { arguments.emplace_back("--compile-while-timing"); },
       "Go on compiling on the other cores: sooner done, and noisier");
@@ -156,6 +170,7 @@ class Commands {
     if (const auto status = parse_command_line(app_, argc, argv)) return *status;
     for (CLI::App* command : app_.get_subcommands()) {
       if (!config_.empty()) apply_settings_file(*command, config_);
+      options_.plan.state = state_;
       return actions_.at(command)();
     }
     std::fputs(app_.help().c_str(), stderr);
@@ -193,6 +208,8 @@ class Commands {
     add_python(capture, capture_.python);
     capture.add_option("command", capture_.command, "After --, as in `-- python app.py`")->required();
 
+    add_importing();
+
     CLI::App& plan = add("plan", "Check and expand inventories; run nothing",
                          [this] { return plan_command(options_.plan, as_json_); });
     add_plan_options(plan, options_.plan);
@@ -214,6 +231,34 @@ class Commands {
     submit.add_flag("--wait", wait_, "Follow the sweep, and write its report; --out implies it");
     submit.add_option("--priority", options_.sweep.priority, "Higher goes first; by default 0")->type_name("N");
     add_labels(submit, "--require", options_.sweep.labels, "Use only workers with this label; repeatable");
+  }
+
+  void add_importing() {
+    CLI::App& command = add("import", "Write an inventory for KernelBench's or FlashInfer-Bench's files",
+                            [this] { return import_command(import_); });
+    command.add_option("format", import_.format, "`flashinfer` also reads the files of SOL-ExecBench")
+        ->check(CLI::IsMember({"kernelbench", "flashinfer"}))
+        ->required();
+    command
+        .add_option("path", import_.paths,
+                    "Problems and then candidates, or definitions, workloads and solutions; or folders")
+        ->required()
+        ->type_name("PATH");
+    add_path(command, "--out", import_.out, "The inventory's folder")->required();
+    command.add_option("--set", import_.settings, "In place of a global of a KernelBench problem; repeatable")
+        ->allow_extra_args(false)
+        ->type_name("NAME=VALUE");
+    command
+        .add_option("--target", import_.targets,
+                    "By default this host's GPU, or else `cpu` and `interpreter`; repeatable")
+        ->allow_extra_args(false)
+        ->each(check_target);
+    command
+        .add_option("--size", import_.size, "Of KernelBench's problems; by default `small` unless a target is a GPU")
+        ->check(CLI::IsMember({"small", "full"}));
+    command.add_flag("--allow-torch", import_.allows_torch, "A candidate need not launch a kernel of its own");
+    command.add_flag("--force", import_.force, "Replace an inventory that is there");
+    add_python(command, import_.python, "One that has torch");
   }
 
   void add_following() {
@@ -417,6 +462,7 @@ class Commands {
   fs::path state_ = default_state_dir();
   fs::path config_;
   CaptureOptions capture_;
+  ImportOptions import_;
   SubmitOptions options_;
   ShowOptions show_;
   DiffOptions diff_;

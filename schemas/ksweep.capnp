@@ -275,6 +275,7 @@ enum WarningKind {
   deviceThrottled @14;
   deviceClock @15;
   deviceShared @16;
+  weakProblem @17;
 }
 
 struct Warning {
@@ -491,6 +492,8 @@ struct Case {
   referenceTimeoutSeconds @27 :Float64;
   omitsStages @28 :Bool;
   isBisecting @29 :Bool;
+  sandbox @30 :Bool;
+  sanitize @31 :Bool;
 }
 
 struct CaseBatch {
@@ -544,6 +547,7 @@ enum Status {
   timedOut @8;
   quarantined @9;
   notRun @10;
+  dataRace @11;
 }
 
 struct Failure {
@@ -594,6 +598,8 @@ enum Variation {
   otherThreads @0;
   fewElements @1;
   otherMagnitudes @2;
+  sanitized @3;
+  sanitizedInPart @4;
 }
 
 struct VariantEvidence {
@@ -725,6 +731,7 @@ struct ResolveJob {
   toolchain @0 :Capability;
   requests @1 :List(BuildRequest);
   timeoutSeconds @2 :Float64;
+  isConfined @3 :Bool;
 }
 
 struct CompileUnit {
@@ -769,6 +776,7 @@ struct CompileJob {
   mostSharedBytes @5 :UInt64;
   stopsAtFit @6 :Bool;
   omitsStages @7 :Bool;
+  isConfined @8 :Bool;
 }
 
 struct Resource {
@@ -810,6 +818,10 @@ struct ReferenceProgram {
   launch @2 :Launch;
 }
 
+struct VariantSources {
+  steps @0 :List(Step);
+}
+
 struct HeatJob {
   device @0 :Capability;
   variants @1 :List(HeatVariant);
@@ -826,12 +838,15 @@ struct HeatJob {
   confirmsAll @12 :Bool;
   referenceTimeoutSeconds @13 :Float64;
   counterparts @14 :List(UInt32);
+  isConfined @15 :Bool;
+  toSanitize @16 :List(VariantSources);
 }
 
 struct ScanJob {
   scan @0 :Scan;
   object @1 :Digest;
   extension @2 :Text;
+  isConfined @3 :Bool;
 }
 
 struct Scanned {
@@ -941,12 +956,19 @@ struct NamedProgram {
   command @2 :Text;
 }
 
+enum SandboxUse {
+  onRequest @0;
+  always @1;
+  unavailable @2;
+}
+
 struct Profile {
   host @0 :Host;
   labels @1 :List(Text);
   memoryLimit @2 :UInt64;
   incarnation @3 :UInt64;
   toolchains @4 :List(NamedProgram);
+  sandbox @5 :SandboxUse;
 }
 
 struct SweepOptions {

@@ -1,17 +1,19 @@
-folder_library(host USES helper LINKS ${CMAKE_DL_LIBS} OPTIMIZE 0)
+folder_library(host USES helper LINKS ${CMAKE_DL_LIBS} PkgConfig::libseccomp OPTIMIZE 0)
 folder_library(objects USES codec LINKS PkgConfig::libelf OPTIMIZE 0)
 folder_library(device USES codec)
 folder_library(gpu USES device host objects OPTIMIZE 0)
 folder_library(compile USES gpu OPTIMIZE 0)
 folder_library(backends USES compile)
 folder_library(measure USES device stats LINKS PkgConfig::libxxhash OPTIMIZE 2)
-folder_library(jobs USES backends measure OPTIMIZE 0)
+folder_library(sanitize USES backends OPTIMIZE 0)
+folder_library(jobs USES measure sanitize OPTIMIZE 0)
 folder_library(daemon PER_JOB USES host net)
 
 target_include_directories(ksweep_gpu SYSTEM PUBLIC ${OPENCL_HEADERS})
 file(REAL_PATH ${MIMALLOC_LIBRARY} mimalloc)
 string(REGEX REPLACE "(so\\.[0-9]+)\\..*" "\\1" mimalloc ${mimalloc})  # under the name that each release of it has
 target_compile_definitions(ksweep_host PRIVATE KSWEEP_MIMALLOC="${mimalloc}")
+embed_files(ksweep_sanitize sanitizer_files sanitize/*.c)
 embed_files(ksweep_host worker_python ../common/python/*.py python/*.py)
 
 # NVIDIA's driver compiles PTX for any GPU. Without clang there is none, and outputs are downloaded instead.

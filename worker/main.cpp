@@ -5,7 +5,9 @@
 #include "common/input/command_line.h"
 #include "common/net/client.h"
 #include "worker/daemon/daemon.h"
+#include "worker/gpu/gpu_process.h"
 #include "worker/host/machine.h"
+#include "worker/host/sandbox.h"
 #include "worker/jobs/jobs.h"
 #include "worker/jobs/runner.h"
 
@@ -23,6 +25,8 @@ struct Options {
   bool has_name = false;
   bool has_temporary_state = false;
   bool is_runner = false;
+  bool is_cuda_process = false;
+  bool checks_sandbox = false;
 };
 
 void add_options(CLI::App& app, Options& options) {
@@ -53,11 +57,28 @@ void add_options(CLI::App& app, Options& options) {
            "For each compiler, kernel and oracle, and for a case's tensors; by default 3/4 of the host's");
   add_size(app, "--cache-limit", settings.cache_limit, "For the sources and objects that it keeps; by default 10GiB");
   app.add_flag("--compile-while-timing", settings.compile_while_timing, "Go on compiling on the other cores");
+  app.add_flag("--sandbox", settings.sandbox, "Confine the code of every job, and not only of sweeps that ask for it");
+  app.add_option("--sandbox-allow", settings.sandbox_allowed,
+                 "A further folder that confined code may read; repeatable")
+      ->allow_extra_args(false)
+      ->check(CLI::ExistingPath.description(""))
+      ->type_name("DIR");
+  add_size(app, "--sandbox-disk", settings.sandbox_disk,
+           "What confined code may write in its folder; by default 16GiB");
   add_duration(app, "--exit-when-idle", settings.idle_seconds, "Leave after this long without work");
   app.add_flag("--temporary-state", options.has_temporary_state,
                "Use a new folder below --state or $TMPDIR, and remove it at the end");
   app.add_flag("--local", settings.local)->group("")->configurable(false);
   app.add_flag("--runner", options.is_runner)->group("")->configurable(false);
+  app.add_flag("--cuda-process", options.is_cuda_process)->group("")->configurable(false);
+  app.add_flag("--check-sandbox", options.checks_sandbox)->group("")->configurable(false);
+}
+
+// For `ksweep doctor`.
+int check_sandbox() {
+  const std::string why = why_no_sandbox();
+  fmt::print("{}\n", why.empty() ? "Landlock and seccomp" : why);
+  return why.empty() ? kExitOk : kExitNotOk;
 }
 
 // A process's arguments and first environment stay readable under /proc, also by the kernels that it runs.
@@ -95,7 +116,11 @@ std::vector<std::string> runner_command(const WorkerSettings& settings) {
                                       "--python=" + settings.python,
                                       "--cxx=" + settings.cxx,
                                       fmt::format("--memory-limit={}", settings.memory_limit),
-                                      fmt::format("--compile-while-timing={}", settings.compile_while_timing)};
+                                      fmt::format("--compile-while-timing={}", settings.compile_while_timing),
+                                      fmt::format("--sandbox={}", settings.sandbox),
+                                      fmt::format("--sandbox-disk={}", settings.sandbox_disk)};
+  for (const std::string& folder : settings.sandbox_allowed)
+    command.push_back("--sandbox-allow=" + fs::absolute(folder).native());
   std::ranges::transform(settings.toolchains, std::back_inserter(command), toolchain_option);
   return command;
 }
@@ -110,11 +135,15 @@ int run(int argc, char** argv) {
   CLI::App app("Compiles, validates and times kernels for a coordinator.", "ksweep-worker");
   add_options(app, options);
   if (const auto status = parse_command_line(app, argc, argv)) return *status;
+  if (options.checks_sandbox) return check_sandbox();
+  if (options.is_cuda_process) serve_cuda();
   erase_token({argv, argv + argc}, options.token);
   if (!options.config.empty()) apply_settings_file(app, options.config);
   options.has_name = app.count("--name") > 0;
   WorkerSettings& settings = options.settings;
   settings.toolchains = parse_toolchains(options.toolchains);
+  if (const std::string why = settings.sandbox ? why_no_sandbox() : ""; !why.empty())
+    throw UsageError("--sandbox: {}. With `sandbox: false`, users' code runs with this worker's rights", why);
   std::optional<TempDir> temporary;
   if (options.has_temporary_state) {
     const fs::path parent = app.count("--state") > 0 ? settings.state : fs::temp_directory_path();

@@ -18,6 +18,8 @@ EmbeddedFiles worker_python();
 
 EmbeddedFiles device_kernels();
 EmbeddedFiles web_files();
+EmbeddedFiles importer_files();   // coordinator/package/ksweep/importers
+EmbeddedFiles sanitizer_files();  // worker/sanitize
 EmbeddedFiles starter_files();
 EmbeddedFiles shell_files();
 

@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <poll.h>
+#include <sys/personality.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/socket.h>
@@ -11,6 +12,7 @@
 #include <algorithm>
 #include <charconv>
 
+#include "common/base/descriptors.h"
 #include "common/base/error.h"
 #include "common/base/text.h"
 
@@ -46,7 +48,7 @@ std::vector<char*> c_strings(const std::vector<std::string>& strings) {
 }
 
 // Runs between fork and exec, where only async-signal-safe calls are allowed.
-void isolate(const ProcessOptions& options, pid_t parent, int channel, int output) {
+void isolate(const ProcessOptions& options, pid_t parent, const ChildEnds& ends) {
   setpgid(0, 0);
   for (const int signal : {SIGINT, SIGTERM, SIGHUP, SIGPIPE}) std::signal(signal, SIG_DFL);
   std::signal(SIGTTOU, SIG_IGN);  // its group is in the terminal's background
@@ -57,14 +59,17 @@ void isolate(const ProcessOptions& options, pid_t parent, int channel, int outpu
   if (getppid() != parent) _exit(1);
 
   if (const int nothing = open("/dev/null", O_RDONLY); nothing >= 0) dup2(nothing, STDIN_FILENO);
-  if (output >= 0) dup2(output, STDERR_FILENO);
+  if (ends.output >= 0) dup2(ends.output, STDERR_FILENO);
   dup2(STDERR_FILENO, STDOUT_FILENO);
   if (!options.stdout_file.empty() &&
       dup2(open(options.stdout_file.c_str(), O_WRONLY | O_CREAT | O_TRUNC, 0600), STDOUT_FILENO) < 0)
     _exit(127);
-  dup2(channel, kChannelFd);
+  if (options.has_fixed_addresses) personality(ADDR_NO_RANDOMIZE);
+  if (options.confine) [&]() noexcept { options.confine(); }();  // NOLINT(bugprone-exception-escape)
+  const int files = fcntl(ends.files, F_DUPFD, kFilesFd + 1);
+  dup2(ends.channel, kChannelFd);
   fcntl(kChannelFd, F_SETFD, 0);
-  closefrom(kChannelFd + 1);
+  closefrom(dup2(files, kFilesFd) < 0 ? kFilesFd : kFilesFd + 1);
 
   const rlimit no_core{0, 0};
   setrlimit(RLIMIT_CORE, &no_core);
@@ -98,32 +103,38 @@ std::optional<std::string> read_frame(int fd) {
   return frame;
 }
 
-Process::Process(const ProcessOptions& options) {
-  const fs::path program = options.body ? fs::path() : find_program(options.command.at(0));
-  if (!options.body && program.empty()) throw Error("cannot run `{}`: no such program", options.command[0]);
+Process::Process(const ProcessOptions& options) : find_excess_(options.find_excess) {
+  const bool has_command = !options.body && !options.fork_elsewhere;
+  const fs::path program = has_command ? find_program(options.command.at(0)) : fs::path();
+  if (has_command && program.empty()) throw Error("cannot run `{}`: no such program", options.command[0]);
   // Python and compilers find their own files by their name, which must hold in the child's folder too.
   std::vector<std::string> command = options.command;
-  if (!options.body && command[0].find('/') != std::string::npos) command[0] = program;
+  if (has_command && command[0].find('/') != std::string::npos) command[0] = program;
   const std::vector<char*> arguments = c_strings(command);
   const std::vector<char*> environment = options.environment ? c_strings(*options.environment) : std::vector<char*>();
 
-  std::array<int, 2> ends{};
-  if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0) throw_errno("start", "a process");
-  channel_ = Fd(ends[0]);
-  const Fd child_channel(ends[1]);
-  Fd child_output;
-  if (options.capture_output) {
-    if (pipe2(ends.data(), O_CLOEXEC) != 0) throw_errno("start", "a process");
-    output_pipe_ = Fd(ends[0]);
-    child_output = Fd(ends[1]);
-    fcntl(output_pipe_.get(), F_SETFL, O_NONBLOCK);
+  std::array<int, 2> pair{};
+  const auto split_pair = [&](int result, Fd& own) {
+    if (result != 0) throw_errno("start", "a process");
+    own = Fd(pair[0]);
+    return Fd(pair[1]);
+  };
+  const auto sockets = [&](int type) { return socketpair(AF_UNIX, type | SOCK_CLOEXEC, 0, pair.data()); };
+  const Fd child_channel = split_pair(sockets(SOCK_STREAM), channel_);
+  const Fd child_files = options.takes_files ? split_pair(sockets(SOCK_SEQPACKET), files_) : Fd();
+  const Fd child_output = options.capture_output ? split_pair(pipe2(pair.data(), O_CLOEXEC), output_pipe_) : Fd();
+  if (output_pipe_) fcntl(output_pipe_.get(), F_SETFL, O_NONBLOCK);
+  const ChildEnds ends{child_channel.get(), child_output.get(), child_files.get()};
+  if (options.fork_elsewhere) {
+    adopt_from(options.fork_elsewhere(ends));
+    return;
   }
 
   const pid_t parent = getpid();
   pid_ = fork();
   if (pid_ < 0) throw_errno("start", "a process");
   if (pid_ == 0) {
-    isolate(options, parent, child_channel.get(), child_output.get());
+    isolate(options, parent, ends);
     if (options.body) {
       // An exception must not unwind into the copy of the parent's stack.
       [&]() noexcept { options.body(); }();  // NOLINT(bugprone-exception-escape)
@@ -133,6 +144,27 @@ Process::Process(const ProcessOptions& options) {
     _exit(127);
   }
   setpgid(pid_, pid_);
+}
+
+// The process that has forked may be users' code, so the pid counts only if it is of a child in that one's group.
+void Process::adopt_from(pid_t group) {
+  constexpr int kMilliseconds = 60'000;
+  pollfd greeting{channel(), POLLIN, 0};
+  while (poll(&greeting, 1, kMilliseconds) < 0 && errno == EINTR) {
+  }
+  if (recv(channel(), &pid_, sizeof pid_, MSG_DONTWAIT) != sizeof pid_ || pid_ <= 0 || pid_ == group ||
+      getpgid(pid_) != group || setpgid(pid_, pid_) != 0)
+    throw Error("a Python process has not forked as it was asked to");
+}
+
+void Process::share(std::span<const int> descriptors) const { send_descriptors(files_.get(), descriptors); }
+
+bool Process::has_excess() {
+  constexpr double kSecondsBetweenLooks = 0.02;
+  if (!find_excess_ || status_ || seconds_since(last_look_) < kSecondsBetweenLooks) return false;
+  excess_ = find_excess_(pid_);
+  last_look_ = Clock::now();
+  return !excess_.empty();
 }
 
 void Process::read_output() {
@@ -172,6 +204,10 @@ std::optional<std::string> Process::take_frame() {
 std::optional<std::string> Process::receive(double timeout_seconds) {
   const auto start = Clock::now();
   while (true) {
+    if (has_excess()) {
+      kill();
+      return std::nullopt;
+    }
     if (auto frame = take_frame()) return frame;
     if (status_) return std::nullopt;
     // The channel's closing usually announces the end, but a grandchild can keep it open.
@@ -188,7 +224,7 @@ std::optional<std::string> Process::receive(double timeout_seconds) {
 bool Process::finish(double timeout_seconds) {
   while (receive(timeout_seconds)) {
   }
-  return status_ == 0;
+  return status_ == 0 && excess_.empty();
 }
 
 bool Process::running() {
@@ -210,7 +246,7 @@ void Process::kill() {
 }
 
 void Process::freeze() {
-  if (status_) return;
+  if (status_ || std::exchange(is_frozen_, true)) return;
   ::kill(-pid_, SIGSTOP);
   ::kill(pid_, SIGSTOP);
   siginfo_t info{};
@@ -218,8 +254,8 @@ void Process::freeze() {
   }
 }
 
-void Process::thaw() const {
-  if (!status_) ::kill(-pid_, SIGCONT);
+void Process::thaw() {
+  if (!status_ && std::exchange(is_frozen_, false)) ::kill(-pid_, SIGCONT);
 }
 
 bool Process::signalled() const { return WIFSIGNALED(status_.value_or(0)); }
@@ -229,6 +265,7 @@ int Process::exit_status() const {
 }
 
 std::string Process::ending() const {
+  if (!excess_.empty()) return "was ended by the sandbox, as it " + excess_;
   const int status = status_.value_or(0);
   if (!WIFSIGNALED(status)) return fmt::format("exited with status {}", WEXITSTATUS(status));
   const char* name = sigabbrev_np(WTERMSIG(status));

@@ -31,6 +31,13 @@ constexpr std::size_t kMaxMessageBytes = std::size_t{256} << 20;
 bool write_frame(int fd, std::string_view frame);
 std::optional<std::string> read_frame(int fd);
 
+// The descriptors that become a child's channel, its stdout and stderr, and its socket for files.
+struct ChildEnds {
+  int channel = -1;
+  int output = -1;
+  int files = -1;
+};
+
 struct ProcessOptions {
   std::vector<std::string> command;
   std::function<void()> body;  // runs in a fork instead of a command; for a parent with one thread
@@ -40,9 +47,17 @@ struct ProcessOptions {
   fs::path stdout_file;  // for a command's output that must be kept whole
   std::uint64_t memory_limit = 0;
   int parent_death_signal = SIGKILL;
+  bool takes_files = false;
+  bool has_fixed_addresses = false;
+  // In place of a command: has another child fork twice, and returns that child's pid. The orphan first writes its own
+  // pid to its channel. It needs adopt_orphans().
+  std::function<pid_t(const ChildEnds&)> fork_elsewhere;
+  std::function<void()> confine;  // runs in the child, before its command or body
+  // Is asked now and then while the child is waited for. An answer, as in "had too many threads", ends the child.
+  std::function<std::string(pid_t group)> find_excess;
 };
 
-// A child in a process group of its own. It inherits no descriptor but its channel, stdout and stderr.
+// A child in a process group of its own. It inherits no descriptor but its ChildEnds.
 class Process {
  public:
   // Of what a child prints, the first and the last half of this many bytes are kept.
@@ -56,6 +71,8 @@ class Process {
   pid_t pid() const { return pid_; }
   int channel() const { return channel_.get(); }
   bool send(std::string_view frame) { return write_frame(channel(), frame); }
+  // For take_descriptor() in the child.
+  void share(std::span<const int> descriptors) const;
 
   // Waits for the next frame. Without one the child has ended, or has been killed for taking too long.
   std::optional<std::string> receive(double timeout_seconds);
@@ -67,7 +84,7 @@ class Process {
 
   // Stops and continues the whole group.
   void freeze();
-  void thaw() const;
+  void thaw();
 
   bool timed_out() const { return timed_out_; }
   bool signalled() const;
@@ -78,13 +95,20 @@ class Process {
   std::string take_output();
 
  private:
+  void adopt_from(pid_t group);
   bool pump(int milliseconds);
+  bool has_excess();
   void read_output();
   std::optional<std::string> take_frame();
 
   pid_t pid_ = 0;
   Fd channel_;
   Fd output_pipe_;
+  Fd files_;
+  std::function<std::string(pid_t)> find_excess_;
+  Clock::time_point last_look_ = Clock::now();
+  std::string excess_;
+  bool is_frozen_ = false;
   bool channel_open_ = true;
   std::string inbox_;
   std::string output_;

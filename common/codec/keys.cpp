@@ -117,8 +117,9 @@ KSWEEP_KEY_FIELDS(CompileUnit) {
 }
 
 KSWEEP_KEY_FIELDS(ResolveJob) {
-  const auto& [toolchain, requests, timeout_seconds] = value;
+  const auto& [toolchain, requests, timeout_seconds, is_confined] = value;
   append_all(key, toolchain, requests, timeout_seconds);
+  if (is_confined) append_all(key, is_confined);
 }
 
 KSWEEP_KEY_FIELDS(Scan) {
@@ -127,8 +128,9 @@ KSWEEP_KEY_FIELDS(Scan) {
 }
 
 KSWEEP_KEY_FIELDS(ScanJob) {
-  const auto& [scan, object, extension] = value;
+  const auto& [scan, object, extension, is_confined] = value;
   append_all(key, scan, object, extension);
+  if (is_confined) append_all(key, is_confined);
 }
 
 KSWEEP_KEY_FIELDS(Timing) {
@@ -149,16 +151,20 @@ KSWEEP_KEY_FIELDS(ReferenceProgram) {
 
 KSWEEP_KEY_FIELDS(HeatJob) {
   const auto& [device, variants, baseline, reference, reference_program, same_bits, seed, until, timing,
-               timeout_seconds, repeat, strict, confirms_all, reference_timeout_seconds, counterparts] = value;
+               timeout_seconds, repeat, strict, confirms_all, reference_timeout_seconds, counterparts, is_confined,
+               to_sanitize] = value;
   append_all(key, device, variants, baseline, reference, reference_program, same_bits, seed, until, timing,
              timeout_seconds, repeat, strict, confirms_all, reference_timeout_seconds);
   if (!counterparts.empty()) append_all(key, counterparts);
+  if (is_confined || !to_sanitize.empty()) append_all(key, is_confined);
+  for (const VariantSources& sources : to_sanitize) append_all(key, sources.steps);
 }
 
 KSWEEP_KEY_FIELDS(Variant) {
   const auto& [name, tensors, steps, params, deterministic, bytes, flops, previous, warnings, notes, trace_failure,
                counterpart] = value;
   append_all(key, name, tensors, steps, deterministic, bytes, flops);
+  if (trace_failure) append_all(key, trace_failure->reason);
 }
 
 KSWEEP_KEY_FIELDS(Axis) {
@@ -177,12 +183,14 @@ KSWEEP_KEY_FIELDS(Case) {
   const auto& [model, spec, kernel, scenario, target, origin, variants, baseline, reference, reference_program,
                reference_args, same_bits, timeout_seconds, until, timing, scans, tuning, is_gated, strict,
                reference_uses, checks_version, autotunes, autotuners, configs, previous_configs, stops_at_fit,
-               compile_timeout_seconds, reference_timeout_seconds, omits_stages, is_bisecting] = value;
+               compile_timeout_seconds, reference_timeout_seconds, omits_stages, is_bisecting, sandbox, sanitize] =
+      value;
   append_all(key, model, spec, kernel, scenario, target, origin, variants, baseline, reference, reference_program,
              reference_args, same_bits, timeout_seconds, until, timing, scans, tuning, is_gated, strict);
   if (stops_at_fit || compile_timeout_seconds > 0 || reference_timeout_seconds > 0)
     append_all(key, stops_at_fit, compile_timeout_seconds, reference_timeout_seconds);
   if (omits_stages || is_bisecting) append_all(key, omits_stages, is_bisecting);
+  if (sandbox || sanitize) append_all(key, "checks", sandbox, sanitize);
   for (const Point& config : configs) append_all(key, config.race, config.variant);
 }
 

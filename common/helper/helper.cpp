@@ -6,8 +6,30 @@
 #include "common/base/text.h"
 
 namespace ksweep {
+namespace {
+
+// False if the frame is not an answer. Users' code may have written it.
+bool read_answer(const std::string& frame, Helper::Reply& reply) {
+  constexpr int kDeepest = 200;
+  const auto limit_depth = [](int depth, Json::parse_event_t /*event*/, const Json& /*value*/) {
+    return depth < kDeepest;
+  };
+  try {
+    Json answer = Json::parse(frame, limit_depth);
+    reply.error = one_line(answer.value("error", ""));
+    reply.log += answer.value("log", "");
+    reply.is_not_run = answer.value("is_not_run", false);
+    reply.value = std::move(answer["value"]);
+    return true;
+  } catch (const Json::exception&) {
+    return false;
+  }
+}
+
+}  // namespace
 
 void Helper::start() {
+  if (process_) return;
   constexpr double kStartSeconds = 300;
   auto process = std::make_unique<Process>(options_);
   const bool ready = process->receive(kStartSeconds).has_value();
@@ -15,45 +37,40 @@ void Helper::start() {
   if (!ready) {
     const auto lines = split(output, "\n");
     throw Error("{} cannot start: {}",
-                options_.body ? name_ : fmt::format("the {} tool of {}", options_.command.back(), options_.command[0]),
+                options_.command.empty()
+                    ? name_
+                    : fmt::format("the {} tool of {}", options_.command.back(), options_.command[0]),
                 lines.empty() ? "it " + process->ending() : one_line(lines.back()));
   }
   process_ = std::move(process);
 }
 
-Helper::Reply Helper::call(const std::string& function, const Json& arguments, double timeout_seconds) {
-  const bool fresh = !process_;
-  Reply reply = call_once(function, arguments, timeout_seconds);
+Helper::Reply Helper::call(const std::string& function, const Json& arguments, double timeout_seconds,
+                           std::span<const int> files) {
+  const bool fresh = !process_ || options_.fork_elsewhere;
+  Reply reply = call_once(function, arguments, timeout_seconds, files);
   if (fresh || process_ || reply.timed_out) return reply;
-  return call_once(function, arguments, timeout_seconds);
+  return call_once(function, arguments, timeout_seconds, files);
 }
 
-Helper::Reply Helper::call_once(const std::string& function, const Json& arguments, double timeout_seconds) {
-  if (!process_) start();
+Helper::Reply Helper::call_once(const std::string& function, const Json& arguments, double timeout_seconds,
+                                std::span<const int> files) {
+  start();
+  process_->thaw();
+  process_->share(files);
   process_->send(dump({{"function", function}, {"arguments", arguments}}));
   const auto frame = process_->receive(timeout_seconds);
+  if (options_.fork_elsewhere && options_.find_excess && function != "fork") freeze();
   Reply reply{.log = process_->take_output()};
-  if (frame) {
-    const Json answer = parse_json_text(*frame);
-    reply.value = answer.value("value", Json());
-    reply.error = one_line(answer.value("error", ""));
-    reply.log += answer.value("log", "");
-    reply.died = answer.value("died", false);
-    reply.is_mismatch = answer.value("is_mismatch", false);
-    return reply;
-  }
+  if (frame && read_answer(*frame, reply)) return reply;
   reply.died = true;
   reply.timed_out = process_->timed_out();
   reply.signal = process_->signalled() ? process_->exit_status() - 128 : 0;
-  reply.error = reply.timed_out ? fmt::format("no answer within {} s", timeout_seconds)
-                                : fmt::format("{} {}", name_, process_->ending());
+  reply.error = frame             ? name_ + " wrote to a file descriptor that it did not open"
+                : reply.timed_out ? fmt::format("no answer within {} s", timeout_seconds)
+                                  : fmt::format("{} {}", name_, process_->ending());
   stop();
   return reply;
-}
-
-void Helper::end_fork() {
-  constexpr double kSeconds = 10;
-  if (process_) call_once("end", {}, kSeconds);
 }
 
 void serve_calls(const std::function<Json(const std::string&, const Json&)>& answer,

@@ -15,27 +15,32 @@ class Helper {
     std::string log;
     bool died = false;
     bool timed_out = false;
-    int signal = 0;            // that it died of
-    bool is_mismatch = false;  // the error is between ksweep's tools and a Triton that they do not know
+    int signal = 0;           // that it died of
+    bool is_not_run = false;  // the cause is not in users' code, but in what this host lacks or ksweep does not know
   };
 
   // `name` is its subject in messages, as in "Python exited with status 1".
-  Helper(std::string name, ProcessOptions options) : name_(std::move(name)), options_(std::move(options)) {}
+  Helper(std::string name, ProcessOptions options) : name_(std::move(name)), options_(std::move(options)) {
+    options_.takes_files = true;
+  }
 
-  // A process that dies after it has served others is replaced, and the call is made again before it is blamed.
-  // Throws Error if it cannot start.
-  Reply call(const std::string& function, const Json& arguments, double timeout_seconds);
-  Reply call_once(const std::string& function, const Json& arguments, double timeout_seconds);
+  // A process that dies after it has served others is replaced, and the call is made again before it is blamed. A fork
+  // serves only one job, and gets no second try. `files` are for take_descriptor(). Throws Error if it cannot start.
+  Reply call(const std::string& function, const Json& arguments, double timeout_seconds,
+             std::span<const int> files = {});
+  Reply call_once(const std::string& function, const Json& arguments, double timeout_seconds,
+                  std::span<const int> files = {});
+  void start();
   void stop() { process_.reset(); }
-  // For a Python tool that answers in forks: the next call gets a fresh one.
-  void end_fork();
+  // Until the next call. A confined fork is frozen after each call but `fork`.
+  void freeze() {
+    if (process_) process_->freeze();
+  }
 
   // 0 if it is not running.
   pid_t pid() const { return process_ ? process_->pid() : 0; }
 
  private:
-  void start();
-
   std::string name_;
   ProcessOptions options_;
   std::unique_ptr<Process> process_;

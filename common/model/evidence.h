@@ -47,8 +47,8 @@ struct OutputFigures {
   std::optional<double> oracle_rms_error;  // of a torch oracle, when it runs in the tensors' own dtypes
 };
 
-// The checks that vary the inputs or the threads, where a case allows it.
-KSWEEP_ENUM(Variation, other_threads, few_elements, other_magnitudes)
+// The checks that vary the inputs, the threads or the tools, where a case allows it.
+KSWEEP_ENUM(Variation, other_threads, few_elements, other_magnitudes, sanitized, sanitized_in_part)
 
 struct VariantEvidence {
   HeatVariant variant;

@@ -17,6 +17,8 @@ constexpr std::uint32_t kMostSlots = 1024;
 KSWEEP_ENUM(Role, worker, user)
 KSWEEP_ENUM(SweepState, running, finished, cancelled)
 
+KSWEEP_ENUM(SandboxUse, on_request, always, unavailable)
+
 struct Host {
   std::string worker;
   std::string hostname;
@@ -37,6 +39,7 @@ struct Profile {
   std::uint64_t memory_limit = 0;
   std::uint64_t incarnation = 0;  // greater at each start
   std::vector<NamedProgram> toolchains;
+  SandboxUse sandbox = SandboxUse::on_request;
 };
 
 // How a sweep is to be scheduled.

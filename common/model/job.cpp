@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <functional>
 
+#include "common/base/templates.h"
+
 namespace ksweep {
 namespace {
 
@@ -86,6 +88,9 @@ JobInputs inputs_of(const Job& job) {
       }
       add_data(variant.executable.tensors);
     }
+    for (const VariantSources& sources : heat->to_sanitize) {
+      for (const Step& step : sources.steps) inputs.manifests.push_back(step.program.manifest);
+    }
     if (heat->reference_program) {
       inputs.manifests.push_back(heat->reference_program->program.manifest);
       inputs.blobs.push_back(heat->reference_program->object);
@@ -95,6 +100,11 @@ JobInputs inputs_of(const Job& job) {
   keep_distinct(inputs.manifests);
   keep_distinct(inputs.blobs);
   return inputs;
+}
+
+bool asks_for_sandbox(const Job& job) {
+  return std::visit(
+      Overloaded{[](const ProbeJob&) { return false; }, [](const auto& other) { return other.is_confined; }}, job);
 }
 
 bool has_failure(const Answer& answer) {

@@ -85,6 +85,7 @@ struct ResolveJob {
   Capability toolchain;
   std::vector<BuildRequest> requests;
   double timeout_seconds = 0;
+  bool is_confined = false;  // here and below: whatever the worker's own setting is
 };
 
 // Exactly what determines a code object. Its hash is the compile key.
@@ -124,6 +125,7 @@ struct CompileJob {
   std::uint64_t most_shared_bytes = 0;
   bool stops_at_fit = false;
   bool omits_stages = false;
+  bool is_confined = false;
 
   bool may_stop_early() const { return most_shared_bytes > 0 || stops_at_fit; }
 };
@@ -162,6 +164,11 @@ struct ReferenceProgram {
   LaunchWithTensors launch;
 };
 
+// The steps that a variant was built from.
+struct VariantSources {
+  std::vector<Step> steps;
+};
+
 struct HeatJob {
   Capability device;
   std::vector<HeatVariant> variants;
@@ -178,6 +185,8 @@ struct HeatJob {
   bool confirms_all = false;  // every variant is timed on new inputs, and not only those that differ from the baseline
   double reference_timeout_seconds = 0;     // of the oracle, the check and functions that make inputs
   std::vector<std::uint32_t> counterparts;  // as in Series
+  bool is_confined = false;
+  std::vector<VariantSources> to_sanitize;  // empty, or one for each variant; one without steps is not sanitized
 };
 
 // True for a tensor that no kernel gets, and that others are computed from. Checks leave it alone, like a fixed input.
@@ -187,6 +196,7 @@ struct ScanJob {
   Scan scan;
   Digest object;
   std::string extension;
+  bool is_confined = false;
 };
 
 struct Scanned {
@@ -200,8 +210,8 @@ struct Scanned {
 using Job = std::variant<ProbeJob, ResolveJob, CompileJob, HeatJob, ScanJob>;
 
 // `host_is_unfit`: a check of the host failed too, so any job would have. `too_large`: for its memory limit.
-// `host_differs`: the headers or packages that a compile would use are not those in its key, or a scan's program is
-// missing.
+// `host_differs`: the headers or packages that a compile would use are not those in its key, a scan's program is
+// missing, or it cannot confine the job.
 KSWEEP_ENUM(Cause, unknown, runner_died, host_is_unfit, too_large, host_differs)
 
 // The job was not done, for a reason that is the worker's and not the kernel's.
@@ -231,6 +241,8 @@ struct JobInputs {
   std::vector<Digest> blobs;
 };
 JobInputs inputs_of(const Job& job);
+
+bool asks_for_sandbox(const Job& job);
 
 // Whether it says that a kernel failed.
 bool has_failure(const Answer& answer);

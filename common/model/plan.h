@@ -16,7 +16,7 @@ constexpr bool is_by_events(Mode mode) { return mode >= Mode::gpu_throughput; }
 
 // From `out_of_bounds` to `nondeterministic`, an earlier status takes precedence where several apply.
 KSWEEP_ENUM(Status, ok, compile_error, launch_error, out_of_bounds, input_modified, wrong_output, nondeterministic,
-            crashed, timed_out, quarantined, not_run)
+            crashed, timed_out, quarantined, not_run, data_race)
 
 struct Failure {
   Status status = Status::not_run;
@@ -191,6 +191,8 @@ struct Case {
   double reference_timeout_seconds = 0;
   bool omits_stages = false;
   bool is_bisecting = false;  // its gate decides by the votes of several heats
+  bool sandbox = false;
+  bool sanitize = false;
 
   double compile_timeout() const { return compile_timeout_seconds > 0 ? compile_timeout_seconds : timeout_seconds; }
   bool is_tuned() const { return tuning && !tuning->is_kept; }

@@ -62,6 +62,9 @@ struct Program {
   std::string toolchain;  // its name; empty for the worker's default
 };
 
+// The one flag of a Python function: a kernel of its own must have a part in its outputs.
+constexpr std::string_view kOwnKernelFlag = "own_kernel";
+
 struct Step {
   StepKind kind = StepKind::launch;
   Program program;  // only of a launch

@@ -1,13 +1,15 @@
 """The tensors of an interpreted launch.
 
-A buffer with a `path` is a file of the runner's, and pointers into it are only numbers. Any other is in this process.
+A buffer with a `file` is in the runner's memory, and pointers into it are only numbers. Any other is in this process.
 """
 
-from collections.abc import Callable
+import mmap
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
 
+from . import descriptors
 from .launch import Json
 
 
@@ -32,7 +34,11 @@ class Memory:
         self._on_fault, self._nowhere = on_fault, np.zeros(1, np.uint64)
         self._names = sorted(buffers, key=lambda name: buffers[name]["start"])
         places = [buffers[name] for name in self._names]
-        self._mapped = [np.memmap(place["path"], mode="r+") for place in places if "path" in place]
+        self._mapped = [
+            np.frombuffer(mmap.mmap(descriptors.received[place["file"]], 0), np.uint8)
+            for place in places
+            if "file" in place
+        ]
 
         def column(key: str) -> Any:
             return np.array([place[key] for place in places], np.uint64)
@@ -67,6 +73,22 @@ class Memory:
         self._on_fault(fault)
         self._nowhere[0] = 0
         return np.where(stray, np.uint64(self._nowhere.ctypes.data), pointers + self._shifts[nearest])
+
+    def size_of(self, name: str) -> int:
+        position = self._names.index(name)
+        return int(self._readable[1][position] - self._readable[0][position])
+
+    def start_of(self, name: str) -> int:
+        """The offset of the tensor in its buffer."""
+        position = self._names.index(name)
+        return int(self._writable[0][position] - self._readable[0][position])
+
+    def locate(self, pointers: Any, mask: Any) -> Iterator[tuple[str, Any]]:
+        """The buffers that an access touches, each with the offsets in it. translate() must have let it pass."""
+        active = pointers[np.broadcast_to(mask, pointers.shape)]
+        nearest = np.searchsorted(self._borders, active)
+        for position in np.unique(nearest):
+            yield self._names[position], (active[nearest == position] - self._readable[0][position]).astype(np.int64)
 
     def _describe(self, pointer: int, nearest: int, width: int) -> str:
         first, end = (int(bound[nearest]) for bound in self._writable)

@@ -13,6 +13,7 @@ from triton.runtime.interpreter import TensorHandle
 
 from . import triton_release
 from .guarded_memory import Memory
+from .interpreter_sanitizer import Sanitizer
 from .narrow_floats import decode, encode, is_narrow
 
 
@@ -59,6 +60,8 @@ class Builder(interpreter.InterpreterBuilder):  # type: ignore[misc]
         self.options = _Options()
         self.memory = Memory({})
         self.warps = 4
+        self.sanitizer_pass = 0
+        self.sanitizer: Sanitizer | None = None  # of the present launch
 
     def __getattr__(self, name: str) -> Any:
         if name.startswith("create_"):
@@ -67,32 +70,42 @@ class Builder(interpreter.InterpreterBuilder):  # type: ignore[misc]
             return lambda value: handle_of(np.array([value]), dtype)
         raise AttributeError(name)
 
-    def _real(self, pointers: Any, mask: Any, verb: str) -> Any:
+    def _real(self, pointers: Any, mask: Any, verb: str, order: Any = None) -> Any:
+        """`verb` and `order` are as in Sanitizer.access()."""
         width = max(1, pointers.get_element_ty().primitive_bitwidth // 8)
         active = True if mask is None else np.asarray(mask.data, bool)
-        return TensorHandle(self.memory.translate(pointers.data, active, width, verb), pointers.dtype)
+        real = self.memory.translate(pointers.data, active, width, "reads" if verb in ("reads", "polls") else "writes")
+        if self.sanitizer:
+            self.sanitizer.access(verb, pointers.data, active, width, order)
+        return TensorHandle(real, pointers.dtype)
 
-    def create_masked_load(self, pointers: Any, mask: Any, *rest: Any, **named: Any) -> Any:
-        return super().create_masked_load(self._real(pointers, mask, "reads"), mask, *rest, **named)
+    def create_masked_load(self, pointers: Any, mask: Any, other: Any, *rest: Any, **named: Any) -> Any:
+        if self.sanitizer and other is None and not np.all(mask.data):
+            dtype = pointers.get_element_ty()
+            other = handle_of(np.full(pointers.data.shape, self.sanitizer.poison(dtype)), dtype)
+        verb = "polls" if named.get("is_volatile", rest[2:3] == (True,)) else "reads"
+        return super().create_masked_load(self._real(pointers, mask, verb), mask, other, *rest, **named)
 
     def create_masked_store(self, pointers: Any, value: Any, mask: Any, *rest: Any) -> Any:
         return super().create_masked_store(self._real(pointers, mask, "writes"), value, mask, *rest)
 
-    def create_atomic_cas(self, pointers: Any, *rest: Any) -> Any:
-        return super().create_atomic_cas(self._real(pointers, None, "writes"), *rest)
+    def create_atomic_cas(self, pointers: Any, compared: Any, value: Any, order: Any, *rest: Any) -> Any:
+        return super().create_atomic_cas(self._real(pointers, None, "updates", order), compared, value, order, *rest)
 
-    def create_atomic_rmw(self, operation: Any, pointers: Any, value: Any, mask: Any, *rest: Any) -> Any:
-        real = self._real(pointers, mask, "writes")
+    def create_atomic_rmw(self, operation: Any, pointers: Any, value: Any, mask: Any, order: Any, *rest: Any) -> Any:
+        # Programs that add floats do so in any order, and none waits for another.
+        real = self._real(pointers, mask, "updates", None if operation == ir.ATOMIC_OP.FADD else order)
         if not is_narrow(value.dtype.scalar):
-            return super().create_atomic_rmw(operation, real, value, mask, *rest)
+            return super().create_atomic_rmw(operation, real, value, mask, order, *rest)
         if operation != ir.ATOMIC_OP.FADD:
             raise NotImplementedError(f"atomic {operation.name} of {value.dtype}")
-        before = np.zeros_like(value.data)
+        before, sanitizer, self.sanitizer = np.zeros_like(value.data), self.sanitizer, None
         for lane in zip(*np.nonzero(mask.data), strict=True):  # one by one, as several may have one address
             place, term = (TensorHandle(np.array([part.data[lane]]), part.dtype) for part in (pointers, value))
             old = triton_release.call_with_defaults(self.create_load, place)
             triton_release.call_with_defaults(self.create_store, place, apply(np.add, old, term))
             before[lane] = old.data[0]
+        self.sanitizer = sanitizer
         return TensorHandle(before, value.dtype)
 
     def _refuse_nan_padding(self, base: Any, padding: Any) -> None:

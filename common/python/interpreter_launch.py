@@ -11,6 +11,7 @@ from triton.runtime import interpreter, jit
 from . import triton_release
 from .guarded_memory import FaultError
 from .interpreter_language import builder, semantic
+from .interpreter_sanitizer import RaceError, Sanitizer
 from .launch import Json
 
 
@@ -39,12 +40,18 @@ def launch(kernel: Any, values: dict[str, Any], grid: Sequence[int]) -> None:
     builder.set_grid_dim(*sizes)
     builder.warps = values.get("num_warps", 4)
     builder.heed_assertions(bool(values.get("debug", triton_release.asks_for_debug(kernel))))
+    builder.sanitizer = Sanitizer(builder.memory, builder.sanitizer_pass) if builder.sanitizer_pass else None
     for z, y, x in itertools.product(*map(range, reversed(sizes))):
         builder.set_grid_idx(x, y, z)
+        if builder.sanitizer:
+            builder.sanitizer.begin((x, y, z))
         function(**arguments)
+    builder.sanitizer = None
 
 
 def failure_for(error: FaultError | NotImplementedError, place: str) -> Json:
+    if isinstance(error, RaceError):
+        return {"status": "data_race", "reason": f"{place}{error}"}
     if isinstance(error, FaultError):
         return {"status": "out_of_bounds", "reason": f"{place}{error}, in program {builder.grid_idx}"}
     return {

@@ -26,6 +26,10 @@ class UserError(Exception):
     """A mistake that the message explains in full."""
 
 
+class NotRun(BaseException):
+    """This host lacks what the code needs. No `except Exception` of users' code may hide that."""
+
+
 @dataclass
 class _Current:
     directory: str = ""
@@ -182,6 +186,6 @@ def mismatch(error: BaseException) -> str:
 
 def failure(error: BaseException, reason_for: Callable[[BaseException], str] = explain) -> dict[str, Any]:
     log = f"{error}\n" if isinstance(error, UserError | Unknown) else traceback.format_exc()
-    if reason := mismatch(error):
-        return {"error": reason, "log": log, "is_mismatch": True}
+    if reason := str(error) if isinstance(error, NotRun) else mismatch(error):
+        return {"error": reason, "log": log, "is_not_run": True}
     return {"error": relative(reason_for(error)), "log": relative(log)}

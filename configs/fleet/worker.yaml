@@ -15,6 +15,11 @@ state: /var/lib/ksweep-worker
 
 cache-limit: 20GiB
 
+# Confines the code of every sweep, so that it cannot read this worker's key or change its caches.
+sandbox: true
+# Further folders that such code may read, such as a library outside /usr and /opt.
+# sandbox-allow: [/srv/cutlass]
+
 # These are found by themselves unless they are set.
 # name: node-07
 # jobs: 16

@@ -23,6 +23,19 @@ struct CaptureOptions {
 };
 int capture_command(const CaptureOptions& options);
 
+struct ImportOptions {
+  std::string format;
+  std::vector<std::string> paths;
+  fs::path out;
+  std::vector<std::string> settings;
+  std::vector<std::string> targets;
+  std::string size;
+  std::string python;
+  bool allows_torch = false;
+  bool force = false;
+};
+int import_command(const ImportOptions& options);
+
 int run_command(const fs::path& state, SubmitOptions options, bool fresh, std::vector<std::string> worker_arguments);
 int submit_command(const fs::path& state, SubmitOptions options, bool wait);
 

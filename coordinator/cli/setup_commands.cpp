@@ -70,6 +70,12 @@ std::vector<Capability> ask_runner(std::vector<std::string> arguments, std::vect
   return std::get<Probed>(answer).capabilities;
 }
 
+Ability sandbox_ability() {
+  Process worker({.command = {executable_path().parent_path() / "ksweep-worker", "--check-sandbox"}});
+  const bool can_confine = worker.finish(60);
+  return {"sandbox", can_confine, one_line(worker.take_output()), "confine users' code (--sandbox)"};
+}
+
 }  // namespace
 
 int init_command(const fs::path& folder) {
@@ -102,6 +108,7 @@ int doctor_command(std::vector<std::string> worker_arguments, const std::vector<
     }
     width = std::max(width, ability.purpose.size());
   }
+  width = std::max(width, abilities.emplace_back(sandbox_ability()).purpose.size());
   for (const Ability& ability : abilities)
     (ability.ok ? can : cannot) += fmt::format("  {:<{}}  {}\n", ability.purpose, width, one_line(ability.description));
   print(as_json ? json_text(abilities, kIndentAll) + '\n'

@@ -19,9 +19,9 @@ Digest name_key(const Case& planned) {
 // All that decides whether a variant passes, besides its own executable and the device.
 Digest validation_settings_key(const Case& planned, std::uint64_t seed) {
   const Variant reference = planned.reference_program ? reference_as_variant(planned) : Variant{.steps = {{}}};
-  return key_of("validation settings", seed, planned.reference, planned.reference_program, reference.tensors,
-                reference.steps[0].launch.args, planned.variants.at(planned.baseline).name, planned.same_bits,
-                planned.timing.threads, planned.timeout_seconds, planned.strict);
+  return key_of("validation settings", planned.sanitize, seed, planned.reference, planned.reference_program,
+                reference.tensors, reference.steps[0].launch.args, planned.variants.at(planned.baseline).name,
+                planned.same_bits, planned.timing.threads, planned.timeout_seconds, planned.strict);
 }
 
 // What a validation used of its host.

@@ -16,7 +16,7 @@ namespace {
 std::vector<std::string> worker_cells(const WorkerStatus& worker) {
   const Host& host = worker.profile.host;
   if (host.slots == 0)
-    return {one_line(host.worker), std::string(describe(worker.state)), "", "", "", "", "", "", "", ""};
+    return {one_line(host.worker), std::string(describe(worker.state)), "", "", "", "", "", "", "", "", ""};
   std::set<std::string> devices;
   std::set<std::string_view> languages;
   std::set<std::string_view> named;
@@ -36,6 +36,7 @@ std::vector<std::string> worker_cells(const WorkerStatus& worker) {
           format_bytes(static_cast<double>(host.memory_bytes)),
           joined(languages, " "),
           named.empty() ? "" : joined(named, " "),
+          replaced(std::string(name_of(worker.profile.sandbox)), "_", " "),
           joined(worker.profile.labels, " "),
           joined(devices, ", ")};
 }
@@ -57,6 +58,7 @@ struct WorkerRow : Host {
   std::vector<CapabilityRow> toolchains;
   std::vector<CapabilityRow> lacking;
   std::vector<ProgramRow> named_toolchains;
+  SandboxUse sandbox = SandboxUse::on_request;
 };
 
 struct ProgressRow : Progress {};
@@ -79,7 +81,8 @@ KSWEEP_JSON(WorkerRow, KSWEEP_KEY("name", worker, always), KSWEEP_KEY("state", s
             KSWEEP_KEY("memory_bytes", memory_bytes, always), KSWEEP_KEY("slots", slots, always),
             KSWEEP_KEY("compile_while_timing", compile_while_timing, always), KSWEEP_KEY("version", version, always),
             KSWEEP_KEY("devices", devices, always), KSWEEP_KEY("toolchains", toolchains, always),
-            KSWEEP_KEY("lacking", lacking, always), KSWEEP_KEY("named_toolchains", named_toolchains, always))
+            KSWEEP_KEY("lacking", lacking, always), KSWEEP_KEY("named_toolchains", named_toolchains, always),
+            KSWEEP_KEY("sandbox", sandbox, always))
 KSWEEP_JSON(ProgressRow, KSWEEP_KEY("id", sweep, always), KSWEEP_KEY("state", state, always),
             KSWEEP_KEY("done", done, always), KSWEEP_KEY("total", total, always), KSWEEP_KEY("failed", failed, always),
             KSWEEP_KEY("jobs", jobs, always), KSWEEP_KEY("models", models, always),
@@ -100,6 +103,7 @@ FleetRows fleet_rows(const std::vector<Progress>& sweeps, const std::vector<Work
                            : row.devices)
           .push_back({stored_form(has.need), has.description, has.identity});
     for (const NamedProgram& program : worker.profile.toolchains) row.named_toolchains.push_back({program});
+    row.sandbox = worker.profile.sandbox;
     rows.workers.push_back(std::move(row));
   }
   return rows;
@@ -126,7 +130,8 @@ std::string status_json(const std::vector<Progress>& sweeps, const std::vector<W
 }
 
 std::string status_text(const Workers& listed) {
-  Table table({"name", "state", ">jobs", ">done", ">cores", ">memory", "toolchains", "named?", "labels", "devices"});
+  Table table(
+      {"name", "state", ">jobs", ">done", ">cores", ">memory", "toolchains", "named?", "sandbox", "labels", "devices"});
   std::string notes;
   for (const WorkerStatus& worker : listed.workers) {
     table.add(worker_cells(worker));

@@ -44,6 +44,18 @@ void require_file(const fs::path& path) {
               suggestion(path.filename().native(), std::vector<std::string_view>(names.begin(), names.end())));
 }
 
+void Bundle::hide(const fs::path& folder) {
+  std::error_code absent;
+  hidden_ = fs::canonical(folder, absent);
+}
+
+// A user may keep sources in the folder that `--state` names, but not in those that ksweep makes there.
+bool Bundle::is_hidden(const fs::path& file) const {
+  if (hidden_.empty()) return false;
+  const fs::path below = fs::canonical(file).lexically_relative(hidden_);
+  return *below.begin() == "coordinator" || *below.begin() == "worker" || *below.begin() == "client";
+}
+
 Digest Bundle::add(std::string bytes) {
   const Digest digest = sha256(bytes);
   blobs_.insert_or_assign(digest, std::move(bytes));
@@ -79,6 +91,9 @@ Digest Bundle::add_sources(const fs::path& main_file, SourceKind kind, const std
     // An absolute path names a file of the worker's host, like a system header.
     const fs::path path = written.lexically_normal();
     if (path.is_absolute() || seen.contains(path) || !is_file(main_file.parent_path() / written)) continue;
+    // Python cannot import from above the main file's folder, where an imported benchmark has its reference.
+    if (!seen.empty() && ((is_python && *path.begin() == "..") || is_hidden(main_file.parent_path() / written)))
+      continue;
     seen.insert(path);
     if (seen.size() > limits::kSourceFiles)
       throw Error("{} needs more than {} files", main_file.native(), limits::kSourceFiles);

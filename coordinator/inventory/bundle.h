@@ -19,6 +19,9 @@ class Bundle {
     NpyHeader header;
   };
 
+  // No source can then include or import a file of that folder.
+  void hide(const fs::path& folder);
+
   Digest add(std::string bytes);
   // The manifest of a source file and of all that it might include or import; a worker narrows it. Both throw Error.
   Digest add_sources(const fs::path& main_file, SourceKind kind, const std::vector<std::string>& flags);
@@ -33,6 +36,9 @@ class Bundle {
  private:
   const Digest& add_file(const fs::path& file);
 
+  bool is_hidden(const fs::path& file) const;
+
+  fs::path hidden_;
   std::map<Digest, Content> blobs_;
   std::map<fs::path, Digest> files_;
   std::map<std::tuple<fs::path, SourceKind, std::vector<std::string>>, Digest> manifests_;

@@ -54,6 +54,8 @@ struct VariantDecl {
   std::string toolchain;  // empty for the default
   Place toolchain_place;
   std::string counterpart;  // as in Variant
+  bool needs_own_kernel = false;
+  std::string not_run;  // the reason
 };
 
 struct AxisDecl {
@@ -81,6 +83,8 @@ struct KernelDecl {
   std::string spec;
   std::string role;
   std::string origin;
+  std::string note;
+  std::string warning;
   std::optional<std::vector<Level>> scenarios;  // by default, the inventory's
   std::vector<VariantDecl> variants;
   std::size_t baseline = 0;
@@ -112,6 +116,8 @@ struct InventoryDecl {
   std::vector<Target> targets = {Target::example_of(TargetKind::cpu)};
   Until until = Until::time;
   bool strict = false;
+  bool sandbox = false;
+  bool sanitize = false;
   Timing timing = {.warmup_ms = kUnstated, .batch_ms = kUnstated};
   std::vector<Level> scenarios;
   std::map<std::string, std::size_t, std::less<>> scenario_positions;

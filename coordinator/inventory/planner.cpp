@@ -79,6 +79,14 @@ std::vector<Scan> scans_on(const InventoryDecl& inventory, const Target& target)
   return scans;
 }
 
+void refuse_to_read_configs(const KernelDecl& kernel) {
+  if (kernel.autotuning != Autotuning::all_variants) return;
+  throw InputError(
+      kernel.autotuning_place,
+      "`tune: autotune` would run a Triton kernel's decorators here, outside the sandbox; list the configs "
+      "under `tune.configs`, or sweep the function that launches it with `language: python`");
+}
+
 class Planner {
  public:
   Planner(const PlanOptions& options, Bundle& bundle, const std::function<void(Case)>& consume)
@@ -86,6 +94,7 @@ class Planner {
 
   Plan run() {
     check_compared(options_.toolchains);
+    bundle_.hide(options_.state);
     std::vector<InventoryDecl> inventories;
     inventories.reserve(options_.inventories.size());
     for (const fs::path& path : options_.inventories)
@@ -187,6 +196,8 @@ class Planner {
     variant.name = decl.level.name;
     for (std::size_t i = 0; i < programs.size(); ++i) add_program(decl.steps[i], programs[i], variant.steps[i]);
     variant.counterpart = decl.counterpart;
+    if (!decl.not_run.empty()) variant.trace_failure = {Status::not_run, decl.not_run};
+    if (decl.needs_own_kernel && variant.calls_python()) variant.steps[0].program.flags = {std::string(kOwnKernelFlag)};
     variant.deterministic = decl.deterministic;
     variant.warnings = unused_params_->warnings_for(source.levels, decl.steps);
     variant.bytes = evaluate_amount(decl.bytes, scope, "bytes");
@@ -285,6 +296,7 @@ class Planner {
         if (decl.when && !is_true(Scope(layers_of(kernel, levels), target.text()).evaluate(*decl.when))) return;
         if (i == kernel.baseline) planned.baseline = planned.variants.size();
         if (is_autotuned(kernel, decl)) {
+          if (options_.sandbox || inventory.sandbox) refuse_to_read_configs(kernel);
           const auto make = [&](const VariantDecl& changed, const Params& config) {
             VariantSource with_config = source;
             with_config.steps = changed.steps;
@@ -322,6 +334,12 @@ class Planner {
     planned.reference_program = programs.reference_program;
     planned.same_bits = kernel.same_bits;
     planned.strict = options_.strict || inventory.strict;
+    planned.sandbox = options_.sandbox || inventory.sandbox;
+    planned.sanitize = options_.sanitize || inventory.sanitize;
+    for (Variant& variant : planned.variants) {
+      if (!kernel.note.empty()) variant.notes.push_back(kernel.note);
+      if (!kernel.warning.empty()) variant.warnings.push_back({WarningKind::weak_problem, kernel.warning});
+    }
     planned.omits_stages = options_.omits_stages;
     planned.timeout_seconds = kernel.timeout_seconds;
     planned.compile_timeout_seconds = kernel.compile_timeout_seconds;

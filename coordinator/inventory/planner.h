@@ -15,6 +15,9 @@ struct PlanOptions {
   std::vector<std::string> scenarios;
   SearchPaths search;
   bool strict = false;
+  bool sandbox = false;
+  bool sanitize = false;
+  fs::path state;             // none of whose files a source may include
   bool with_params = true;    // whether variants list the params that they used, which only a report needs
   bool is_resumable = false;  // whether the plan gets its `cases_key`
   std::string python;         // reads Triton kernels; empty for the default

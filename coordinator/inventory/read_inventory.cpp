@@ -65,10 +65,11 @@ void add_scan(const Node& node, InventoryDecl& inventory, Problems& problems) {
 void read_fields(const Node& root, const SearchPaths& search, InventoryDecl& inventory, Problems& problems) {
   if (root.kind == Node::Kind::list)
     throw Error("this is a list, as a spec is; name the inventory that has it under `specs`");
-  Fields fields(root, "an inventory",
-                {"schema_version", "model", "specs", "kernels", "targets", "params", "scenarios", "roles",
-                 "expected_pairs", "scans", "timing", "until", "strict", "asset_version", "consan", "fpsan", "origin"},
-                problems);
+  Fields fields(
+      root, "an inventory",
+      {"schema_version", "model", "specs", "kernels", "targets", "params", "scenarios", "roles", "expected_pairs",
+       "scans", "timing", "until", "strict", "sandbox", "sanitize", "asset_version", "consan", "fpsan", "origin"},
+      problems);
   fields.read("schema_version", [](const Node& node) {
     if (integer_in(node, 1, INT32_MAX) != 1)
       throw Error("schema_version {} needs a newer ksweep; this one reads 1", node.text);
@@ -86,6 +87,8 @@ void read_fields(const Node& root, const SearchPaths& search, InventoryDecl& inv
   });
   fields.read("until", [&](const Node& node) { inventory.until = enum_in<Until>(node); });
   fields.read("strict", [&](const Node& node) { inventory.strict = flag_in(node); });
+  fields.read("sandbox", [&](const Node& node) { inventory.sandbox = flag_in(node); });
+  fields.read("sanitize", [&](const Node& node) { inventory.sanitize = flag_in(node); });
   fields.read("timing", [&](const Node& node) { read_timing(node, inventory.timing, problems); });
   fields.read("params", [&](const Node& node) {
     for (const Node::Child& entry : entries_of(node)) read_params(entry, inventory.level.params, problems);

@@ -20,6 +20,8 @@ void read_overrides(Fields& fields, OpenVariant& open, Problems& problems) {
   read_program(fields, open.program);
   if (const Node* steps = fields.find("steps")) open.steps = steps;
   fields.read("deterministic", [&](const Node& node) { variant.deterministic = flag_in(node); });
+  fields.read("own_kernel", [&](const Node& node) { variant.needs_own_kernel = flag_in(node); });
+  fields.read("not_run", [&](const Node& node) { variant.not_run = one_line(text_of(node)); });
   fields.read("toolchain", [&](const Node& node) {
     check_name(text_of(node));
     variant.toolchain = node.text == kDefaultToolchain ? "" : node.text;
@@ -50,10 +52,11 @@ bool read_variants(const Node& node, const OpenVariant& shared, std::vector<Open
     sound &= problems.attempt(entry.key->place, [&] {
       if (name_in(*entry.key) == "previous")
         throw Error("the name `previous` is reserved for an earlier report's object");
-      Fields fields(*entry.value, "a variant",
-                    {"language", "source", "module", "import", "python_path", "globals", "entry", "flags", "params",
-                     "launch", "steps", "deterministic", "when", "bytes", "flops", "toolchain"},
-                    problems);
+      Fields fields(
+          *entry.value, "a variant",
+          {"language", "source", "module", "import", "python_path", "globals", "entry", "flags", "params", "launch",
+           "steps", "deterministic", "when", "bytes", "flops", "toolchain", "own_kernel", "not_run"},
+          problems);
       read_overrides(fields, variant, problems);
       fields.read("when", [&](const Node& value) { variant.decl.when = formula_in(value); });
     });
@@ -97,11 +100,12 @@ void read_timeouts(const Node& node, KernelDecl& kernel, Problems& problems) {
 
 KernelDecl read_kernel(const Node& root, const InventoryDecl& inventory, const SearchPaths& search,
                        Problems& problems) {
-  Fields fields(root, "a kernel", {"kernel",   "source",   "flat_file", "module",    "language",      "entry",
-                                   "role",     "origin",   "scenarios", "params",    "flags",         "timeout_seconds",
-                                   "launch",   "oracle",   "check",     "tolerance", "deterministic", "same_bits",
-                                   "variants", "baseline", "timing",    "tune",      "import",        "python_path",
-                                   "globals",  "bytes",    "flops",     "steps",     "toolchain"},
+  Fields fields(root, "a kernel",
+                {"kernel",    "source",     "flat_file",     "module",    "language",        "entry",    "role",
+                 "origin",    "scenarios",  "params",        "flags",     "timeout_seconds", "launch",   "oracle",
+                 "check",     "tolerance",  "deterministic", "same_bits", "variants",        "baseline", "timing",
+                 "tune",      "import",     "python_path",   "globals",   "bytes",           "flops",    "steps",
+                 "toolchain", "own_kernel", "not_run",       "note",      "warning"},
                 problems);
   KernelDecl kernel{.timing = inventory.timing};
   OpenVariant shared{{.level = {.place = root.place}}};
@@ -126,6 +130,8 @@ KernelDecl read_kernel(const Node& root, const InventoryDecl& inventory, const S
   });
   fields.read("role", [&](const Node& node) { kernel.role = name_in(node); });
   fields.read("origin", [&](const Node& node) { kernel.origin = text_of(node); });
+  fields.read("note", [&](const Node& node) { kernel.note = one_line(text_of(node)); });
+  fields.read("warning", [&](const Node& node) { kernel.warning = one_line(text_of(node)); });
   fields.read("scenarios", [&](const Node& node) { kernel.scenarios = read_scenarios(node, inventory, problems); });
   fields.read("timeout_seconds", [&](const Node& node) { read_timeouts(node, kernel, problems); });
   fields.read("tolerance", [&](const Node& node) { kernel.tolerance = read_tolerance(node, problems); });

@@ -72,6 +72,19 @@ std::string toolchain_name_of(const Variant& variant) {
   return named != variant.steps.end() ? named->program.toolchain : "";
 }
 
+void add_sanitizer_note(const CaseResults& results, std::uint32_t variant, ResultRow& row) {
+  const auto had = [&](Variation variation) {
+    return std::ranges::any_of(results.heats(variant), [&](const CaseHeat* heat) {
+      const auto run = results.run_in(*heat, variant);
+      return run && std::ranges::count(run->evidence().variations, variation) > 0;
+    });
+  };
+  if (had(Variation::sanitized)) return;
+  row.notes.emplace_back(had(Variation::sanitized_in_part)
+                             ? "its tensors are large, so Oclgrind ran only its first and its last work-group"
+                             : "it was not sanitized, since ksweep has no sanitizer for its language on this target");
+}
+
 void add_warnings(const std::vector<Warning>& warnings, ResultRow& row) {
   for (const auto& [kind, text] : warnings) {
     row.warnings.push_back(text);
@@ -172,6 +185,7 @@ ResultRow CaseFigures::result(std::uint32_t variant) const {
     row.device_uuid = run->heat_evidence().device_uuid;
     row.evidence = heat_path(run->heat->key);
   }
+  if (planned_.sanitize && run && !failure) add_sanitizer_note(results_, variant, row);
   if (const Digest printed = log(variant)) row.log = log_path(printed);
   row.origin = planned_.origin;
   row.is_point = variant >= results_.declared();

@@ -6,7 +6,8 @@
 namespace ksweep {
 
 void Builder::request(Order order, Once<Built>::Use use) {
-  const Digest group = key_of("batch", order.toolchain, order.request.program.manifest, order.timeout_seconds);
+  Digest group = key_of("batch", order.toolchain, order.request.program.manifest, order.timeout_seconds);
+  if (order.is_confined) group = key_of("confined", group);
   Digest key = key_of("request 1", group, order.request);
   if (order.most_shared_bytes > 0 || order.stops_at_fit) key = key_of("stopping", key, order.most_shared_bytes);
   if (!requests_[key].then(std::move(use))) return;
@@ -27,7 +28,7 @@ void Builder::flush() {
 
 void Builder::submit(Batch batch) {
   const Order& first = batch.front().second;
-  ResolveJob job{first.toolchain, {}, first.timeout_seconds};
+  ResolveJob job{first.toolchain, {}, first.timeout_seconds, first.is_confined};
   for (const auto& [key, order] : batch) job.requests.push_back(order.request);
   const Digest job_key = key_of("resolve 1", sweep_, job);
   const auto task = std::make_shared<Task>(Task{sweep_, std::move(job), {first.toolchain}, job_key});
@@ -63,7 +64,8 @@ void Builder::compile(const Digest& key, const Order& order, const Outcome& reso
                  resolution.is_incomplete ? sweep_ : 0,
                  order.most_shared_bytes,
                  order.stops_at_fit,
-                 order.omits_stages};
+                 order.omits_stages,
+                 order.is_confined};
   start.build.key = Compiles::key_for(job);
   start.build.manifest = job.unit.program.manifest;
   compiles_.request(sweep_, std::move(job), order.history, [this, start, key](const Outcome& outcome) {

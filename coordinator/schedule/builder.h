@@ -14,9 +14,10 @@ class Builder {
     BuildRequest request;
     double timeout_seconds = 0;
     Digest history;
-    std::uint64_t most_shared_bytes = 0;  // these three are as in CompileJob
+    std::uint64_t most_shared_bytes = 0;  // the rest is as in CompileJob
     bool stops_at_fit = false;
     bool omits_stages = false;
+    bool is_confined = false;
   };
 
   Builder(SweepId sweep, SchedulerStore& store, Dispatcher& dispatcher, Compiles& compiles)

@@ -118,6 +118,7 @@ void Sweep::build_step(const Open& open, const Variant& variant, std::size_t ste
         order.most_shared_bytes = limits_for(planned.target, open->device).shared_bytes;
     }
     order.omits_stages = planned.omits_stages;
+    order.is_confined = planned.sandbox;
     builder_.request(std::move(order), use);
   };
   pin(need, request, [use](Failure failure) { use({std::move(failure)}); });
@@ -128,7 +129,7 @@ void Sweep::start(const Open& open) {
   open->record.builds.resize(planned.variants.size());
   for (std::size_t i = 0; i < planned.variants.size(); ++i) {
     open->record.builds[i].steps.resize(planned.variants[i].steps.size());
-    if (!planned.variants[i].calls_python()) build_variant(open, planned.variants[i], i);
+    if (!needs_tracing(planned.variants[i])) build_variant(open, planned.variants[i], i);
   }
   if (Tracing::is_needed(planned)) open->tracing.emplace(planned, open->record);
   if (planned.until != Stage::compile) {
@@ -185,7 +186,11 @@ void Sweep::trace(const Open& open, const Variant& variant, TraceOptions options
   };
   const auto request = [this, open, then,
                         request = trace_request(variant, std::move(options))](const Capability& toolchain) {
-    builder_.request({toolchain, request, open->planned.compile_timeout()}, then);
+    builder_.request({.toolchain = toolchain,
+                      .request = request,
+                      .timeout_seconds = open->planned.compile_timeout(),
+                      .is_confined = open->planned.sandbox},
+                     then);
   };
   pin(toolchain_need(variant.steps[0].program, open->planned.target), request,
       [then](Failure failure) { then({std::move(failure)}); });
@@ -233,7 +238,7 @@ void Sweep::scan(const Open& open, const Variant& variant, std::size_t position)
     step.scans.assign(open->planned.scans.size(), {Failure{}});
     for (std::size_t i = 0; i < step.scans.size(); ++i) {
       ++open->pending;
-      scanner_.request({open->planned.scans[i], step.object, step.extension},
+      scanner_.request({open->planned.scans[i], step.object, step.extension, open->planned.sandbox},
                        [this, open, &into = step.scans[i]](const Scanned& scanned) {
                          into = scanned;
                          end_wait(open);
@@ -265,7 +270,10 @@ void Sweep::prepare_reference(const Open& open) {
       if (open->planned.reference_uses.empty()) return end_wait(open);
       Program with_uses = *open->planned.reference_program;
       with_uses.flags = open->planned.reference_uses;
-      builder_.request({toolchain, {std::move(with_uses)}, open->planned.compile_timeout()},
+      builder_.request({.toolchain = toolchain,
+                        .request = {std::move(with_uses)},
+                        .timeout_seconds = open->planned.compile_timeout(),
+                        .is_confined = open->planned.sandbox},
                        [this, open](const Built& built) {
                          open->record.reference_uses_sha256 = built.build.runtime_files;
                          end_wait(open);

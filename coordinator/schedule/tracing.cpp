@@ -19,7 +19,7 @@ Variant with_trace(Variant planned, const Variant& traced) {
   planned.steps = traced.steps;
   for (Step& step : planned.steps) step.program.toolchain = step.kind == StepKind::launch ? toolchain : "";
   planned.deterministic &= traced.deterministic;
-  planned.notes = traced.notes;
+  std::ranges::copy(traced.notes, std::back_inserter(planned.notes));
   std::ranges::copy(traced.tensors, std::back_inserter(planned.tensors));
   std::ranges::copy(traced.warnings, std::back_inserter(planned.warnings));
   for (const Binding& param : traced.params) set_param(planned.params, param);
@@ -67,7 +67,7 @@ Tracing::Tracing(const Case& planned, CaseRecord& record)
       record_(record),
       traced_(record.traced.emplace(TracedCase{planned.variants, planned.autotuners, planned.timing.modes})) {
   for (std::size_t i = 0; i < planned.variants.size(); ++i) {
-    if (planned.variants[i].calls_python()) functions_[i];
+    if (needs_tracing(planned.variants[i])) functions_[i];
   }
 }
 

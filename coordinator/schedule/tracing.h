@@ -5,6 +5,9 @@
 
 namespace ksweep {
 
+// A variant that the spec marks as `not_run` needs none.
+inline bool needs_tracing(const Variant& variant) { return variant.calls_python() && !variant.trace_failure; }
+
 // `device` is the pin of the case's device, if it has one.
 TraceOptions trace_options(const Case& planned, const Capability& device);
 BuildRequest trace_request(const Variant& variant, TraceOptions options);

@@ -255,7 +255,11 @@ HeatJob CaseResults::job_of(const CaseHeat& heat) const {
               .strict = planned_.strict,
               .confirms_all = is_regression_check || races() > 0,
               .reference_timeout_seconds = planned_.reference_timeout_seconds > 0 ? planned_.reference_timeout_seconds
-                                                                                  : planned_.timeout_seconds};
+                                                                                  : planned_.timeout_seconds,
+              .is_confined = planned_.sandbox};
+  // A heat that only times its members again need not sanitize them again.
+  const bool sanitizes =
+      planned_.sanitize && (heat.purpose == Purpose::main || (heat.repeat == 0 && heat.purpose != Purpose::final));
   if (heat.rounds > 0) {
     job.timing.rounds = heat.rounds;
     job.timing.modes.resize(1);
@@ -264,11 +268,13 @@ HeatJob CaseResults::job_of(const CaseHeat& heat) const {
     const Previous& previous = variant(heat.members.at(0)).previous.value();
     job.variants.push_back({previous.executable.value(), previous.build_key, previous.deterministic});
     job.baseline = 0;
+    if (sanitizes) job.to_sanitize.emplace_back();
   }
   std::map<std::uint32_t, std::uint32_t> positions;
   for (const std::uint32_t member : heat.members) {
     const auto [position, is_new] = positions.emplace(first_identical(member), job.variants.size());
     if (is_new) job.variants.push_back(heat_variant(member));
+    if (is_new && sanitizes) job.to_sanitize.push_back({variant(member).steps});
     if (member == (has_other_baseline() ? heat.members[0] : baseline_) && !is_regression_check)
       job.baseline = position->second;
   }

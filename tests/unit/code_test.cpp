@@ -106,7 +106,7 @@ TEST(Code, InstructionsAreCountedByKindAndWidth) {
 TEST(PlainJson, EmptiesOnlyTheListsAndMapsUnderTheKeys) {
   EXPECT_EQ(with_emptied(R"({"a":[1,{"b":"]\""}],"b":["a",[2]],"c":{"a":3,"d":[4]},"e":"\"a\":[","f":{"a": {"x":[]}}})",
                          {"a"}),
-            R"({"a":[],"b":["a",[2]],"c":{"a":3,"d":[4]},"e":"\"a\":[","f":{"a": {}}})");
+            R"({"a":[],"b":["a",[2]],"c":{"a":3,"d":[4]},"e":"\"a\":[","f":{"a": null}})");
 }
 
 }  // namespace

@@ -1,5 +1,7 @@
 #include "tests/unit/scripted_host.h"
 
+#include <unistd.h>
+
 #include <algorithm>
 #include <cmath>
 
@@ -59,7 +61,7 @@ class ScriptedDevice : public Device {
         for (std::uint64_t i = 0; i < batches.calls; ++i) time += call();
       }
       for (const std::vector<Overwrite>& overwrites : later.calls) {
-        const SharedBuffer source({.bytes = later.bytes}, later.path);
+        const SharedBuffer source({.bytes = later.bytes}, Fd(dup(later.file)));
         restore();
         for (const Overwrite& part : overwrites)
           std::memcpy(&device_.buffers_[part.buffer][part.offset], &source.bytes()[part.source], part.bytes);

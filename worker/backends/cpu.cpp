@@ -22,11 +22,18 @@ namespace {
 // it left spinning can neither disturb another kernel's time nor go on writing while its output is checked.
 class CpuKernel : public Kernel {
  public:
-  CpuKernel(KernelProcessSetup setup, const CpuArena& arena, const fs::path& directory, std::uint64_t memory_limit)
-      : arena_(arena),
-        options_{.body = [setup = std::move(setup), &arena] { serve_kernel_process(setup, arena); },
-                 .directory = directory,
-                 .memory_limit = memory_limit} {}
+  CpuKernel(KernelProcessSetup setup, const CpuArena& arena, const fs::path& directory, std::shared_ptr<JobContext> own)
+      : arena_(arena), context_(std::move(own)) {
+    context_->let_read({setup.call_loop});
+    for (const auto& step : setup.steps) {
+      if (const auto* launch = std::get_if<CpuLaunch>(&step)) context_->let_read({launch->object});
+    }
+    options_ =
+        context_->for_users_code({.body = [setup = std::move(setup), &arena] { serve_kernel_process(setup, arena); },
+                                  .directory = context_->is_confined() ? context_->scratch() : directory,
+                                  .memory_limit = context_->settings().memory_limit,
+                                  .takes_files = true});
+  }
 
   std::vector<double> run(const Batches& batches, const LaterCalls& later, double timeout_seconds) override {
     *arena_.fault_address() = 0;
@@ -39,6 +46,7 @@ class CpuKernel : public Kernel {
       if (!problem.empty()) throw KernelFailure(Status::launch_error, "cannot load the kernel: " + one_line(problem));
     }
     Process& process = *process_;
+    process.share(later.files());
     process.send(std::string(reinterpret_cast<const char*>(&batches), sizeof batches) +
                  (later.calls.empty() ? "" : json_text(later)));
     process.thaw();
@@ -94,6 +102,7 @@ class CpuKernel : public Kernel {
   }
 
   const CpuArena& arena_;
+  std::shared_ptr<JobContext> context_;
   ProcessOptions options_;
   std::optional<Process> process_;
   KernelProcessState state_;
@@ -201,7 +210,7 @@ class CpuDevice : public Device {
       std::byte* destination = arena_.data(setup.buffers.at(transfer.destination)).data();
       setup.steps.emplace_back(CpuTransfer{std::move(transfer), source, destination});
     }
-    return std::make_unique<CpuKernel>(std::move(setup), arena_, directory_.path(), context_.settings().memory_limit);
+    return std::make_unique<CpuKernel>(std::move(setup), arena_, directory_.path(), context_.apart());
   }
 
   JobContext& context_;

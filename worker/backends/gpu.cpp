@@ -5,6 +5,7 @@
 
 #include "common/codec/stored_json.h"
 #include "worker/device/parallel.h"
+#include "worker/gpu/device_lock.h"
 #include "worker/gpu/discovery.h"
 #include "worker/gpu/executor.h"
 #include "worker/gpu/gpu_process.h"
@@ -178,7 +179,10 @@ class Gpu : public Device {
 
   void claim(const std::vector<GpuInfo>& candidates) {
     Json uuids = Json::array();
-    for (const GpuInfo& gpu : candidates) uuids.push_back(gpu.uuid);
+    for (const GpuInfo& gpu : candidates) {
+      uuids.push_back(gpu.uuid);
+      if (context_.is_confined()) context_.let_read(DeviceLock::files_of(gpu.uuid));
+    }
     Helper::Reply reply;
     const auto start = Clock::now();
     while (reply.value.is_null()) {
@@ -200,11 +204,12 @@ class Gpu : public Device {
   void open(bool probes, const std::string& occasion) {
     std::vector<GpuBuffer> listed;
     listed.reserve(buffers_.size());
-    for (const SharedBuffer& buffer : buffers_) listed.push_back({buffer.spec(), buffer.path()});
-    for (const auto& [buffer, image] : images_) listed[buffer].image_path = image.path();
+    std::vector<int> files;
+    for (const SharedBuffer& buffer : buffers_) listed.push_back({buffer.spec(), files.emplace_back(buffer.file())});
+    for (const auto& [buffer, image] : images_) listed[buffer].image_file = files.emplace_back(image.file());
     const Json buffers = to_json(listed);
-    const auto reply =
-        process_.call_once("open", {{"buffers", buffers}, {"probe", probes}, {"key", to_json(key_)}}, kDriverSeconds);
+    const auto reply = process_.call_once("open", {{"buffers", buffers}, {"probe", probes}, {"key", to_json(key_)}},
+                                          kDriverSeconds, files);
     if (!reply.error.empty()) give_up(occasion, reply.error);
     if (reply.value.contains("busy")) {
       process_.stop();
@@ -249,7 +254,7 @@ class Gpu : public Device {
     run.fills = std::exchange(fills_, {});
     uploaded_.insert(run.buffers.begin(), run.buffers.end());
     const auto send = [&](double seconds) {
-      const auto reply = process_.call_once("run", to_json(run), seconds);
+      const auto reply = process_.call_once("run", to_json(run), seconds, run.later.files());
       if (output.size() < Process::kOutputLimit) output += reply.log;
       return reply.error.empty() ? from_json<GpuOutcome>(reply.value) : GpuOutcome{failure_of(reply, seconds)};
     };

@@ -1,5 +1,7 @@
 #include "worker/backends/interpreter.h"
 
+#include <unistd.h>
+
 #include <algorithm>
 
 #include "common/base/key.h"
@@ -26,8 +28,9 @@ class InterpretedKernel : public Kernel {
   // `own` has the buffer of each of the executable's tensors.
   InterpretedKernel(JobContext& context, const Executable& executable, std::vector<std::size_t> own,
                     const std::vector<SharedBuffer>& buffers)
-      : context_(
-            context.with_toolchain(executable.first_launch() != nullptr ? executable.first_launch()->toolchain : "")),
+      : own_context_(
+            context.with_toolchain(executable.first_launch() != nullptr ? executable.first_launch()->toolchain : "")
+                .apart()),
         buffers_(buffers),
         own_(std::move(own)) {
     for (const ExecutableStep& step : executable.steps) {
@@ -39,7 +42,10 @@ class InterpretedKernel : public Kernel {
     }
   }
 
-  std::vector<double> run(const Batches& /*batches*/, const LaterCalls& later, double timeout_seconds) override {
+  std::vector<double> run(const Batches& batches, const LaterCalls& later, double timeout_seconds) override {
+    for (auto& step : steps_) {
+      if (auto* request = std::get_if<Json>(&step)) (*request)["sanitizer_pass"] = batches.sanitizer_pass;
+    }
     std::map<const SharedBuffer*, std::vector<std::byte>> saved;
     for (const SharedBuffer& buffer : buffers_) {
       if (buffer.spec().restored && !later.calls.empty())
@@ -47,7 +53,7 @@ class InterpretedKernel : public Kernel {
     }
     call(timeout_seconds);
     for (const std::vector<Overwrite>& overwrites : later.calls) {
-      const SharedBuffer source({.bytes = later.bytes}, later.path);
+      const SharedBuffer source({.bytes = later.bytes}, Fd(dup(later.file)));
       for (const auto& [buffer, bytes] : saved) std::ranges::copy(bytes, data_of(*buffer).begin());
       for (const Overwrite& part : overwrites)
         std::ranges::copy(source.bytes().subspan(part.source, part.bytes), &buffers_[part.buffer].bytes()[part.offset]);
@@ -72,7 +78,7 @@ class InterpretedKernel : public Kernel {
       const BufferSpec& spec = buffers_.at(buffer).spec();
       const std::uint64_t address = made_up_address(buffers_, buffer);
       addresses[spec.name] = address;
-      places[spec.name] = {{"path", buffers_[buffer].path()},
+      places[spec.name] = {{"file", buffers_[buffer].file()},
                            {"start", address - spec.data_offset},
                            {"size", spec.bytes},
                            {"address", address},
@@ -110,7 +116,10 @@ class InterpretedKernel : public Kernel {
 
   // Each launch has the whole time-out, since the interpreter may need a part of it to load the kernel's source.
   void launch(const Json& request, double timeout_seconds) {
-    const auto reply = context_.python("interpreter").call("run", request, timeout_seconds);
+    std::vector<int> files;
+    files.reserve(own_.size());
+    for (const std::size_t buffer : own_) files.push_back(buffers_[buffer].file());
+    const auto reply = context_.python("interpreter").call("run", request, timeout_seconds, files);
     output_ += reply.log;
     if (reply.timed_out)
       throw KernelFailure(Status::timed_out, fmt::format("it did not return within {:.3g} s", timeout_seconds));
@@ -121,7 +130,8 @@ class InterpretedKernel : public Kernel {
     throw KernelFailure(failure.status, one_line(failure.reason));
   }
 
-  JobContext& context_;
+  std::shared_ptr<JobContext> own_context_;
+  JobContext& context_ = *own_context_;
   const std::vector<SharedBuffer>& buffers_;
   std::vector<std::size_t> own_;
   std::map<Digest, SourceTree> sources_;

@@ -17,6 +17,7 @@
 #include <random>
 #include <thread>
 
+#include "common/base/descriptors.h"
 #include "common/base/process.h"
 #include "common/codec/stored_json.h"
 #include "worker/backends/call_loop.h"
@@ -116,7 +117,7 @@ class LoadedVariant {
 
   std::string answer(const Batches& batches, const LaterCalls& later) {
     std::optional<SharedBuffer> source;
-    if (!later.calls.empty()) source.emplace(BufferSpec{.bytes = later.bytes}, later.path);
+    if (!later.calls.empty()) source.emplace(BufferSpec{.bytes = later.bytes}, take_descriptor(later.file));
     std::vector<std::int64_t> times(batches.samples);
     times.reserve(times.size() + later.calls.size());
     mapping_.set(Mapping::State::guarded);

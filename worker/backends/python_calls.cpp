@@ -1,6 +1,7 @@
 // worker/python/python_call.py is the other side.
 #include "worker/backends/python_calls.h"
 
+#include <cmath>
 #include <csignal>
 
 #include "common/base/text.h"
@@ -18,13 +19,34 @@ namespace {
 // A process that has imported a source. On the host each instance is a fork of it. A GPU's context does not survive a
 // fork, so there the instances share the process, and each imports the source's own files anew.
 struct ImportedSource {
-  ImportedSource(JobContext& context, const Digest& manifest)
-      : files(manifest, context.blobs(), context.scratch()), process(context) {}
+  ImportedSource(JobContext& shared, const Digest& manifest)
+      : context(shared.apart()), files(manifest, context->blobs(), context->scratch()), process(*context) {}
 
+  std::shared_ptr<JobContext> context;
   SourceTree files;
   TorchProcess process;
   std::set<std::uint64_t> instances;  // that the process itself holds
 };
+
+struct CallOutcome {
+  std::optional<Failure> failure;
+  std::vector<double> samples_us;
+  bool changed_input = false;
+};
+
+// The function's own code could have written the reply.
+CallOutcome outcome_of(const Helper::Reply& reply, std::size_t samples) {
+  if (!reply.error.empty()) return {Failure{status_of(reply, Status::crashed), reply.error}};
+  try {
+    if (reply.value.contains("status")) return {from_json<Failure>(reply.value)};
+    CallOutcome outcome{
+        {}, from_json<std::vector<double>>(reply.value.at("samples_us")), reply.value.at("changed_input")};
+    const auto is_time = [](double sample) { return sample > 0 && std::isfinite(sample); };
+    if (outcome.samples_us.size() == samples && std::ranges::all_of(outcome.samples_us, is_time)) return outcome;
+  } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): it fails as below
+  }
+  return {Failure{Status::crashed, "it wrote to a file descriptor that it did not open, or changed ksweep's timer"}};
+}
 
 class WithPythonCalls : public Device {
  public:
@@ -123,7 +145,7 @@ class WithPythonCalls : public Device {
           instance_(++owner.instances_),
           request_(owner.request_for(executable, buffers_)),
           source_(owner.source_for(request_, executable.steps[0].toolchain)),
-          fork_(owner.context_.with_toolchain(executable.steps[0].toolchain), &source_.process) {}
+          fork_(*source_.context, &source_.process) {}
 
     // On the host, large inputs are read-only, so that they need not be compared after each run. A function that faults
     // gets another try on writable ones, which shows whether a write to them was the cause.
@@ -144,15 +166,15 @@ class WithPythonCalls : public Device {
       }
       if (reply.timed_out)
         throw KernelFailure(Status::timed_out, fmt::format("it did not return within {:.3g} s", timeout_seconds));
-      if (!reply.error.empty() || reply.value.contains("status")) {
+      CallOutcome outcome = outcome_of(reply, batches.samples + later.calls.size());
+      if (outcome.failure) {
         if (owner_.is_gpu()) source_.process.stop();
-        const Failure failure = reply.error.empty() ? from_json<Failure>(reply.value)
-                                                    : Failure{status_of(reply, Status::crashed), reply.error};
-        throw KernelFailure(failure.status, one_line(failure.reason));
+        throw KernelFailure(outcome.failure->status, one_line(outcome.failure->reason));
       }
-      owner_.python_writes_ =
-          is_writable_ || reply.value.at("changed_input") ? InputWrites::possible : InputWrites::none;
-      return from_json<std::vector<double>>(reply.value.at("samples_us"));
+      // Confined code is not taken at its word.
+      const bool may_have_written = is_writable_ || outcome.changed_input || source_.context->is_confined();
+      owner_.python_writes_ = may_have_written ? InputWrites::possible : InputWrites::none;
+      return std::move(outcome.samples_us);
     }
 
     std::string take_output() override { return std::exchange(output_, {}); }
@@ -162,8 +184,8 @@ class WithPythonCalls : public Device {
 
    private:
     Helper::Reply call(TorchProcess& process, const std::string& function, const Json& arguments,
-                       double timeout_seconds) {
-      Helper::Reply reply = process.call("python_call." + function, arguments, timeout_seconds, /*freeze=*/true);
+                       double timeout_seconds, std::span<const int> files = {}) {
+      Helper::Reply reply = process.call("python_call." + function, arguments, timeout_seconds, /*freeze=*/true, files);
       if (output_.size() < Process::kOutputLimit) output_ += reply.log;
       return reply;
     }
@@ -181,8 +203,12 @@ class WithPythonCalls : public Device {
                   {"later", to_json(later)},
                   {"versions", owner_.versions_},
                   {"is_writable", is_writable_}};
-      if (owner_.is_gpu() ? source_.instances.insert(instance_).second : !fork_.is_running()) run["load"] = request_;
-      return call(owner_.is_gpu() ? source_.process : fork_, "run", run, timeout_seconds);
+      std::vector<int> files = later.files();
+      if (owner_.is_gpu() ? source_.instances.insert(instance_).second : !fork_.is_running()) {
+        run["load"] = request_;
+        for (const std::size_t buffer : buffers_) files.push_back(owner_.copies_[buffer].file());
+      }
+      return call(owner_.is_gpu() ? source_.process : fork_, "run", run, timeout_seconds, files);
     }
 
     WithPythonCalls& owner_;
@@ -211,7 +237,7 @@ class WithPythonCalls : public Device {
     Json listed = Json::array();
     for (const std::size_t buffer : buffers) {
       Json& item = listed.emplace_back(to_json(copies_[buffer].spec()));
-      item.update({{"number", buffer}, {"path", copies_[buffer].path()}});
+      item.update({{"number", buffer}, {"file", copies_[buffer].file()}});
     }
     return {{"manifest", to_json(object.manifest)},
             {"entry", object.entry},

@@ -10,6 +10,7 @@
 #include "worker/compile/device_compiler.h"
 #include "worker/compile/nvrtc.h"
 #include "worker/compile/run_compiler.h"
+#include "worker/host/cuda_folder.h"
 
 namespace ksweep {
 namespace {
@@ -20,18 +21,8 @@ struct Toolkit {
   fs::path nvrtc;
 };
 
-fs::path toolkit_folder(const JobContext& context) {
-  if (const fs::path& named = context.settings().nvcc; !named.empty())
-    return fs::weakly_canonical(named).parent_path().parent_path();
-  for (const char* name : {"CUDA_HOME", "CUDA_PATH"}) {
-    if (const char* stated = std::getenv(name); stated != nullptr && *stated != '\0') return fs::absolute(stated);
-  }
-  const fs::path nvcc = find_program("nvcc");
-  return nvcc.empty() ? "/usr/local/cuda" : fs::canonical(nvcc).parent_path().parent_path();
-}
-
 Toolkit find_toolkit(const JobContext& context) {
-  Toolkit toolkit{toolkit_folder(context)};
+  Toolkit toolkit{cuda_folder(context.settings())};
   toolkit.nvcc = find_program(context.settings().nvcc.empty() ? toolkit.root / "bin/nvcc" : context.settings().nvcc);
   for (const char* folder : {"lib64", "lib", "lib/x86_64-linux-gnu", "lib/aarch64-linux-gnu"}) {
     for (const char* name : {"libnvrtc.so", "libnvrtc.so.13", "libnvrtc.so.12"}) {
@@ -101,7 +92,8 @@ class CudaCompiler : public DeviceCompiler {
 
   std::vector<fs::path> header_folders(const JobContext& context) const override {
     std::vector<fs::path> folders = DeviceCompiler::header_folders(context);
-    folders.insert(folders.end(), {toolkit_folder(context) / "include", toolkit_folder(context) / "include/cccl"});
+    folders.insert(folders.end(),
+                   {cuda_folder(context.settings()) / "include", cuda_folder(context.settings()) / "include/cccl"});
     return folders;
   }
 

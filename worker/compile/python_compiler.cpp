@@ -26,7 +26,7 @@ Helper::Reply call_tool(JobContext& context, const Need& toolchain, const std::s
                         double timeout_seconds) {
   Helper& tool = context.python(tool_for(toolchain));
   Helper::Reply reply = tool.call(function, arguments, timeout_seconds);
-  if (!is_sliced(toolchain.language.value())) tool.end_fork();
+  if (!is_sliced(toolchain.language.value())) tool.stop();
   return reply;
 }
 
@@ -46,7 +46,7 @@ Failure failure_of(JobContext& context, const Helper::Reply& reply) {
 }  // namespace
 
 Status status_of(const Helper::Reply& reply, Status otherwise) {
-  return reply.timed_out ? Status::timed_out : reply.is_mismatch ? Status::not_run : otherwise;
+  return reply.timed_out ? Status::timed_out : reply.is_not_run ? Status::not_run : otherwise;
 }
 
 void check_unknown_triton(JobContext& context, const Toolchain& toolchain, std::string_view use,
@@ -119,10 +119,12 @@ Compiled PythonCompiler::compile(JobContext& context, const CompileJob& job, con
   arguments["most_shared_bytes"] = job.most_shared_bytes;
   arguments["stops_at_fit"] = job.stops_at_fit;
   arguments["omits_stages"] = job.omits_stages;
-  arguments["cache"] = {{"memos", worker_memo_dir(context.settings()).native()},
-                        {"blobs", worker_blob_dir(context.settings()).native()},
-                        {"toolchain", job.toolchain.identity.hex()},
-                        {"program", key_of("program", job.unit.program.manifest, job.unit.program.entry).hex()}};
+  // Other jobs trust that cache, so confined code gets an empty one.
+  arguments["cache"] = {
+      {"memos", (context.is_confined() ? output.path() : worker_memo_dir(context.settings())).native()},
+      {"blobs", worker_blob_dir(context.settings()).native()},
+      {"toolchain", job.toolchain.identity.hex()},
+      {"program", key_of("program", job.unit.program.manifest, job.unit.program.entry).hex()}};
   const auto reply = call_tool(context, job.toolchain.need, "build", arguments, job.timeout_seconds);
   if (reply.error.empty()) return finish(context, job, reply.value, output.path());
   if (reply.log.find("No space left on device") != std::string::npos) throw Error("{}", reply.error);

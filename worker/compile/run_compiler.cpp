@@ -38,7 +38,7 @@ CompilerRun run_compiler(JobContext& context, std::vector<std::string> command, 
   options.environment->insert(
       options.environment->end(),
       {"LC_ALL=C", "SOURCE_DATE_EPOCH=0", "TMPDIR=" + context.scratch().native(), "PWD=" + directory.native()});
-  Process compiler(options);
+  Process compiler(context.for_users_code(options));
   const bool succeeded = compiler.finish(timeout_seconds);
   CompilerRun run{.output = compiler.take_output()};
   if (succeeded) return run;

@@ -18,8 +18,8 @@ KSWEEP_JSON(BufferSpec, KSWEEP_MEMBER(name), KSWEEP_MEMBER(bytes), KSWEEP_MEMBER
             KSWEEP_MEMBER(data_bytes), KSWEEP_MEMBER(restored), KSWEEP_MEMBER(is_uniform), KSWEEP_MEMBER(is_table),
             KSWEEP_MEMBER(is_large_input), KSWEEP_MEMBER(ranges))
 KSWEEP_JSON(Batches, KSWEEP_MEMBER(calls), KSWEEP_MEMBER(samples), KSWEEP_MEMBER(warmup_ms), KSWEEP_MEMBER(mode),
-            KSWEEP_MEMBER(cache), KSWEEP_MEMBER(idle_events), KSWEEP_MEMBER(linger_ms))
+            KSWEEP_MEMBER(cache), KSWEEP_MEMBER(idle_events), KSWEEP_MEMBER(linger_ms), KSWEEP_MEMBER(sanitizer_pass))
 KSWEEP_JSON(Overwrite, KSWEEP_MEMBER(buffer), KSWEEP_MEMBER(offset), KSWEEP_MEMBER(bytes), KSWEEP_MEMBER(source))
-KSWEEP_JSON(LaterCalls, KSWEEP_MEMBER(path), KSWEEP_MEMBER(bytes), KSWEEP_MEMBER(calls))
+KSWEEP_JSON(LaterCalls, KSWEEP_MEMBER(file), KSWEEP_MEMBER(bytes), KSWEEP_MEMBER(calls))
 
 }  // namespace ksweep

@@ -12,7 +12,9 @@ namespace ksweep {
 // Thrown where a kernel, and not the worker, is at fault.
 class KernelFailure : public std::runtime_error {
  public:
-  KernelFailure(Status status, const std::string& reason) : std::runtime_error(reason), status_(status) {}
+  // The status may come from a process that runs users' code.
+  KernelFailure(Status status, const std::string& reason)
+      : std::runtime_error(reason), status_(status == Status::ok ? Status::crashed : status) {}
   Status status() const { return status_; }
 
  private:
@@ -62,6 +64,8 @@ struct Batches {
   Cache cache = Cache::warm;
   bool idle_events = false;  // records events, though the mode does not read them
   double linger_ms = 0;      // how long threads that outlive the last call get to show themselves
+  // From 1 to 3, the interpreter gives masked loads without `other` that kind of poison. At 1 it looks for races too.
+  std::uint32_t sanitizer_pass = 0;
 };
 const JsonType& json_type(Of<Batches>);
 
@@ -76,9 +80,12 @@ const JsonType& json_type(Of<Overwrite>);
 // Single calls that follow the batches at once. Before each, the buffers are restored as for a batch and then
 // overwritten in part, so the kernel finds its outputs as its last call left them.
 struct LaterCalls {
-  std::string path;  // of a SharedBuffer with the new bytes
+  std::int32_t file = -1;  // of a SharedBuffer with the new bytes
   std::size_t bytes = 0;
   std::vector<std::vector<Overwrite>> calls;
+
+  // Those that the kernel's process needs.
+  std::vector<int> files() const { return calls.empty() ? std::vector<int>() : std::vector{file}; }
 };
 const JsonType& json_type(Of<LaterCalls>);
 

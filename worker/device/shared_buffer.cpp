@@ -19,16 +19,14 @@ void take_huge_pages(std::span<std::byte> memory) {
 }
 
 SharedBuffer::SharedBuffer(BufferSpec spec, bool small_pages)
-    : spec_(std::move(spec)), fd_(memfd_create("tensor", MFD_CLOEXEC)) {
+    : spec_(std::move(spec)), fd_(memfd_create("tensor", MFD_CLOEXEC | MFD_ALLOW_SEALING)) {
   if (!fd_ || ftruncate(fd_.get(), static_cast<off_t>(spec_.bytes)) != 0) throw_errno("allocate", "the tensors");
+  fcntl(fd_.get(), F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_SEAL);
   map();
   if (spec_.ranges.size() <= 1 && !small_pages) take_huge_pages(bytes());
 }
 
-SharedBuffer::SharedBuffer(BufferSpec spec, const std::string& path)
-    : spec_(std::move(spec)), fd_(open_file(path, O_RDWR | O_CLOEXEC)) {
-  map();
-}
+SharedBuffer::SharedBuffer(BufferSpec spec, Fd file) : spec_(std::move(spec)), fd_(std::move(file)) { map(); }
 
 void SharedBuffer::map() {
   const std::size_t room = spec_.bytes + kHugePageBytes;
@@ -45,7 +43,5 @@ void SharedBuffer::map_privately(std::byte* address) const {
   if (mmap(address, spec_.bytes, PROT_READ, MAP_PRIVATE | MAP_FIXED | MAP_NORESERVE, fd_.get(), 0) == MAP_FAILED)
     throw_errno("allocate", "the tensors");
 }
-
-std::string SharedBuffer::path() const { return fmt::format("/proc/{}/fd/{}", getpid(), fd_.get()); }
 
 }  // namespace ksweep

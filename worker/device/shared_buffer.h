@@ -16,15 +16,16 @@ class SharedBuffer {
  public:
   // With `small_pages`, it takes memory only as it is touched.
   explicit SharedBuffer(BufferSpec spec, bool small_pages = false);
-  // Maps another process's.
-  SharedBuffer(BufferSpec spec, const std::string& path);
+  // Maps another one's file.
+  SharedBuffer(BufferSpec spec, Fd file);
 
   // Maps it at that address too, read-only. A process that makes it writable there changes only its own pages.
   void map_privately(std::byte* address) const;
 
   const BufferSpec& spec() const { return spec_; }
   std::span<std::byte> bytes() const { return {start_.get(), spec_.bytes}; }
-  std::string path() const;
+  // For Process::share(). Nobody can change its size.
+  int file() const { return fd_.get(); }
 
  private:
   void map();

@@ -9,6 +9,9 @@ class DeviceLock {
  public:
   explicit DeviceLock(const std::string& uuid);
 
+  // Makes them if need be, which a confined process cannot.
+  static std::vector<fs::path> files_of(const std::string& uuid);
+
   // Does not wait. After a failure, the holder sees that the device is wanted, until this is destroyed.
   bool try_lock();
   bool is_wanted() const;

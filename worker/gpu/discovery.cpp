@@ -26,7 +26,8 @@ bool is_suspended(const JobContext& context, const GpuInfo& gpu) {
 }
 
 std::vector<GpuInfo> list_gpus(JobContext& context, TargetKind kind) {
-  const auto reply = gpu_process_for(context, kind).call("list", {}, 120);
+  JobContext& asked = context.settings().opencl_environment.empty() ? context.of_runner() : context;
+  const auto reply = gpu_process_for(asked, kind).call("list", {}, 120);
   if (!reply.error.empty()) throw Error("{}", reply.error);
   return from_json<std::vector<GpuInfo>>(reply.value);
 }

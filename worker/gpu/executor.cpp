@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "common/base/descriptors.h"
 #include "common/base/error.h"
 #include "common/base/process.h"
 #include "common/base/text.h"
@@ -17,10 +18,11 @@ GpuExecutor::GpuExecutor(GpuContext& context, const std::vector<GpuBuffer>& buff
                          std::optional<std::uint64_t> fingerprint_key)
     : context_(context) {
   for (const GpuBuffer& buffer : buffers) {
-    buffers_.push_back({SharedBuffer(buffer.spec, buffer.path)});
-    if (buffer.image_path.empty()) continue;
+    buffers_.push_back({SharedBuffer(buffer.spec, take_descriptor(buffer.file))});
+    if (buffer.image_file < 0) continue;
     // OpenCL on the host's own CPU runs kernels in this process.
-    const std::span<std::byte> image = buffers_.back().image.emplace(buffer.spec, buffer.image_path).bytes();
+    const std::span<std::byte> image =
+        buffers_.back().image.emplace(buffer.spec, take_descriptor(buffer.image_file)).bytes();
     if (mprotect(image.data(), image.size(), PROT_READ) != 0) throw_errno("protect", "a tensor");
   }
   if (fingerprint_key) fingerprinter_.emplace(context, *fingerprint_key, 3 * buffers.size());
@@ -190,11 +192,12 @@ std::vector<double> GpuExecutor::run(const GpuRun& run) {
   for (const auto start = Clock::now(); 1e3 * seconds_since(start) < batches.warmup_ms;) time_batch(blocks_queue);
   std::vector<double> samples(batches.samples);
   for (double& sample : samples) sample = time_batch(blocks_queue);
+  std::optional<SharedBuffer> source;
   for (const std::vector<Overwrite>& overwrites : run.later.calls) {
-    const SharedBuffer source({.bytes = run.later.bytes}, run.later.path);
+    if (!source) source.emplace(BufferSpec{.bytes = run.later.bytes}, take_descriptor(run.later.file));
     restore(run);
     for (const Overwrite& part : overwrites)
-      context_.upload(*buffers_.at(part.buffer).memory, part.offset, source.bytes().subspan(part.source, part.bytes));
+      context_.upload(*buffers_.at(part.buffer).memory, part.offset, source->bytes().subspan(part.source, part.bytes));
     samples.push_back(time_calls(run, instance, 1, blocks_queue));
   }
   for (double& sample : samples) sample = std::max(sample, 1e-3);
@@ -223,7 +226,7 @@ void run_probe_kernel(GpuContext& context) {
   context.clear();
 }
 
-KSWEEP_JSON(GpuBuffer, KSWEEP_MEMBER(spec), KSWEEP_MEMBER(path), KSWEEP_MEMBER(image_path))
+KSWEEP_JSON(GpuBuffer, KSWEEP_MEMBER(spec), KSWEEP_MEMBER(file), KSWEEP_MEMBER(image_file))
 KSWEEP_JSON(BufferPart, KSWEEP_MEMBER(buffer), KSWEEP_MEMBER(range))
 KSWEEP_JSON(BufferFill, KSWEEP_MEMBER(buffer), KSWEEP_MEMBER(word))
 KSWEEP_JSON(KnownPart, KSWEEP_MEMBER(part), KSWEEP_MEMBER(fingerprint))

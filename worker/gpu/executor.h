@@ -12,8 +12,8 @@ constexpr std::uint64_t placeholder_address(std::size_t buffer) { return (std::u
 
 struct GpuBuffer {
   BufferSpec spec;
-  std::string path;        // of the runner's copy
-  std::string image_path;  // of a large input, which is uploaded from there
+  std::int32_t file = -1;        // of the runner's copy
+  std::int32_t image_file = -1;  // of a large input, which is uploaded from there
 };
 const JsonType& json_type(Of<GpuBuffer>);
 

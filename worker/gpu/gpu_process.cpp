@@ -27,6 +27,8 @@ class GpuServer {
     }
     if (function == "list") return to_json(devices_);
     if (function == "claim") return claim(arguments.get<std::vector<std::string>>());
+    if (function == "borrow") return borrow(arguments);
+    if (function == "exit") std::exit(0);  // NOLINT(concurrency-mt-unsafe): a sanitizer reports at the exit
     if (function == "open") return open(arguments);
     if (function == "run") return to_json(run(from_json<GpuRun>(arguments)));
     if (function == "fetch" || function == "compare" || function == "fingerprint") {
@@ -66,6 +68,15 @@ class GpuServer {
       std::this_thread::sleep_for(std::chrono::milliseconds(2));
     }
     return device_ ? Json(device_->uuid) : Json();
+  }
+
+  // Takes a device without its lock, which the heat's own GPU process holds.
+  Json borrow(const std::string& uuid) {
+    is_in_use_ = true;
+    const auto found = std::ranges::find(devices_, uuid, &GpuInfo::uuid);
+    if (found == devices_.end()) throw Error("the driver does not see {}", uuid);
+    device_ = *found;
+    return {};
   }
 
   Json open(const Json& arguments) {
@@ -134,9 +145,11 @@ void serve(MakePlatform make_platform) {
 
 }  // namespace
 
+void serve_cuda() { serve(cuda_platform); }
+
 // No memory limit is set, as drivers map far more than they use.
 Helper& gpu_process_for(JobContext& context, TargetKind kind) {
-  if (kind == TargetKind::nvidia) return context.helper("its CUDA process", [] { serve(cuda_platform); });
+  if (kind == TargetKind::nvidia) return context.helper("its CUDA process", serve_cuda);
   if (kind == TargetKind::amd) return context.helper("its HIP process", [] { serve(hip_platform); });
   return context.helper("its OpenCL process", [] { serve(opencl_platform); });
 }

@@ -31,4 +31,7 @@ const JsonType& json_type(Of<GpuOutcome>);
 // The process for the API that serves that kind of target.
 Helper& gpu_process_for(JobContext& context, TargetKind kind);
 
+// The body of such a process for NVIDIA's GPUs, for `ksweep-worker --cuda-process`.
+void serve_cuda();
+
 }  // namespace ksweep

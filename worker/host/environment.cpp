@@ -87,6 +87,15 @@ Environment scan_environment() {
   return variables;
 }
 
+Environment overridden(Environment environment, const Environment& variables) {
+  for (const std::string& variable : variables) {
+    const std::string name = variable.substr(0, variable.find('=') + 1);
+    std::erase_if(environment, [&](const std::string& other) { return other.starts_with(name); });
+    environment.push_back(variable);
+  }
+  return environment;
+}
+
 void adopt_environment(const Environment& environment) {
   clearenv();
   for (const std::string& variable : environment)

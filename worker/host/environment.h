@@ -25,6 +25,9 @@ Environment gpu_environment();
 // A scan's program may need anything, such as a licence, so it loses only what changes how Python runs.
 Environment scan_environment();
 
+// With those variables in place of any of their names.
+Environment overridden(Environment environment, const Environment& variables);
+
 // Makes it this process's own.
 void adopt_environment(const Environment& environment);
 

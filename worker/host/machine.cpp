@@ -14,6 +14,7 @@
 
 #include "common/base/process.h"
 #include "common/base/text.h"
+#include "worker/host/sandbox.h"
 
 namespace ksweep {
 namespace {
@@ -74,8 +75,14 @@ Profile describe_worker(const WorkerSettings& settings) {
                      .slots = settings.slots,
                      .compile_while_timing = settings.compile_while_timing,
                      .version = KSWEEP_VERSION};
-  return {host, settings.labels, settings.memory_limit, static_cast<std::uint64_t>(unix_seconds() * 1e6),
-          settings.toolchains};
+  return {host,
+          settings.labels,
+          settings.memory_limit,
+          static_cast<std::uint64_t>(unix_seconds() * 1e6),
+          settings.toolchains,
+          settings.sandbox           ? SandboxUse::always
+          : why_no_sandbox().empty() ? SandboxUse::on_request
+                                     : SandboxUse::unavailable};
 }
 
 std::vector<std::uint32_t> allowed_cores() {

@@ -2,6 +2,7 @@
 
 #include "common/base/text.h"
 #include "common/helper/python_helper.h"
+#include "worker/host/cuda_folder.h"
 #include "worker/host/environment.h"
 
 namespace ksweep {
@@ -12,12 +13,15 @@ Digest python_tools_sha256() {
   return hasher.finish();
 }
 
+fs::path python_tools_in(const fs::path& scratch) { return unpack_python(worker_python(), scratch); }
+
 Helper python_tool(const std::string& tool, const WorkerSettings& settings, const fs::path& scratch) {
   Environment environment = user_environment();
   const std::string cxx(split(settings.cxx, " ").back());
   environment.insert(environment.begin(),
                      {"PYTHONHASHSEED=0", "PYTHONUTF8=1", "TMPDIR=" + scratch.native(),
                       "CXX=" + (cxx.find('/') == std::string::npos ? cxx : fs::absolute(cxx).native())});
+  if (tool == "python") environment.push_back("CUDA_HOME=" + cuda_folder(settings).native());
   // Triton's compiler takes a quarter less time with mimalloc, and a sixth less with glibc's allocator set like this.
   if (tool == "triton") {
     environment.emplace_back(
@@ -26,7 +30,7 @@ Helper python_tool(const std::string& tool, const WorkerSettings& settings, cons
     if (fs::exists(KSWEEP_MIMALLOC))
       environment.insert(environment.end(), {"LD_PRELOAD=" KSWEEP_MIMALLOC, "MIMALLOC_LARGE_OS_PAGES=1"});
   }
-  return python_helper(tool, unpack_python(worker_python(), scratch),
+  return python_helper(tool, python_tools_in(scratch),
                        {.command = {settings.python},
                         .directory = scratch,
                         .environment = environment,

@@ -6,6 +6,9 @@
 
 namespace ksweep {
 
+// Their folder, in which they are put if need be.
+fs::path python_tools_in(const fs::path& scratch);
+
 Helper python_tool(const std::string& tool, const WorkerSettings& settings, const fs::path& scratch);
 
 // Changes with the tools' code, which is therefore part of the toolchains that they drive.

@@ -10,20 +10,20 @@ namespace ksweep {
 class TorchProcess {
  public:
   // `parent` must outlive it.
-  explicit TorchProcess(JobContext& context, TorchProcess* parent = nullptr) : context_(context), parent_(parent) {}
+  explicit TorchProcess(JobContext& context, TorchProcess* parent = nullptr)
+      : parent_(parent), helper_(context.python_fork("python", parent != nullptr ? &parent->helper_ : nullptr)) {}
   TorchProcess(const TorchProcess&) = delete;
-  ~TorchProcess() { stop(); }
 
   // `function` is one of worker/python, as in `tracer.trace`. The process is started if it is not running. With
   // `freeze`, its threads stand still until the next call. Throws Error if torch cannot be imported.
-  Helper::Reply call(const std::string& function, const Json& arguments, double timeout_seconds, bool freeze = false);
-  bool is_running() const { return pid_ != 0; }
-  void stop() noexcept;
+  Helper::Reply call(const std::string& function, const Json& arguments, double timeout_seconds, bool freeze = false,
+                     std::span<const int> files = {});
+  bool is_running() const { return helper_.pid() != 0; }
+  void stop() { helper_.stop(); }
 
  private:
-  JobContext& context_;
   TorchProcess* parent_;
-  pid_t pid_ = 0;
+  Helper helper_;
 };
 
 }  // namespace ksweep

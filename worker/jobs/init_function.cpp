@@ -1,15 +1,15 @@
 #include "worker/jobs/init_function.h"
 
+#include "common/base/mentions.h"
 #include "common/codec/stored_json.h"
 #include "common/helper/helper.h"
-#include "worker/host/source_tree.h"
 #include "worker/jobs/input_cache.h"
 #include "worker/measure/layout.h"
 
 namespace ksweep {
 
 InputMaker::~InputMaker() {
-  if (has_called_) context_.python("numpy").end_fork();
+  for (Helper* tool : tools_) tool->stop();
 }
 
 void InputMaker::make(const Tensor& tensor, std::uint64_t seed, Draw draw, std::span<std::byte> dense) {
@@ -21,7 +21,8 @@ void InputMaker::make(const Tensor& tensor, std::uint64_t seed, Draw draw, std::
 
 void InputMaker::compute(const Tensor& tensor, const WriteElements& write, std::span<std::byte> dense) {
   if (tensor.init.kind != InitKind::function) return write(tensor, dense);
-  const TempDir arrays(context_.scratch());
+  if (!of_functions_) of_functions_ = context_.apart();
+  const TempDir arrays(of_functions_->scratch());
   Tensor wide = tensor;
   wide.dtype = widened(tensor.dtype);
   for (Tensor& source : wide.init.sources) {
@@ -30,14 +31,19 @@ void InputMaker::compute(const Tensor& tensor, const WriteElements& write, std::
     const Pages values = widen(std::exchange(source.dtype, widened(source.dtype)), elements.bytes());
     write_file(arrays.path() / source.name, {reinterpret_cast<const char*>(values.data()), values.bytes().size()});
   }
-  const SourceTree sources(tensor.init.file, context_.blobs(), context_.scratch());
-  has_called_ = true;
+  const SourceTree& sources =
+      sources_.try_emplace(tensor.init.file, tensor.init.file, context_.blobs(), of_functions_->scratch())
+          .first->second;
+  // That tool has imported torch already, which takes seconds.
+  const std::vector<std::string> imported = imported_names(context_.blobs().read(sources.manifest().files[0].sha256));
+  Helper& tool = of_functions_->python(std::ranges::count(imported, "torch.py") > 0 ? "python" : "numpy");
+  tools_.insert(&tool);
   const Json request = {{"directory", sources.directory().native()},
                         {"file", sources.main_file()},
                         {"entry", tensor.init.expr},
                         {"tensor", to_json(wide)},
                         {"arrays", arrays.path().native()}};
-  if (const auto reply = context_.python("numpy").call("init", request, timeout_seconds_); !reply.error.empty())
+  if (const auto reply = tool.call("numpy_tool.init", request, timeout_seconds_); !reply.error.empty())
     throw InitError("the init of `{}` fails: {}", tensor.name, reply.error);
   const std::string values = read_file(arrays.path() / tensor.name);
   if (values.size() != tensor.elements() * size_of(wide.dtype))

@@ -1,6 +1,9 @@
 #pragma once
 
+#include <set>
+
 #include "worker/host/job_context.h"
+#include "worker/host/source_tree.h"
 #include "worker/measure/inputs.h"
 
 namespace ksweep {
@@ -20,7 +23,9 @@ class InputMaker {
  private:
   JobContext& context_;
   double timeout_seconds_;
-  bool has_called_ = false;
+  std::shared_ptr<JobContext> of_functions_;
+  std::map<Digest, SourceTree> sources_;
+  std::set<Helper*> tools_;  // that have run a function
 };
 
 }  // namespace ksweep

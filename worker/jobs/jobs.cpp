@@ -12,6 +12,7 @@
 #include "worker/compile/python_compiler.h"
 #include "worker/host/environment.h"
 #include "worker/host/machine.h"
+#include "worker/host/sandbox.h"
 #include "worker/jobs/scan.h"
 #include "worker/jobs/trace.h"
 #include "worker/jobs/worker_heat_host.h"
@@ -56,11 +57,11 @@ Probed perform(JobContext& context, const ProbeJob& job) {
   return probed;
 }
 
-Resolved perform(JobContext& of_runner, const ResolveJob& job) {
-  const Compiler& compiler = unchanged_compiler(of_runner, job.toolchain);
-  JobContext& context = of_runner.with_toolchain(job.toolchain.need.toolchain);
-  const Digest key =
-      key_of("resolved 2", job.toolchain.identity, job.requests, compiler_settings_key(), user_environment());
+Resolved perform(JobContext& of_job, const ResolveJob& job) {
+  const Compiler& compiler = unchanged_compiler(of_job.of_runner(), job.toolchain);
+  JobContext& context = of_job.with_toolchain(job.toolchain.need.toolchain);
+  const Digest key = key_of("resolved 3", job.toolchain.identity, job.requests, compiler_settings_key(),
+                            user_environment(), context.is_confined());
   if (const auto memo = context.memos().find(key)) {
     const Answer known = decode<Outcome>(*memo).answer;
     const auto is_cached = [&](const Digest& blob) { return context.blobs().verify(blob); };
@@ -79,7 +80,10 @@ Resolved perform(JobContext& of_runner, const ResolveJob& job) {
       continue;
     }
     Dependencies found = compiler.resolve(context, job, request, sources);
-    if (!found.failure) found.program.manifest = context.blobs().put(encode(sources.narrowed_to(found.sources)));
+    // Confined Python could claim the key of another's kernel, unless its key covers all of its files.
+    const bool keeps_all = context.is_confined() && traits_of(request.program.language).sources != SourceKind::includes;
+    if (!found.failure)
+      found.program.manifest = keeps_all ? manifest : context.blobs().put(encode(sources.narrowed_to(found.sources)));
     found.program.toolchain.clear();  // the unit has the toolchain's identity, whatever its name is
     host_files.insert(found.host_files.begin(), found.host_files.end());
     resolved.resolutions.push_back({found.failure,
@@ -107,9 +111,9 @@ void drop_temporary_names(std::string& reason, const fs::path& scratch) {
 }
 
 // Hosts with one compiler may still have different headers, and the key covers those of the one that resolved it.
-Answer perform(JobContext& of_runner, const CompileJob& job) {
-  const Compiler& compiler = unchanged_compiler(of_runner, job.toolchain);
-  JobContext& context = of_runner.with_toolchain(job.toolchain.need.toolchain);
+Answer perform(JobContext& of_job, const CompileJob& job) {
+  const Compiler& compiler = unchanged_compiler(of_job.of_runner(), job.toolchain);
+  JobContext& context = of_job.with_toolchain(job.toolchain.need.toolchain);
   const SourceTree sources(sources_of(job), context.blobs(), context.scratch());
   if (!context.memos().find(own_unit_key(job.unit))) {
     const Dependencies here = compiler.resolve(context, {job.toolchain, {}, job.timeout_seconds}, job.example, sources);
@@ -121,6 +125,8 @@ Answer perform(JobContext& of_runner, const CompileJob& job) {
   }
   Compiled compiled = compiler.compile(context, job, sources);
   if (compiled.failure) drop_temporary_names(compiled.failure->reason, context.scratch());
+  // An unconfined sweep may succeed where this one was refused something.
+  compiled.repeatable &= !(compiled.failure && context.is_confined());
   return compiled;
 }
 
@@ -134,7 +140,12 @@ Answer perform_job(JobContext& context, const Job& job) {
   std::optional<TimingLock> busy;
   if (!std::holds_alternative<HeatJob>(job))
     context.add_waiting(busy.emplace(TimingLock::For::compiling).waited_seconds());
-  return std::visit([&](const auto& kind) { return Answer(perform(context, kind)); }, job);
+  const bool is_confined =
+      asks_for_sandbox(job) || (context.settings().sandbox && !std::holds_alternative<ProbeJob>(job));
+  if (const std::string why = is_confined ? why_no_sandbox() : ""; !why.empty())
+    return Aborted{"it cannot confine users' code: " + why, Cause::host_differs};
+  const std::shared_ptr<JobContext> own = is_confined ? context.confined() : context.apart();
+  return std::visit([&](const auto& kind) { return Answer(perform(*own, kind)); }, job);
 }
 
 void check_tools(JobContext& context, const Job& job) {

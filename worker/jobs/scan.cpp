@@ -34,7 +34,7 @@ Answer run_scan(JobContext& context, const ScanJob& job) {
   if (find_program(options.command.at(0)).empty())
     return Aborted{fmt::format("there is no program `{}`", one_line(options.command[0])), Cause::host_differs};
 
-  Process program(options);
+  Process program(context.for_users_code(options));
   program.finish(job.scan.timeout_seconds);
   const std::string printed = replaced(program.take_output(), (folder.path() / "").native(), "objects/");
   std::string end = printable_lines(printed);

@@ -10,6 +10,7 @@
 #include "worker/host/torch_process.h"
 #include "worker/jobs/init_function.h"
 #include "worker/measure/wide_input.h"
+#include "worker/sanitize/sanitizers.h"
 
 namespace ksweep {
 namespace {
@@ -21,16 +22,28 @@ void save_pages(const fs::path& path, const Pages& pages) {
 class WorkerHeatHost : public HeatHost {
  public:
   WorkerHeatHost(JobContext& context, const HeatJob& job)
-      : context_(context), job_(job), torch_(context), inputs_(context, job.reference_timeout_seconds) {}
+      : context_(context),
+        job_(job),
+        of_reference_(context.apart()),
+        torch_(*of_reference_),
+        inputs_(context, job.reference_timeout_seconds) {}
   WorkerHeatHost(const WorkerHeatHost&) = delete;
   ~WorkerHeatHost() override {
-    if (has_python_reference() && !has_torch_reference()) python().end_fork();
+    if (has_python_reference() && !has_torch_reference()) python().stop();
   }
 
   std::unique_ptr<Device> open_device(const Target& target, std::vector<BufferSpec> buffers,
                                       const DeviceOptions& options) override {
-    return ksweep::open_device(context_, target, std::move(buffers), options);
+    JobContext& own = *of_devices_.emplace_back(context_.apart());
+    for (const HeatVariant& variant : job_.variants) {
+      for (const ExecutableStep& step : variant.executable.steps) {
+        if (step.object) own.let_read({context_.blobs().path(step.object)});
+      }
+    }
+    return ksweep::open_device(own, target, std::move(buffers), options);
   }
+
+  SanitizerResult sanitize(const SanitizerCall& call) override { return run_sanitizers(context_, job_, call); }
 
   double seconds() const override { return seconds_since(start_); }
   std::uint32_t cores() const override { return context_.cores().size(); }
@@ -45,7 +58,7 @@ class WorkerHeatHost : public HeatHost {
   Digest store_log(std::string_view log) override { return context_.store_log(log); }
 
   Outputs call_python_oracle(const PythonCall& call) override {
-    const TempDir files(context_.scratch());
+    const TempDir files(of_reference_->scratch());
     call_python("oracle", call, files.path());
     Outputs outputs;
     for (const Tensor& tensor : call.launch.tensors) {
@@ -63,7 +76,7 @@ class WorkerHeatHost : public HeatHost {
   }
 
   std::optional<std::string> call_python_check(const PythonCall& call, const Outputs& outputs) override {
-    const TempDir files(context_.scratch());
+    const TempDir files(of_reference_->scratch());
     for (const auto& [name, values] : outputs) save_pages(files.path() / (name + ".got"), values);
     const Json refusal = call_python("check", call, files.path());
     return refusal.is_null() ? std::nullopt : std::optional(one_line(from_json<std::string>(refusal)));
@@ -79,29 +92,33 @@ class WorkerHeatHost : public HeatHost {
 
  private:
   bool has_python_reference() const { return job_.reference_program && !job_.reference_program->object; }
-  Helper& python() { return context_.python(std::string(name_of(job_.reference_program->program.language))); }
+  Helper& python() { return of_reference_->python(std::string(name_of(job_.reference_program->program.language))); }
 
   bool has_torch_reference() const { return traits_of(job_.reference_program->program.language).runs_in_own_dtypes; }
 
-  Helper::Reply call_reference(const std::string& function, const Json& arguments, double timeout_seconds) {
-    return has_torch_reference() ? torch_.call("torch_oracle." + function, arguments, timeout_seconds, /*freeze=*/true)
-                                 : python().call(function, arguments, timeout_seconds);
+  Helper::Reply call_reference(const std::string& function, const Json& arguments, double timeout_seconds,
+                               std::span<const int> files = {}) {
+    return has_torch_reference()
+               ? torch_.call("torch_oracle." + function, arguments, timeout_seconds, /*freeze=*/true, files)
+               : python().call(function, arguments, timeout_seconds, files);
   }
 
-  // The tensors come and go as files in that folder.
+  // The tensors come and go as files in that folder, except the large ones, which are shared.
   Json call_python(const std::string& function, const PythonCall& call, const fs::path& files) {
+    Json shared_names = Json::object();
+    std::vector<int> shared_files;
     for (const Tensor& tensor : call.launch.tensors) {
       const std::size_t bytes = tensor.elements() * size_of(tensor.dtype);
       if (const auto large = call.large_inputs.find(tensor.name); large != call.large_inputs.end()) {
         auto& [file, wide] = wide_inputs_[tensor.name];
         if (!file) file.emplace(BufferSpec{.bytes = bytes});
         wide.update(*large->second, file->bytes());
-        fs::create_symlink(file->path(), files / tensor.name);
+        shared_names[tensor.name] = shared_files.emplace_back(file->file());
       } else if (function == "oracle" && tensor.is_output() && bytes > kPieceBytes) {
         std::shared_ptr<SharedBuffer>& shared = large_outputs_[tensor.name];
         if (shared.use_count() != 1) shared = std::make_shared<SharedBuffer>(BufferSpec{.bytes = bytes});
         call.initial(tensor.name, shared->bytes());
-        fs::create_symlink(shared->path(), files / tensor.name);
+        shared_names[tensor.name] = shared_files.emplace_back(shared->file());
       } else if (tensor.init.kind != InitKind::pointers) {
         const Pages wide(bytes);
         call.initial(tensor.name, wide.bytes());
@@ -109,7 +126,7 @@ class WorkerHeatHost : public HeatHost {
       }
     }
     const Program& program = job_.reference_program.value().program;
-    const SourceTree sources(program.manifest, context_.blobs(), context_.scratch());
+    const SourceTree sources(program.manifest, context_.blobs(), of_reference_->scratch());
     const auto reply =
         call_reference(function,
                        {{"directory", sources.directory().native()},
@@ -117,14 +134,17 @@ class WorkerHeatHost : public HeatHost {
                         {"entry", program.entry},
                         {"launch", to_json(call.launch)},
                         {"own_dtypes", call.in_own_dtypes ? to_json(job_.reference_program->launch.tensors) : Json()},
-                        {"arrays", files.native()}},
-                       call.timeout_seconds);
+                        {"arrays", files.native()},
+                        {"shared", shared_names}},
+                       call.timeout_seconds, shared_files);
     if (!reply.error.empty()) throw ReferenceFailure(job_, reply.error, store_log(reply.log));
     return reply.value;
   }
 
   JobContext& context_;
   const HeatJob& job_;
+  std::shared_ptr<JobContext> of_reference_;
+  std::vector<std::shared_ptr<JobContext>> of_devices_;
   TorchProcess torch_;
   InputMaker inputs_;
   std::map<std::string, std::pair<std::optional<SharedBuffer>, WideInput>> wide_inputs_;

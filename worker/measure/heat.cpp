@@ -60,6 +60,7 @@ class Heat {
     workspace_.device().identify(evidence_);
     try {
       evidence_.inputs_sha256 = validate_on(Draw::first, {Phase::first, Phase::second_pattern});
+      for (VariantRun& run : runs_) run.sanitize(evidence_.device_uuid);
       for (VariantRun& run : runs_) run.try_other_threads(host_.cores());
       apply_baseline_rules();
       if (job_.until == Stage::time && any_alive()) time();

@@ -3,7 +3,7 @@
 
 #include "common/base/blob_store.h"
 #include "common/model/job.h"
-#include "worker/device/device.h"
+#include "worker/device/sanitizer_call.h"
 #include "worker/measure/buffer_image.h"
 #include "worker/measure/inputs.h"
 
@@ -41,6 +41,8 @@ class HeatHost {
 
   virtual std::unique_ptr<Device> open_device(const Target& target, std::vector<BufferSpec> buffers,
                                               const DeviceOptions& options) = 0;
+  // For any target but the interpreter, which is its own sanitizer.
+  virtual SanitizerResult sanitize(const SanitizerCall& /*call*/) { return {}; }
   // A steady clock, for deciding when to stop. The times of kernels come from the device.
   virtual double seconds() const = 0;
   virtual std::uint32_t cores() const = 0;

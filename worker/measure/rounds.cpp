@@ -1,5 +1,7 @@
 #include "worker/measure/rounds.h"
 
+#include "worker/measure/outside_clock.h"
+
 namespace ksweep {
 namespace {
 
@@ -102,7 +104,7 @@ std::vector<std::uint32_t> to_confirm(const HeatJob& job, const Series& series) 
 // shortcut. False if a variant dropped out.
 bool time_on_new_inputs(const HeatHost& host, const HeatJob& job, std::vector<VariantRun>& runs,
                         const std::vector<BatchPlan>& plans, Workspace& workspace, Variations& variations,
-                        Series& series) {
+                        OutsideClock& clock, Series& series) {
   constexpr std::uint32_t kMostRounds = 32;
   std::vector<std::uint32_t> open = to_confirm(job, series);
   if (!open.empty()) workspace.verify_inputs();
@@ -127,6 +129,7 @@ bool time_on_new_inputs(const HeatHost& host, const HeatJob& job, std::vector<Va
       auto visit =
           runs[variant].visit_new_inputs(plan.batches, replica_of_round(round), plan.expected_seconds(), *change);
       if (!visit) return false;
+      clock.add(OutsideClock::Kind::new_inputs, runs[variant]);
       visit->round = round;
       series.new_inputs.push_back(*visit);
     }
@@ -137,6 +140,13 @@ bool time_on_new_inputs(const HeatHost& host, const HeatJob& job, std::vector<Va
     });
   }
   return true;
+}
+
+bool are_times_true(std::vector<VariantRun>& runs, const std::vector<BatchPlan>& plans, OutsideClock& clock,
+                    const Series& series) {
+  for (const std::uint32_t variant : std::span(series.variants).subspan(1))
+    clock.check(runs[variant], runs[series.baseline_of(variant)], plans[variant].batches, series);
+  return std::ranges::all_of(series.variants, [&](std::uint32_t variant) { return runs[variant].alive(); });
 }
 
 // Nothing if a variant dropped out.
@@ -171,19 +181,22 @@ std::optional<Series> run_series(const HeatHost& host, const HeatJob& job, std::
   if (series.timer && !measure_disturbance(runs[controlled], plans[controlled], *series.timer)) return std::nullopt;
   series.cap = round_cap(timing, series.variants.size());
 
+  OutsideClock clock;
   for (const Stopwatch watch(host);;) {
     for (const Turn& turn : turns_of_round(series, series.rounds)) {
       const BatchPlan& plan = plans[turn.variant];
       auto visit = runs[turn.variant].visit(plan.batches, replica_of_round(series.rounds), plan.expected_seconds(),
                                             turn.control);
       if (!visit) return std::nullopt;
+      clock.add(OutsideClock::Kind::round, runs[turn.variant]);
       visit->round = series.rounds;
       series.visits.push_back(std::move(*visit));
     }
     ++series.rounds;
     if (const auto stop = stop_after(series, series.rounds, timing, watch.seconds() > timing.max_seconds)) {
       series.stop = *stop;
-      if (!time_on_new_inputs(host, job, runs, plans, workspace, variations, series)) return std::nullopt;
+      if (!time_on_new_inputs(host, job, runs, plans, workspace, variations, clock, series)) return std::nullopt;
+      if (job.strict && series.has_baseline && !are_times_true(runs, plans, clock, series)) return std::nullopt;
       return series;
     }
   }

@@ -1,5 +1,7 @@
 #include "worker/measure/variant_run.h"
 
+#include <numeric>
+
 #include "common/base/text.h"
 #include "worker/measure/failing_step.h"
 
@@ -55,6 +57,10 @@ std::optional<std::vector<double>> VariantRun::run(Instance instance, FillPatter
   std::optional<std::vector<double>> samples;
   try {
     samples = kernel->run(batches, later, timeout_seconds);
+    // The warm-up ends with a whole batch.
+    const double warmup_us =
+        batches.warmup_ms > 0 && !samples->empty() ? 1e3 * batches.warmup_ms + samples->front() : 0;
+    unreported_us_ = 1e6 * watch.seconds() - warmup_us - std::accumulate(samples->begin(), samples->end(), 0.0);
     if (auto change = kernel->float_mode_change()) warn({WarningKind::float_mode, std::move(*change)});
   } catch (const KernelFailure& failure) {
     const std::string output = kernel->take_output();
@@ -202,6 +208,7 @@ std::optional<Visit> VariantRun::visit(const Batches& batches, Replica replica, 
   auto samples = run(instance, FillPattern::nan, batches, job_.timeout_seconds + expected_seconds);
   if (!samples) return std::nullopt;
   std::optional<Conditions> conditions = workspace_.device().conditions();
+  const double unreported_us = unreported_us_;
   // The outputs of a kernel without state are checked as the timed calls left them.
   if (has_state_ && batches.calls > 1) {
     inspect_memory();
@@ -209,6 +216,7 @@ std::optional<Visit> VariantRun::visit(const Batches& batches, Replica replica, 
   }
   const Check check = inspect_all();
   if (!alive()) return std::nullopt;
+  unreported_us_ = unreported_us;
   for (double& sample : *samples) sample /= static_cast<double>(batches.calls);
   return Visit{.variant = variant_,
                .control = control,

@@ -37,6 +37,8 @@ class VariantRun {
   void validate(Phase phase);
   // More checked calls, for faults that come and go. Only a failure is recorded.
   void repeat();
+  // If the job asks for it, after the first checked calls.
+  void sanitize(const std::string& device_uuid);
   // Checked calls on several OpenMP threads, if it uses any. The host has that many cores.
   void try_other_threads(std::uint32_t cores);
   // A call whose inputs differ from those of the call before it, over that call's outputs.
@@ -51,6 +53,9 @@ class VariantRun {
   // Batches whose outputs do not count. Nothing if it failed.
   std::optional<std::vector<double>> run_unchecked(const Batches& batches, double expected_seconds = 0);
   bool was_reset() const;
+  bool runs_in_python() const { return evidence_.variant.executable.runs_in_python(); }
+  // The time that the host's clock has seen the last visit take, beyond its warm-up and the times that it reported.
+  double unreported_us() const { return unreported_us_; }
   // Keeps the failure that takes precedence.
   void fail(Status status, std::string reason, Digest log = {});
   // Keeps the first of each kind that is about the kernel, or fails it for that under `strict`.
@@ -71,6 +76,7 @@ class VariantRun {
                                                  InputChange& change, double timeout_seconds);
   bool has_large_outputs() const;
   void compare_with_fresh(const std::vector<Pages>& outputs);
+  void sanitize_in_interpreter(bool is_right);
   void call_on_threads(std::uint32_t threads);
   // Turns the failure that the variant has just had into a warning.
   void demote_to_warning(WarningKind kind);
@@ -88,8 +94,9 @@ class VariantRun {
   OutputChecker& checker_;
   bool has_state_ = false;
   std::map<Instance, std::unique_ptr<Kernel>> instances_;
-  std::string occasion_;                 // opens the reason of a failure
-  double call_seconds_ = 0;              // of its first call
+  std::string occasion_;     // opens the reason of a failure
+  double call_seconds_ = 0;  // of its first call
+  double unreported_us_ = 0;
   std::optional<std::string> rounding_;  // how rounding may have caused its failure
   double least_atol_ = 0;                // with which it would then pass
   Digest output_sha256_;

@@ -52,6 +52,7 @@ std::optional<std::vector<double>> VariantRun::run_changed(Instance tested, Inst
   for (bool by_fingerprints = evidence_.variant.deterministic && has_large_outputs();; by_fingerprints = false) {
     auto times = run(tested, FillPattern::nan, batches, timeout_seconds, change.calls());
     if (!times) return std::nullopt;
+    const double unreported_us = unreported_us_;
     const Patched patched(workspace_, change.patches());
     inspect_memory();
     if (!alive()) return std::nullopt;
@@ -69,6 +70,7 @@ std::optional<std::vector<double>> VariantRun::run_changed(Instance tested, Inst
     }
     if (have_differed && alive())
       fail(Status::nondeterministic, occasion_ + "it gave other bits than a first call on those inputs");
+    unreported_us_ = unreported_us;
     return alive() ? times : std::nullopt;
   }
 }

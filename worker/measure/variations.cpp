@@ -242,7 +242,7 @@ Patches Variations::jittered() {
 InputChange::InputChange(const Workspace& workspace, Patches patches, bool repeats_first)
     : patches_(std::move(patches)), calls_{.bytes = 1} {
   for (const Patch& patch : patches_) calls_.bytes += patch.bytes.bytes().size() * (repeats_first ? 2 : 1);
-  calls_.path = source_.emplace(BufferSpec{.bytes = calls_.bytes}).path();
+  calls_.file = source_.emplace(BufferSpec{.bytes = calls_.bytes}).file();
   std::size_t used = 0;
   const auto add = [&](const Patch& patch, std::span<const std::byte> bytes) {
     std::ranges::copy(bytes, &source_->bytes()[used]);

@@ -6,14 +6,15 @@ from typing import Any
 
 import torch
 
+from . import descriptors
 from .launch import Json
 from .torch_function import DTYPES, strides_of
 
 
-def map_bytes(path: str, is_writable: bool = True) -> Any:
-    with open(path, "r+b") as file, warnings.catch_warnings():
+def map_bytes(file: int, is_writable: bool = True) -> Any:
+    with warnings.catch_warnings():
         warnings.simplefilter("ignore")  # that torch has no read-only tensors
-        mapped = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_WRITE if is_writable else mmap.ACCESS_READ)
+        mapped = mmap.mmap(descriptors.received[file], 0, access=mmap.ACCESS_WRITE if is_writable else mmap.ACCESS_READ)
         return torch.frombuffer(mapped, dtype=torch.uint8)
 
 
@@ -22,8 +23,8 @@ class Buffer:
 
     def __init__(self, spec: Json, is_writable: bool) -> None:
         self.spec = spec
-        self.host = map_bytes(spec["path"])
-        self.bytes = map_bytes(spec["path"], False) if spec["is_large_input"] and not is_writable else self.host
+        self.host = map_bytes(spec["file"])
+        self.bytes = map_bytes(spec["file"], False) if spec["is_large_input"] and not is_writable else self.host
         self._saved: Any = None
 
     def tensor(self, declared: Json) -> Any:

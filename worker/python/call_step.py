@@ -5,7 +5,7 @@ import json
 import os
 from typing import Any
 
-from . import host_uses
+from . import extensions, host_uses
 from .launch import Json
 from .torch_function import TOOLCHAIN, Function, empty_tensor, values_in
 
@@ -17,12 +17,13 @@ def _sha256_of(uses: tuple[str, ...]) -> str | None:
     return host_uses.sha256_of(uses)
 
 
-def host_files_of(watch: host_uses.Watch) -> Json:
+def dependencies_of(watch: host_uses.Watch) -> Json:
     uses = watch.uses()
     new = set(uses) - _told - {host_uses.UNKNOWN}
     _told.update(new)
     return {
         "host_files": [str(path) for use in new for path in host_uses.files_of(use)],
+        "extensions": extensions.used(),
         "is_incomplete": host_uses.UNKNOWN in uses,
     }
 
@@ -30,6 +31,7 @@ def host_files_of(watch: host_uses.Watch) -> Json:
 def call_step(request: Json, watch: host_uses.Watch, settings: Json) -> Json:
     """All of its arguments reach the function, so none is a constexpr."""
     settings = settings | {"gpu": request["gpu"], "uses": _sha256_of(tuple(watch.uses()))}
+    settings |= {"needs_own_kernel": True} if request["needs_own_kernel"] else {}
     args = [arg | {"kind": "scalar"} if arg["kind"] == "constexpr" else arg for arg in request["launch"]["args"]]
     program = {"language": "python", "entry": request["entry"], "flags": [json.dumps(settings, sort_keys=True)]}
     return {"kind": "launch", "program": program, "launch": {"args": args}}
@@ -54,8 +56,11 @@ def _example(declared: Json, folder: str) -> Any:
 def try_on_cpu(request: Json) -> Json:
     """Calls the function with no stand-in. If that raises nothing, the answer is as that of `tracer.trace`."""
     watch = _watch()
+    extensions.enter(request)
     function = Function(request)
-    given, named = function.arguments({t["name"]: _example(t, request["values"]) for t in request["launch"]["tensors"]})
+    tensors = {tensor["name"]: _example(tensor, request["values"]) for tensor in request["launch"]["tensors"]}
+    function.prepare(tensors)
+    given, named = function.arguments(tensors)
     function.call(*given, **named)
     nothing: Json = {"autotuners": [], "configs": [], "waits_for_device": False, "kernels": [], "logs": []}
-    return nothing | {"variant": cpu_variant(request, watch, needs_gpu=False)} | host_files_of(watch)
+    return nothing | {"variant": cpu_variant(request, watch, needs_gpu=False)} | dependencies_of(watch)

@@ -13,6 +13,9 @@ Prepare = Callable[[int], Callable[[], Any]]
 
 _FLUSH_BYTES = 256 << 20
 _SLEEP_CYCLES = 400_000
+# Taken before users' code can replace them.
+_Event, _synchronize = torch.cuda.Event, torch.cuda.synchronize
+_record, _elapsed_time = _Event.record, _Event.elapsed_time
 
 
 class NotCapturable(Exception):
@@ -27,8 +30,11 @@ def _flush_buffer(device: Any) -> Any:
 class Timer:
     def __init__(self, prepare: Prepare, device: Any) -> None:
         self._prepare, self._device = prepare, device
-        self._wait = torch.cuda.synchronize if device.type == "cuda" else lambda: None
+        self._wait = _synchronize if device.type == "cuda" else lambda: None
         self._graphs: dict[int, tuple[Any, Any]] = {}
+
+    def forget_graphs(self) -> None:
+        self._graphs.clear()
 
     def empty_caches(self) -> None:
         _flush_buffer(self._device).add_(1)
@@ -62,11 +68,11 @@ class Timer:
 
     def by_events(self, calls: int) -> tuple[float, Any]:
         graph, returned = self._graphs[calls] if calls else (None, None)
-        start, end = (torch.cuda.Event(enable_timing=True) for _ in range(2))
+        start, end = (_Event(enable_timing=True) for _ in range(2))
         torch.cuda._sleep(_SLEEP_CYCLES)  # so that the graph is in the queue before the first event is reached
-        start.record()
+        _record(start)
         if graph:
             graph.replay()
-        end.record()
+        _record(end)
         self._wait()
-        return 1e3 * start.elapsed_time(end), returned
+        return 1e3 * _elapsed_time(start, end), returned

@@ -4,6 +4,7 @@ A use is the name of a top-level module, or the absolute path of a file that was
 was looked for and not found is a use too, since it may appear later.
 """
 
+import contextlib
 import hashlib
 import importlib.util
 import os
@@ -29,6 +30,20 @@ def _libraries() -> set[str]:
     return {path for path in paths if ".so" in os.path.basename(path)}
 
 
+_watches: list["Watch"] = []
+
+
+@contextlib.contextmanager
+def running(programs: Iterable[str]) -> Iterator[None]:
+    """The processes that start meanwhile count as uses of those programs."""
+    before = [watch.has_started_a_process for watch in _watches]
+    yield
+    for watch, had_started in zip(_watches, before, strict=True):
+        watch.has_started_a_process = had_started
+        for program in programs:
+            watch.note(program)
+
+
 class Watch:
     """Sees what this process uses from now on, apart from the standard library and the toolchain's packages."""
 
@@ -38,13 +53,14 @@ class Watch:
         self._libraries_before = _libraries()
         self._paths: set[str] = set()
         self._imports: set[str] = set()
-        self._started_a_process = False
+        self.has_started_a_process = False
+        _watches.append(self)
         sys.addaudithook(self._hear)
         # No audit event tells of a test for a file's existence.
         self._stat = os.stat
         os.stat = self._stat_and_note_absence
 
-    def _note(self, path: object) -> None:
+    def note(self, path: object) -> None:
         if isinstance(path, str | bytes | os.PathLike):
             self._paths.add(os.fsdecode(path))
 
@@ -52,19 +68,19 @@ class Watch:
         try:
             return self._stat(path, **options)
         except FileNotFoundError:
-            self._note(path)
+            self.note(path)
             raise
 
     def _hear(self, event: str, arguments: tuple[Any, ...]) -> None:
         if event == "import":
             self._imports.add(arguments[0].partition(".")[0])
         elif event in _NEW_PROCESS:
-            self._started_a_process = True
+            self.has_started_a_process = True
         elif event in ("os.listdir", "os.scandir"):
             if not sys._getframe(1).f_code.co_filename.startswith("<frozen importlib"):
-                self._note(arguments[0])
+                self.note(arguments[0])
         elif event == "ctypes.dlopen" or (event == "open" and not arguments[2] & os.O_WRONLY):
-            self._note(arguments[0])
+            self.note(arguments[0])
 
     def uses(self) -> list[str]:
         new = sys.modules.keys() - self._before - user_code.shipped_modules().keys()
@@ -78,7 +94,7 @@ class Watch:
             if os.path.isabs(path) and not path.endswith(".pyc") and not f"{path}/".startswith(_NOT_FILES)
         )
         found = names - self._known | {path for path in paths if not user_code.is_scratch(f"{path}/")}
-        return sorted(found | {UNKNOWN} if self._started_a_process else found)
+        return sorted(found | {UNKNOWN} if self.has_started_a_process else found)
 
 
 def _code_below(folder: str, seen: set[str]) -> Iterator[Path]:

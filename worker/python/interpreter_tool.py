@@ -44,13 +44,13 @@ def build(request: Json) -> Json:
 def run(request: Json) -> Json | None:
     """A failure, or None."""
     bound = triton_launch.bind(request)
-    builder.memory = Memory(request["buffers"])
+    builder.memory, builder.sanitizer_pass = Memory(request["buffers"]), request["sanitizer_pass"]
     try:
         launch(bound.kernel, bound.values, request["launch"]["grid"])
     except (FaultError, NotImplementedError) as error:
         return failure_for(error, user_code.relative(user_code.last_place(error)))
     finally:
-        builder.memory = Memory({})
+        builder.memory, builder.sanitizer_pass = Memory({}), 0
         interpreter.InterpretedFunction.rewritten_fn.clear()
     return None
 

@@ -16,7 +16,7 @@ class ValuesNeeded(BaseException):
 
 
 class UnknownValue(BaseException):
-    """The call needs values, shapes or dtypes that only running it would give."""
+    """The call needs values, shapes or dtypes that only running it would give. Any message says what it has done."""
 
 
 def on_gpu(values: Any) -> list[Any]:

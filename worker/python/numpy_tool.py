@@ -11,10 +11,8 @@ from typing import Any
 
 import numpy as np
 
-from . import host_uses, user_code
+from . import descriptors, host_uses, user_code
 from .launch import TORCH_DTYPES, Json, arguments, loaded, named_by
-
-FORKS = True
 
 
 @functools.cache
@@ -45,11 +43,11 @@ def _keep_freed_memory() -> None:
 def _load(request: Json, tensor: Json, suffix: str = "") -> Any:
     path = Path(request["arrays"], tensor["name"] + suffix)
     dtype = TORCH_DTYPES[tensor["dtype"]]
-    if path.is_symlink():  # a large tensor, in the runner's memory; what the oracle changes in an input stays its own
+    # A large tensor is in the runner's memory. What the oracle changes in an input stays its own.
+    if shared := request.get("shared", {}).get(path.name):
         flags = mmap.MAP_PRIVATE if tensor["access"] == "in" else mmap.MAP_SHARED | mmap.MAP_POPULATE
         _keep_freed_memory()
-        with path.open("r+b") as file:
-            return np.frombuffer(mmap.mmap(file.fileno(), 0, flags), dtype).reshape(tensor["shape"])
+        return np.frombuffer(mmap.mmap(descriptors.received[shared], 0, flags), dtype).reshape(tensor["shape"])
     return np.fromfile(path, dtype).reshape(tensor["shape"])
 
 
@@ -70,9 +68,8 @@ def oracle(request: Json) -> None:
             "it returned an array; an oracle writes its outputs in place, as in `y[...] = result`"
         )
     for tensor in _outputs(request):
-        path = Path(request["arrays"], tensor["name"])
-        if not path.is_symlink():
-            arrays[tensor["name"]].tofile(path)
+        if tensor["name"] not in request["shared"]:
+            arrays[tensor["name"]].tofile(Path(request["arrays"], tensor["name"]))
 
 
 def check(request: Json) -> str | None:

@@ -12,7 +12,7 @@ from typing import Any
 
 import torch
 
-from . import places, stand_in_gpu, triton_release, user_code
+from . import extensions, own_kernels, places, stand_in_gpu, triton_release, user_code
 from .call_buffers import Buffer, DeviceBuffer, map_bytes
 from .call_timers import NotCapturable, Timer
 from .guarded_memory import FaultError
@@ -25,6 +25,7 @@ if _HAS_TRITON:
 
     from . import autotuning, interpreter_launch, stand_in_triton
     from .config_choices import Choices
+    from .interpreter_language import builder
     from .interpreter_on_torch import Interpreter
 
 _ALLOCATORS = [(torch, "empty"), (torch, "empty_like"), (torch, "empty_strided"), (torch.Tensor, "new_empty")]
@@ -73,6 +74,7 @@ def prepare(request: Json) -> None:
         stand_in_gpu.install(gpu, "cpu").widens_products = False
     if _HAS_TRITON and target != "cpu":
         autotuning.intercept(_tune)
+    extensions.enter(request)
     load_module(request)
     gc.freeze()
 
@@ -123,6 +125,8 @@ class _Instance:
         self._buffers = [_process.buffers[spec["number"]] for spec in request["buffers"]]
         declared = request["launch"]["tensors"]
         self._tensors = {t["name"]: buffer.tensor(t) for t, buffer in zip(declared, self._buffers, strict=True)}
+        self._prepared_from: list[Any] | None = None
+        self._must_show_own_kernel = self.settings.get("needs_own_kernel", False)
         self._timer = Timer(self._batch, _process.device)
         for buffer in self._buffers if _process.interpreter else ():
             spec, start = buffer.spec, buffer.bytes.untyped_storage().data_ptr()
@@ -175,10 +179,34 @@ class _Instance:
             if not torch.equal(tensor.flatten().clone().view(torch.uint8), before[name].view(torch.uint8)):
                 raise WrongReturn(f"its work outlives the call: a thread wrote `{name}` after the call had returned")
 
+    def _prepare(self) -> None:
+        tensors = [self._tensors[name].flatten().view(torch.uint8) for name in self._function.prepared_from]
+        if self._prepared_from is None or not all(map(torch.equal, tensors, self._prepared_from)):
+            self._prepared_from = [tensor.clone() for tensor in tensors]
+            self._function.prepare(self._tensors)
+            self._timer.forget_graphs()
+
+    def _check_own_kernel(self) -> None:
+        """In a call of its own, on copies of the outputs."""
+        self._must_show_own_kernel = False
+        outputs = {name: self._tensors[name].clone() for name in self._function.outputs}
+        given, named = self._function.arguments(self._tensors | outputs)
+        self.reset_races.clear()
+        with own_kernels.OwnKernels(outputs.values()) as watched:
+            returned = self._function.call(*given, **named)
+        outputs |= self._function.returned_outputs(returned, self._tensors | outputs)
+        if not watched.have_part_in(outputs):
+            raise WrongReturn(own_kernels.REASON)
+
     def run(self, request: Json) -> Json:
         batches, later = request["batches"], request["later"]
         for buffer in self._buffers:
             buffer.begin_run(request["versions"][buffer.spec["number"]])
+        if _process.interpreter:
+            builder.sanitizer_pass = batches["sanitizer_pass"]
+        self._prepare()
+        if self._must_show_own_kernel and batches["linger_ms"]:
+            self._check_own_kernel()
         with _poisoned_allocations(self._poisons()) if batches["linger_ms"] else contextlib.nullcontext():
             warm_until = time.perf_counter() + batches["warmup_ms"] / 1e3
             while time.perf_counter() < warm_until:
@@ -188,7 +216,7 @@ class _Instance:
                 microseconds, returned = self._sample(batches, batches["calls"])
                 samples.append(microseconds)
         for overwrites in later["calls"]:
-            microseconds, returned = self._sample(batches, 1, lambda parts=overwrites: _overwrite(parts, later["path"]))  # type: ignore[misc]
+            microseconds, returned = self._sample(batches, 1, lambda parts=overwrites: _overwrite(parts, later["file"]))  # type: ignore[misc]
             samples.append(microseconds)
         if batches["calls"]:
             self._copy_out(returned, batches["linger_ms"])
@@ -196,8 +224,8 @@ class _Instance:
         return {"samples_us": [max(sample, 1e-3) for sample in samples], "changed_input": any(changed)}
 
 
-def _overwrite(parts: list[Json], path: str) -> None:
-    source = map_bytes(path)
+def _overwrite(parts: list[Json], file: int) -> None:
+    source = map_bytes(file)
     for part in parts:
         _process.buffers[part["buffer"]].overwrite(part["offset"], source[part["source"] :][: part["bytes"]])
 

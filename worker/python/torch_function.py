@@ -49,10 +49,11 @@ def values_in(folder: str, declared: Json) -> Any:
 
 
 def _leaves(returned: Any) -> Iterator[Any]:
-    if isinstance(returned, torch.Tensor):
+    """It runs no method of a subclass, which could do the function's work after its time was taken."""
+    if issubclass(type(returned), torch.Tensor):
         yield returned
-    elif isinstance(returned, tuple | list | dict):
-        for item in returned.values() if isinstance(returned, dict) else returned:
+    for kind, items in ((tuple, tuple.__iter__), (list, list.__iter__), (dict, dict.values)):
+        for item in items(returned) if issubclass(type(returned), kind) else ():  # type: ignore[operator]
             yield from _leaves(item)
 
 
@@ -74,6 +75,18 @@ class Function:
         for arg in self._launch["args"]:  # members follow their tuple
             taken |= {arg["name"]} if arg["parent"] in taken else set()
         self.taken = {arg["tensor"] for arg in self._launch["args"] if arg["name"] in taken}
+        self._prepare = getattr(self.call, "__dict__", {}).get("prepare")
+        self.prepared_from = list(inspect.signature(self._prepare).parameters) if self._prepare else []
+        fixed = {t["name"] for t in self._launch["tensors"] if t["access"] == "in" and t["init"]["kind"][:4] != "rand"}
+        if other := next((name for name in self.prepared_from if name not in fixed), None):
+            raise UserError(
+                f"{self.place}`{self.name}.prepare` takes `{other}`, which is no `in` tensor, or a random one"
+            )
+
+    def prepare(self, tensors: dict[str, Any]) -> None:
+        """Must come before the first call, and again whenever the tensors that it takes have changed."""
+        if self._prepare:
+            self._prepare(*(tensors[name].detach() for name in self.prepared_from))
 
     def _parameters(self) -> tuple[list[str], list[str]]:
         """The arguments to pass by position and by name. `*args` and `**kwargs` get all but the `out` tensors."""
@@ -111,6 +124,11 @@ class Function:
 
     def returned_outputs(self, returned: Any, given: dict[str, Any], check_dtypes: bool = True) -> dict[str, Any]:
         """By name. A function returns the outputs that it does not take, and perhaps the others too."""
+        if kinds := {type(tensor) for tensor in _leaves(returned)} - {torch.Tensor, torch.nn.Parameter}:
+            raise WrongReturn(
+                f"{self.place}`{self.name}` returns a {kinds.pop().__name__}, and not a plain tensor. A subclass could "
+                "compute when it is read"
+            )
         in_place = {_memory_of(given[name]): name for name in self.outputs if name in self.taken}
         tensors = [tensor for tensor in _leaves(returned) if _memory_of(tensor) not in in_place]
         returned_in_place = {in_place.get(_memory_of(tensor)) for tensor in _leaves(returned)}

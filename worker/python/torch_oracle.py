@@ -12,7 +12,7 @@ import torch
 from torch.overrides import TorchFunctionMode
 from torch.utils._pytree import tree_map
 
-from . import host_uses, stand_in_gpu
+from . import descriptors, host_uses, stand_in_gpu
 from .launch import Json
 from .torch_function import DTYPES, TOOLCHAIN, Function
 from .user_code import UserError
@@ -54,11 +54,14 @@ def _prepare() -> host_uses.Watch:
     return host_uses.Watch(*TOOLCHAIN)
 
 
-def _map(folder: str, tensor: Json) -> Any:
+def _map(request: Json, tensor: Json) -> Any:
     """What the oracle changes in an input stays its own."""
     if math.prod(tensor["shape"]) == 0:
         return torch.empty(tensor["shape"], dtype=DTYPES[tensor["dtype"]])
-    with Path(folder, tensor["name"]).open("r+b") as file:
+    shared = request["shared"].get(tensor["name"])
+    with open(
+        os.dup(descriptors.received[shared]) if shared else Path(request["arrays"], tensor["name"]), "r+b"
+    ) as file:
         mapped = mmap.mmap(file.fileno(), 0, mmap.MAP_PRIVATE if tensor["access"] == "in" else mmap.MAP_SHARED)
     return torch.frombuffer(mapped, dtype=DTYPES[tensor["dtype"]]).view(tensor["shape"])
 
@@ -66,10 +69,11 @@ def _map(folder: str, tensor: Json) -> Any:
 def oracle(request: Json) -> None:
     _prepare()
     function = Function(request)
-    wide = {tensor["name"]: _map(request["arrays"], tensor) for tensor in request["launch"]["tensors"]}
+    wide = {tensor["name"]: _map(request, tensor) for tensor in request["launch"]["tensors"]}
     own = {tensor["name"]: DTYPES[tensor["dtype"]] for tensor in request["own_dtypes"] or ()}
     tensors = {name: tensor.to(own.get(name, tensor.dtype)) for name, tensor in wide.items()}
     given, named = function.arguments(tensors)
+    function.prepare(tensors)
     torch.default_generator.manual_seed(0)
     torch.set_default_dtype(torch.float32 if own else torch.float64)
     try:

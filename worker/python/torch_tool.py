@@ -30,8 +30,6 @@ from . import host_uses, user_code
 from .launch import TORCH_DTYPES, Json, arguments, named_by
 from .user_code import UserError
 
-FORKS = True
-
 _SYMBOL = "inductor_entry"
 _CALLS_INTO_TORCH = re.compile(
     r"^\s+(?:\w+ = )?((?:extern_kernels|torch\.ops|aten)\.[\w.]+|\w+\.copy_)\(", re.MULTILINE

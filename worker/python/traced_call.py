@@ -109,7 +109,8 @@ def trace_call(function: Function, request: Json, stand_in: StandIn, make_launch
         call = TracedCall(recording, launches)
         try:
             _call(function, request, recording)
-        except UnknownValue:
+        except UnknownValue as unknown:
+            recording.obstacle = recording.obstacle or str(unknown)
             call.is_cut_short = True
         except (Exception, SystemExit) as error:
             if user_code.mismatch(error):

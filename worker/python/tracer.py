@@ -12,13 +12,13 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from . import host_uses, stand_in_gpu, triton_release
-from .call_step import call_step, cpu_variant, host_files_of
-from .known_values import ValuesNeeded
+from . import extensions, host_uses, own_kernels, stand_in_gpu, triton_release
+from .call_step import call_step, cpu_variant, dependencies_of
+from .known_values import UnknownValue, ValuesNeeded
 from .launch import Json, bindings
 from .recording import Recording
 from .steps import Steps
-from .torch_function import TOOLCHAIN, Function
+from .torch_function import TOOLCHAIN, Function, empty_tensor
 from .traced_call import MOST_STEPS, TracedCall, trace_call
 from .user_code import UserError
 
@@ -49,7 +49,10 @@ class _Tracer:
     def __init__(self, request: Json) -> None:
         self._request, self._process = request, _process(stand_in_gpu.Gpu(**request["gpu"]))
         self._is_cpu, self._is_interpreted = request["target"] == "cpu", request["target"] == "interpreter"
+        extensions.enter(request, is_tracing=True)
         self._function = Function(request)
+        with contextlib.suppress(UnknownValue):
+            self._function.prepare({t["name"]: empty_tensor(t, "meta") for t in request["launch"]["tensors"]})
         gc.freeze()  # so that looking for tensors in cycles need not go through the modules
         self._kernels: dict[str, Json] = {}
         self._logs: set[str] = set()
@@ -101,6 +104,8 @@ class _Tracer:
     def _variant(self, call: TracedCall, varied: str = "") -> Json:
         if call.error:
             return self._failure("compile_error", call.error, call.log)
+        if self._request["needs_own_kernel"] and not (call.is_cut_short or call.launches.count or extensions.used()):
+            return self._failure("wrong_output", own_kernels.REASON)
         launches, races = call.launches, call.launches.choices.races
         order = [*reversed(races), *([varied] if varied in races else [])]
         params = {name: value for race in order for name, value in autotuning.values_of(races[race].chosen).items()}
@@ -206,7 +211,7 @@ class _Tracer:
             "waits_for_device": first.recording.waits_for_device and not first.steps,
             "kernels": list(self._kernels.values()),
             "logs": sorted(self._logs),
-            **host_files_of(self._process.watch),
+            **dependencies_of(self._process.watch),
         }
 
 
