@@ -33,9 +33,9 @@ void Helper::start() {
   constexpr double kStartSeconds = 300;
   auto process = std::make_unique<Process>(options_);
   const bool ready = process->receive(kStartSeconds).has_value();
-  const std::string output = process->take_output();
+  first_output_ = process->take_output();
   if (!ready) {
-    const auto lines = split(output, "\n");
+    const auto lines = split(first_output_, "\n");
     throw Error("{} cannot start: {}",
                 options_.command.empty()
                     ? name_

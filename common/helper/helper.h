@@ -31,6 +31,8 @@ class Helper {
   Reply call_once(const std::string& function, const Json& arguments, double timeout_seconds,
                   std::span<const int> files = {});
   void start();
+  // What it had printed by the time it was ready.
+  const std::string& first_output() const { return first_output_; }
   void stop() { process_.reset(); }
   // Until the next call. A confined fork is frozen after each call but `fork`.
   void freeze() {
@@ -43,6 +45,7 @@ class Helper {
  private:
   std::string name_;
   ProcessOptions options_;
+  std::string first_output_;
   std::unique_ptr<Process> process_;
 };
 

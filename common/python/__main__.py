@@ -1,9 +1,11 @@
 """Serves one tool's functions over descriptor 3: each frame is a 32-bit length and that much JSON.
 
-A function's name may start with that of another module, as in `tracer.trace`. A tool's `failure` turns an exception into
-the reply's `error` and `log`. The function `fork` makes a copy of the process, which serves a channel of its own.
+A function's name may start with that of another module, as in `tracer.trace`. A tool's `failure` turns an exception
+into the reply's `error` and `log`. The function `fork` makes a copy of the process, which serves a channel of its own.
+A tool's `warm_up`, if it has one, runs before its first fork.
 """
 
+import contextlib
 import importlib
 import json
 import os
@@ -40,6 +42,9 @@ def serve(tool: ModuleType) -> None:
         request = json.loads(requests.read(struct.unpack("=I", header)[0]))
         if is_new_fork:  # the runner has adopted it by now
             forking.end_with_parent()
+        if request["function"] == "fork" and hasattr(tool, "warm_up"):
+            with contextlib.suppress(Exception):  # the job then shows what is wrong
+                vars(tool).pop("warm_up")()
         with descriptors.receiving():
             is_new_fork = request["function"] == "fork" and forking.fork(request["arguments"])
             own_pid = os.getpid()

@@ -99,7 +99,7 @@ class Sanitizer:
             self._released.append(self._released[number] | self._acquired)
 
     def access(self, verb: str, pointers: Any, mask: Any, width: int, order: Any = None) -> None:
-        """`verb` is a key of _RACES_WITH: an atomic updates, and a volatile load polls. `order` is an atomic's `sem`."""
+        """`verb` is a key of _RACES_WITH: an atomic updates, and a volatile load polls. `order` is a `sem`."""
         if self._pass != 1:
             return
         number = len(self._accesses)

@@ -35,6 +35,8 @@ std::unique_ptr<Sink> make_export(Format format, const Write& write, const fs::p
     case Format::junit: return junit_export(write);
     case Format::gbench: return gbench_export(write);
     case Format::t4: return t4_export(write);
+    case Format::kernelbench: return kernelbench_export(write);
+    case Format::flashinfer: return flashinfer_export(write);
     case Format::markdown: return std::make_unique<ForPeople>(write, markdown_of);
     case Format::html:
       return std::make_unique<ForPeople>(write,

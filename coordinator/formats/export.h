@@ -7,7 +7,7 @@
 
 namespace ksweep {
 
-KSWEEP_ENUM(Format, text, json, best, triton, csv, markdown, junit, gbench, t4, html)
+KSWEEP_ENUM(Format, text, json, best, triton, csv, markdown, junit, gbench, t4, kernelbench, flashinfer, html)
 
 // The sink writes when it finishes. `folder` is where the report is, if anywhere.
 std::unique_ptr<Sink> make_export(Format format, const Write& write, const fs::path& folder, const ReadLog& read_log);
@@ -18,6 +18,8 @@ std::unique_ptr<Sink> csv_export(const Write& write);
 std::unique_ptr<Sink> junit_export(const Write& write);
 std::unique_ptr<Sink> gbench_export(const Write& write);
 std::unique_ptr<Sink> t4_export(const Write& write);
+std::unique_ptr<Sink> kernelbench_export(const Write& write);
+std::unique_ptr<Sink> flashinfer_export(const Write& write);
 std::string markdown_of(const Report& excerpt);
 
 // Null if the result has no such comparison.

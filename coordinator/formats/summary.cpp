@@ -248,7 +248,7 @@ std::string totals(const Report& report) {
 std::string summarize(const Report& report, const fs::path& folder) {
   std::string out = failures_and_warnings(report, folder);
   for (const auto part : {disagreements, times, candidates, summarize_tuning, untimed, summarize_resources, sources,
-                          summarize_gate, describe_omissions, named_toolchains, totals, scans})
+                          summarize_gate, describe_omissions, named_toolchains, summarize_fast_p, totals, scans})
     out += part(report);
   if (!folder.empty())
     out += fmt::format("Page: {}\nReport: {}\n", (folder / kPagePath).native(), (folder / kReportPath).native());

@@ -12,5 +12,6 @@ std::string summarize(const Report& report, const fs::path& folder);
 std::string summarize_tuning(const Report& report);
 std::string summarize_resources(const Report& report);
 std::string summarize_gate(const Report& report);
+std::string summarize_fast_p(const Report& report);
 
 }  // namespace ksweep

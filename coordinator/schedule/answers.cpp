@@ -40,9 +40,11 @@ bool is_sound(const Variant& variant, const Trace& trace, const BuildRequest& re
         return false;
     }
     if (kind != StepKind::launch || program.manifest == request.program.manifest) continue;
-    if (!is_sent(program.manifest) ||
-        !std::ranges::all_of(store.manifest(program.manifest).files, is_sent, &SourceFile::sha256))
-      return false;
+    if (!is_sent(program.manifest)) return false;
+    const std::vector<SourceFile> own = store.manifest(request.program.manifest).files;
+    for (const SourceFile& file : store.manifest(program.manifest).files) {
+      if (!is_sent(file.sha256) && std::ranges::count(own, file.sha256, &SourceFile::sha256) == 0) return false;
+    }
   }
   return variant.trace_failure ? is_sent(variant.trace_failure->log) : !variant.steps.empty();
 }

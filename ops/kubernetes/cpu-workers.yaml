@@ -19,7 +19,7 @@ spec:
       containers:
         - name: worker
           image: ksweep
-          command: [ksweep-worker, --name=$(POD), --jobs=4, --label=pool=cpu]
+          command: [ksweep-worker, --name=$(POD), --jobs=4, --sandbox, --label=pool=cpu]
           env:
             - name: POD
               valueFrom: {fieldRef: {fieldPath: metadata.name}}

@@ -21,7 +21,7 @@ spec:
       containers:
         - name: worker
           image: ksweep
-          command: [ksweep-worker, --name=$(POD), --jobs=4, --label=pool=gpu]
+          command: [ksweep-worker, --name=$(POD), --jobs=4, --sandbox, --label=pool=gpu]
           env:
             - name: POD
               valueFrom: {fieldRef: {fieldPath: metadata.name}}

@@ -13,8 +13,10 @@ def buffer(tmp_path, monkeypatch):
         (tmp_path / "ksweep_tools" / path.name).symlink_to(path)
     monkeypatch.syspath_prepend(tmp_path)
     (tmp_path / "bytes").write_bytes(bytes(range(64)))
-    spec = {"path": tmp_path / "bytes", "data_offset": 16, "data_bytes": 8, "restored": False, "is_large_input": True}
-    return importlib.import_module("ksweep_tools.call_buffers").DeviceBuffer(spec, "cpu")
+    spec = {"file": 1, "data_offset": 16, "data_bytes": 8, "restored": False, "is_large_input": True}
+    with (tmp_path / "bytes").open("r+b") as file:
+        importlib.import_module("ksweep_tools.descriptors").received[1] = file.fileno()
+        return importlib.import_module("ksweep_tools.call_buffers").DeviceBuffer(spec, "cpu")
 
 
 def test_a_large_input_is_sent_when_it_changes_and_fetched_when_a_call_changes_it(buffer):

@@ -56,7 +56,8 @@ def test_new_spills_come_first_and_toolchains_are_named(two):
     def spill(amounts, version):
         def change(report):
             for result, spills in zip(report["results"], amounts, strict=False):
-                result["resources"] = {"spills": spills}
+                for part in (result, *result["steps"]):
+                    part["resources"] = {"spills": spills}
             report["environments"]["toolchains"][0]["version"] = version
 
         return edited(two, "old", change).rename(two.folder / f"{len(version)}.json")

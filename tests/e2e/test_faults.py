@@ -35,7 +35,7 @@ def sweep(request, module_project):
     if request.param:  # the oracle is compiled only when it is needed
         module_project.sweep(faults("right", timeout_seconds=60, **request.param), until="validate")
     module_project.describe(faults(*STATUSES, timeout_seconds=3, **request.param), timing={"rounds": 6, "batch_ms": 1})
-    return module_project.run("--memory-limit", "512MiB")
+    return module_project.run("--memory-limit", "256MiB")
 
 
 def test_each_fault_has_its_status(sweep):

@@ -36,7 +36,7 @@ class Daemon : private LeaseTable::Callbacks {
         leases_(describe_worker(settings), *this) {
     for (std::uint32_t i = 0; i < settings.slots; ++i) {
       slots_.emplace_back(loop_, runner_command,
-                          [this](Lease lease, Outcome outcome) { finish(lease, std::move(outcome)); });
+                          [this](Lease lease, Outcome outcome) { take_outcome(lease, std::move(outcome)); });
     }
   }
 
@@ -64,7 +64,21 @@ class Daemon : private LeaseTable::Callbacks {
   }
 
  private:
+  // A service manager's SIGTERM ends the runners too, and this loop may see that before the signal. So a runner's death
+  // waits until the worker drains, or for a tick.
+  void take_outcome(Lease lease, Outcome outcome) {
+    const auto* aborted = std::get_if<Aborted>(&outcome.answer);
+    if (aborted == nullptr || aborted->cause != Cause::runner_died || settings_.local)
+      return finish(lease, std::move(outcome));
+    deaths_.emplace_back(lease, std::move(outcome));
+  }
+
+  void report_deaths() {
+    for (auto& [lease, outcome] : std::exchange(deaths_, {})) finish(lease, std::move(outcome));
+  }
+
   void serve() {
+    if (leases_.intent() == Intent::draining) report_deaths();
     while (auto envelope = link_.receive()) {
       uplink_.note_answer();
       for (Message& message : envelope->messages)
@@ -86,6 +100,7 @@ class Daemon : private LeaseTable::Callbacks {
   void tick() {
     constexpr int kTicksToDropTransfers = 60;
     uplink_.tend();
+    report_deaths();
     leases_.beat();
     if (++ticks_ % kTicksToDropTransfers == 0) cache_.blobs().drop_stalled();
     if (has_worked_ && Clock::now() >= next_trim_) trim_cache();
@@ -223,6 +238,7 @@ class Daemon : private LeaseTable::Callbacks {
   Clock::time_point worked_ = Clock::now();
   std::set<Digest> refused_;
   std::string last_refusal_;
+  std::vector<std::pair<Lease, Outcome>> deaths_;
   Clock::time_point next_trim_;
   std::uint64_t ticks_ = 0;
   bool may_start_ = false;

@@ -12,9 +12,10 @@ namespace ksweep {
 // Thrown where a kernel, and not the worker, is at fault.
 class KernelFailure : public std::runtime_error {
  public:
-  // The status may come from a process that runs users' code.
+  // Both may come from a process that runs users' code.
   KernelFailure(Status status, const std::string& reason)
-      : std::runtime_error(reason), status_(status == Status::ok ? Status::crashed : status) {}
+      : std::runtime_error(reason.empty() ? "it wrote to a file descriptor that it did not open" : reason),
+        status_(status == Status::ok ? Status::crashed : status) {}
   Status status() const { return status_; }
 
  private:

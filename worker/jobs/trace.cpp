@@ -57,6 +57,8 @@ Resolution Tracer::trace(const BuildRequest& request, const SourceTree& sources,
     for (const Json& file : reply.value.at("host_files")) host_files.insert(file.get<std::string>());
     return {.is_incomplete = reply.value.at("is_incomplete"), .trace = store(reply.value, request)};
   } catch (const Json::exception&) {
+    process_.stop();
+    without_gpu_.stop();
     return {.failure =
                 Failure{Status::compile_error, "while tracing: it wrote to a file descriptor that it did not open"}};
   }
@@ -85,7 +87,7 @@ Trace Tracer::store(const Json& traced, const BuildRequest& request) {
   }
   const auto name_manifests = [&](Variant& variant) {
     if (variant.trace_failure && variant.trace_failure->status == Status::ok)
-      variant.trace_failure->status = Status::compile_error;
+      variant.trace_failure = {Status::compile_error, "while tracing: it has changed ksweep's answer"};
     for (Step& step : variant.steps) {
       if (step.kind == StepKind::launch) step.program.manifest = manifests.at(step.program.manifest);
     }

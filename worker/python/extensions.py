@@ -11,6 +11,7 @@ import os
 import re
 import shutil
 import sys
+import sysconfig
 import tempfile
 import traceback
 from collections.abc import Callable
@@ -76,6 +77,8 @@ def _programs(is_for_gpu: bool) -> list[str]:
         raise NotRun(f"its extension needs a torch that was built for {'ROCm' if is_amd else 'CUDA'}")
     if is_for_gpu and not is_amd:
         needs[f"{os.environ['CUDA_HOME']}/bin/nvcc"] = "NVIDIA's CUDA toolkit, which needs no GPU"
+    if not Path(sysconfig.get_path("include"), "Python.h").exists():
+        raise NotRun("building its extension needs Python's headers; install python3-dev")
     if missing := [program for program in needs if not shutil.which(program)]:
         raise NotRun(f"building its extension needs {Path(missing[0]).name}; install {needs[missing[0]]}")
     return [os.path.realpath(shutil.which(program) or "") for program in needs]
@@ -114,7 +117,9 @@ def _built(function: str, given: Any, named: Any, key: str, is_for_gpu: bool) ->
         _state.used.setdefault(_state.directory, set()).add(library.name)
         return library
     text = re.sub(r"\S*/tmp\w+/", "", log.read_text()) if log.exists() else "the build was killed"
-    first = re.search(r"^(?!RuntimeError|\[\d).*\b(error|fatal)\b.*", text, re.MULTILINE)
+    first = re.search(
+        r"^(?!RuntimeError|\[\d).*\b(error|fatal|multiple definition|undefined reference)\b.*", text, re.MULTILINE
+    )
     raise RuntimeError(f"its extension does not compile: {first[0] if first else text.strip()}\n{text}")
 
 

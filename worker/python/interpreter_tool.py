@@ -12,7 +12,7 @@ import triton
 import triton.language as tl
 from triton.runtime import interpreter
 
-from . import interpreter_language, triton_launch, user_code
+from . import interpreter_language, triton_launch, user_code, without_torch
 from .guarded_memory import FaultError, Memory, own_buffer
 from .interpreter_language import builder
 from .interpreter_launch import failure_for, launch
@@ -20,6 +20,7 @@ from .launch import Json
 from .stand_ins import Tensor
 from .unknown import Unknown
 
+without_torch.prepare_binder()
 interpreter_language.install()
 np.seterr(all="ignore")  # a GPU overflows in silence
 
@@ -80,6 +81,10 @@ def check(_request: Json) -> Json:
     finally:
         builder.memory = Memory({})
     return {}
+
+
+def warm_up() -> None:
+    check({})
 
 
 def _explain(error: BaseException) -> str:

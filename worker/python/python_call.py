@@ -192,10 +192,11 @@ class _Instance:
         outputs = {name: self._tensors[name].clone() for name in self._function.outputs}
         given, named = self._function.arguments(self._tensors | outputs)
         self.reset_races.clear()
-        with own_kernels.OwnKernels(outputs.values()) as watched:
+        shared = [tensor for buffer in _process.buffers.values() for tensor in (buffer.host, buffer.bytes)]
+        with own_kernels.OwnKernels([*self._tensors.values(), *shared]) as watched:
             returned = self._function.call(*given, **named)
         outputs |= self._function.returned_outputs(returned, self._tensors | outputs)
-        if not watched.have_part_in(outputs):
+        if not watched.have_part_in(list(outputs.values())):
             raise WrongReturn(own_kernels.REASON)
 
     def run(self, request: Json) -> Json:

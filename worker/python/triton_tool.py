@@ -2,7 +2,7 @@
 
 import gc
 import os
-import sys
+import tempfile
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -15,7 +15,7 @@ import triton.language as tl
 from triton.backends.amd.compiler import HIPBackend
 from triton.compiler.errors import CompilationError, CompileTimeAssertionFailure
 
-from . import triton_launch, triton_release, user_code
+from . import triton_launch, triton_release, user_code, without_torch
 from .launch import Json, stored
 from .stage_cache import StageCache
 from .stand_ins import Driver, Tensor
@@ -31,23 +31,7 @@ _LAUNCH_METADATA = (
 # Triton's own version imports torch before it looks at ptr_range.
 HIPBackend.is_within_2gb = staticmethod(lambda tensor: tensor.ptr_range() < 2**31)
 
-
-class _WithoutTorch:
-    @staticmethod
-    def find_spec(name: str, *_others: Any) -> None:
-        if name == "torch":
-            raise ModuleNotFoundError(name)
-
-
-def _specialize_without_torch() -> None:
-    """The binder's first call imports torch if it can, which takes seconds. No tensor here is torch's."""
-    if specialize := getattr(triton.runtime.jit, "native_specialize_impl", None):
-        sys.meta_path.insert(0, _WithoutTorch)
-        specialize(HIPBackend, 1, False, True, True)
-        sys.meta_path.remove(_WithoutTorch)
-
-
-_specialize_without_torch()
+without_torch.prepare_binder()
 if linker := triton_release.amd_linker():
     os.environ["TRITON_HIP_LLD_PATH"] = linker
 gc.freeze()  # the front end makes much garbage, and each collection would go through Triton's modules
@@ -176,6 +160,14 @@ def check(request: Json) -> Json:
     triton.knobs.cache.dir = request["output"]
     triton.jit(_sound).warmup(Tensor(tl.float32, (1,)), grid=(1,))
     return {}
+
+
+def warm_up() -> None:
+    """Triton hashes its own files in its first compile. AMD's linker would leave threads, which no fork gets."""
+    with tempfile.TemporaryDirectory() as folder:
+        check({"target": "sm_90", "output": folder})
+    gc.collect()
+    gc.freeze()
 
 
 def _explain(error: BaseException) -> str:

@@ -27,7 +27,9 @@ std::string_view from_line_with(std::string_view text, std::initializer_list<std
 
 std::string_view first_line(std::string_view text) { return trim(text.substr(0, text.find('\n'))); }
 
-std::int64_t hexadecimal(std::string_view text) { return std::strtoll(std::string(text).c_str(), nullptr, 16); }
+std::int64_t number(std::string_view text, int base = 16) {
+  return std::strtoll(std::string(text).c_str(), nullptr, base);
+}
 
 // As " at k.cpp:9". It is the innermost frame of the first stack that lies in the kernel's own files.
 std::string place_in_stack(std::string_view text) {
@@ -49,7 +51,7 @@ std::string place_in_tensors(std::string_view log, std::string_view address, std
   constexpr std::int64_t kNear = 1 << 27;
   for (std::size_t i = 0; i < buffers.size() && !address.empty(); ++i) {
     const BufferSpec& spec = buffers[i].spec;
-    const std::int64_t offset = hexadecimal(address) - hexadecimal(between(log, fmt::format("buffer {} at ", i))) -
+    const std::int64_t offset = number(address) - number(between(log, fmt::format("buffer {} at ", i))) -
                                 static_cast<std::int64_t>(spec.data_offset);
     if (offset > -kNear && offset < static_cast<std::int64_t>(spec.data_bytes) + kNear)
       return fmt::format(" at byte {} of `{}`, which has {}", offset, spec.name, spec.data_bytes);
@@ -63,10 +65,10 @@ Failure address_fault(std::string_view log, std::string_view report, std::span<c
   const std::string_view access = from_line_with(report, {"READ of size", "WRITE of size"});
   const bool is_stray =
       !place.empty() || (kind != "stack-overflow" && (has(kind, "overflow") || has(kind, "underflow")));
-  const std::string what =
-      access.empty() ? fmt::format("it causes a {}", kind)
-                     : fmt::format("it {} {} bytes{}", access.starts_with("READ") ? "reads" : "writes",
-                                   between(access, "of size ", " "), place.empty() ? fmt::format(" ({})", kind) : "");
+  const std::string what = access.empty() ? fmt::format("it causes a {}", kind)
+                                          : fmt::format("it {} {}{}", access.starts_with("READ") ? "reads" : "writes",
+                                                        counted(number(between(access, "of size ", " "), 10), "byte"),
+                                                        place.empty() ? fmt::format(" ({})", kind) : "");
   return {is_stray ? Status::out_of_bounds : Status::crashed,
           one_line(fmt::format("AddressSanitizer{}: {}{}", place_in_stack(report), what, place))};
 }

@@ -74,7 +74,7 @@ WatchedCall call_once(const SanitizerTask& task, Helper& process, const std::str
   if (const auto failure = watched.error.empty() ? from_json<GpuOutcome>(outcome).failure : std::nullopt)
     watched.error = failure->reason;
   if (process.pid() != 0) watched.log += process.call_once("exit", {}, task.job.timeout_seconds).log;
-  return watched;
+  return {watched.error, process.first_output() + watched.log};
 }
 
 fs::path oclgrind_library() {
@@ -130,8 +130,8 @@ SanitizerResult run_oclgrind(const SanitizerTask& task) {
 }
 
 SanitizerResult run_compute_sanitizer(const SanitizerTask& task) {
-  fs::path program = find_program(cuda_folder(task.context.settings()) / "bin/compute-sanitizer");
-  if (program.empty()) program = find_program("compute-sanitizer");
+  fs::path program = find_program("compute-sanitizer");
+  if (program.empty()) program = find_program(cuda_folder(task.context.settings()) / "bin/compute-sanitizer");
   if (program.empty())
     return task.failed(Status::not_run, "--sanitize needs compute-sanitizer; install NVIDIA's CUDA toolkit");
   if (task.context.is_confined())
