@@ -44,7 +44,9 @@ CLI::Option* add_sweep(CLI::App& app, SweepId& sweep, const std::string& name = 
 
 void add_python(CLI::App& app, std::string& python,
                 const char* help = "The interpreter that finds and reads Triton kernels, and for `run` builds them") {
-  app.add_option("--python", python, help)
+  // CLI11 gives a variable's value also to the commands that are not run, and several of them share `python`.
+  const auto set = [&app, &python](const std::string& name) { python = app.parsed() ? name : python; };
+  app.add_option_function<std::string>("--python", set, help)
       ->envname("KSWEEP_PYTHON")
       ->check([](const std::string& name) { return find_program(name).empty() ? "there is no program " + name : ""; })
       ->type_name("PROGRAM");

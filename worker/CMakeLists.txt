@@ -14,7 +14,14 @@ file(REAL_PATH ${MIMALLOC_LIBRARY} mimalloc)
 string(REGEX REPLACE "(so\\.[0-9]+)\\..*" "\\1" mimalloc ${mimalloc})  # under the name that each release of it has
 target_compile_definitions(ksweep_host PRIVATE KSWEEP_MIMALLOC="${mimalloc}")
 embed_files(ksweep_sanitize sanitizer_files sanitize/*.c)
-embed_files(ksweep_host worker_python ../common/python/*.py python/*.py)
+
+set(orphan ${CMAKE_CURRENT_BINARY_DIR}/orphan)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS host/orphan.c)
+execute_process(COMMAND ${CMAKE_CXX_COMPILER} -x c -shared -fPIC -nostdlib -fno-stack-protector -s -Wl,-z,noseparate-code
+  ${CMAKE_CURRENT_SOURCE_DIR}/host/orphan.c -o ${orphan}.so COMMAND_ERROR_IS_FATAL ANY)
+file(READ ${orphan}.so digits HEX)
+file(CONFIGURE OUTPUT ${orphan}.hex CONTENT ${digits})
+embed_files(ksweep_host worker_python ../common/python/*.py python/*.py ${orphan}.hex)
 
 # NVIDIA's driver compiles PTX for any GPU. Without clang there is none, and outputs are downloaded instead.
 find_program(KSWEEP_CLANG NAMES clang-19 clang)

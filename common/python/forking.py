@@ -1,6 +1,8 @@
 """Makes the forks in which users' code runs. JobContext::python_fork() in worker/host is the other side."""
 
 import ctypes
+import functools
+import itertools
 import os
 import resource
 import signal
@@ -17,7 +19,11 @@ CHANNEL_FD = 3
 _SET_PARENT_DEATH_SIGNAL, _SET_NO_NEW_PRIVILEGES = 1, 38
 _LANDLOCK_ADD_RULE, _LANDLOCK_RESTRICT_SELF, _PATH_BENEATH = 445, 446, 1
 _SET_FILTER, _ALLOW_SPECULATION, _CAPABILITIES_VERSION = 1, 4, 0x20080522
+_COLLAPSE = 25
 
+_FORKS_BEFORE_HUGE_PAGES = 6  # they take half a second, which a small sweep would not win back
+
+_WARM_PID, _forks = os.getpid(), itertools.count()
 _libc = ctypes.CDLL(None, use_errno=True)
 
 
@@ -45,13 +51,33 @@ def _confine(sandbox: dict[str, Any]) -> None:
     _call(_libc.syscall, sandbox["seccomp_call"], _SET_FILTER, _ALLOW_SPECULATION, program)
 
 
+@functools.cache
+def _library() -> ctypes.PyDLL:
+    """worker/host/orphan.c, whose calls keep the interpreter's lock."""
+    source = Path(__file__).with_name("orphan.hex")
+    with tempfile.NamedTemporaryFile(dir=source.parent, buffering=0) as library:
+        library.write(bytes.fromhex(source.read_text()))
+        return ctypes.PyDLL(library.name)
+
+
+def _use_huge_pages() -> None:
+    """A fork and its end then take half as long. Before Linux 6.1 this does nothing."""
+    for span, rights, _, _, inode, *_ in map(str.split, Path("/proc/self/maps").read_text().splitlines()):
+        start, end = (int(address, 16) for address in span.split("-"))
+        if (rights, inode) == ("rw-p", "0"):
+            _libc.madvise(ctypes.c_ulong(start), ctypes.c_ulong(end - start), _COLLAPSE)
+
+
 def fork(request: dict[str, Any]) -> bool:
-    """Returns True in the fork. A process that ends at once lies between, so that the runner adopts the fork."""
-    if between := os.fork():
-        os.waitpid(between, 0)
+    """Returns True in the fork."""
+    if os.getpid() == _WARM_PID and next(_forks) == _FORKS_BEFORE_HUGE_PAGES:
+        _use_huge_pages()
+    fork_orphan = _library().fork_orphan
+    ctypes.pythonapi.PyOS_BeforeFork()
+    if not fork_orphan():
+        ctypes.pythonapi.PyOS_AfterFork_Parent()
         return False
-    if os.fork():
-        os._exit(0)
+    ctypes.pythonapi.PyOS_AfterFork_Child()
     for name, number in (("output", 1), ("output", 2), ("channel", CHANNEL_FD), ("files", FILES_FD)):
         os.dup2(received[request[name]], number, inheritable=name == "output")
     os.write(CHANNEL_FD, struct.pack("i", os.getpid()))

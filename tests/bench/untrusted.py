@@ -10,7 +10,7 @@ from bench import BIN, HERE, print_table, timed
 
 REPEATS = 3
 FEW, MANY = 2, 22
-JOBS = 200
+JOBS = 100
 PROBLEM = """
 import torch
 
@@ -22,8 +22,10 @@ class Model(torch.nn.Module):
     def forward(self, x):
         return x * self.gain
 
+batch_size = 16
+
 def get_inputs():
-    return [torch.rand(16, 256)]
+    return [torch.rand(batch_size, 256)]
 
 def get_init_inputs():
     return []
@@ -34,8 +36,8 @@ ONE_PROCESS = "import problem, c0; x = problem.get_inputs(); c0.ModelNew().requi
 
 
 def run(folder, inventory, *options):
-    command = [BIN / "ksweep", "run", inventory, "--state=state", "--out=out", "--fresh", "-j1", *options]
-    seconds = timed(command, cwd=folder)
+    with tempfile.TemporaryDirectory() as state:
+        seconds = timed([BIN / "ksweep", "run", inventory, "--state", state, "--out=out", "-j1", *options], cwd=folder)
     return seconds, json.loads((folder / "out/report.json").read_text())
 
 
@@ -73,7 +75,7 @@ def sandbox(folder):
     rows = []
     for name, path in (
         ("C, compiled and validated", "c.json"),
-        ("Triton, compiled", HERE.parents[1] / "configs/triton.yaml"),
+        ("Triton, compiled", HERE.parents[1] / "configs/demo-triton.yaml"),
     ):
         added = []
         for _ in range(REPEATS):

@@ -28,6 +28,7 @@ def with_torch(project, *names):
 def test_without_torch_only_its_variants_are_not_run(project):
     subprocess.run([sys.executable, "-m", "venv", "--without-pip", project.folder / "bare"], check=True)
     with_torch(project, "twice")
+    project.environment["KSWEEP_PYTHON"] = sys.executable  # the option comes first
     sweep = project.run("--python", project.folder / "bare/bin/python")
     assert sweep.statuses() == {"cpp": "ok", "twice": "not_run"}
     assert "ops/setup --torch" in sweep.by("variant")["twice"]["reason"]

@@ -9,7 +9,10 @@ namespace ksweep {
 
 Digest python_tools_sha256() {
   Hasher hasher;
-  for (const auto& [name, text] : worker_python()) hasher.update(sha256(text).view());
+  // What has been compiled differs between two builds of one release.
+  for (const auto& [name, text] : worker_python()) {
+    if (name.ends_with(".py")) hasher.update(sha256(text).view());
+  }
   return hasher.finish();
 }
 

@@ -4,13 +4,12 @@
 #include "common/codec/wire.h"
 #include "common/helper/python_helper.h"
 #include "worker/compile/python_compiler.h"
-#include "worker/jobs/init_function.h"
 
 namespace ksweep {
 namespace {
 
 // Those that the request gives an `init`, dense, in files that are named after them.
-void write_inputs(const BuildRequest& request, InputMaker inputs, const fs::path& folder) {
+void write_inputs(const BuildRequest& request, InputMaker& inputs, const fs::path& folder) {
   for (const Tensor& tensor : request.launch.tensors) {
     if (tensor.init.kind == InitKind::poison || tensor.init.kind == InitKind::pointers) continue;
     const Pages values(tensor.elements() * size_of(tensor.dtype));
@@ -35,7 +34,7 @@ Resolution Tracer::trace(const BuildRequest& request, const SourceTree& sources,
   if (const std::string gpu = dump(arguments["gpu"]); std::exchange(gpu_, gpu) != gpu) process_.stop();
   const TempDir values(context_.scratch());
   const auto with_values = [&] {
-    write_inputs(request, {context_, timeout_seconds_}, values.path());
+    write_inputs(request, inputs_, values.path());
     arguments["values"] = values.path().native();
     return arguments;
   };

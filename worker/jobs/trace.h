@@ -2,6 +2,7 @@
 
 #include "worker/host/source_tree.h"
 #include "worker/host/torch_process.h"
+#include "worker/jobs/init_function.h"
 
 namespace ksweep {
 
@@ -20,6 +21,7 @@ class Tracer {
 
   JobContext& context_;
   double timeout_seconds_;
+  InputMaker inputs_{context_, timeout_seconds_};
   TorchProcess process_;
   TorchProcess without_gpu_;  // for `cpu`, where only a function that fails there gets the stand-in
   std::string gpu_;           // that the process stands in for
