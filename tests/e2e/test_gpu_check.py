@@ -35,7 +35,7 @@ def test_its_own_kernels_pass_a_rehearsal(check):
 @pytest.mark.full
 def test_all_parts_pass_a_rehearsal(check):
     status, findings = check("--rehearse")
-    assert (status, findings.count(": passed")) == (0, 11), findings
+    assert (status, findings.count(": passed")) == (0, 13), findings
 
 
 @pytest.mark.skipif(not HAS_CUDA, reason="there is no CUDA toolkit")

@@ -1,5 +1,8 @@
 #include "worker/jobs/worker_heat_host.h"
 
+#include <fcntl.h>
+#include <unistd.h>
+
 #include "common/base/text.h"
 #include "common/codec/stored_json.h"
 #include "common/helper/helper.h"
@@ -67,10 +70,13 @@ class WorkerHeatHost : public HeatHost {
         outputs[tensor.name] = Pages(shared->second, shared->second->bytes());
         continue;
       }
-      const std::string bytes = read_file(files.path() / tensor.name);
-      if (bytes.size() != tensor.elements() * size_of(tensor.dtype))
+      // Not by way of the heap, which kernel processes inherit.
+      const std::size_t bytes = tensor.elements() * size_of(tensor.dtype);
+      const Pages& values = outputs[tensor.name] = Pages(bytes);
+      const Fd file = open_file(files.path() / tensor.name, O_RDONLY | O_CLOEXEC);
+      if (fs::file_size(files.path() / tensor.name) != bytes ||
+          std::cmp_not_equal(read(file.get(), values.data(), bytes), bytes))
         throw ReferenceFailure(job_, fmt::format("it changed the size of `{}`", tensor.name), {});
-      outputs[tensor.name] = Pages::copy_of(std::as_bytes(std::span(bytes)));
     }
     return outputs;
   }

@@ -11,6 +11,8 @@ import traceback
 from collections import defaultdict
 from pathlib import Path
 
+import candidates
+import generated
 import times
 
 HERE = Path(__file__).resolve().parent
@@ -115,6 +117,23 @@ class Part:
         if not self.options.rehearse and not any(row["best"] for row in report["tuning"]):
             self.problems.append("no config of the autotuned product won")
 
+    def sanitize(self):
+        self.own("sanitize", "--sanitize", "--until=validate")
+
+    def generated(self):
+        self.own("launches", "--sandbox", "--until=validate", name="sandbox")
+        folder, target = (
+            self.options.out / "candidates",
+            "interpreter" if self.options.rehearse else self.options.target,
+        )
+        folder.mkdir(exist_ok=True)
+        for name, text in (generated.ANYWHERE | ({} if self.options.rehearse else generated.ON_GPU)).items():
+            (folder / f"{name}.py").write_text(text)
+        (problem := self.options.out / "problem.py").write_text(candidates.PROBLEM)
+        options = ["--target", target, "--python", sys.executable, "--force", "--out", self.options.out / "imported"]
+        self.quote(output_of(KSWEEP, "import", "kernelbench", problem, folder, *options))
+        self.sweep("generated", self.options.out / "imported/inventory.yaml", "--scenario=main", target=target)
+
     def moe(self):
         """Qwen3-30B-A3B's experts, beside vLLM's default configs, since the bundle has none of its tables."""
         model = {"hidden_size": 2048, "moe_intermediate_size": 768, "num_experts": 128, "num_experts_per_tok": 8}
@@ -167,7 +186,7 @@ class Part:
 
 def main():
     parts = ["host", "faults", "fit", "launches", "steps", "rows", "shortcuts", "weights", "python", "times"]
-    parts += ["moe", "models"]
+    parts += ["sanitize", "generated", "moe", "models"]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--out", type=lambda text: Path(text).resolve(), default="gpu-check-results")
     parser.add_argument("--parts", nargs="+", choices=parts, default=parts)

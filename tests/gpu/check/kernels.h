@@ -2,10 +2,16 @@
 #ifdef __OPENCL_VERSION__
 #define KERNEL(name) kernel void name(global float* x, global float* y, int n, int work)
 #define FUNCTION
+#define GLOBAL global
+#define SHARED local
+#define BARRIER barrier(CLK_LOCAL_MEM_FENCE)
 #define AT ((int)get_global_id(0))
 #else
 #define KERNEL(name) extern "C" __global__ void name(float* x, float* y, int n, int work)
 #define FUNCTION __device__
+#define GLOBAL
+#define SHARED __shared__
+#define BARRIER __syncthreads()
 #define AT ((int)(blockIdx.x * blockDim.x + threadIdx.x))
 #endif
 
@@ -42,6 +48,16 @@ KERNEL(remembers_by_the_first_element) {
   y[AT] = kept[AT];
 }
 #endif
+
+KERNEL(reads_one_more) { y[AT] = 2 * x[AT], (void)((volatile GLOBAL float*)x)[AT + 1]; }
+
+// The threads of a block all store to one cell, which nothing else depends on.
+KERNEL(races_in_shared_memory) {
+  volatile SHARED int last;
+  last = AT;
+  BARRIER;
+  y[AT] = last < 0 ? 0 : 2 * x[AT];
+}
 
 // These read one element in every `work` of a large `x`.
 KERNEL(picks) { y[AT] = 2 * x[(long)AT * work]; }

@@ -62,6 +62,21 @@
   variants: {ok.plain: {}, ok.cooperative: {launch: {cooperative: true}, when: not rehearses}}
 - {<<: *launches, kernel: busy@long_batch_opencl, language: opencl}
 
+- &sanitize
+  <<: *busy
+  kernel: busy@sanitize
+  role: sanitize
+  scenarios: {default: {work: 0}}
+  variants:
+    ok.cuda: {}
+    ok.triton: {source: kernels.py, language: triton, launch: {num_warps: 2}}
+    out_of_bounds.read: {entry: reads_one_more}
+    data_race.shared: {entry: races_in_shared_memory}
+- <<: *sanitize
+  kernel: busy@sanitize_opencl
+  language: opencl
+  variants: {ok.busy: {}, out_of_bounds.read: {entry: reads_one_more}, data_race.shared: {entry: races_in_shared_memory}}
+
 # The most shared memory that ksweep's table allows must also be the most that the GPU does.
 - <<: *busy
   kernel: busy@shared_memory

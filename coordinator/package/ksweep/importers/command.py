@@ -4,6 +4,7 @@ import importlib
 import importlib.util
 import json
 import sys
+import warnings
 from pathlib import Path
 
 from .inventory import BadInput, Inventory, Request
@@ -37,6 +38,7 @@ def _import(request: Request) -> int:
 
 def main() -> None:
     sys.dont_write_bytecode = True
+    warnings.simplefilter("ignore")  # of torch, about the sizes that are only tried
     try:
         sys.exit(_import(Request(**json.loads(Path(sys.argv[1]).read_text()))))
     except (BadInput, OSError) as error:

@@ -2,6 +2,7 @@
 
 import ast
 import contextlib
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -11,6 +12,7 @@ from .kernelbench_problem import Problem
 _SET = "  # --set"
 # A problem is left alone up to the first number of elements, in all tensors of a call, and else shrunk to the second.
 _SMALL_ENOUGH, _AIM = 1 << 21, 1 << 16
+_COUNTS = r"batch_size|\w*(groups|heads?)"
 _FOLDED = (ast.Constant, ast.BinOp, ast.Mult, ast.Pow, ast.LShift, ast.Add, ast.Sub, ast.FloorDiv)
 
 
@@ -37,20 +39,20 @@ class _Size:
     start: int  # both in bytes
     end: int
     value: int
-    is_batch: bool
+    is_count: bool  # of batches, groups or heads, which may become smaller than a length
 
 
-def _numbers(node: ast.AST, is_batch: bool) -> Iterator[_Size]:
+def _numbers(node: ast.AST, is_count: bool) -> Iterator[_Size]:
     if (
         isinstance(node, ast.expr)
         and node.lineno == node.end_lineno
         and all(isinstance(n, _FOLDED) for n in ast.walk(node))
     ):
         if type(value := eval(compile(ast.Expression(node), "", "eval"))) is int:
-            yield _Size(node.lineno - 1, node.col_offset, node.end_col_offset or 0, value, is_batch)
+            yield _Size(node.lineno - 1, node.col_offset, node.end_col_offset or 0, value, is_count)
         return
     for child in ast.iter_child_nodes(node):
-        yield from _numbers(child, is_batch)
+        yield from _numbers(child, is_count)
 
 
 def _sizes(source: str) -> Iterator[_Size]:
@@ -58,7 +60,7 @@ def _sizes(source: str) -> Iterator[_Size]:
     for node in ast.parse(source).body:
         makes_inputs = isinstance(node, ast.FunctionDef) and node.name in ("get_inputs", "get_init_inputs")
         if makes_inputs or (_assigned(node) and not lines[node.lineno - 1].endswith(_SET)):
-            yield from _numbers(node, is_batch=_assigned(node) == ["batch_size"])
+            yield from _numbers(node, is_count=bool(re.fullmatch(_COUNTS, " ".join(_assigned(node)))))
 
 
 def _with_values(source: str, values: dict[_Size, int]) -> str:
@@ -79,16 +81,16 @@ def shrunk(original: Problem) -> Problem:
         return original
     values = {size: size.value for size in _sizes(original.source)}
     # The kernels of most candidates have tiles of 16, and small numbers often state a window or a stride.
-    for least, least_batch, aim in ((16, 4, _AIM), (8, 2, 16 * _AIM)):
+    for least, least_count, aim in ((16, 4, _AIM), (8, 2, 16 * _AIM)):
         fixed: set[_Size] = set()
         while elements > aim:
-            room = {size: value // (least_batch if size.is_batch else least) for size, value in values.items()}
+            room = {size: value // (least_count if size.is_count else least) for size, value in values.items()}
             if not (free := [size for size in values if size not in fixed and room[size] >= 2]):
                 break
             largest = max(free, key=room.__getitem__)
             equal = [size for size in free if values[size] == values[largest]]
             divisor = 4 if elements > 64 * aim and room[largest] >= 16 else 2
-            groups = ([largest], equal) if largest.is_batch else ([size for size in equal if not size.is_batch], equal)
+            groups = ([largest], equal) if largest.is_count else ([size for size in equal if not size.is_count], equal)
             for group in dict.fromkeys(map(tuple, groups)):
                 tried = values | dict.fromkeys(group, values[largest] // divisor)
                 with contextlib.suppress(BadInput):
