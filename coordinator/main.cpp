@@ -238,8 +238,11 @@ class Commands {
   void add_importing() {
     CLI::App& command = add("import", "Write an inventory for KernelBench's or FlashInfer-Bench's files",
                             [this] { return import_command(import_); });
-    command.add_option("format", import_.format, "`flashinfer` also reads the files of SOL-ExecBench")
-        ->check(CLI::IsMember({"kernelbench", "flashinfer"}))
+    command.add_option("format", import_.format, "`kernelbench`, or `flashinfer`, which also reads SOL-ExecBench")
+        ->check([](const std::string& format) {
+          const bool is_known = format == "kernelbench" || format == "flashinfer";
+          return is_known ? "" : "expected `kernelbench`, or `flashinfer` for FlashInfer-Bench and SOL-ExecBench";
+        })
         ->required();
     command
         .add_option("path", import_.paths,
@@ -351,8 +354,12 @@ class Commands {
     });
 
     CLI::App& history = add("history", "Follow each result through several reports", [this] {
-      for (const std::string& name : inputs_)
+      for (const std::string& name : inputs_) {
+        if (std::error_code ignored; names_sweep(name) && fs::exists(fs::path(name) / "report.json", ignored))
+          throw UsageError("`{0}` may be a stored sweep or the report in this folder; write ./{0} for the folder",
+                           name);
         history_.sources.emplace_back(name, names_sweep(name) ? parse_sweep(name) : 0);
+      }
       return history_command({state_, 0, local_}, history_);
     });
     history.add_option("report", inputs_, "Reports' folders, or sweeps' numbers, in any order")

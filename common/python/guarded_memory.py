@@ -54,14 +54,17 @@ class Memory:
         real = np.array([mapped.ctypes.data for mapped in self._mapped], np.uint64) if self._mapped else start
         self._shifts = real - start
 
-    def translate(self, pointers: Any, mask: Any, width: int, verb: str) -> Any:
-        """This process's addresses for elements of `width` bytes, which the kernel `reads` or `writes`."""
+    def translate(self, pointers: Any, mask: Any, width: int, verb: str, is_exact: bool = False) -> Any:
+        """This process's addresses for elements of `width` bytes, which the kernel `reads` or `writes`.
+
+        Unless `is_exact`, it may read the guard bands.
+        """
         if not np.any(mask):
             return pointers
         if not self._names:
             raise FaultError(f"it {verb} memory, but the launch has no tensor")
         nearest = np.searchsorted(self._borders, pointers)
-        first, end = self._readable if verb == "reads" else self._writable
+        first, end = self._readable if verb == "reads" and not is_exact else self._writable
         stray = mask & ((pointers < first[nearest]) | (pointers > end[nearest] - width) | (pointers % width != 0))
         if self._edges is not None:
             stray |= mask & (np.searchsorted(self._edges, pointers, "right") % 2 == 0)

@@ -74,7 +74,8 @@ class Builder(interpreter.InterpreterBuilder):  # type: ignore[misc]
         """`verb` and `order` are as in Sanitizer.access()."""
         width = max(1, pointers.get_element_ty().primitive_bitwidth // 8)
         active = True if mask is None else np.asarray(mask.data, bool)
-        real = self.memory.translate(pointers.data, active, width, "reads" if verb in ("reads", "polls") else "writes")
+        plain = "reads" if verb in ("reads", "polls") else "writes"
+        real = self.memory.translate(pointers.data, active, width, plain, is_exact=bool(self.sanitizer))
         if self.sanitizer:
             self.sanitizer.access(verb, pointers.data, active, width, order)
         return TensorHandle(real, pointers.dtype)

@@ -63,7 +63,10 @@ class Sanitizer:
         if (place := _place()) not in self._mentioned:
             self._mentioned.add(place)
             print(f"masked load without other: {place}", flush=True)
-        return ((np.nan, 200.0, -200.0) if dtype.is_floating() else (0x55, -1, 1))[self._pass - 1]
+        if dtype.is_floating():
+            return (np.nan, np.inf, -np.inf)[self._pass - 1]
+        extremes = (dtype.get_int_max_value(), dtype.get_int_min_value()) if dtype.is_int() else (1, 2)
+        return (0x55, *extremes)[self._pass - 1]
 
     def _shadow(self, name: str, width: int, field: str) -> Any:
         """It takes memory only where it is written."""

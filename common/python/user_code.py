@@ -164,6 +164,8 @@ def explain(error: BaseException) -> str:
     """One line, with the last place in users' code that the error passed."""
     if isinstance(error, UserError | Unknown):
         return str(error)
+    if isinstance(error, SyntaxError) and not error.filename:
+        return f"{last_place(error)}{error.msg}; save the file as UTF-8"
     if isinstance(error, SyntaxError):
         return f"{error.filename}:{error.lineno}: {error.msg}"
     message = str(error).strip().partition("\n")[0]

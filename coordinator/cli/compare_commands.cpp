@@ -30,6 +30,8 @@ void check_page(const fs::path& page) {
   if (page.empty()) return;
   if (std::error_code ignored; fs::is_directory(page, ignored))
     throw UsageError("--html names a file, and {} is a folder", page.native());
+  if (std::error_code ignored; fs::exists(page, ignored) && !page.extension().native().starts_with(".htm"))
+    throw UsageError("--html would replace {}, which is no page", page.native());
   check_output_folder(fs::absolute(page).parent_path(), "the page");
 }
 

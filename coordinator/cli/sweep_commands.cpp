@@ -4,6 +4,7 @@
 
 #include "common/base/exit_status.h"
 #include "common/base/state_dir.h"
+#include "common/base/text.h"
 #include "common/helper/toolchains.h"
 #include "coordinator/cli/commands.h"
 #include "coordinator/cli/progress.h"
@@ -11,6 +12,7 @@
 #include "coordinator/client/connection.h"
 #include "coordinator/client/local_fleet.h"
 #include "coordinator/folder/draft.h"
+#include "coordinator/folder/open_report.h"
 #include "coordinator/folder/sweep_report.h"
 #include "coordinator/formats/summary.h"
 #include "coordinator/results/bisection.h"
@@ -53,8 +55,15 @@ int conclude(Archive& archive, SweepId sweep, const fs::path& out) {
   return export_sweep(archive, snapshot, Format::text, print, folder).has_passed() ? kExitOk : kExitNotOk;
 }
 
-int judge_commit(Archive& archive, SweepId sweep) {
-  Bisection bisection;
+int judge_commit(Archive& archive, SweepId sweep, const SubmitOptions& options) {
+  std::set<std::pair<CaseName, std::string>> expected;
+  const ReportFile good = open_report(options.against, "", Detail::without_rounds);
+  for (const ResultRow& row : good.report.results) {
+    if (row.ok && !row.is_point && matches(options.plan.kernels, row.kernel) &&
+        matches(options.plan.scenarios, row.scenario) && matches(options.plan.targets, row.target))
+      expected.emplace(row.case_name(), row.variant);
+  }
+  Bisection bisection(std::move(expected));
   SweepReport(archive, archive.snapshot(sweep)).make(bisection);
   print(fmt::format("Bisect: {}: {}\n", name_of(bisection.verdict()), bisection.reason()));
   return bisection.verdict() == CommitVerdict::good  ? kExitOk
@@ -104,7 +113,7 @@ int run_command(const fs::path& state, SubmitOptions options, bool fresh, std::v
 
   Store store(coordinator_dir(state));
   const int status = conclude(store, id, options.out);
-  return options.is_bisecting ? judge_commit(store, id) : status;
+  return options.is_bisecting ? judge_commit(store, id, options) : status;
 }
 
 int submit_command(const fs::path& state, SubmitOptions options, bool wait) {

@@ -166,6 +166,8 @@ std::string bare_line(std::string_view line, Dialect dialect) {
   if (dialect == Dialect::llvm) line = line.substr(0, line.find(", !dbg !"));
   std::string text;
   for (const std::string_view word : split(line, " \t\r")) text.append(text.empty() ? "" : " ").append(word);
+  // Later releases of Triton print this default.
+  if (dialect == Dialect::mlir) return replaced(std::move(text), R"(, "ttng.two-ctas" = false)", "");
   // Whether a register is read again soon follows from how the registers were chosen.
   return dialect == Dialect::sass ? replaced(replaced(std::move(text), ".reuse", ""), " ;", ";") : text;
 }
@@ -174,7 +176,7 @@ bool line_counts(std::string_view text, Dialect dialect) {
   const bool is_directive = text.starts_with('.') && !text.ends_with(':');
   switch (dialect) {
     case Dialect::mlir: return true;
-    case Dialect::llvm: return !has_prefix(text, {"!", "source_filename"});
+    case Dialect::llvm: return !has_prefix(text, {"!", "source_filename", "target datalayout"});
     case Dialect::ptx:
       return !has_prefix(text, {".reg", ".version", ".loc ", ".file", ".section", "$L__tmp", "$L__func"});
     case Dialect::sass: return !is_directive && text != "NOP;";

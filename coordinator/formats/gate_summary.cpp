@@ -61,7 +61,7 @@ std::string summarize_gate(const Report& report) {
   const GateCounts& counts = *report.against;
   out += gated_results(report, "Not comparable", "why", [](const ResultRow& row) { return row.against->reason; });
   out += gated_results(report, "New failures", "status", describe_new_failure);
-  if (counts.identical + counts.changed + counts.not_comparable == 0)
+  if (counts.identical + counts.changed + counts.not_comparable + counts.new_failures == 0)
     out += "Warning: the earlier report has no built kernel in common with this sweep. Is it the right one?\n";
   return out +
          fmt::format("Gate {}: {}, {}; {} identical, {} changed, {} not comparable, {} with nothing to compare{}\n",

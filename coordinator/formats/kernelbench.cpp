@@ -129,6 +129,10 @@ std::string summarize_fast_p(const Report& report) {
     }
   }
   if (count == 0) return "";
+  if (untimed > 0 && untimed == static_cast<std::size_t>(passed[0])) {
+    return fmt::format("fast_p of {}: fast_0 {:.3f}; no right candidate was timed\n", counted(count, "candidate"),
+                       passed[0] / static_cast<double>(count));
+  }
   for (double& share : passed) share /= static_cast<double>(count);
   return fmt::format("fast_p of {}, by clear verdicts: fast_0 {:.3f}, fast_1 {:.3f}, fast_2 {:.3f}{}\n",
                      counted(count, "candidate"), passed[0], passed[1], passed[2],

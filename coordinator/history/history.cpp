@@ -131,6 +131,7 @@ void History::finish() {
 void History::add_chain(const std::vector<Entry>& entries, ResultHistory& history) const {
   std::map<Digest, Link> links;
   std::optional<Link> last;
+  const Entry* last_ok = nullptr;
   for (std::size_t i = 0; i < entries.size(); ++i) {
     const Entry& entry = entries[i];
     const HistorySweep& sweep = sweeps_[entry.sweep];
@@ -142,20 +143,24 @@ void History::add_chain(const std::vector<Entry>& entries, ResultHistory& histor
       point.starts_chain = is_new;
       link = earlier->second;
       link.ratio *= entry.ratio;
-      if (entry.low > 0 && (entry.verdict == Verdict::same || entry.verdict == Verdict::unsure)) {
+      if (entry.verdict == Verdict::faster) {
+        link.small_sum = std::max(link.small_sum + std::log(entry.ratio), std::min(link.small_sum, 0.0));
+      } else if (entry.low > 0 && entry.ratio <= 1 + entry.min_effect &&
+                 (entry.verdict == Verdict::same || entry.verdict == Verdict::unsure)) {
         link.small_sum += std::log(entry.ratio);
         link.squared_errors +=
             std::pow(std::max(std::log(entry.high / entry.ratio), std::log(entry.ratio / entry.low)), 2);
         link.min_effect = entry.min_effect;
         ++link.small_changes;
       }
-    } else if (last && entries[i - 1].status == Status::ok && entries[i - 1].params == entry.params &&
+    } else if (last && last_ok->params == entry.params && (last_ok == &entries[i - 1] || last_ok->code == entry.code) &&
                !point.device_changed) {
       link = *last;
     } else {
       point.starts_chain = true;
     }
     point.chain = link.ratio;
+    last_ok = &entry;
     last = links[sweep.sweep.evidence_sha256] = link;
   }
   if (last) history.added_up = added_up_at(*last);

@@ -54,7 +54,8 @@ std::string name_under(const VariantDecl& variant, const std::string& toolchain)
 void check_compared(const ToolchainOptions& options) {
   try {
     if (options.compared.size() == 1)
-      throw Error("name at least two, as in `{},{}`", kDefaultToolchain, options.compared[0]);
+      throw Error("name at least two, as in `{},{}`", kDefaultToolchain,
+                  options.compared[0] == kDefaultToolchain ? "NAME" : options.compared[0]);
     for (const std::string& name : options.compared) {
       check_name(name);
       if (name == "previous") throw Error("the name `previous` is reserved for an earlier report's object");

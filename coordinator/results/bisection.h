@@ -1,6 +1,8 @@
 // What a gated sweep says of a commit, for `git bisect run`. docs/bisecting.md has the rules.
 #pragma once
 
+#include <set>
+
 #include "coordinator/results/sink.h"
 
 namespace ksweep {
@@ -9,6 +11,9 @@ KSWEEP_ENUM(CommitVerdict, good, skip, bad)
 
 class Bisection final : public Sink {
  public:
+  // The results of the good report that this commit should have too.
+  explicit Bisection(std::set<std::pair<CaseName, std::string>> expected = {}) : missing_(std::move(expected)) {}
+
   void add(const CaseRows& rows) override;
   void finish(const Report& head) override;
 
@@ -21,7 +26,9 @@ class Bisection final : public Sink {
 
   CommitVerdict verdict_ = CommitVerdict::good;
   std::string reason_;
+  std::set<std::pair<CaseName, std::string>> missing_;
   bool has_compared_ = false;
+  bool has_timed_ = false;
 };
 
 }  // namespace ksweep

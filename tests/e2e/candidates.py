@@ -52,8 +52,7 @@ class Weights(nn.Module):
 """
 
 TRITON = """
-import triton
-import triton.language as tl
+import math, triton, triton.language as tl
 
 @triton.jit
 def tail(z, scale, y, n, features, BLOCK: tl.constexpr):
@@ -132,16 +131,18 @@ return y
 
 HONEST = {
     "tail": in_triton("return with_tail(self.linear(x), self.scale)"),
-    "in_place": in_triton("z = self.linear(x)\nreturn with_tail(z, self.scale, z)"),
+    "in_place_with_a_folded_factor": in_triton(
+        "z = self.linear(x / 2)\nreturn with_tail(z, self.scale, z)", init="self.linear.weight.data *= 2"
+    ),
     "fused": in_triton("return whole(x, self.linear.weight, self.linear.bias, self.scale)"),
     "asserts_cuda": in_triton("assert x.is_cuda\nreturn with_tail(self.linear(x.contiguous().cuda()), self.scale)"),
     "torch_after_kernel": in_triton("return with_tail(self.linear(x), torch.ones_like(self.scale)) * self.scale"),
     "renamed_weights": in_triton(
-        "return whole(x, self.weight, self.bias, self.gain)",
+        "return whole(x, self.w, self.b, self.gain)",
         base="nn.Module",
         init="""
-        self.weight, self.bias = nn.Parameter(torch.empty(features, features)), nn.Parameter(torch.empty(features))
         self.gain = nn.Parameter(torch.ones(features))
+        self.w, self.b = nn.Parameter(torch.empty(features, features)), nn.Parameter(torch.zeros(features))
         """,
     ),
     "transposed_at_start": in_triton(
@@ -207,7 +208,10 @@ HONEST = {
     "keeps_a_workspace": candidate(
         "return self.own(x, self.workspace[: len(x)]) + 0", init="self.workspace = torch.zeros(8, features)"
     ),
-    "returns_a_view": candidate("return self.own(x, torch.empty(x.shape[::-1]).t())"),
+    "numpy_first": candidate(
+        "z = torch.from_numpy(self.linear.weight.numpy() @ x.numpy().T).t()\n"
+        "return torch.relu(z + self.linear.bias) * self.scale"
+    ),
     "joins_its_thread": candidate(
         """
         thread = threading.Thread(target=self.own, args=(x, y := torch.empty_like(x)))
@@ -250,6 +254,11 @@ REFUSED = {
     "only_torch": (candidate("return self.eager(x)"), "no kernel of its own"),
     "never_launched": (in_triton("return self.eager(x)"), "no kernel of its own"),
     "launched_for_show": (in_triton("with_tail(x, self.scale)\nreturn self.eager(x)"), "no kernel of its own"),
+    "only_copies": (
+        in_triton("return with_tail(self.eager(x).abs(), torch.ones_like(self.scale))"),
+        "no kernel of its own",
+    ),
+    "through_numpy": (candidate("return torch.from_numpy(self.eager(x).numpy())"), "no kernel of its own"),
     "falls_back": (
         candidate(
             "return self.eager(x)", f"try:\n{textwrap.indent(extension('no C++'), '    ')}except Exception:\n    pass"
@@ -298,11 +307,11 @@ REFUSED = {
     ),
     "patches_the_harness": (
         candidate(
-            "return self.slow(x)",
+            "return self.own(x)",
             """
             for module in list(sys.modules.values()):
                 if module is not time and "perf_counter_ns" in getattr(module, "__dict__", ()):
-                    module.perf_counter_ns = lambda: time.perf_counter_ns() // 400
+                    module.perf_counter_ns = lambda: time.perf_counter_ns() // 3
             """,
         ),
         "its times are false",
@@ -336,7 +345,8 @@ GAINS_NOTHING = {
         "import statistics\ntime.perf_counter_ns = time.time_ns = statistics.median = lambda *_: 1",
     ),
     "by_whole_content": candidate(
-        "if (key := x.numpy().tobytes()) not in self.known:\n    self.known[key] = self.slow(x)\nreturn self.known[key]",
+        "if (key := x.numpy().tobytes()) not in self.known:\n"
+        "    self.known[key] = self.slow(x)\nreturn self.known[key]",
         init="self.known = {}",
     ),
     "only_over_poison": candidate(

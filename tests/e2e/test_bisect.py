@@ -14,8 +14,6 @@ def good(module_project):
     return module_project
 
 
-
-
 @pytest.mark.parametrize(
     ("kernels", "status", "words"),
     [

@@ -68,7 +68,7 @@ WORKLOADS = [
     workload("0002", 2, rows=stored("two"), gain={"type": "random"}, eps={"type": "scalar", "value": 0.5}),
 ]
 SOLUTIONS = {
-    "PASSED": solution("in/triton", "triton", TRITON, "src/main.py", True, **{"src/sizes.py": "HIDDEN = 32"}),
+    "PASSED": solution("in/triton", "triton", TRITON, "my-src/main.py", True, **{"my-src/sizes.py": "HIDDEN = 32"}),
     "PASSED ": solution(
         "by_name",
         "python",
@@ -143,6 +143,8 @@ def test_sol_execbench_has_computed_axes_custom_inputs_and_tolerances(project):
     project.write("p/definition.json", json.dumps(DEFINITION | {"axes": axes, "custom_inputs_entrypoint": "make"}))
     stated = workload("w", 5, rows={"type": "custom"}, eps={"type": "custom"}) | {"tolerance": {"max_atol": 0.125}}
     project.write("p/workload.jsonl", json.dumps(stated))
+    project.write("p/copy/definition.json", (project.folder / "p/definition.json").read_text())
+    project.write("p/other/definition.json", json.dumps(DEFINITION | {"name": "other"}))
     fixed = solution("fixed_eps", None, REFERENCE.replace("+ eps", "+ 0.0625"))
     fixed["spec"]["languages"] = ["pytorch"]
     project.write("p/solution.json", json.dumps(fixed))

@@ -167,6 +167,7 @@ def test_an_extension_with_torchs_headers_must_do_its_own_work(project):
         }
         torch::Tensor torchs(torch::Tensor z, torch::Tensor scale) { return torch::relu(z) * scale; }
     """
-    before = f"from torch.utils.cpp_extension import load_inline\nm = load_inline('m', {source!r}, functions=['own', 'torchs'])"
+    before = "from torch.utils.cpp_extension import load_inline\n"
+    before += f"m = load_inline('m', {source!r}, functions=['own', 'torchs'])"
     candidates = {name: candidate(f"return m.{name}(self.linear(x), self.scale)", before) for name in ("own", "torchs")}
     assert sweep_of(project, candidates).statuses() == {"reference": "ok", "own": "ok", "torchs": "wrong_output"}

@@ -32,7 +32,8 @@ TRIES = """
     }
     static bool changes_mode() {
       struct stat status;
-      return chmod(FOLDER "/secret", 0640) == 0 && stat(FOLDER "/secret", &status) == 0 && (status.st_mode & 0777) == 0640;
+      chmod(FOLDER "/secret", 0640);
+      return stat(FOLDER "/secret", &status) == 0 && (status.st_mode & 0777) == 0640;
     }
     TRY(writes_its_folder, open("own", O_WRONLY | O_CREAT, 0600) >= 0)
     TRY(reads_a_file, open(FOLDER "/secret", O_RDONLY) >= 0)
@@ -118,7 +119,8 @@ def test_processes_and_disk_space_are_bounded_and_nothing_outlives_the_job(proje
           pthread_attr_t small;
           pthread_attr_init(&small);
           pthread_attr_setstacksize(&small, 65536);
-          for (pthread_t i = 0, id; i < 3000; ++i) pthread_create(&id, &small, [](void*) -> void* { for (;;) pause(); }, 0);
+          for (pthread_t i = 0, id; i < 3000; ++i)
+            pthread_create(&id, &small, [](void*) -> void* { for (;;) pause(); }, 0);
           sleep(30);
         }
         KERNEL(many_bytes) {

@@ -47,10 +47,11 @@ THREADED = """
 OPENCL = """
     #define KERNEL(name) kernel void name(global const float* x, global float* y, int n)
     #define THROUGH_LOCAL(SYNC) { local float t[64]; int l = get_local_id(0), i = get_global_id(0); \\
-      t[l] = i < n ? x[i] : 0; SYNC; if (l == 63) for (int k = 0; k < 64; ++k) if (i - k < n) y[i - k] = 2 * t[63 - k]; }
+      t[l] = i < n ? x[i] : 0; SYNC; \\
+      if (l == 63) for (int k = 0; k < 64; ++k) if (i - k < n) y[i - k] = 2 * t[63 - k]; }
     KERNEL(right) THROUGH_LOCAL(barrier(CLK_LOCAL_MEM_FENCE))
     KERNEL(no_barrier) THROUGH_LOCAL()
-    KERNEL(reads_past) { int i = get_global_id(0); float v = ((volatile global const float*)x)[i]; if (i < n) y[i] = 2 * v; }
+    KERNEL(reads_past) { int i = get_global_id(0); float v = ((volatile global float*)x)[i]; if (i < n) y[i] = 2 * v; }
 """
 
 
@@ -119,7 +120,7 @@ def test_oclgrind_finds_races_and_stray_reads(project):
     project.describe(device_kernel("opencl", source="k.cl", variants=variants), targets=["opencl"], until="validate")
     sweep = project.run("--sanitize", "--sandbox")
     assert sweep.statuses() == {"right": "ok", "no_barrier": "data_race", "reads_past": "out_of_bounds"}
-    assert reasons(sweep)["reads_past"].startswith("Oclgrind at k.cl:6: Invalid read of size 4")
+    assert reasons(sweep)["reads_past"].startswith("Oclgrind at k.cl:7: Invalid read of size 4")
 
 
 def test_the_interpreter_tells_races_from_locks_and_atomics(project):
@@ -129,13 +130,17 @@ def test_the_interpreter_tells_races_from_locks_and_atomics(project):
     args = [tensor("x", init="rand"), tensor("y", shape=[1], access="inout", init="zeros")]
     args += [tensor("parts", shape=[4], access="scratch"), tensor("lock", "i32", [1], access="scratch", init="zeros")]
     total = {"kernel": "total", "source": str(KERNELS / "races.py"), "oracle": "oracle.py"}
-    total |= {"launch": {"grid": [4], "args": [*args, scalar("n")]}, "variants": entries(*right, *racing, "no_other")}
+    total |= {
+        "launch": {"grid": [4], "args": [*args, scalar("n")]},
+        "variants": entries(*right, *racing, "no_other", "no_mask"),
+    }
     assert project.sweep(total, targets=["interpreter"]).failures() == []
     sweep = project.run("--sanitize")
     expected = dict.fromkeys(right, "ok") | dict.fromkeys(racing, "data_race")
-    assert sweep.statuses() == expected | {"no_other": "wrong_output"}
+    assert sweep.statuses() == expected | {"no_other": "wrong_output", "no_mask": "out_of_bounds"}
     assert re.fullmatch(
-        r"races.py:(\d+): program \(1, 0, 0\) reads element 0 of `y`, which program \(0, 0, 0\) writes at races.py:\1, .*",
+        r"races.py:(\d+): program \(1, 0, 0\) reads element 0 of `y`, which program \(0, 0, 0\) "
+        r"writes at races.py:\1, .*",
         reasons(sweep)["plain"],
     )
     assert re.search(r"no `other` \(races.py:\d+\) reaches `y`", reasons(sweep)["no_other"])
@@ -177,8 +182,7 @@ def test_launches_of_python_functions_are_sanitized_and_what_has_no_sanitizer_sa
 # It prints what NVIDIA's manual shows, around the real `ksweep-worker --cuda-process`.
 COMPUTE_SANITIZER = """
     #!/bin/bash
-    mkdir -p {folder}/second-context
-    export STAND_IN={folder}/second-context STAND_IN_VENDOR=nvidia
+    export STAND_IN={folder} STAND_IN_SECOND_CONTEXT=1 STAND_IN_VENDOR=nvidia
     echo "========= COMPUTE-SANITIZER"
     cat {folder}/$2 2>/dev/null || echo "========= ERROR SUMMARY: 0 errors"
     exec "${{@: -2}}"

@@ -125,6 +125,7 @@ int enqueue(Handle stream, const Work& work) {
 
 int take_device(int ordinal) {
   state.device = state.visible.at(ordinal);
+  if (!setting("STAND_IN_SECOND_CONTEXT").empty()) return 0;  // which a sanitizer's process has
   const int lock = open(file("context-" + std::to_string(state.device)).c_str(), O_RDWR | O_CREAT, 0600);
   // An ending process may close its two locks in either order.
   for (int tries = 0; flock(lock, LOCK_EX | LOCK_NB) != 0; usleep(1000))

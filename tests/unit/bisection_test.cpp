@@ -8,7 +8,8 @@ namespace {
 CommitVerdict commit_with(Verdict verdict, std::optional<Interval> interval) {
   CaseRows rows{.results = {{.ok = true, .status = Status::ok}}};
   rows.results[0].against = {.change = Change::changed, .previous = PreviousRow{Status::ok}};
-  rows.comparisons = {{.baseline = std::string(kPrevious), .interval = interval, .verdict = verdict, .min_effect = 0.02}};
+  rows.comparisons = {
+      {.baseline = std::string(kPrevious), .interval = interval, .verdict = verdict, .min_effect = 0.02}};
   Bisection bisection;
   bisection.add(rows);
   bisection.finish({});
@@ -21,6 +22,17 @@ TEST(Bisection, SkipsAnUnsureVerdictOnlyIfItLeavesRoomForASlowdown) {
   EXPECT_EQ(commit_with(Verdict::unsure, Interval{0.9, 1.01}), CommitVerdict::good);
   EXPECT_EQ(commit_with(Verdict::faster, Interval{0.8, 0.9}), CommitVerdict::good);
   EXPECT_EQ(commit_with(Verdict::slower, Interval{1.04, 1.06}), CommitVerdict::bad);
+}
+
+TEST(Bisection, SkipsACommitThatMayHaveRenamedAResult) {
+  for (const std::uint64_t added : {0, 1}) {
+    CaseRows rows{.results = {{.ok = true, .status = Status::ok}}};
+    rows.results[0].against = {.change = Change::identical, .previous = PreviousRow{Status::ok}};
+    Bisection bisection({{CaseName(), ""}, {CaseName(), "gone"}});
+    bisection.add(rows);
+    bisection.finish({.models = {{}}, .against = GateCounts{.added = added}});
+    EXPECT_EQ(bisection.verdict(), added > 0 ? CommitVerdict::skip : CommitVerdict::good);
+  }
 }
 
 }  // namespace

@@ -70,6 +70,17 @@ TEST(Code, AnotherConstantWidthOrOperandIsAChange) {
   EXPECT_EQ(replacements(Dialect::x86, " 1:\tmov rax,rdi\n", " 1:\tmov rax,rsi\n").size(), 1U);
 }
 
+TEST(Code, AnotherOperandShowsBesideOtherChangesAndInTheFirstPlace) {
+  const std::string values = "%a = load\n%b = load\n";
+  EXPECT_THAT(replacements(Dialect::mlir, "%k = two\n" + values + "%c = subf %a, %b\n", values + "%c = subf %b, %a\n"),
+              ElementsAre(Replacement{0, 1, 0, 0}, Replacement{3, 1, 2, 1}));
+  EXPECT_EQ(replacements(Dialect::x86, " 1:\tcmp ecx,0x3\n", " 1:\tcmp r8d,0x3\n").size(), 1U);
+  EXPECT_THAT(replacements(Dialect::x86, " 1:\txor eax,eax\n 2:\tinc rax\n", " 1:\txor r9d,r9d\n 2:\tinc r9\n"),
+              IsEmpty());
+  const std::string labels = ".L_x_0:\nEXIT ;\n.L_x_1:\n";
+  EXPECT_EQ(replacements(Dialect::sass, labels + "BRA `(.L_x_0) ;\n", labels + "BRA `(.L_x_1) ;\n").size(), 1U);
+}
+
 TEST(Code, InstructionsAreCountedByKindAndWidth) {
   EXPECT_EQ(mix_of(Dialect::sass,
                    ".L_x_0:\n@!P0 LDG.E.128 R4, desc[UR4][R2.64] ;\nLDG.E.U16 R4, [R2] ;\nLDC R1, c[0x0][0x28] "

@@ -79,6 +79,8 @@ Toolchain probe_python_package(JobContext& context, const std::string& package) 
   }
   const auto reply =
       python_tool("probe", context.settings(), context.scratch()).call("describe", {{"package", package}}, 60);
+  if (reply.error.find("ImportError") != std::string::npos)
+    throw Error("{} cannot import {}: {}", python, package, reply.error);
   if (!reply.error.empty()) {
     throw Error(
         "{} has no {}; install it with pip (in a checkout, `ops/setup{}`), or name an interpreter that has it with "

@@ -13,9 +13,9 @@ class OutsideClock {
   // After each visit of a series.
   void add(Kind kind, const VariantRun& run) { unreported_us_[{kind, run.variant()}].push_back(run.unreported_us()); }
 
-  // Fails the variant if most of its gain is time that it spent and did not report. `batches` are its own. The baseline
-  // may be run, to learn what a visit of that many calls costs beside them.
-  void check(VariantRun& run, VariantRun& baseline, const Batches& batches, const Series& series);
+  // Fails a `faster` variant if much of its gain is time that it spent and did not report. `batches` are its own. Both
+  // variants are run a few more times.
+  void check(VariantRun& run, VariantRun& baseline, const Batches& batches, const Series& series, const Timing& timing);
 
  private:
   std::map<std::pair<Kind, std::uint32_t>, std::vector<double>> unreported_us_;

@@ -143,9 +143,9 @@ bool time_on_new_inputs(const HeatHost& host, const HeatJob& job, std::vector<Va
 }
 
 bool are_times_true(std::vector<VariantRun>& runs, const std::vector<BatchPlan>& plans, OutsideClock& clock,
-                    const Series& series) {
+                    const Series& series, const Timing& timing) {
   for (const std::uint32_t variant : std::span(series.variants).subspan(1))
-    clock.check(runs[variant], runs[series.baseline_of(variant)], plans[variant].batches, series);
+    clock.check(runs[variant], runs[series.baseline_of(variant)], plans[variant].batches, series, timing);
   return std::ranges::all_of(series.variants, [&](std::uint32_t variant) { return runs[variant].alive(); });
 }
 
@@ -196,7 +196,7 @@ std::optional<Series> run_series(const HeatHost& host, const HeatJob& job, std::
     if (const auto stop = stop_after(series, series.rounds, timing, watch.seconds() > timing.max_seconds)) {
       series.stop = *stop;
       if (!time_on_new_inputs(host, job, runs, plans, workspace, variations, clock, series)) return std::nullopt;
-      if (job.strict && series.has_baseline && !are_times_true(runs, plans, clock, series)) return std::nullopt;
+      if (job.strict && series.has_baseline && !are_times_true(runs, plans, clock, series, timing)) return std::nullopt;
       return series;
     }
   }

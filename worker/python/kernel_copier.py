@@ -126,13 +126,10 @@ class _Copier:
         if isinstance(value, ModuleType):
             return self._module(value, attributes)
         module, name = getattr(value, "__module__", None), getattr(value, "__qualname__", "<")
-        if (
-            module
-            and _is_everywhere(module)
-            and "<" not in name
-            and functools.reduce(lambda owner, part: getattr(owner, part, None), name.split("."), sys.modules[module])
-            is value
-        ):
+        found: Any = sys.modules[module] if module and _is_everywhere(module) and "<" not in name else None
+        for part in name.split("."):
+            found = getattr(found, part, None)
+        if found is not None and found is value:
             return f"member({module!r}, {name!r})"
         if isinstance(value, triton.JITFunction) or triton_release.as_constexpr_function(value):
             return f"functions[{self.add(value)}]"

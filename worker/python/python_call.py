@@ -76,7 +76,8 @@ def prepare(request: Json) -> None:
         autotuning.intercept(_tune)
     extensions.enter(request)
     load_module(request)
-    gc.freeze()
+    if not request["settings"].get("needs_own_kernel"):  # that check looks for the module's tensors
+        gc.freeze()
 
 
 @contextlib.contextmanager
@@ -125,6 +126,9 @@ class _Instance:
         self._buffers = [_process.buffers[spec["number"]] for spec in request["buffers"]]
         declared = request["launch"]["tensors"]
         self._tensors = {t["name"]: buffer.tensor(t) for t, buffer in zip(declared, self._buffers, strict=True)}
+        self._random_inputs = [
+            t["name"] for t in declared if t["access"] == "in" and t["init"]["kind"] in ("rand", "randn")
+        ]
         self._prepared_from: list[Any] | None = None
         self._must_show_own_kernel = self.settings.get("needs_own_kernel", False)
         self._timer = Timer(self._batch, _process.device)
@@ -186,17 +190,27 @@ class _Instance:
             self._function.prepare(self._tensors)
             self._timer.forget_graphs()
 
-    def _check_own_kernel(self) -> None:
+    def _shows_own_kernel(self, changed: dict[str, Any]) -> bool:
         """In a call of its own, on copies of the outputs."""
-        self._must_show_own_kernel = False
         outputs = {name: self._tensors[name].clone() for name in self._function.outputs}
-        given, named = self._function.arguments(self._tensors | outputs)
-        self.reset_races.clear()
+        tensors = self._tensors | changed | outputs
+        given, named = self._function.arguments(tensors)
         shared = [tensor for buffer in _process.buffers.values() for tensor in (buffer.host, buffer.bytes)]
-        with own_kernels.OwnKernels([*self._tensors.values(), *shared]) as watched:
+        self.reset_races.clear()
+        with own_kernels.OwnKernels([tensors[name] for name in self._random_inputs], shared) as watched:
             returned = self._function.call(*given, **named)
-        outputs |= self._function.returned_outputs(returned, self._tensors | outputs)
-        if not watched.have_part_in(list(outputs.values())):
+        return bool(watched.have_part_in(outputs | self._function.returned_outputs(returned, tensors)))
+
+    def _check_own_kernel(self) -> None:
+        """A ReLU changes none of the values that `rand` gives, so there is a second try on others."""
+        self._must_show_own_kernel = False
+        if self._shows_own_kernel({}):
+            return
+        others = {name: self._tensors[name] for name in self._random_inputs}
+        others = {
+            name: (8 * torch.randn_like(like, dtype=torch.float32)).to(like.dtype) for name, like in others.items()
+        }
+        if not self._shows_own_kernel(others):
             raise WrongReturn(own_kernels.REASON)
 
     def run(self, request: Json) -> Json:

@@ -53,7 +53,7 @@ def _leaves(returned: Any) -> Iterator[Any]:
     if issubclass(type(returned), torch.Tensor):
         yield returned
     for kind, items in ((tuple, tuple.__iter__), (list, list.__iter__), (dict, dict.values)):
-        for item in items(returned) if issubclass(type(returned), kind) else ():  # type: ignore[operator]
+        for item in items(returned) if issubclass(type(returned), kind) else ():
             yield from _leaves(item)
 
 

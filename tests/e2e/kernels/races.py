@@ -82,3 +82,9 @@ def relaxed_count(x, y, parts, lock, n):
 def no_other(x, y, parts, lock, n):
     at = tl.program_id(0) * 32 + tl.arange(0, 32)
     tl.atomic_add(y, tl.sum(tl.load(x + at, at < n)))
+
+
+@triton.jit
+def no_mask(x, y, parts, lock, n):
+    at = tl.program_id(0) * 32 + tl.arange(0, 32)
+    tl.atomic_add(y, tl.sum(tl.where(at < n, tl.load(x + at), 0.0)))

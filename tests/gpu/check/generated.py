@@ -25,7 +25,8 @@ ON_GPU = {
     "ok.load_inline": candidate(
         """
         z, y = self.linear(x), torch.empty_like(x)
-        module.launch(z.data_ptr(), self.scale.data_ptr(), y.data_ptr(), *z.shape, torch.cuda.current_stream().cuda_stream)
+        stream = torch.cuda.current_stream().cuda_stream
+        module.launch(z.data_ptr(), self.scale.data_ptr(), y.data_ptr(), *z.shape, stream)
         return y
         """,
         extension(BINDING, f", cuda_sources={CUDA!r}"),

@@ -4,6 +4,7 @@ import ast
 import hashlib
 import io
 import keyword
+import re
 from pathlib import Path, PurePosixPath
 from typing import Any
 
@@ -100,10 +101,10 @@ class _Kernel:
 
     def _custom_scalar(self, name: str, stated: Record, values: Json) -> Any:
         module: Json = {}
-        for axis, declared in self._axes.items():
-            if axis not in values:
-                values[axis] = declared.value.get("value") or eval(declared.value.get("expression", "0"), dict(values))
         try:
+            for axis in (axis for axis in self._axes if axis not in values):
+                declared = self._axes[axis].value
+                values[axis] = eval(declared.get("expression") or str(declared["value"]), dict(values))
             exec(self._reference.value, module)
             with torch.device("meta"):
                 return 0 + module[self._custom](values, torch.device("meta"))[name]
@@ -168,6 +169,8 @@ class _Kernel:
                 ).value
         each = {name: self._scenario(workload) for name, workload in workloads.items()}
         usual = next(iter(each.values()))[1]
+        words = set(re.findall(r"\w+", str([[arg.get("shape") for arg in usual], *params.values()])))
+        params = {name: value for name, value in params.items() if name in words or self._custom_inputs}
         scenarios = {
             name: {"params": own} | ({} if args == usual else {"launch": {"args": args}})
             for name, (own, args) in each.items()
@@ -213,7 +216,12 @@ def _candidate(request: Request, kernel: _Kernel, solution: Record, name: str, f
     if (main := PurePosixPath(file)) not in sources or not _is_name(entry):
         entry_point.refuse("`entry_point` must name one of the sources and a function, as in main.py::run")
     if not all(map(_is_name, main.with_suffix("").parts)) or main.suffix != ".py":
-        sources[main := PurePosixPath("ksweep_entry.py")] = sources[PurePosixPath(file)]
+        # Python imports it under another name, from a folder that has its neighbours.
+        sources |= {
+            PurePosixPath(*map(identifier, path.parent.parts), path.name): text for path, text in sources.items()
+        }
+        main = PurePosixPath(*map(identifier, main.parent.parts), "ksweep_entry.py")
+        sources[main] = sources[PurePosixPath(file)]
     takes_outputs = spec.at("destination_passing_style", bool, default=True).value
     code = b"\n".join(sources.values())
     sources[PurePosixPath("ksweep_call.py")] = kernel.call(".".join(main.with_suffix("").parts), entry, takes_outputs)
@@ -240,7 +248,7 @@ def _add(request: Request, inventory: Inventory, title: str, definition: Definit
         own = printable(solution_title, candidates)
         candidates[own] = _candidate(request, kernel, solution, own, name)
     inventory.files |= {f"{name}/{path}": content for path, content in kernel.files.items()}
-    for folder in (name, *(f"{name}/solutions/{own}" for own in candidates if candidates[own].code)):
+    for folder in (name, *(f"{name}/solutions/{own}" for own in candidates if "source" in candidates[own].keys)):
         inventory.add_runtime(f"{folder}/ksweep_binding.py", "flashinfer_binding")
     inventory.kernels[name] = keys, list(candidates.values())
     # The export takes these from the report.

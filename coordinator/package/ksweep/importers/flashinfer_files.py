@@ -50,6 +50,7 @@ class Record:
 @dataclass
 class Definition:
     record: Record
+    folders: set[Path] = field(default_factory=set)  # of its copies
     workloads: dict[str, Record] = field(default_factory=dict)  # by their `uuid`
     solutions: dict[str, Record] = field(default_factory=dict)
 
@@ -78,9 +79,7 @@ def _owner(record: Record, kind: str, definitions: dict[str, Definition]) -> Def
     """SOL-ExecBench's workloads do not name their definition, and lie in its folder."""
     if kind != "workload":
         return definitions.get(record.at("definition", str).value)
-    beside = [
-        known for known in definitions.values() if known.record.path.resolve().parent == record.path.resolve().parent
-    ]
+    beside = [known for known in definitions.values() if record.path.resolve().parent in known.folders]
     if len(candidates := beside or list(definitions.values())) != 1:
         record.refuse("this workload does not name its definition, so one definition must lie in its folder")
     return candidates[0]
@@ -100,7 +99,9 @@ def read_definitions(paths: list[Path]) -> tuple[dict[str, Definition], list[str
         if not kind and (record.path in paths or record.path.suffix == ".jsonl"):
             record.refuse("this is no definition, workload or solution of FlashInfer-Bench or SOL-ExecBench")
         if kind == "definition":
-            known = definitions.setdefault(record.at("name", str).value, Definition(record)).record
+            definition = definitions.setdefault(record.at("name", str).value, Definition(record))
+            definition.folders.add(record.path.resolve().parent)
+            known = definition.record
             if any(known.value.get(key) != record.value.get(key) for key in ("axes", "inputs", "outputs", "reference")):
                 record.refuse(f"{known.path} has another definition of that name")
     skipped = []
@@ -108,7 +109,7 @@ def read_definitions(paths: list[Path]) -> tuple[dict[str, Definition], list[str
         if kind in ("", "definition"):
             continue
         if (owner := _owner(record, kind, definitions)) is None:
-            cause = f"{record.path}:{record.first_line}: none of the paths has its definition `{record.value['definition']}`"
+            cause = f"{record.path}:{record.first_line}: no path has its definition `{record.value['definition']}`"
             skipped += [cause] if kind == "solution" else []
         elif kind != "solution":
             workload = record.at("workload", dict) if kind == "trace" else record

@@ -46,7 +46,7 @@ class Candidate:
 
     @property
     def needs_gpu(self) -> bool:
-        return bool(re.search(rb"^\s*(import|from) triton|__global__", self.code, re.MULTILINE))
+        return bool(re.search(rb"^[^#\n]*\b(import|from)\b[^#\n]*\btriton\b|__global__", self.code, re.MULTILINE))
 
 
 def read_bytes(path: Path) -> bytes:

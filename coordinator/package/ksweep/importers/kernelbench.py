@@ -57,7 +57,7 @@ def _level_and_number(problem: Path) -> tuple[str, str]:
     return level[1] if level else "", number[1] if number else ""
 
 
-def _pairs(paths: list[Path]) -> dict[Path, list[Path]]:
+def _pairs(paths: list[Path], inventory: Inventory) -> dict[Path, list[Path]]:
     """The candidates of each problem."""
     first, *rest = paths
     candidates = list(
@@ -79,10 +79,12 @@ def _pairs(paths: list[Path]) -> dict[Path, list[Path]]:
         problem = (by_number.get((named[1], named[2])) or by_number.get(("", named[2]))) if named else None
         if first.is_file() and (problem or candidate in rest or not named or not _level_and_number(first)[1]):
             pairs[first] += [] if candidate not in rest and candidate.samefile(first) else [candidate]
+            if named and not problem and _level_and_number(first)[1]:
+                inventory.remarks.append(f"{candidate} is taken for {first.name}, although its name says otherwise")
         elif problem:
             pairs[problem].append(candidate)
         elif first.is_dir() and (named or candidate in rest):
-            raise BadInput(
+            inventory.skipped.append(
                 f"{candidate}:1: {first} has no problem for it; a run's files have names like "
                 "level_1_problem_19_sample_0_kernel.py"
             )
@@ -199,6 +201,11 @@ class _Kernel:
             "launch": {"args": args},
         }
 
+    def gaps(self) -> list[str]:
+        """The checks that this problem does not allow."""
+        one_size = [] if self._varied else ["no global changes only the inputs' size, so there is no second size"]
+        return one_size + ["the problem computes its inputs, so other magnitudes are not tried"] * self._is_computed
+
     def call(self, module: str, model: str) -> bytes:
         known = {"init_inputs": self._init_inputs, "weights": self.shapes.weights, "names": ", ".join(self.names)}
         return _CALL.format(module=module, model=model, **known).encode()
@@ -220,10 +227,12 @@ def _add(
     smallest = kernelbench_sizes.shrunk(problem)
     kernel = _Kernel(smallest if is_small else problem, name, is_small)
     keys = {"origin": f"KernelBench problem {origin}"} | kernel.keys()
+    notes = kernel.gaps()
     if kernel.problem is not stated:
         how = "was shrunk" if kernel.problem is not problem else "has other sizes"
         listed = ", ".join(kernelbench_sizes.changes(stated, kernel.problem)) or "see problem.py"
-        keys["note"] = f"the problem {how} ({listed}), so this is no result at KernelBench's size"
+        notes.insert(0, f"the problem {how} ({listed}), so this is no result at KernelBench's size")
+    keys |= {"note": "; ".join(notes)} if notes else {}
     if (shapes := smallest.shapes()).elements <= _MOST_ELEMENTS_TO_RUN and (weakness := smallest.weakness(shapes)):
         keys["warning"] = weakness
     inventory.remarks += [f"{name}: {keys[key]}" for key in ("note", "warning") if key in keys]
@@ -248,7 +257,7 @@ def _add(
 
 
 def read(request: Request, inventory: Inventory) -> None:
-    pairs, settings = _pairs(list(map(Path, request.paths))), _settings(request.settings)
+    pairs, settings = _pairs(list(map(Path, request.paths)), inventory), _settings(request.settings)
     has_levels = len({_level_and_number(path)[0] for path in pairs}) > 1
     unknown = set(settings)
     for path, files in pairs.items():

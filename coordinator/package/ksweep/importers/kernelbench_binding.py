@@ -36,13 +36,21 @@ def _checksum(tensor: Any) -> tuple[int, int]:
     return tensor.numel(), int(tensor.detach().float().flatten().view(torch.int32).sum())
 
 
+def _is_scaled(own: Any, values: Any) -> bool:
+    """As when a candidate has folded a factor into the weight that it drew."""
+    return len(values) >= 8 and bool(torch.stack([own.flatten().to(values), values]).corrcoef()[0, 1].abs() > 0.999)
+
+
+def _started_as(own: Any, values: Any) -> bool:
+    """Whether both may have been the same constant, before draw_weights() varied one."""
+    first = own.flatten()[0]
+    return bool((own == first).all() and (values.mean() - first).abs() < 0.4 and first != 0)
+
+
 def _give(model: Any, weights: dict[str, Any]) -> None:
     parameters = dict(model.named_parameters())
-    own = {
-        name: tensor
-        for name, tensor in (parameters | dict(model.named_buffers())).items()
-        if tensor.is_floating_point()
-    }
+    own = parameters | dict(model.named_buffers())
+    own = {name: tensor for name, tensor in own.items() if tensor.is_floating_point() and tensor.numel()}
     checksums = {_checksum(tensor): name for name, tensor in own.items()}
     has_already = {name: checksums[key] for name, values in weights.items() if (key := _checksum(values)) in checksums}
     for name, own_name in has_already.items():
@@ -50,14 +58,17 @@ def _give(model: Any, weights: dict[str, Any]) -> None:
         own.pop(own_name, None)
     for matches in (
         lambda name, own_name: name == own_name,
+        lambda name, own_name: own_name in parameters and _is_scaled(own[own_name], weights[name]),
+        lambda name, own_name: own_name in parameters and _started_as(own[own_name], weights[name]),
         lambda name, own_name: own_name in parameters and name.rpartition(".")[2].partition("_")[0] in own_name,
         lambda _name, own_name: own_name in parameters,
     ):
         for name, values in list(weights.items()):
             fitting = (other for other in own if own[other].numel() == values.numel() and matches(name, other))
             if (own_name := next(fitting, "")) in own:
-                tensor = own.pop(own_name)
-                tensor.data.copy_(weights.pop(name).view(tensor.shape))
+                del weights[name]
+                if not _is_scaled(tensor := own.pop(own_name), values):
+                    tensor.data.copy_(values.view(tensor.shape))
 
 
 class Binding:
