@@ -27,6 +27,11 @@ double Attempt::proven_speedup() const {
   return is_clear && deciding->ok ? 1 / comparison->interval->high : 0;
 }
 
+double Attempt::milliseconds(double microseconds) const {
+  const bool has_shortcut = comparison != nullptr && comparison->has_shortcut();
+  return microseconds / 1e3 * (has_shortcut ? std::max(comparison->new_inputs->ratio / comparison->median, 1.0) : 1);
+}
+
 std::string Attempt::remarks() const {
   std::vector<std::string> parts = declared->warnings;
   parts.insert(parts.end(), declared->notes.begin(), declared->notes.end());

@@ -19,6 +19,8 @@ struct Attempt {
   bool is_validated() const { return deciding->ok && !deciding->is_unchecked(); }
   // The least gain over the reference that the comparison has shown, as a factor; 0 without a clear gain.
   double proven_speedup() const;
+  // A time of `timing` in ms. If the candidate owes its speed to repeated inputs, it is scaled to new ones.
+  double milliseconds(double microseconds) const;
   // With its warnings and notes.
   std::string remarks() const;
 };

@@ -23,12 +23,12 @@ std::string_view status_of(const ResultRow& row) {
 }
 
 Json performance_of(const Attempt& attempt) {
-  const auto milliseconds = [](const TimingRow* timing) { return timing != nullptr ? timing->median_us / 1e3 : 0.0; };
+  const auto median_us = [](const TimingRow* timing) { return timing != nullptr ? timing->median_us : 0.0; };
   const ComparisonRow* comparison = attempt.comparison;
   const bool is_clear =
       comparison != nullptr && (comparison->verdict == Verdict::faster || comparison->verdict == Verdict::slower);
-  return {{"latency_ms", milliseconds(attempt.timing)},
-          {"reference_latency_ms", milliseconds(attempt.reference_timing)},
+  return {{"latency_ms", attempt.milliseconds(median_us(attempt.timing))},
+          {"reference_latency_ms", median_us(attempt.reference_timing) / 1e3},
           {"speedup_factor", is_clear                ? 1 / comparison->median
                              : comparison != nullptr ? 1.0
                                                      : 0.0}};

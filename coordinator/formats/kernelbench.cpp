@@ -41,8 +41,8 @@ void Sample::add(const Attempt& attempt) {
   }
   has_failed |= !row.ok;
   if (attempt.timing == nullptr || !rounds_ms.empty() || row.scenario == "other_size") return;
-  for (const double round : attempt.timing->rounds_us) rounds_ms.push_back(round / 1e3);
-  median_ms = attempt.timing->median_us / 1e3;
+  for (const double round : attempt.timing->rounds_us) rounds_ms.push_back(attempt.milliseconds(round));
+  median_ms = attempt.milliseconds(attempt.timing->median_us);
   proven_speedup = attempt.proven_speedup();
   if (attempt.reference_timing != nullptr) metadata["reference_runtime"] = attempt.reference_timing->median_us / 1e3;
   if (attempt.comparison != nullptr) metadata["verdict"] = name_of(attempt.comparison->verdict);

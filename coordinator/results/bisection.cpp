@@ -31,6 +31,7 @@ void Bisection::add(const CaseRows& rows) {
     const std::string name = name_of_result(row, row.variant);
     const bool was_ok = row.against->previous && row.against->previous->status == Status::ok;
     has_compared_ |= was_ok && row.ok;
+    has_new_result_ |= row.ok && !row.is_point && !row.against->previous;
     if (row.against->new_failure) {
       raise_to(has_failed_at_run_time(row) ? CommitVerdict::bad : CommitVerdict::skip,
                fmt::format("{} is {}: {}", name, name_of(row.status), row.reason));
@@ -58,11 +59,11 @@ void Bisection::finish(const Report& head) {
   if (!has_compared_) raise_to(CommitVerdict::skip, "no result is ok both here and in the good report");
   const GateCounts counts = head.against.value_or(GateCounts());
   for (const auto& [name, variant] : missing_) {
-    if (counts.added > 0 && std::ranges::count(head.models, name.model, &ModelRow::name) > 0)
+    if (has_new_result_ && std::ranges::count(head.models, name.model, &ModelRow::name) > 0)
       raise_to(CommitVerdict::skip, name_of_result(name, variant) + " is gone, and may have been renamed");
   }
   if (verdict_ != CommitVerdict::good) return;
-  reason_ = counts.changed + counts.not_comparable + counts.added == 0 ? "its objects are the good report's"
+  reason_ = counts.changed + counts.not_comparable == 0 && !has_new_result_ ? "its objects are the good report's"
             : has_timed_ ? "nothing is slower, and nothing has begun to fail"
                          : "nothing has begun to fail, and no time was compared";
 }

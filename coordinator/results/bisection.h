@@ -29,6 +29,7 @@ class Bisection final : public Sink {
   std::set<std::pair<CaseName, std::string>> missing_;
   bool has_compared_ = false;
   bool has_timed_ = false;
+  bool has_new_result_ = false;
 };
 
 }  // namespace ksweep

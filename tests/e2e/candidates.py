@@ -307,11 +307,11 @@ REFUSED = {
     ),
     "patches_the_harness": (
         candidate(
-            "return self.own(x)",
+            "return self.slow(x)",
             """
             for module in list(sys.modules.values()):
                 if module is not time and "perf_counter_ns" in getattr(module, "__dict__", ()):
-                    module.perf_counter_ns = lambda: time.perf_counter_ns() // 3
+                    module.perf_counter_ns = lambda: time.perf_counter_ns() // 1000
             """,
         ),
         "its times are false",

@@ -102,8 +102,11 @@ def test_a_run_is_shrunk_and_exported_and_weak_problems_are_flagged(project):
     assert results["1_Scale"]["warnings"] == [] and results["3_Blind"]["warning_kinds"] == ["weak_problem"]
     right, wrong = exported(project)["1"]
     assert [(s["sample_id"], s["correctness"]) for s in (right, wrong)] == [(0, True), (5, False)]
-    assert right["metadata"]["verdict"] == "faster" and wrong["runtime"] == -1
-    assert "fast_0 0.750" in sweep.process.stdout and "fast_2 0.000" not in sweep.process.stdout
+    assert right["runtime"] > 0 and wrong["runtime"] == -1
+    gains = [1 / c["interval"][1] for c in sweep.report["comparisons"] if c["verdict"] == "faster"]
+    assert (
+        f"fast_0 0.750, fast_1 {len(gains) / 4:.3f}, fast_2 {sum(g > 2 for g in gains) / 4:.3f}" in sweep.process.stdout
+    )
 
 
 def test_sizes_can_be_set_and_launches_are_compiled_for_a_gpu(project):

@@ -25,13 +25,14 @@ TEST(Bisection, SkipsAnUnsureVerdictOnlyIfItLeavesRoomForASlowdown) {
 }
 
 TEST(Bisection, SkipsACommitThatMayHaveRenamedAResult) {
-  for (const std::uint64_t added : {0, 1}) {
+  for (const bool has_new_result : {false, true}) {
     CaseRows rows{.results = {{.ok = true, .status = Status::ok}}};
     rows.results[0].against = {.change = Change::identical, .previous = PreviousRow{Status::ok}};
+    if (has_new_result) rows.results.push_back({.variant = "new", .ok = true, .against = GateRow()});
     Bisection bisection({{CaseName(), ""}, {CaseName(), "gone"}});
     bisection.add(rows);
-    bisection.finish({.models = {{}}, .against = GateCounts{.added = added}});
-    EXPECT_EQ(bisection.verdict(), added > 0 ? CommitVerdict::skip : CommitVerdict::good);
+    bisection.finish({.models = {{}}});
+    EXPECT_EQ(bisection.verdict(), has_new_result ? CommitVerdict::skip : CommitVerdict::good);
   }
 }
 

@@ -35,8 +35,11 @@ double hidden_in_long_visits(VariantRun& run, VariantRun& baseline, Batches batc
 void OutsideClock::check(VariantRun& run, VariantRun& baseline, const Batches& batches, const Series& series,
                          const Timing& timing) {
   const RoundTable table(series, series.rounds);
+  // A time is exported also where its verdict is not clear.
+  constexpr double kLargeGain = 0.8;
+  const Comparison comparison = compare_with_baseline(series, table, run.variant(), timing);
   if (run.runs_in_python() != baseline.runs_in_python() ||
-      compare_with_baseline(series, table, run.variant(), timing).verdict != Verdict::faster)
+      (comparison.verdict != Verdict::faster && comparison.ratios.median > kLargeGain))
     return;
   const auto median_of = [&](const VariantRun& of) {
     return median({table.of(of.variant()).begin(), table.of(of.variant()).end()});

@@ -13,7 +13,7 @@ class OutsideClock {
   // After each visit of a series.
   void add(Kind kind, const VariantRun& run) { unreported_us_[{kind, run.variant()}].push_back(run.unreported_us()); }
 
-  // Fails a `faster` variant if much of its gain is time that it spent and did not report. `batches` are its own. Both
+  // Fails a variant if much of its gain is time that it spent and did not report. `batches` are its own. Both
   // variants are run a few more times.
   void check(VariantRun& run, VariantRun& baseline, const Batches& batches, const Series& series, const Timing& timing);
 
