@@ -135,6 +135,21 @@ TEST(Rounds, SayWhenTheTimingLockWasNotObtained) {
   EXPECT_THAT(race.evidence.variants[1].warning_kinds, testing::ElementsAre(WarningKind::timing_lock));
 }
 
+TEST(OutsideClock, FailsOnlyAVariantWhoseGainIsTimeThatItHides) {
+  for (const double hidden : {0.0, 5.0, 80.0}) {
+    ScriptedHost host;
+    HeatJob job = scripted_job({{"twice"}, {"candidate"}});
+    job.strict = true;
+    host.kernels["candidate"] = [=](ScriptedCall& call) {
+      twice(call);
+      call.microseconds = 20;
+      call.unreported_microseconds = hidden;
+    };
+    const Failure failure = run_heat(host, job).variants[1].failure.value_or(Failure{Status::ok});
+    EXPECT_EQ(name_of(failure.status), hidden == 80 ? "wrong_output" : "ok");
+  }
+}
+
 TEST(Shortcuts, AreNeverCalledFaster) {
   for (const Script& shortcut :
        {Script(skips_an_output_that_is_right), on_a_repeated_input(5), on_a_repeated_input(92)}) {

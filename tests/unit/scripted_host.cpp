@@ -90,6 +90,7 @@ class ScriptedDevice : public Device {
             floats(step.launch.args[0]), floats(step.launch.args[1]), memory_, calls_, device_.is_held_, threads_};
         device_.host_.kernels.at(step.symbol)(call);
         microseconds += call.microseconds;
+        device_.host_.now += call.unreported_microseconds / 1e6;
       }
       ++calls_;
       device_.host_.now += microseconds / 1e6;

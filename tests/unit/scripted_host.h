@@ -13,7 +13,8 @@ struct ScriptedCall {
   int number = 0;              // of the calls that this instance had before
   bool is_timed = false;       // whether the heat has taken the device for timing
   std::uint32_t threads = 1;
-  double microseconds = 100;  // that it takes; the script may change it
+  double microseconds = 100;           // that it takes; the script may change it
+  double unreported_microseconds = 0;  // that it takes besides, and hides from the timer
 };
 using Script = std::function<void(ScriptedCall&)>;
 
