@@ -7,6 +7,7 @@ import os
 import resource
 import signal
 import struct
+import sys
 import tempfile
 from pathlib import Path
 from typing import Any
@@ -61,7 +62,7 @@ def _library() -> ctypes.PyDLL:
 
 
 def _use_huge_pages() -> None:
-    """A fork and its end then take half as long. Before Linux 6.1 this does nothing."""
+    """With torch loaded, a fork and its end then take half as long. Before Linux 6.1 this does nothing."""
     for span, rights, _, _, inode, *_ in map(str.split, Path("/proc/self/maps").read_text().splitlines()):
         start, end = (int(address, 16) for address in span.split("-"))
         if (rights, inode) == ("rw-p", "0"):
@@ -70,7 +71,7 @@ def _use_huge_pages() -> None:
 
 def fork(request: dict[str, Any]) -> bool:
     """Returns True in the fork."""
-    if os.getpid() == _WARM_PID and next(_forks) == _FORKS_BEFORE_HUGE_PAGES:
+    if os.getpid() == _WARM_PID and "torch" in sys.modules and next(_forks) == _FORKS_BEFORE_HUGE_PAGES:
         _use_huge_pages()
     fork_orphan = _library().fork_orphan
     ctypes.pythonapi.PyOS_BeforeFork()

@@ -31,6 +31,14 @@ def get_init_inputs():
     return []
 """
 OWN = "y = torch.empty_like(x); numpy.multiply(x.numpy(), self.gain.numpy(), out=y.numpy()); return y"
+TRITON = """
+import triton
+import triton.language as tl
+
+@triton.jit
+def k(x, y, N: tl.constexpr):
+    tl.store(y, tl.load(x) + N)
+"""
 # What a harness with a process for each candidate does at the least.
 ONE_PROCESS = "import problem, c0; x = problem.get_inputs(); c0.ModelNew().requires_grad_(False)(*x)"
 
@@ -72,10 +80,15 @@ def sandbox(folder):
     scenarios = {f"n{number}": {"N": number} for number in range(JOBS // 2)}
     inventory = {"model": "m", "scenarios": scenarios, "kernels": [kernel], "until": "validate"}
     (folder / "c.json").write_text(json.dumps(inventory))
+    (folder / "k.py").write_text(TRITON)
+    kernel |= {"source": "k.py", "launch": kernel["launch"] | {"grid": [1]}}
+    inventory |= {"scenarios": {f"n{number}": {"N": number} for number in range(JOBS)}, "until": "compile"}
+    (folder / "triton.json").write_text(json.dumps(inventory | {"targets": ["sm_90"]}))
     rows = []
     for name, path in (
         ("C, compiled and validated", "c.json"),
-        ("Triton, compiled", HERE.parents[1] / "configs/demo-triton.yaml"),
+        ("Triton, one kernel compiled", "triton.json"),
+        ("Triton, several kernels compiled", HERE.parents[1] / "configs/demo-triton.yaml"),
     ):
         added = []
         for _ in range(REPEATS):

@@ -105,6 +105,26 @@ def test_every_kind_of_users_code_is_confined(project):
     assert [len(project.run(*options).failures()) for options in (["--sandbox"], [])] == [1, 0]
 
 
+def test_only_triton_kernels_of_the_same_files_share_a_process(project):
+    source = """
+        import os
+        import triton
+
+        assert os.environ.setdefault("FIRST_KERNEL", "NAME") == "NAME"
+
+        @triton.jit
+        def k(x, y, n):
+            pass
+    """
+    kernels = []
+    for name in "ab":
+        project.write(f"{name}.py", source.replace("NAME", name))
+        kernels.append(kernel(name, f"{name}.py", entry="k") | {"import": True})
+        kernels[-1]["launch"]["grid"] = [1]
+    project.describe(*kernels, targets=["sm_80", "sm_90"], until="compile")
+    assert [len(project.run("-j1", "--fresh", *options).failures()) for options in (["--sandbox"], [])] == [0, 2]
+
+
 def test_processes_and_disk_space_are_bounded_and_nothing_outlives_the_job(project):
     project.write(
         "k.cpp",

@@ -25,7 +25,10 @@ bool is_sliced(Language language) { return traits_of(language).sources == Source
 Helper::Reply call_tool(JobContext& context, const Need& toolchain, const std::string& function, const Json& arguments,
                         double timeout_seconds) {
   Helper& tool = context.python(tool_for(toolchain));
+  const bool is_used_fork = context.is_confined() && tool.pid() != 0;
   Helper::Reply reply = tool.call(function, arguments, timeout_seconds);
+  // Its earlier calls may be to blame.
+  if (is_used_fork && reply.died && !reply.timed_out) reply = tool.call(function, arguments, timeout_seconds);
   if (!is_sliced(toolchain.language.value())) tool.stop();
   return reply;
 }

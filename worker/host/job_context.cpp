@@ -86,6 +86,13 @@ std::shared_ptr<JobContext> JobContext::confined() {
   return beside(shared_->sandbox ? &*shared_->sandbox : &shared_->sandbox.emplace(shared_->settings));
 }
 
+std::shared_ptr<JobContext> JobContext::confined_for(const Digest& code) {
+  if (std::exchange(last_code_, code) != code) of_last_code_.reset();
+  if (code == Digest{}) return confined();
+  if (!of_last_code_) of_last_code_ = confined();
+  return of_last_code_;
+}
+
 std::shared_ptr<JobContext> JobContext::apart() {
   return is_confined() ? confined() : std::shared_ptr<JobContext>(std::shared_ptr<void>(), this);
 }
@@ -162,6 +169,7 @@ std::vector<pid_t> JobContext::helper_pids() const {
   pids.reserve(helpers_.size());
   for (const auto& [tool, helper] : helpers_) pids.push_back(helper->pid());
   for (const auto& [name, context] : toolchains_) std::ranges::copy(context->helper_pids(), std::back_inserter(pids));
+  if (of_last_code_) std::ranges::copy(of_last_code_->helper_pids(), std::back_inserter(pids));
   return pids;
 }
 

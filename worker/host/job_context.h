@@ -27,6 +27,9 @@ class JobContext {
   JobContext& with_toolchain(const std::string& name);
   // A new context for one job. Throws Error if the host cannot confine.
   std::shared_ptr<JobContext> confined();
+  // The same, but jobs that follow each other with one `code`, and so run just the same code of users, share it. An
+  // empty one shares nothing.
+  std::shared_ptr<JobContext> confined_for(const Digest& code);
   // For a part of a job that must not reach the other parts: a new confined context if this one is confined, and
   // otherwise this one.
   std::shared_ptr<JobContext> apart();
@@ -78,6 +81,8 @@ class JobContext {
   std::vector<fs::path> readable_;
   std::map<std::string, std::unique_ptr<Helper>> helpers_;
   std::map<std::string, std::shared_ptr<JobContext>> toolchains_;
+  Digest last_code_;
+  std::shared_ptr<JobContext> of_last_code_;
 };
 
 }  // namespace ksweep

@@ -134,6 +134,20 @@ HeatEvidence perform(JobContext& context, const HeatJob& job) { return run_heat(
 
 Answer perform(JobContext& context, const ScanJob& job) { return run_scan(context, job); }
 
+// A new Python process costs half as much as a small Triton compile, so jobs that build Triton kernels from the same
+// files with the same flags share theirs. Their launches are only data. Empty for any other job.
+Digest code_of(const Job& job) {
+  std::span<const BuildRequest> requests;
+  if (const auto* compile = std::get_if<CompileJob>(&job)) requests = {&compile->example, 1};
+  if (const auto* resolve = std::get_if<ResolveJob>(&job)) requests = resolve->requests;
+  std::set<Digest> codes;
+  for (const BuildRequest& request : requests) {
+    if (request.trace || traits_of(request.program.language).sources != SourceKind::python_slice) return {};
+    codes.insert(key_of("code", request.program.manifest, request.program.flags));
+  }
+  return codes.size() == 1 ? *codes.begin() : Digest{};
+}
+
 }  // namespace
 
 Answer perform_job(JobContext& context, const Job& job) {
@@ -144,7 +158,7 @@ Answer perform_job(JobContext& context, const Job& job) {
       asks_for_sandbox(job) || (context.settings().sandbox && !std::holds_alternative<ProbeJob>(job));
   if (const std::string why = is_confined ? why_no_sandbox() : ""; !why.empty())
     return Aborted{"it cannot confine users' code: " + why, Cause::host_differs};
-  const std::shared_ptr<JobContext> own = is_confined ? context.confined() : context.apart();
+  const std::shared_ptr<JobContext> own = is_confined ? context.confined_for(code_of(job)) : context.apart();
   return std::visit([&](const auto& kind) { return Answer(perform(*own, kind)); }, job);
 }
 
