@@ -2,6 +2,8 @@
 // Code elsewhere asks for a language's traits, and does not compare it with another language.
 #pragma once
 
+#include <span>
+
 #include "common/base/enum_names.h"
 #include "common/model/target.h"
 #include "common/model/toolchain.h"

@@ -96,7 +96,8 @@ int history_command(SweepSource store, const HistoryOptions& options) {
   }
   for (std::future<void>& thread : threads) thread.get();
   for (std::size_t i = 0; i < options.sources.size(); ++i) {
-    if ((store.sweep = options.sources[i].second) == 0) continue;
+    store.sweep = options.sources[i].second;
+    if (store.sweep == 0) continue;
     read_sweep(store, [&](Archive& archive, const Snapshot& snapshot) {
       history.add(i, std::to_string(snapshot.sweep.id), whole_report(archive, snapshot));
       return kExitOk;

@@ -5,6 +5,7 @@
 #include <cmath>
 #include <future>
 #include <map>
+#include <set>
 #include <thread>
 
 #include "common/base/error.h"

@@ -77,9 +77,9 @@ std::optional<Name> amdgcn_name(std::string_view text) {
   unsigned first = 0;
   unsigned last = 0;
   const std::size_t end = text.find(']');
-  if (!is_one_of(word, {"v", "s", "a"}) || end == kNowhere ||
-      std::sscanf(std::string(text.substr(1, end)).c_str(), "[%u:%u]", &first, &last) != 2)  // NOLINT(cert-err34-c)
-    return std::nullopt;
+  if (!is_one_of(word, {"v", "s", "a"}) || end == kNowhere) return std::nullopt;
+  // NOLINTNEXTLINE(bugprone-unchecked-string-to-number-conversion): registers have small numbers
+  if (std::sscanf(std::string(text.substr(1, end)).c_str(), "[%u:%u]", &first, &last) != 2) return std::nullopt;
   return Name{end + 1, fmt::format("{}[{}]", word, last - first + 1), fmt::format("{}{}", word, first)};
 }
 

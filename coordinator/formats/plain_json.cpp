@@ -79,9 +79,10 @@ std::string with_emptied(const std::string& whole, std::initializer_list<std::st
       while (i < size && bytes[i] != '"') i += bytes[i] == '\\' ? 2 : 1;
       key = i + 1 < size && bytes[i + 1] == ':' ? std::string_view(bytes + start, i - start) : "";
     } else if (byte == '[' || byte == '{') {
-      if ((depth > 0 || std::ranges::count(keys, std::exchange(key, "")) > 0) && depth++ == 0)
-        kept.append(text.substr(copied, i - copied)).append(byte == '[' ? "[]" : "null");
-    } else if ((byte == ']' || byte == '}') && depth > 0 && --depth == 0) {
+      if (depth == 0 && std::ranges::count(keys, std::exchange(key, "")) == 0) continue;
+      if (depth++ == 0) kept.append(text.substr(copied, i - copied)).append(byte == '[' ? "[]" : "null");
+    } else if ((byte == ']' || byte == '}') && depth > 0) {
+      if (--depth > 0) continue;
       copied = i + 1;
       key = "";
     } else if (depth > 0) {

@@ -177,7 +177,8 @@ class HttpServer::Routes {
     std::uint64_t results = 0;
     for (const Progress& sweep : sweeps) {
       if (sweep.state != SweepState::finished) continue;
-      if (chosen.size() == kMostSweeps || (results += sweep.total) > kMostResults) break;
+      results += sweep.total;
+      if (chosen.size() == kMostSweeps || results > kMostResults) break;
       chosen.push_back(sweep.sweep);
     }
     const auto turn = take_turn();

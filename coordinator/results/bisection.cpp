@@ -18,7 +18,7 @@ bool has_failed_at_run_time(const ResultRow& row) {
 
 }  // namespace
 
-void Bisection::raise_to(CommitVerdict verdict, std::string reason) {
+void Bisection::raise_to(CommitVerdict verdict, std::string_view reason) {
   if (verdict <= verdict_) return;
   verdict_ = verdict;
   reason_ = one_line(reason);

@@ -22,7 +22,7 @@ class Bisection final : public Sink {
   const std::string& reason() const { return reason_; }
 
  private:
-  void raise_to(CommitVerdict verdict, std::string reason);
+  void raise_to(CommitVerdict verdict, std::string_view reason);
 
   CommitVerdict verdict_ = CommitVerdict::good;
   std::string reason_;
