@@ -50,6 +50,7 @@ class Expected {
   std::span<const double> values() const { return values_.doubles(); }
   std::size_t row_length() const { return row_length_; }
   double atol_at(std::size_t index) const { return atol_[index / row_length_]; }
+  double row_atol(std::size_t row) const { return atol_[row]; }
   double largest_atol() const;
   // The least that would let those elements pass, as the atol of every row.
   double least_atol(std::span<const std::byte> dense) const;

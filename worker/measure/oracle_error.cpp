@@ -22,8 +22,7 @@ std::optional<double> allow_for_oracle_error(Expected& expected, std::span<const
       squares += error * error;
       if (std::isfinite(error)) largest = std::max(largest, error);
     }
-    if (is_default)
-      expected.raise_atol(row, std::min(kTimesError * largest, kTimesTolerance * expected.atol_at(i - 1)));
+    if (is_default) expected.raise_atol(row, std::min(kTimesError * largest, kTimesTolerance * expected.row_atol(row)));
   }
   return std::isfinite(squares) ? std::optional(std::sqrt(squares / static_cast<double>(right.size()))) : std::nullopt;
 }
