@@ -34,12 +34,14 @@ def twice(x, y):
 }
 
 
-def available_mib():
-    return int(Path("/proc/meminfo").read_text().split("MemAvailable:")[1].split()[0]) / 1024
+def used_mib():
+    """The host's private and shared memory. MemAvailable would miss what comes from each core's own free pages."""
+    text = Path("/proc/meminfo").read_text()
+    return sum(int(text.split(f"\n{kind}:")[1].split()[0]) for kind in ("AnonPages", "Shmem")) / 1024
 
 
 def sweep(programs, kernel, outputs, **inventory):
-    """Returns the seconds, the most MiB that the host had less of meanwhile, and the report."""
+    """Returns the seconds, the most MiB that the host used beyond those at the start, and the report."""
     args = [{"name": "x", "dtype": "fp32", "shape": ["n"]}, {"name": "y", "dtype": "fp32", "shape": [outputs]}]
     args = [args[0], args[1] | {"access": "out"}, {"name": "n", "dtype": "i32"}]
     kernel |= {"launch": {"grid": [64], "block": [64], "args": args}}
@@ -48,15 +50,15 @@ def sweep(programs, kernel, outputs, **inventory):
     with tempfile.TemporaryDirectory() as folder:
         for name, text in files.items():
             Path(folder, name).write_text(text)
-        before = least = available_mib()
+        before = most = used_mib()
         start = time.perf_counter()
         command = [programs / "ksweep", "run", "m.json", "--state=state", "--out=report"]
         process = subprocess.Popen(command, cwd=folder, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
         while process.poll() is None:
-            least = min(least, available_mib())
+            most = max(most, used_mib())
             time.sleep(0.02)
         assert process.returncode == 0
-        return time.perf_counter() - start, before - least, json.loads(Path(folder, "report/report.json").read_text())
+        return time.perf_counter() - start, most - before, json.loads(Path(folder, "report/report.json").read_text())
 
 
 def large_weights(programs, target):

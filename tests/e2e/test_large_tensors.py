@@ -14,26 +14,29 @@ PICKS = """
     KERNEL(right) { PICK }
     KERNEL(rewrites) { PICK float same = w[n / 2 + 1]; w[n / 2 + 1] = 0; w[n / 2 + 1] = same; w[1] = w[1] * (n > 0); }
     KERNEL(changes) { PICK w[n / 64] += 1; }
+    KERNEL(middle) { PICK w[n / 2] += 1; }
     KERNEL(flips) { PICK w[n - 1] = -w[n - 1]; }
     KERNEL(overruns) { PICK w[n] = 0; }
     KERNEL(underruns) { PICK w[-1] = 0; }
 """
 
 
-@pytest.mark.parametrize(("target", "source"), [("cpu", "k.cpp"), ("opencl", "k.cl")])
-def test_writes_to_a_large_input_are_blamed_on_their_variant(project, target, source):
+# PoCL's buffer of 16 MiB is restored by dropping pages.
+@pytest.mark.parametrize(("target", "source", "n"), [("cpu", "k.cpp", 1 << 19), ("opencl", "k.cl", 1 << 22)])
+def test_writes_to_a_large_input_are_blamed_on_their_variant(project, target, source, n):
     project.write(source, PICKS)
     # It may write to its own copy of the weights.
     project.write("oracle.py", "def pick(w, y, n):\n    w *= 2\n    y[...] = w[:: n // 64]\n")
-    expected = {"right": "ok", "changes": "input_modified", "flips": "input_modified", "rewrites": "ok"}
-    expected |= {"overruns": "out_of_bounds", "underruns": "out_of_bounds"}
+    expected = {"right": "ok"} | dict.fromkeys(("changes", "middle", "flips"), "input_modified")
+    expected |= {"rewrites": "ok", "overruns": "out_of_bounds", "underruns": "out_of_bounds"}
     args = [tensor("w"), tensor("y", shape=[64], access="out"), scalar("n")]
     spec = kernel("pick", source, args, oracle="oracle.py", variants=entries(*expected))
     spec["launch"] |= {"grid": [1], "block": [1]}
-    sweep = project.sweep(spec, targets=[target], params={"n": 1 << 19}, timing={"rounds": 4})
+    sweep = project.sweep(spec, targets=[target], params={"n": n}, timing={"rounds": 4})
     assert (sweep.statuses(), sweep.warning_kinds()) == (expected, {})
     assert (
-        "it changed 1 of 524288 elements of the input `w`, first at [8192]" in sweep.by("variant")["changes"]["reason"]
+        f"it changed 1 of {n} elements of the input `w`, first at [{n // 64}]"
+        in sweep.by("variant")["changes"]["reason"]
     )
 
 

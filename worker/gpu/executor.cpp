@@ -28,9 +28,10 @@ GpuExecutor::GpuExecutor(GpuContext& context, const std::vector<GpuBuffer>& buff
   if (fingerprint_key) fingerprinter_.emplace(context, *fingerprint_key, 3 * buffers.size());
 }
 
-GpuContext::Memory GpuExecutor::allocate(std::string_view what, std::size_t bytes, std::size_t data_offset) {
+GpuContext::Memory GpuExecutor::allocate(std::string_view what, std::size_t bytes, std::size_t data_offset,
+                                         const SharedBuffer* image) {
   try {
-    return context_.allocate(bytes, data_offset);
+    return image != nullptr ? context_.allocate_for(*image) : context_.allocate(bytes, data_offset);
   } catch (const KernelFailure& failure) {
     throw KernelFailure(failure.status(), fmt::format("cannot allocate {} for {}: {}",
                                                       format_bytes(static_cast<double>(bytes)), what, failure.what()));
@@ -86,7 +87,7 @@ void GpuExecutor::prepare(const GpuRun& run) {
     if (buffer.memory) continue;
     const BufferSpec& spec = buffer.host.spec();
     const std::string name = fmt::format("`{}`", spec.name);
-    buffer.memory = allocate(name, spec.bytes, spec.data_offset);
+    buffer.memory = allocate(name, spec.bytes, spec.data_offset, buffer.image ? &*buffer.image : nullptr);
     if (spec.restored && spec.data_bytes > 0) buffer.saved = allocate(name, spec.bytes, spec.data_offset);
     std::erase_if(stale, [&](const BufferPart& part) { return part.buffer == index; });
     if (!spec.is_uniform) stale.push_back({index, spec.whole()});

@@ -80,7 +80,8 @@ class GpuExecutor {
     std::optional<std::pair<std::uint64_t, Cache>> warmed_up;
   };
 
-  GpuContext::Memory allocate(std::string_view what, std::size_t bytes, std::size_t data_offset);
+  GpuContext::Memory allocate(std::string_view what, std::size_t bytes, std::size_t data_offset,
+                              const SharedBuffer* image = nullptr);
   void prepare(const GpuRun& run);
   void fill(const BufferFill& fill);
   void translate_table(const Buffer& table, bool to_device);

@@ -1,18 +1,14 @@
-#include <sys/mman.h>
-
 #include <map>
 
 #include "common/base/embedded_files.h"
 #include "common/base/files.h"
 #include "common/base/text.h"
 #include "worker/device/parallel.h"
+#include "worker/gpu/host_memory.h"
 #include "worker/gpu/opencl_api.h"
 
 namespace ksweep {
 namespace {
-
-// On the host's own CPU, this much is unmapped around a buffer, so that a stray access faults and harms nothing else.
-constexpr std::size_t kGap = std::size_t{256} << 20;
 
 class OpenClContext : public GpuContext, private OpenCl {
  public:
@@ -24,25 +20,11 @@ class OpenClContext : public GpuContext, private OpenCl {
         queue_(make("making a queue", clCreateCommandQueue, context_, device_, CL_QUEUE_PROFILING_ENABLE)) {}
 
   Memory allocate(std::size_t bytes, std::size_t data_offset) override {
-    Allocation& memory = memories_.emplace_back();
-    void* own = nullptr;
-    if (is_host_) {
-      void* space = mmap(nullptr, bytes + 2 * kGap, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-      if (space == MAP_FAILED) check(CL_MEM_OBJECT_ALLOCATION_FAILURE, "allocating");
-      memory.space = {static_cast<std::byte*>(space), bytes + 2 * kGap};
-      own = &memory.space[kGap];
-      if (mprotect(own, bytes, PROT_READ | PROT_WRITE) != 0) check(CL_MEM_OBJECT_ALLOCATION_FAILURE, "allocating");
-      // PoCL would fault the pages in one by one, on one core.
-      const auto populate = [&](std::size_t first, std::size_t length) {
-        madvise(&memory.space[kGap + first], length, MADV_POPULATE_WRITE);
-      };
-      for_each_piece(bytes, populate, kPieceBytes);
-    }
-    memory.bytes = bytes;
-    memory.data_offset = data_offset;
-    memory.whole = make("allocating", clCreateBuffer, context_,
-                        CL_MEM_READ_WRITE | (is_host_ ? CL_MEM_USE_HOST_PTR : 0), bytes, own);
-    return memories_.size() - 1;
+    return add_memory(bytes, data_offset, nullptr);
+  }
+
+  Memory allocate_for(const SharedBuffer& image) override {
+    return add_memory(image.spec().bytes, image.spec().data_offset, &image);
   }
 
   std::uint64_t data_address(Memory /*memory*/) const override {
@@ -50,8 +32,10 @@ class OpenClContext : public GpuContext, private OpenCl {
   }
 
   void upload(Memory memory, std::size_t offset, std::span<const std::byte> bytes) override {
-    if (is_host_ && bytes.size() > kPieceBytes)
-      return mapped(memory, {offset, bytes.size()}, CL_MAP_WRITE, [&](std::byte* own) { copy_bytes(bytes, own); });
+    if (is_host_ && bytes.size() > kPieceBytes) {
+      return mapped(memory, {offset, bytes.size()}, CL_MAP_WRITE,
+                    [&](std::byte* /*own*/) { memories_.at(memory).host->write(offset, bytes); });
+    }
     check(clEnqueueWriteBuffer(queue_, whole(memory), CL_TRUE, offset, bytes.size(), bytes.data(), 0, nullptr, nullptr),
           "uploading");
   }
@@ -162,7 +146,6 @@ class OpenClContext : public GpuContext, private OpenCl {
     for (const Allocation& memory : std::exchange(memories_, {})) {
       for (const auto& [offset, part] : memory.parts) clReleaseMemObject(part);
       clReleaseMemObject(memory.whole);
-      if (is_host_) munmap(memory.space.data(), memory.space.size());
     }
   }
 
@@ -172,10 +155,18 @@ class OpenClContext : public GpuContext, private OpenCl {
     std::size_t bytes = 0;
     std::size_t data_offset = 0;
     std::map<std::size_t, cl_mem> parts;  // that kernels get, by their offset
-    std::span<std::byte> space;
+    std::optional<HostMemory> host;       // on the host's own CPU
   };
   // Queues one launch, fill or copy, and makes an event for it if the pointer is not null.
   using Command = std::function<void(cl_event*)>;
+
+  Memory add_memory(std::size_t bytes, std::size_t data_offset, const SharedBuffer* image) {
+    Allocation& memory = memories_.emplace_back(Allocation{.bytes = bytes, .data_offset = data_offset});
+    void* own = is_host_ ? memory.host.emplace(bytes, image).bytes().data() : nullptr;
+    memory.whole = make("allocating", clCreateBuffer, context_,
+                        CL_MEM_READ_WRITE | (is_host_ ? CL_MEM_USE_HOST_PTR : 0), bytes, own);
+    return memories_.size() - 1;
+  }
 
   cl_mem whole(Memory memory) const { return memories_.at(memory).whole; }
 
@@ -207,7 +198,7 @@ class OpenClContext : public GpuContext, private OpenCl {
     }
     if (!is_host_) throw Error("this OpenCL device takes an `offset` only in steps of {} bytes", alignment);
     return memory.parts[offset] = make("allocating", clCreateBuffer, context_, CL_MEM_READ_WRITE | CL_MEM_USE_HOST_PTR,
-                                       region.size, &memory.space[kGap + offset]);
+                                       region.size, &memory.host->bytes()[offset]);
   }
 
   cl_kernel load_kernel(const Call& call) {

@@ -3,7 +3,7 @@
 
 #include "common/codec/json_type.h"
 #include "common/model/job.h"
-#include "worker/device/device.h"
+#include "worker/device/shared_buffer.h"
 #include "worker/gpu/call.h"
 
 namespace ksweep {
@@ -59,6 +59,11 @@ class GpuContext {
 
   // Kernels get a pointer to `data_offset`.
   virtual Memory allocate(std::size_t bytes, std::size_t data_offset) = 0;
+  // For a large input. A device that runs on the host may share the image's pages, and knows uploads from it by
+  // address.
+  virtual Memory allocate_for(const SharedBuffer& image) {
+    return allocate(image.spec().bytes, image.spec().data_offset);
+  }
   virtual std::uint64_t data_address(Memory memory) const = 0;
   // These two wait until the bytes have arrived.
   virtual void upload(Memory memory, std::size_t offset, std::span<const std::byte> bytes) = 0;
