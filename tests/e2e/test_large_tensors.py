@@ -195,12 +195,12 @@ STRIDED = {
 }
 
 
-@pytest.mark.parametrize("target", STRIDED)
-def test_wide_strides_take_no_memory_and_their_gaps_are_still_guarded(project, target):
+@pytest.mark.parametrize(("target", "access"), [("cpu", "out"), ("cpu", "inout"), ("interpreter", "inout")])
+def test_wide_strides_take_no_memory_and_their_gaps_are_still_guarded(project, target, access):
     project.write(*STRIDED[target])
     project.write("oracle.py", "def rows(x, y):\n    y[...] = x\n")
     layout = {"shape": [3, 64], "strides": ["stride", 1]}
-    args = [tensor("x", **layout), tensor("y", access="out", **layout), scalar("stride", "i64")]
+    args = [tensor("x", **layout), tensor("y", access=access, **layout), scalar("stride", "i64")]
     strays = {"right": {}, "reads_near": {"READS": 1}, "reads_far": {"READS": 1 << 20}}
     strays |= {"writes_near": {"WRITES": 1}, "writes_far": {"WRITES": 1 << 20}}
     spec = kernel("rows", STRIDED[target][0], [*args, constexpr("READS"), constexpr("WRITES")])
@@ -210,3 +210,32 @@ def test_wide_strides_take_no_memory_and_their_gaps_are_still_guarded(project, t
     sweep = project.run("--memory-limit=2GiB")
     assert sweep.statuses() == dict.fromkeys(strays, "out_of_bounds") | {"right": "ok", "reads_near": "wrong_output"}
     assert all("between the strided elements" in r for _, name, r in sweep.failures() if name != "reads_near")
+
+
+def test_a_tensor_with_wide_strides_is_restored_and_guarded_for_cpp_and_for_python(project):
+    project.write(
+        "k.cpp",
+        """
+        extern "C" void add(float* y, long stride) {
+          for (long row = 0; row < 3; ++row)
+            for (int i = 0; i < 64; ++i) y[row * stride + i] += 1;
+        }
+        """,
+    )
+    project.write(
+        "k.py",
+        """
+        def add(y):
+            y.add_(1)
+
+        def strays(y):
+            y.as_strided([2], [1 << 20])[1] = 0
+            y.add_(1)
+        """,
+    )
+    project.write("oracle.py", "def add(y):\n    y += 1\n")
+    args = [tensor("y", access="inout", shape=[3, 64], strides=["stride", 1]), scalar("stride", "i64")]
+    in_python = {name: {"source": "k.py", "language": "python", "entry": name} for name in ("add", "strays")}
+    spec = kernel("add", "k.cpp", args, oracle="oracle.py", variants={"cpp": {}} | in_python)
+    project.describe(spec, params={"stride": 1 << 29}, timing={"rounds": 2})
+    assert project.run("--memory-limit=4GiB").statuses() == {"cpp": "ok", "add": "ok", "strays": "crashed"}

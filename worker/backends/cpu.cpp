@@ -141,8 +141,7 @@ class CpuDevice : public Device {
   void write(std::size_t buffer, std::size_t offset, std::span<const std::byte> bytes) override {
     if (arena_.spec(buffer).is_large_input) return;
     copy_bytes(bytes, arena_.bytes(buffer).data() + offset);
-    const auto saved = arena_.saved(buffer);
-    copy_bytes(arena_.data(buffer).first(saved.size()), saved.data());
+    if (arena_.spec(buffer).restored) copy_bytes(bytes, arena_.saved(buffer).data() + offset);
   }
 
   void fill(std::size_t buffer, std::uint64_t word) override { fill_with_word(arena_.data(buffer), word); }

@@ -64,7 +64,15 @@ std::span<std::byte> CpuArena::data(std::size_t buffer) const {
 }
 
 std::span<std::byte> CpuArena::saved(std::size_t buffer) const {
-  return {regions_.at(buffer).second, spec(buffer).restored ? spec(buffer).data_bytes : 0};
+  return {regions_.at(buffer).second, spec(buffer).restored ? spec(buffer).bytes : 0};
+}
+
+void CpuArena::restore(std::size_t buffer) const {
+  if (!spec(buffer).restored) return;
+  for (const ByteRange& range : spec(buffer).ranges) {
+    const ByteRange part = spec(buffer).data_in(range);
+    std::ranges::copy(part.of(saved(buffer)), part.of(bytes(buffer)).begin());
+  }
 }
 
 std::span<std::byte> CpuArena::image(std::size_t buffer) const {

@@ -18,8 +18,9 @@ class CpuArena {
   const BufferSpec& spec(std::size_t buffer) const { return regions_.at(buffer).spec; }
   std::span<std::byte> bytes(std::size_t buffer) const { return {regions_.at(buffer).start, spec(buffer).bytes}; }
   std::span<std::byte> data(std::size_t buffer) const;
-  // For a restored buffer, the data that it is restored to. Otherwise empty.
+  // For a restored buffer, the bytes that its data is restored from, at their own offsets. Otherwise empty.
   std::span<std::byte> saved(std::size_t buffer) const;
+  void restore(std::size_t buffer) const;
   // These two are of a large input, and otherwise empty. A process that has written to its view leaves a copy.
   std::span<std::byte> image(std::size_t buffer) const;
   std::span<std::byte> written_copy(std::size_t buffer) const;

@@ -46,15 +46,14 @@ class InterpretedKernel : public Kernel {
     for (auto& step : steps_) {
       if (auto* request = std::get_if<Json>(&step)) (*request)["sanitizer_pass"] = batches.sanitizer_pass;
     }
-    std::map<const SharedBuffer*, std::vector<std::byte>> saved;
+    SavedData saved;
     for (const SharedBuffer& buffer : buffers_) {
-      if (buffer.spec().restored && !later.calls.empty())
-        saved[&buffer].assign(data_of(buffer).begin(), data_of(buffer).end());
+      if (!later.calls.empty()) saved.add(buffer);
     }
     call(timeout_seconds);
     for (const std::vector<Overwrite>& overwrites : later.calls) {
       const SharedBuffer source({.bytes = later.bytes}, Fd(dup(later.file)));
-      for (const auto& [buffer, bytes] : saved) std::ranges::copy(bytes, data_of(*buffer).begin());
+      saved.restore();
       for (const Overwrite& part : overwrites)
         std::ranges::copy(source.bytes().subspan(part.source, part.bytes), &buffers_[part.buffer].bytes()[part.offset]);
       call(timeout_seconds);
@@ -65,10 +64,6 @@ class InterpretedKernel : public Kernel {
   std::string take_output() override { return std::exchange(output_, {}); }
 
  private:
-  static std::span<std::byte> data_of(const SharedBuffer& buffer) {
-    return buffer.bytes().subspan(buffer.spec().data_offset, buffer.spec().data_bytes);
-  }
-
   Json request_for(const ExecutableStep& step, std::span<const Tensor> tensors) {
     const SourceTree& sources =
         sources_.try_emplace(step.sources, step.sources, context_.blobs(), context_.scratch()).first->second;
@@ -103,7 +98,10 @@ class InterpretedKernel : public Kernel {
   }
 
   void call(double timeout_seconds) {
-    const auto data = [&](std::size_t tensor) { return data_of(buffers_[own_.at(tensor)]).data(); };
+    const auto data = [&](std::size_t tensor) {
+      const SharedBuffer& buffer = buffers_[own_.at(tensor)];
+      return buffer.bytes().data() + buffer.spec().data_offset;
+    };
     output_.clear();
     for (const auto& step : steps_) {
       if (const auto* transfer = std::get_if<Transfer>(&step)) {

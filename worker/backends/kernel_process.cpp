@@ -153,8 +153,7 @@ class LoadedVariant {
 
   std::int64_t time_calls(std::uint64_t calls, Cache cache, std::span<const Overwrite> overwrites = {},
                           std::span<const std::byte> source = {}) const {
-    for (const std::size_t buffer : setup_.buffers)
-      std::ranges::copy(arena_.saved(buffer), arena_.data(buffer).begin());
+    for (const std::size_t buffer : setup_.buffers) arena_.restore(buffer);
     for (const Overwrite& part : overwrites) mapping_.overwrite(part, source.subspan(part.source, part.bytes));
     for (const std::size_t buffer : setup_.buffers) {
       if (cache != Cache::cold) break;

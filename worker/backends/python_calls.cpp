@@ -153,14 +153,13 @@ class WithPythonCalls : public Device {
       owner_.begin_run(/*in_python=*/true);
       const auto is_large = [&](std::size_t buffer) { return owner_.copies_[buffer].spec().is_large_input; };
       const bool may_retry = !owner_.is_gpu() && !is_writable_ && std::ranges::any_of(buffers_, is_large);
-      std::map<std::size_t, std::vector<std::byte>> saved;
+      SavedData saved;
       for (const std::size_t buffer : buffers_) {
-        const SharedBuffer& copy = owner_.copies_[buffer];
-        if (may_retry && copy.spec().restored) saved[buffer].assign(copy.bytes().begin(), copy.bytes().end());
+        if (may_retry) saved.add(owner_.copies_[buffer]);
       }
       Helper::Reply reply = attempt(batches, later, timeout_seconds);
       if (may_retry && reply.signal == SIGSEGV) {
-        for (const auto& [buffer, bytes] : saved) copy_bytes(bytes, owner_.copies_[buffer].bytes().data());
+        saved.restore();
         is_writable_ = true;
         reply = attempt(batches, later, timeout_seconds);
       }

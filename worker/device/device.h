@@ -2,6 +2,7 @@
 // device is a file in worker/backends and a line in devices.cpp there.
 #pragma once
 
+#include <algorithm>
 #include <stdexcept>
 
 #include "common/codec/json_type.h"
@@ -52,6 +53,11 @@ struct BufferSpec {
 
   ByteRange whole() const { return {0, bytes}; }
   ByteRange data() const { return {data_offset, data_bytes}; }
+  // The part of the data that lies in one of the ranges.
+  ByteRange data_in(ByteRange range) const {
+    const std::size_t from = std::max(range.offset, data_offset);
+    return {from, std::min(range.end(), data().end()) - from};
+  }
   // The guard bands at both ends.
   std::array<ByteRange, 2> bands() const { return {{{0, data_offset}, {data().end(), bytes - data().end()}}}; }
 };

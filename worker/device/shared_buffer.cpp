@@ -44,4 +44,16 @@ void SharedBuffer::map_privately(std::byte* address) const {
     throw_errno("allocate", "the tensors");
 }
 
+void SavedData::add(const SharedBuffer& buffer) {
+  if (!buffer.spec().restored) return;
+  for (const ByteRange& range : buffer.spec().ranges) {
+    const std::span<std::byte> part = buffer.spec().data_in(range).of(buffer.bytes());
+    parts_.emplace_back(part.data(), std::vector(part.begin(), part.end()));
+  }
+}
+
+void SavedData::restore() const {
+  for (const auto& [start, bytes] : parts_) copy_bytes(bytes, start);
+}
+
 }  // namespace ksweep

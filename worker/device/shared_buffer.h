@@ -35,4 +35,15 @@ class SharedBuffer {
   std::shared_ptr<std::byte> start_;
 };
 
+// Copies of the data of restored buffers.
+class SavedData {
+ public:
+  // It passes over a buffer that is not restored.
+  void add(const SharedBuffer& buffer);
+  void restore() const;
+
+ private:
+  std::vector<std::pair<std::byte*, std::vector<std::byte>>> parts_;
+};
+
 }  // namespace ksweep

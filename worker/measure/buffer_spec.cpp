@@ -56,7 +56,7 @@ BufferSpec buffer_spec(const Tensor& tensor, const Target& target) {
                   .restored = is_restored(tensor),
                   .is_table = tensor.init.kind == InitKind::pointers};
   const bool may_be_sparse = (target.is_cpu() || target.is_interpreter()) && !tensor.strides.empty() &&
-                             !spec.restored && data_bytes > 0 && spec.bytes <= kLongestSparseBytes;
+                             data_bytes > 0 && spec.bytes <= kLongestSparseBytes;
   spec.ranges = may_be_sparse ? ranges_around_elements(tensor, spec) : std::vector<ByteRange>{{0, spec.bytes}};
   spec.is_large_input = tensor.access == Access::in && !spec.is_table && bytes_in(spec.ranges) > kLargeInputBytes;
   spec.is_uniform = !tensor.is_input() && !spec.restored && tensor.strides.empty() && data_bytes > kUniformBytes;

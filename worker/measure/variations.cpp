@@ -90,9 +90,8 @@ void Variations::add_patches(std::size_t buffer, Pages dense, Patches& patches) 
   const std::vector<ByteRange>& ranges = image.spec().ranges;
   const std::size_t first = patches.size();
   for (const ByteRange& range : ranges) {
-    const std::size_t from = std::max(range.offset, image.start());
-    const std::size_t to = std::min(range.end(), image.start() + image.spec().data_bytes);
-    patches.push_back({buffer, from, Pages::copy_of(image.bytes().subspan(from, to - from))});
+    const ByteRange data = image.spec().data_in(range);
+    patches.push_back({buffer, data.offset, Pages::copy_of(data.of(image.bytes()))});
   }
   const std::size_t size = size_of(of.dtype);
   for_each_element(of, [&](std::size_t flat, std::size_t offset) {

@@ -1,5 +1,7 @@
 """The runner's buffers as torch tensors, on the CPU or on a GPU."""
 
+import ctypes
+import itertools
 import mmap
 import warnings
 from typing import Any
@@ -25,7 +27,10 @@ class Buffer:
         self.spec = spec
         self.host = map_bytes(spec["file"])
         self.bytes = map_bytes(spec["file"], False) if spec["is_large_input"] and not is_writable else self.host
-        self._saved: Any = None
+        self._saved: list[tuple[Any, Any]] = []
+        self._ranges = [(part["offset"], part["offset"] + part["bytes"]) for part in spec["ranges"]]
+        for (_, start), (end, _) in itertools.pairwise(self._ranges):  # the runner does not look into wide gaps
+            ctypes.CDLL(None).mprotect(ctypes.c_void_p(self.bytes.data_ptr() + start), ctypes.c_size_t(end - start), 0)
 
     def tensor(self, declared: Json) -> Any:
         """Its storage has no guard bands in it, so that `storage_offset()` is the spec's `offset`."""
@@ -37,15 +42,14 @@ class Buffer:
             storage, declared["offset"], declared["shape"], strides_of(declared)
         )
 
-    def _data(self) -> Any:
-        return self.bytes[self.spec["data_offset"] :][: self.spec["data_bytes"]]
-
     def begin_run(self, version: int) -> None:
-        self._saved = self._data().clone() if self.spec["restored"] else None
+        first, last = self.spec["data_offset"], self.spec["data_offset"] + self.spec["data_bytes"]
+        parts = [self.bytes[max(start, first) : min(end, last)] for start, end in self._ranges]
+        self._saved = [(part, part.clone()) for part in parts if self.spec["restored"]]
 
     def restore(self) -> None:
-        if self._saved is not None:
-            self._data().copy_(self._saved)
+        for part, saved in self._saved:
+            part.copy_(saved)
 
     def overwrite(self, offset: int, values: Any) -> None:
         self.host[offset : offset + len(values)] = values

@@ -98,14 +98,13 @@ def resolve(request: Json) -> Json:
     return {"specialization": key, "autotuned": bound.autotuned, **files}
 
 
-def _compiler_call(bound: triton_launch.Bound, target: str) -> tuple[Any, Any, Json]:
+def _compiler_call(kernel: Any, values: Json, target: str) -> tuple[Any, Any, Json]:
     """The source, the target and the options that the launch would give to `triton.compile`."""
-    kernel = bound.kernel
     kernel.device_caches[target][0].clear()
     compile_ = kernel.compile
     kernel.compile = lambda source, target, options: (source, target, options)
     try:
-        return kernel.warmup(grid=(1,), **bound.values)  # type: ignore[no-any-return]
+        return kernel.warmup(grid=(1,), **values)  # type: ignore[no-any-return]
     finally:
         kernel.compile = compile_
         kernel.device_caches[target][0].clear()
@@ -121,7 +120,7 @@ def build(request: Json) -> Json:
     _compiling.kernel = bound.kernel
     output = Path(request["output"])
     specialization, _, parameters = _specialize(request, bound)
-    source, target, options = _compiler_call(bound, request["target"])
+    source, target, options = _compiler_call(bound.kernel, bound.values, request["target"])
     if has_stages(source, options) and not _settings.have_changed():
         launch = f"{request['cache']['program']} {specialization} {_key_of_code(request, bound, False)[0]}"
         built = StagedCompile(
@@ -153,19 +152,29 @@ def _sound(y: tl.tensor) -> None:
     tl.store(y, 1.0)
 
 
+def _sound_call(target: str) -> tuple[Any, Any, Json]:
+    _settings.enter("")
+    triton.runtime.driver.set_active(Driver(target))
+    return _compiler_call(triton.jit(_sound), {"y": Tensor(tl.float32, (1,))}, target)
+
+
 def check(request: Json) -> Json:
     """Builds a kernel that is known to be right."""
-    _settings.enter("")
-    triton.runtime.driver.set_active(Driver(request["target"]))
+    call = _sound_call(request["target"])
     triton.knobs.cache.dir = request["output"]
-    triton.jit(_sound).warmup(Tensor(tl.float32, (1,)), grid=(1,))
+    triton.compile(*call)
     return {}
 
 
 def warm_up() -> None:
-    """Triton hashes its own files in its first compile. AMD's linker would leave threads, which no fork gets."""
+    """Does what each fork's first build would repeat. AMD's linker would leave threads, which no fork gets."""
     with tempfile.TemporaryDirectory() as folder:
-        check({"target": "sm_90", "output": folder})
+        source, target, options = _sound_call("sm_90")
+        if has_stages(source, options):
+            cache = StageCache({"memos": folder, "blobs": folder, "toolchain": ""})
+            StagedCompile(source, target, options, cache, lambda _: False, keeps_stages=False).run("", Path(folder))
+        else:
+            check({"target": "sm_90", "output": folder})  # Triton's own compile hashes all of Triton's files
     gc.collect()
     gc.freeze()
 
