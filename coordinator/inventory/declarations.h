@@ -56,6 +56,7 @@ struct VariantDecl {
   std::string counterpart;  // as in Variant
   bool needs_own_kernel = false;
   std::string not_run;  // the reason
+  std::string note;
 };
 
 struct AxisDecl {

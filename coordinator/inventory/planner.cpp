@@ -196,6 +196,7 @@ class Planner {
     variant.name = decl.level.name;
     for (std::size_t i = 0; i < programs.size(); ++i) add_program(decl.steps[i], programs[i], variant.steps[i]);
     variant.counterpart = decl.counterpart;
+    if (!decl.note.empty()) variant.notes.push_back(decl.note);
     if (!decl.not_run.empty()) variant.trace_failure = {Status::not_run, decl.not_run};
     if (decl.needs_own_kernel && variant.calls_python()) variant.steps[0].program.flags = {std::string(kOwnKernelFlag)};
     variant.deterministic = decl.deterministic;

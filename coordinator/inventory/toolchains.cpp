@@ -75,6 +75,11 @@ void apply_toolchains(const ToolchainOptions& options, KernelDecl& kernel, Probl
     if (!variant.toolchain.empty()) problems.attempt(variant.toolchain_place, [&] { check_stated(options, variant); });
     const auto has_say = [&](const std::string& name) { return may_build(options, name, variant); };
     if (!variant.toolchain.empty() || std::ranges::none_of(options.compared, has_say)) {
+      if (!options.compared.empty())
+        variant.note =
+            variant.toolchain.empty()
+                ? "--compare-toolchains left it alone, since none of the named toolchains builds its language"
+                : "--compare-toolchains left it alone, since it names its own `toolchain`";
       kernel.variants.push_back(std::move(variant));
       continue;
     }

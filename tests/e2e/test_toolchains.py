@@ -67,6 +67,8 @@ def test_the_flag_leaves_alone_what_no_compared_toolchain_builds(project):
         ["default", "clang"],
         ["default"],
     ]
+    sweep = project.run(*BOTH, "--compare-toolchains=default,clang", "--until=compile")
+    assert ["left it alone" in str(result.get("notes")) for result in sweep.report["results"]] == [False, False, True]
 
 
 @pytest.mark.parametrize(
