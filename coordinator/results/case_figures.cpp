@@ -37,6 +37,7 @@ void add_launch_options(const Launch& stated, const ExecutableStep* built, Resul
   const TritonInfo* triton = built != nullptr && built->info.triton ? &*built->info.triton : nullptr;
   add_launch_option("num_warps", triton != nullptr ? triton->num_warps : stated.num_warps, row, launch);
   add_launch_option("num_stages", triton != nullptr ? triton->num_stages : stated.num_stages, row, launch);
+  if (triton != nullptr && triton->num_ctas > 1) add_launch_option("num_ctas", triton->num_ctas, row, launch);
 }
 
 // Returns the seconds that their distinct compiles took.

@@ -64,6 +64,7 @@ LaunchNeeds needs_of(const ExecutableStep& step, const std::vector<Resource>& re
     return needs;
   }
   needs.grid[0] = saturated_product(needs.grid[0], std::max(triton->num_ctas, 1U));
+  needs.cluster_blocks = triton->num_ctas;
   needs.block = {std::uint64_t{triton->num_warps} * triton->warp_size, 1, 1};
   needs.tensor_memory_columns = triton->tensor_memory_columns;
   return needs;
@@ -78,9 +79,9 @@ std::string excesses_of(const LaunchNeeds& needs, const GpuLimits& limits) {
   if (is_past(threads, limits.threads)) {
     found.push_back(fmt::format("its block has {} threads, and {} allows {}", threads, limits.name, limits.threads));
   } else if (is_past(threads, needs.max_threads)) {
-    found.push_back(
-        fmt::format("its block has {} threads, and the kernel was compiled for at most {} (__launch_bounds__)", threads,
-                    needs.max_threads));
+    found.push_back(fmt::format(
+        "its block has {} threads, and the kernel was compiled for at most {} (by `__launch_bounds__`, or by default)",
+        threads, needs.max_threads));
   } else if (limits.lane_registers > 0) {
     const std::uint64_t most = warps_by_registers(needs, limits) * warp_size_of(needs, limits);
     if (threads > most) {
@@ -96,10 +97,15 @@ std::string excesses_of(const LaunchNeeds& needs, const GpuLimits& limits) {
     const std::uint64_t length =
         saturated_product(needs.grid[axis], limits.grid_counts_threads ? needs.block[axis] : 1);
     if (is_past(length, limits.grid[axis])) {
-      found.push_back(fmt::format("its grid has {} {} along {}, and {} allows {}", length,
-                                  limits.grid_counts_threads ? "threads" : "blocks", "xyz"[axis], limits.name,
-                                  limits.grid[axis]));
+      found.push_back(fmt::format("its grid has {} {} along {}{}, and {} allows {}", length,
+                                  limits.grid_counts_threads ? "threads" : "blocks", "xyz"[axis],
+                                  axis == 0 && needs.cluster_blocks > 1 ? ", with `num_ctas` for each program" : "",
+                                  limits.name, limits.grid[axis]));
     }
+  }
+  if (is_past(needs.cluster_blocks, limits.cluster_blocks)) {
+    found.push_back(fmt::format("its cluster has {} blocks (`num_ctas`), and {} allows at most {}",
+                                needs.cluster_blocks, limits.name, limits.cluster_blocks));
   }
   if (is_past(needs.shared_bytes, limits.shared_bytes)) {
     found.push_back(fmt::format("it needs {} of shared memory, and {} allows {}", exact_bytes(needs.shared_bytes),
@@ -151,9 +157,12 @@ void check_fit(const Variant& variant, const GpuLimits& limits, Build& build) {
     const ExecutableStep& step = build.executable->steps[i];
     if (step.kind != StepKind::launch || step.info.is_python_call) continue;
     const LaunchNeeds needs = needs_of(step, build.steps[i].resources);
-    if (step.object) build.steps[i].occupancy = occupancy_of(needs, limits);
-    if (const std::string excesses = excesses_of(needs, limits); !excesses.empty() && !build.failure)
-      build.failure = {Status::launch_error, in_step(variant, i, excesses)};
+    const std::string excesses = excesses_of(needs, limits);
+    // A launch that cannot start shows its occupancy only if that is 0, and so tells why.
+    if (const auto occupancy = occupancy_of(needs, limits);
+        step.object && occupancy && (excesses.empty() || occupancy->share == 0))
+      build.steps[i].occupancy = occupancy;
+    if (!excesses.empty() && !build.failure) build.failure = {Status::launch_error, in_step(variant, i, excesses)};
     if (limits.lane_registers > 0) continue;
     build.note = fmt::format("ksweep does not know the limits of {}, so it gives no occupancy{}", limits.name,
                              limits.threads > 0 ? "" : ", and has not checked that the launch fits");

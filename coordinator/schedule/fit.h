@@ -11,8 +11,9 @@ namespace ksweep {
 struct LaunchNeeds {
   std::array<std::uint64_t, 3> grid{};
   std::array<std::uint64_t, 3> block{};
-  std::uint64_t max_threads = 0;  // that the kernel was compiled for
-  std::uint64_t warp_size = 0;    // where the object chooses it
+  std::uint64_t cluster_blocks = 0;  // the grid counts each of them
+  std::uint64_t max_threads = 0;     // that the kernel was compiled for
+  std::uint64_t warp_size = 0;       // where the object chooses it
   std::uint64_t registers = 0;
   std::uint64_t scalar_registers = 0;
   std::uint64_t shared_bytes = 0;

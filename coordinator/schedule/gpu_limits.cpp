@@ -12,6 +12,7 @@ GpuLimits nvidia(std::uint64_t warps, std::uint64_t blocks, std::uint64_t shared
   return {.threads = 1024,
           .block = {1024, 1024, 64},
           .grid = {INT32_MAX, 65535, 65535},
+          .cluster_blocks = 16,
           .shared_bytes = shared_kib * kKiB - reserved,
           .tensor_memory_columns = tensor_columns,
           .warp_size = 32,

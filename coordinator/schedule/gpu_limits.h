@@ -17,6 +17,7 @@ struct GpuLimits {
   std::array<std::uint64_t, 3> block{};
   std::array<std::uint64_t, 3> grid{};
   bool grid_counts_threads = false;  // and not blocks
+  std::uint64_t cluster_blocks = 0;  // the most that any GPU of the kind takes; one may take fewer
   std::uint64_t shared_bytes = 0;
   std::uint64_t tensor_memory_columns = 0;
 

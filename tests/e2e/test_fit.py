@@ -60,6 +60,7 @@ def test_blocks_bounds_and_dynamic_shared_memory_are_checked_for_each_step(proje
     assert reasons.pop("wide") == f"its block has 4096 threads, and {target} allows 1024"
     assert "compiled for at most 256" in reasons.pop("unbounded")
     assert reasons.pop("second").startswith("step 2 (`right`): it needs 293 KiB (300000 bytes) of shared memory")
+    assert "occupancy" not in sweep.by("variant")["unbounded"]
     fits = sweep.by("variant")["fits"]
     assert (reasons, fits["occupancy"], fits["occupancy_limit"]) == (
         {},

@@ -76,6 +76,7 @@ def test_the_debs_bring_sound_units_and_keep_the_settings(system, packages):
         assert "ksweep" not in system.run(f"systemd-analyze verify {unit}")
         system.run(f"systemd-analyze security --offline=yes --threshold=40 {unit}")
         system.run(f"install -d -m 700 -o {user} /var/lib/{user}")
+    assert re.search(r"ExecStartPre=-\+.*nvidia-modprobe", system.run(f"cat {unit}")), "root must make the GPU's files"
     command = re.search("ExecStart=(.*)", (ROOT / "ops/systemd/ksweep-coordinator.service").read_text())[1]
     served = system.as_user(f"timeout --preserve-status 2 {command} --listen 127.0.0.1:0", "ksweep")
     assert ("serving" in served, "secret.key" in system.run("ls /var/lib/ksweep/coordinator")) == (True, True)
@@ -117,3 +118,8 @@ def test_the_manifests_fit_kubernetes_schemas_and_the_programs_options():
         program, *words = resource["spec"]["template"]["spec"]["containers"][0]["command"]
         usage = subprocess.run([ROOT / "build/bin" / program, *words, "--help"], capture_output=True, text=True).stdout
         assert [word for word in words if word.partition("=")[0] not in usage] == []
+    assert {"name": "LD_LIBRARY_PATH", "value": "/usr/local/nvidia/lib64"} in [
+        variable
+        for resource in resources[1:]
+        for variable in resource["spec"]["template"]["spec"]["containers"][0].get("env", [])
+    ], "GKE's driver is not found"

@@ -226,10 +226,10 @@ def test_a_tensor_with_wide_strides_is_restored_and_guarded_for_cpp_and_for_pyth
         "k.py",
         """
         def add(y):
-            y.add_(1)
+            y.copy_(y.slice_scatter(y + 1))  # which copies the whole storage
 
         def strays(y):
-            y.as_strided([2], [1 << 20])[1] = 0
+            y.as_strided([2], [1 << 19])[1] = 0
             y.add_(1)
         """,
     )
@@ -237,5 +237,46 @@ def test_a_tensor_with_wide_strides_is_restored_and_guarded_for_cpp_and_for_pyth
     args = [tensor("y", access="inout", shape=[3, 64], strides=["stride", 1]), scalar("stride", "i64")]
     in_python = {name: {"source": "k.py", "language": "python", "entry": name} for name in ("add", "strays")}
     spec = kernel("add", "k.cpp", args, oracle="oracle.py", variants={"cpp": {}} | in_python)
-    project.describe(spec, params={"stride": 1 << 29}, timing={"rounds": 2})
-    assert project.run("--memory-limit=4GiB").statuses() == {"cpp": "ok", "add": "ok", "strays": "crashed"}
+    assert project.sweep(spec, params={"stride": 1 << 20}, timing={"rounds": 2}).statuses() == {
+        "cpp": "ok",
+        "add": "ok",
+        "strays": "crashed",
+    }
+
+
+def test_an_index_that_overflows_far_from_its_tensor_gets_a_hint(project):
+    project.write(
+        "k.cpp",
+        """
+        extern "C" void add(float* y, long stride) {
+          for (long row = 0; row < 9; ++row) y[(INDEX)(row * stride)] += 1;
+        }
+        """,
+    )
+    args = [tensor("y", access="inout", shape=[9], strides=["stride"]), scalar("stride", "i64")]
+    variants = {index: {"flags": [f"-DINDEX={index}"]} for index in ("long", "int")}
+    sweep = project.sweep(kernel("add", "k.cpp", args, variants=variants), params={"stride": (1 << 31) + 64})
+    [(_, name, reason)] = sweep.failures()
+    assert name == "int" and "`y` spans 17179869697 elements, so a 32-bit index may have overflowed" in reason
+
+
+def test_other_magnitudes_reach_a_kernel_that_reads_only_the_end_of_a_large_input(project):
+    project.write(
+        "k.cpp",
+        """
+        #include <cmath>
+        extern "C" void softmax(const float* w, float* y, int n) {
+          float sum = 0;
+          for (int i = 0; i < 64; ++i) sum += y[i] = std::exp(w[n - 64 + i]);
+          for (int i = 0; i < 64; ++i) y[i] /= sum;
+        }
+        """,
+    )
+    project.write(
+        "oracle.py",
+        "import numpy\n\ndef softmax(w, y):\n    e = numpy.exp(w[-64:] - w[-64:].max())\n    y[...] = e / e.sum()\n",
+    )
+    args = [tensor("w"), tensor("y", shape=[64], access="out"), scalar("n")]
+    spec = kernel("softmax", "k.cpp", args, oracle="oracle.py")
+    sweep = project.sweep(spec, params={"n": 17 << 20}, until="validate", strict=True)
+    assert "with `w` shifted by +128, `y` has 64 of 64 elements wrong" in sweep.failures()[0][2]

@@ -214,6 +214,23 @@ def test_eager_torch_is_timed_in_the_same_rounds_as_cpp_and_can_be_gated(project
     assert (again.process.returncode, again.report["against"]["changed"]) == (0, 0)
 
 
+def test_a_function_under_torch_compile_is_right(project):
+    project.write(
+        "k.py",
+        """
+        import torch
+
+        @torch.compile(backend="aot_eager")
+        def clear(y):
+            y[:, :8] = 0
+        """,
+    )
+    project.write("oracle.py", "def clear(y):\n    y[:, :8] = 0\n")
+    args = [tensor("y", access="inout", shape=[3, 64], strides=[128, 1])]
+    spec = {"kernel": "clear", "source": "k.py", "language": "python", "oracle": "oracle.py", "launch": {"args": args}}
+    assert project.sweep(spec, until="validate").statuses() == {"default": "ok"}
+
+
 def test_a_function_of_an_installed_package_is_found_by_its_module(project):
     args = [tensor("a", shape=[4, 48]), tensor("b", shape=[4, 48]), tensor("c", shape=[4, 48], access="out")]
     project.write("oracle.py", "import torch\ndef swiglu(a, b): return torch.nn.functional.silu(a.float()) * b\n")

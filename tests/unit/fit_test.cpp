@@ -34,6 +34,8 @@ TEST(Fit, GivesTheNeedAndTheLimit) {
   EXPECT_EQ(excesses_on("sm_90", {.grid = {1, 65536, 1}}), "its grid has 65536 blocks along y, and sm_90 allows 65535");
   EXPECT_EQ(excesses_on("gfx942", {.grid = {1 << 24, 65536, 1}, .block = {256, 1, 1}}),
             "its grid has 4294967296 threads along x, and gfx942 allows 4294967295");
+  EXPECT_EQ(excesses_on("sm_90", {.cluster_blocks = 32}),
+            "its cluster has 32 blocks (`num_ctas`), and sm_90 allows at most 16");
   EXPECT_EQ(excesses_on("sm_100", {.tensor_memory_columns = 1024}),
             "it needs 1024 columns of tensor memory, and sm_100 has 512");
   EXPECT_THAT(excesses_on("sm_90", {.block = {1ULL << 32, 1ULL << 32, 1}}), testing::HasSubstr("allows 1024"));

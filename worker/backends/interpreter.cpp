@@ -17,7 +17,7 @@ namespace {
 // A buffer's address is made up, so that tables of pointers can be filled in before there is a
 // Python process. common/python/guarded_memory.py checks and translates each access.
 constexpr std::uint64_t kFirstAddress = std::uint64_t{1} << 45;
-constexpr std::uint64_t kBetweenBuffers = std::uint64_t{1} << 36;
+constexpr std::uint64_t kBetweenBuffers = std::uint64_t{1} << 41;
 
 std::uint64_t made_up_address(const std::vector<SharedBuffer>& buffers, std::size_t buffer) {
   return kFirstAddress + buffer * kBetweenBuffers + buffers.at(buffer).spec().data_offset;

@@ -8,9 +8,9 @@ namespace {
 constexpr std::size_t kLargeInputBytes = std::size_t{1} << 20;
 constexpr std::size_t kUniformBytes = std::size_t{256} << 10;
 constexpr std::size_t kWideGapBytes = std::size_t{1} << 20;
-// Each range is a mapping of its own, and the interpreter's buffers lie 64 GiB apart.
+// Each range is a mapping of its own, and the interpreter's buffers lie 2 TiB apart.
 constexpr std::size_t kMostRanges = 4096;
-constexpr std::size_t kLongestSparseBytes = std::size_t{1} << 35;
+constexpr std::size_t kLongestSparseBytes = std::size_t{1} << 40;
 
 // The inner axes make up blocks without a wide gap, and the others repeat such a block. Each block gets guard bands.
 std::vector<ByteRange> ranges_around_elements(const Tensor& tensor, const BufferSpec& spec) {

@@ -1,6 +1,7 @@
 #include "worker/measure/heat.h"
 
 #include "common/base/text.h"
+#include "worker/device/parallel.h"
 #include "worker/measure/accuracy.h"
 #include "worker/measure/magnitudes.h"
 #include "worker/measure/rounds.h"
@@ -29,12 +30,29 @@ bool has_python_calls(const HeatJob& job) {
   return std::ranges::any_of(job.variants, &Executable::runs_in_python, &HeatVariant::executable);
 }
 
+double needed_bytes(const HeatJob& job, const BufferPlan& plan) {
+  return plan.bytes() * (has_python_calls(job) ? 2 : 1) + reference_bytes(job);
+}
+
+// Names a tensor that is mostly gaps which take memory, if there is one.
+std::string hint_at_strides(const HeatJob& job) {
+  constexpr std::size_t kMostly = 16;
+  for (const Tensor& tensor : job.variants.at(0).executable.tensors) {
+    const std::size_t bytes = bytes_in(buffer_spec(tensor, job.device.need.target).ranges);
+    if (bytes > kPieceBytes && bytes / kMostly > tensor.elements() * size_of(tensor.dtype))
+      return fmt::format("; here `{}` takes memory for all {} that its strides span", tensor.name,
+                         format_bytes(static_cast<double>(bytes)));
+  }
+  return "";
+}
+
 class Heat {
  public:
   Heat(HeatHost& host, const HeatJob& job, const BufferPlan& plan, std::vector<std::vector<std::size_t>> buffers,
        const std::map<std::size_t, Failure>& refused, bool may_defer)
       : host_(host),
         job_(job),
+        spare_bytes_(static_cast<double>(host.memory_limit()) - needed_bytes(job, plan)),
         evidence_{.statistics_version = kStatisticsVersion,
                   .device = job.device.description,
                   .threads = job.timing.threads,
@@ -71,7 +89,7 @@ class Heat {
       std::ranges::move(checker_.warnings(), std::back_inserter(warnings_));
       host_.record_reference_uses(evidence_);
       workspace_.verify_inputs();
-      try_other_magnitudes(job_, workspace_, checker_, runs_);
+      try_other_magnitudes(job_, workspace_, checker_, runs_, spare_bytes_);
       workspace_.verify_inputs();
       apply_baseline_rules();
     } catch (const ReferenceFailure& failure) {
@@ -188,6 +206,7 @@ class Heat {
 
   HeatHost& host_;
   const HeatJob& job_;
+  double spare_bytes_;
   HeatEvidence evidence_;
   Workspace workspace_;
   OutputChecker checker_;
@@ -237,11 +256,11 @@ HeatEvidence run_heat(HeatHost& host, const HeatJob& job) {
     buffers.push_back(
         plan.add(refused.contains(buffers.size()) ? std::span<const Tensor>() : variant.executable.tensors));
 
-  if (const double needed = plan.bytes() * (has_python_calls(job) ? 2 : 1) + reference_bytes(job); needed > limit) {
+  if (const double needed = needed_bytes(job, plan); needed > limit) {
     throw TooLarge(
         "the case is too large: its tensors and their references need {} of memory, and the worker's limit is {} "
-        "(--memory-limit)",
-        format_bytes(needed), format_bytes(limit));
+        "(--memory-limit){}",
+        format_bytes(needed), format_bytes(limit), hint_at_strides(job));
   }
   FirstAttempt first;
   {

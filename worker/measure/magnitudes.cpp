@@ -95,10 +95,33 @@ class GrossErrors {
   bool knows_rounding_ = false;
 };
 
+// Takes the variants that get a warning out of `left`. Calls `after_run` while each one's outputs are on the device.
+void try_magnitude(const HeatJob& job, Workspace& workspace, OutputChecker& checker, Magnitude magnitude,
+                   bool are_whole, std::vector<VariantRun*>& left, const std::function<void()>& after_run) {
+  if (std::ranges::all_of(left, &VariantRun::is_reference)) return;
+  Patches patches = checker.variations().rescaled(magnitude, are_whole);
+  const Patched patched(workspace, patches);
+  GrossErrors errors(job, workspace, checker, magnitude);
+  if (job.reference == ReferenceKind::oracle) {
+    std::optional<Outputs> outputs = checker.ask_reference();
+    if (!outputs) return;
+    errors.expect(std::move(*outputs));
+  }
+  const std::string occasion = fmt::format("with {}, ", checker.variations().describe(magnitude));
+  std::erase_if(left, [&](VariantRun* run) {
+    return !run->try_other_inputs(occasion, [&]() -> std::optional<std::string> {
+      after_run();
+      if (!run->is_reference()) return errors.mismatch();
+      errors.expect(workspace.read_outputs());
+      return std::nullopt;
+    });
+  });
+}
+
 }  // namespace
 
 void try_other_magnitudes(const HeatJob& job, Workspace& workspace, OutputChecker& checker,
-                          std::vector<VariantRun>& runs) {
+                          std::vector<VariantRun>& runs, double spare_bytes) {
   if (!checker.variations().has_random_floats()) return;
   checker.drop_answer_values();
   std::vector<VariantRun*> left;  // without a warning so far, the reference first
@@ -107,24 +130,12 @@ void try_other_magnitudes(const HeatJob& job, Workspace& workspace, OutputChecke
     run.note(Variation::other_magnitudes);
     left.insert(run.is_reference() ? left.begin() : left.end(), &run);
   }
+  const auto rest = static_cast<double>(checker.variations().bytes_beyond_parts());
+  bool are_whole = false;
+  try_magnitude(job, workspace, checker, {.shift = 1}, /*are_whole=*/false, left,
+                [&] { are_whole = are_whole || (rest > 0 && rest <= spare_bytes && checker.has_seen_outputs()); });
   for (const Magnitude magnitude : {Magnitude{.shift = 1}, {.shift = -1}, {.scale = 1}, {.scale = -1}}) {
-    if (std::ranges::all_of(left, &VariantRun::is_reference)) return;
-    Patches patches = checker.variations().rescaled(magnitude);
-    const Patched patched(workspace, patches);
-    GrossErrors errors(job, workspace, checker, magnitude);
-    if (job.reference == ReferenceKind::oracle) {
-      std::optional<Outputs> outputs = checker.ask_reference();
-      if (!outputs) continue;
-      errors.expect(std::move(*outputs));
-    }
-    const std::string occasion = fmt::format("with {}, ", checker.variations().describe(magnitude));
-    std::erase_if(left, [&](VariantRun* run) {
-      return !run->try_other_inputs(occasion, [&]() -> std::optional<std::string> {
-        if (!run->is_reference()) return errors.mismatch();
-        errors.expect(workspace.read_outputs());
-        return std::nullopt;
-      });
-    });
+    if (are_whole || magnitude.shift != 1) try_magnitude(job, workspace, checker, magnitude, are_whole, left, [] {});
   }
 }
 

@@ -38,6 +38,8 @@ class OutputChecker {
 
   // Checks the outputs on the device. Bits that were checked before cost only a fingerprint. Throws ReferenceFailure.
   const CheckResult& check();
+  // Whether check() has had the bits that are on the device, since the last draw.
+  bool has_seen_outputs() { return results_.contains(workspace_.output_fingerprints()); }
   // The least atol with which the outputs on the device would pass.
   double least_atol();
 

@@ -8,7 +8,11 @@
 namespace ksweep {
 namespace {
 
-std::string alignment_hint(Status status, const Executable& executable) {
+std::string layout_hint(Status status, const Executable& executable) {
+  const auto wide =
+      std::ranges::find_if(executable.tensors, [](const Tensor& tensor) { return tensor.extent() > INT32_MAX; });
+  if ((status == Status::crashed || status == Status::out_of_bounds) && wide != executable.tensors.end())
+    return fmt::format(" (`{}` spans {} elements, so a 32-bit index may have overflowed)", wide->name, wide->extent());
   const auto shifted =
       std::ranges::find_if(executable.tensors, [](const Tensor& tensor) { return tensor.offset != 0; });
   if (status != Status::crashed || shifted == executable.tensors.end()) return "";
@@ -67,9 +71,9 @@ std::optional<std::vector<double>> VariantRun::run(Instance instance, FillPatter
     const auto lines = split(output, "\n");
     const bool has_last_words =
         failure.status() == Status::crashed && !lines.empty() && !evidence_.variant.executable.runs_in_python();
-    fail(failure.status(), fmt::format("{}{}{}{}", occasion_, failure.what(),
-                                       alignment_hint(failure.status(), evidence_.variant.executable),
-                                       has_last_words ? " after printing: " + one_line(lines.back(), 200) : ""));
+    fail(failure.status(),
+         fmt::format("{}{}{}{}", occasion_, failure.what(), layout_hint(failure.status(), evidence_.variant.executable),
+                     has_last_words ? " after printing: " + one_line(lines.back(), 200) : ""));
     log_ = output;
     fault_pattern_ = pattern;
     instances_.clear();

@@ -108,9 +108,9 @@ Patch Variations::element_patch(std::size_t buffer, std::size_t flat, const std:
           Pages::copy_of({element, size})};
 }
 
-Pages Variations::transformed(std::size_t buffer, const std::function<void(std::span<double>)>& transform) const {
+Pages Variations::transformed(std::size_t buffer, std::size_t count,
+                              const std::function<void(std::span<double>)>& transform) const {
   const DType dtype = tensor(buffer).dtype;
-  const std::size_t count = varied_elements(tensor(buffer));
   const Dense present = workspace_.images()[buffer].elements();
   Pages dense(count * size_of(dtype));
   std::array<double, 1024> block;
@@ -187,7 +187,7 @@ Patches Variations::with_two_swapped() {
   return with_dependents(std::move(patches));
 }
 
-Patches Variations::rescaled(Magnitude magnitude) const {
+Patches Variations::rescaled(Magnitude magnitude, bool are_whole) const {
   Patches patches;
   for (const std::size_t buffer : random_inputs_) {
     if (!tensor(buffer).is_random_float()) continue;
@@ -196,9 +196,19 @@ Patches Variations::rescaled(Magnitude magnitude) const {
     const auto rescale = [&](std::span<double> values) {
       for (double& value : values) value = value * factor + shift;
     };
-    add_patches(buffer, transformed(buffer, rescale), patches);
+    const std::size_t count = are_whole ? tensor(buffer).elements() : varied_elements(tensor(buffer));
+    add_patches(buffer, transformed(buffer, count, rescale), patches);
   }
   return with_dependents(std::move(patches));
+}
+
+std::size_t Variations::bytes_beyond_parts() const {
+  std::size_t bytes = 0;
+  for (const std::size_t buffer : random_inputs_) {
+    const Tensor& of = tensor(buffer);
+    if (of.is_random_float()) bytes += (of.elements() - varied_elements(of)) * size_of(of.dtype);
+  }
+  return bytes;
 }
 
 std::string Variations::describe(Magnitude magnitude) const {
@@ -233,7 +243,7 @@ Patches Variations::jittered() {
     const auto shake = [&](std::span<double> values) {
       for (double& value : values) value *= random() % 2 == 0 ? 1 + share : 1 - share;
     };
-    add_patches(buffer, transformed(buffer, shake), patches);
+    add_patches(buffer, transformed(buffer, varied_elements(tensor(buffer)), shake), patches);
   }
   return patches;
 }

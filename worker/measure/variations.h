@@ -30,7 +30,10 @@ class Variations {
   Patches with_few_replaced(std::span<const std::size_t> buffers);
   Patches with_two_swapped();
 
-  Patches rescaled(Magnitude magnitude) const;
+  // With `are_whole`, large inputs are not only changed in part.
+  Patches rescaled(Magnitude magnitude, bool are_whole) const;
+  // What that adds to the patches.
+  std::size_t bytes_beyond_parts() const;
   // "`x` and `w` shifted by +128".
   std::string describe(Magnitude magnitude) const;
 
@@ -46,7 +49,8 @@ class Variations {
   // Gives the first elements the dense ones.
   void add_patches(std::size_t buffer, Pages dense, Patches& patches) const;
   Patch element_patch(std::size_t buffer, std::size_t flat, const std::byte* element) const;
-  Pages transformed(std::size_t buffer, const std::function<void(std::span<double>)>& transform) const;
+  Pages transformed(std::size_t buffer, std::size_t count,
+                    const std::function<void(std::span<double>)>& transform) const;
 
   // Adds the inputs that are computed from those which the patches change.
   Patches with_dependents(Patches patches) const;

@@ -29,8 +29,10 @@ class Buffer:
         self.bytes = map_bytes(spec["file"], False) if spec["is_large_input"] and not is_writable else self.host
         self._saved: list[tuple[Any, Any]] = []
         self._ranges = [(part["offset"], part["offset"] + part["bytes"]) for part in spec["ranges"]]
-        for (_, start), (end, _) in itertools.pairwise(self._ranges):  # the runner does not look into wide gaps
-            ctypes.CDLL(None).mprotect(ctypes.c_void_p(self.bytes.data_ptr() + start), ctypes.c_size_t(end - start), 0)
+        # The runner does not look into wide gaps. They stay readable, since some operators copy a whole storage.
+        for (_, start), (end, _) in itertools.pairwise(self._ranges):
+            gap = ctypes.c_void_p(self.bytes.data_ptr() + start), ctypes.c_size_t(end - start)
+            ctypes.CDLL(None).mprotect(*gap, mmap.PROT_READ)
 
     def tensor(self, declared: Json) -> Any:
         """Its storage has no guard bands in it, so that `storage_offset()` is the spec's `offset`."""

@@ -11,6 +11,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import torch
+from torch._subclasses.fake_tensor import is_fake
 
 from . import extensions, own_kernels, places, stand_in_gpu, triton_release, user_code
 from .call_buffers import Buffer, DeviceBuffer, map_bytes
@@ -80,6 +81,11 @@ def prepare(request: Json) -> None:
         gc.freeze()
 
 
+def _has_dense_memory(tensor: Any) -> bool:
+    """`torch.compile` allocates tensors without any, even where it does not say that it is compiling."""
+    return tensor.layout == torch.strided and not (tensor.is_meta or is_fake(tensor)) and tensor.numel() > 0
+
+
 @contextlib.contextmanager
 def _poisoned_allocations(poisons: dict[Any, Any]) -> Iterator[None]:
     """An allocator would hand out memory that still has the last call's right answer."""
@@ -87,7 +93,7 @@ def _poisoned_allocations(poisons: dict[Any, Any]) -> Iterator[None]:
     def poisoned(allocate: Callable[..., Any]) -> Callable[..., Any]:
         def call(*given: Any, **named: Any) -> Any:
             tensor = allocate(*given, **named)
-            if not torch.compiler.is_compiling() and tensor.layout == torch.strided and tensor.numel():
+            if not torch.compiler.is_compiling() and _has_dense_memory(tensor):
                 with torch._C.DisableTorchFunction():
                     whole = tensor.new_zeros(0, dtype=torch.uint8).set_(tensor.untyped_storage())
                     whole.view(-1, tensor.itemsize)[:] = poisons.get(

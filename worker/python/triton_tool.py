@@ -153,6 +153,7 @@ def _sound(y: tl.tensor) -> None:
 
 
 def _sound_call(target: str) -> tuple[Any, Any, Json]:
+    _compiling.kernel = None
     _settings.enter("")
     triton.runtime.driver.set_active(Driver(target))
     return _compiler_call(triton.jit(_sound), {"y": Tensor(tl.float32, (1,))}, target)
