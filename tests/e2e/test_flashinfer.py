@@ -87,7 +87,7 @@ SOLUTIONS = {
 def write_data_set(project):
     project.write("set/definitions/gather/gather_h32.json", json.dumps(DEFINITION, indent=1))
     lines = [json.dumps({"definition": "gather_h32", "workload": each, "solution": None}) for each in WORKLOADS]
-    project.write("set/workloads/gather_h32.jsonl", b"\xef\xbb\xbf" + "\r\n".join([*lines, "", ""]).encode())
+    project.write("set/workloads/gather_h32.JSONL", b"\xef\xbb\xbf" + "\r\n".join([*lines, "", ""]).encode())
     for number, each in enumerate(SOLUTIONS.values()):
         project.write(f"set/solutions/{number}.json", json.dumps(each, indent=1))
     tensors = {

@@ -61,7 +61,7 @@ def _records(path: Path) -> Iterator[Record]:
         text = content.decode(json.detect_encoding(content))
     except UnicodeError:
         raise BadInput(f"{path}:1: the file is not text in UTF-8") from None
-    for number, part in enumerate(text.split("\n") if path.suffix == ".jsonl" else [text], 1):
+    for number, part in enumerate(text.split("\n") if path.suffix.lower() == ".jsonl" else [text], 1):
         try:
             yield from [Record(path, json.loads(part), part, number)] if part.strip() or part is text else []
         except (ValueError, RecursionError) as error:
@@ -87,16 +87,16 @@ def _owner(record: Record, kind: str, definitions: dict[str, Definition]) -> Def
 
 def read_definitions(paths: list[Path]) -> tuple[dict[str, Definition], list[str]]:
     """Also returns why solutions were left out."""
-    files = [file for path in paths for file in (sorted(path.rglob("*.json*")) if path.is_dir() else [path])]
+    files = [file for path in paths for file in (sorted(path.rglob("*.*")) if path.is_dir() else [path])]
     files = [
         file
         for file in dict.fromkeys(files)
-        if file in paths or (file.suffix in (".json", ".jsonl") and file.name[0] != ".")
+        if file in paths or (file.suffix.lower() in (".json", ".jsonl") and file.name[0] != ".")
     ]
     records = [(record, _kind_of(record)) for file in files for record in _records(file)]
     definitions: dict[str, Definition] = {}
     for record, kind in records:
-        if not kind and (record.path in paths or record.path.suffix == ".jsonl"):
+        if not kind and (record.path in paths or record.path.suffix.lower() == ".jsonl"):
             record.refuse("this is no definition, workload or solution of FlashInfer-Bench or SOL-ExecBench")
         if kind == "definition":
             definition = definitions.setdefault(record.at("name", str).value, Definition(record))
