@@ -133,7 +133,7 @@ print(sum(map(len, TraceSet.from_path("set").traces.values())))
 
 def test_flashinfer_bench_loads_the_data_set_with_its_traces(module_project, swept):
     module_project.write("set/traces/gather_h32.jsonl", swept[1])
-    (module_project.folder / "set/workloads/gather_h32.jsonl").unlink()  # it takes no byte order mark
+    (module_project.folder / "set/workloads/gather_h32.JSONL").unlink()  # it takes no byte order mark
     command = [python_with("flashinfer-bench==0.1.2"), "-c", LOADS]
     assert subprocess.check_output(command, cwd=module_project.folder, text=True).strip() == "14"
 
@@ -158,7 +158,7 @@ def test_sol_execbench_has_computed_axes_custom_inputs_and_tolerances(project):
     ("file", "old", "new", "message"),
     [
         ("definitions/gather/gather_h32.json", '"int32"', '"int31"', "gather_h32.json:25: `int31` is no dtype"),
-        ("workloads/gather_h32.jsonl", '"0002"', "0002", "gather_h32.jsonl:2: this is not JSON"),
+        ("workloads/gather_h32.JSONL", '"0002"', "0002", "gather_h32.JSONL:2: this is not JSON"),
         (
             "solutions/2.json",
             '"path": "main.py"',

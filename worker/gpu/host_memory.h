@@ -15,8 +15,13 @@ class HostMemory {
   std::span<std::byte> bytes() const { return bytes_; }
   // Changes no byte outside the range, where a kernel's write may be waiting to be found.
   void write(std::size_t offset, std::span<const std::byte> from) const;
+  bool has(std::size_t offset, std::span<const std::byte> expected) const;
 
  private:
+  bool is_of_image(std::size_t offset, std::span<const std::byte> part) const;
+  // Whether Linux says that each page in that range is the image's own, so that it need not be read.
+  bool shows_image(ByteRange range) const;
+
   std::shared_ptr<void> space_;
   std::span<std::byte> bytes_;
   std::span<const std::byte> image_;

@@ -34,7 +34,7 @@ class OpenClContext : public GpuContext, private OpenCl {
   void upload(Memory memory, std::size_t offset, std::span<const std::byte> bytes) override {
     if (is_host_ && bytes.size() > kPieceBytes) {
       return mapped(memory, {offset, bytes.size()}, CL_MAP_WRITE,
-                    [&](std::byte* /*own*/) { memories_.at(memory).host->write(offset, bytes); });
+                    [&] { memories_.at(memory).host->write(offset, bytes); });
     }
     check(clEnqueueWriteBuffer(queue_, whole(memory), CL_TRUE, offset, bytes.size(), bytes.data(), 0, nullptr, nullptr),
           "uploading");
@@ -48,7 +48,8 @@ class OpenClContext : public GpuContext, private OpenCl {
   bool has_bytes(Memory memory, std::size_t offset, std::span<const std::byte> bytes) override {
     if (!is_host_) return GpuContext::has_bytes(memory, offset, bytes);
     bool is_equal = false;
-    mapped(memory, {offset, bytes.size()}, CL_MAP_READ, [&](std::byte* own) { is_equal = equal_bytes(bytes, own); });
+    mapped(memory, {offset, bytes.size()}, CL_MAP_READ,
+           [&] { is_equal = memories_.at(memory).host->has(offset, bytes); });
     return is_equal;
   }
 
@@ -170,11 +171,11 @@ class OpenClContext : public GpuContext, private OpenCl {
 
   cl_mem whole(Memory memory) const { return memories_.at(memory).whole; }
 
-  // On the host's own CPU this copies nothing, and all cores can work on the bytes.
-  void mapped(Memory memory, ByteRange range, cl_map_flags access, const std::function<void(std::byte*)>& use) {
+  // Lets `use` work on the range in the HostMemory, with all cores. PoCL copies nothing for that.
+  void mapped(Memory memory, ByteRange range, cl_map_flags access, const std::function<void()>& use) {
     void* start = make("mapping", clEnqueueMapBuffer, queue_, whole(memory), CL_TRUE, access, range.offset, range.bytes,
                        0, nullptr, nullptr);
-    use(static_cast<std::byte*>(start));
+    use();
     check(clEnqueueUnmapMemObject(queue_, whole(memory), start, 0, nullptr, nullptr), "mapping");
   }
 
