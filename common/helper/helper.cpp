@@ -28,13 +28,20 @@ bool read_answer(const std::string& frame, Helper::Reply& reply) {
 
 }  // namespace
 
-void Helper::start() {
+void Helper::spawn() {
   if (process_) return;
+  process_ = std::make_unique<Process>(options_);
+  is_ready_ = false;
+}
+
+void Helper::start() {
+  spawn();
+  if (is_ready_) return;
   constexpr double kStartSeconds = 300;
-  auto process = std::make_unique<Process>(options_);
-  const bool ready = process->receive(kStartSeconds).has_value();
+  auto process = std::move(process_);
+  is_ready_ = process->receive(kStartSeconds).has_value();
   first_output_ = process->take_output();
-  if (!ready) {
+  if (!is_ready_) {
     const auto lines = split(first_output_, "\n");
     throw Error("{} cannot start: {}",
                 options_.command.empty()
@@ -47,7 +54,7 @@ void Helper::start() {
 
 Helper::Reply Helper::call(const std::string& function, const Json& arguments, double timeout_seconds,
                            std::span<const int> files) {
-  const bool fresh = !process_ || options_.fork_elsewhere;
+  const bool fresh = !process_ || !is_ready_ || options_.fork_elsewhere;
   Reply reply = call_once(function, arguments, timeout_seconds, files);
   if (fresh || process_ || reply.timed_out) return reply;
   return call_once(function, arguments, timeout_seconds, files);

@@ -30,6 +30,8 @@ class Helper {
              std::span<const int> files = {});
   Reply call_once(const std::string& function, const Json& arguments, double timeout_seconds,
                   std::span<const int> files = {});
+  // Starts the process, and does not wait until it is ready.
+  void spawn();
   void start();
   // What it had printed by the time it was ready.
   const std::string& first_output() const { return first_output_; }
@@ -47,6 +49,7 @@ class Helper {
   ProcessOptions options_;
   std::string first_output_;
   std::unique_ptr<Process> process_;
+  bool is_ready_ = false;  // that process
 };
 
 // The child's side, in C++. Between calls it asks `stays` now and then, with the seconds since the last one.

@@ -28,8 +28,9 @@ class Builder : private OpenCl {
   Json build(const Json& request) {
     fs::current_path(request.at("directory").get<std::string>());
     device_ = devices().at(request.at("ordinal"));
+    const auto keep = [](cl_context /*context*/) { return CL_SUCCESS; };
     const Owned<cl_context> context(make("making a context", clCreateContext, nullptr, 1, &device_, nullptr, nullptr),
-                                    clReleaseContext);
+                                    request.at("is_last") ? +keep : clReleaseContext);
     const char* text = request.at("text").get_ref<const std::string&>().c_str();
     const Owned<cl_program> part(
         make("reading the source", clCreateProgramWithSource, context.get(), 1, &text, nullptr), clReleaseProgram);
@@ -139,15 +140,19 @@ class OpenClCompiler : public DeviceCompiler {
     const TempDir output(context.scratch());
     const fs::path file = output.path() / "kernel.bin";
     const auto [text, options] = text_and_options(source);
-    const auto reply = context.helper("the OpenCL compiler", serve)
-                           .call("build",
-                                 {{"directory", source.directory.native()},
-                                  {"ordinal", usable_gpus(context, source.target).at(0).ordinal},
-                                  {"text", text},
-                                  {"options", options},
-                                  {"entry", source.program.entry},
-                                  {"output", file.native()}},
-                                 source.timeout_seconds);
+    const GpuInfo device = usable_gpus(context, source.target).at(0);
+    Helper& builder = context.helper("the OpenCL compiler", serve);
+    const auto reply = builder.call("build",
+                                    {{"directory", source.directory.native()},
+                                     {"ordinal", device.ordinal},
+                                     {"is_last", device.is_host},
+                                     {"text", text},
+                                     {"options", options},
+                                     {"entry", source.program.entry},
+                                     {"output", file.native()}},
+                                    source.timeout_seconds);
+    // PoCL takes longer to free a context than a new process takes to load it.
+    if (device.is_host) builder.stop();
     Compiled compiled{.repeatable = reply.error.empty()};
     if (!reply.error.empty() || reply.value.contains("log")) {
       const std::string log = reply.error.empty() ? reply.value["log"].get<std::string>() : reply.log;

@@ -124,6 +124,8 @@ Helper& JobContext::warm_python(const std::string& tool) {
   return *helper;
 }
 
+void JobContext::expect_forks_of(const std::string& tool) { runner_->warm_python(tool).spawn(); }
+
 Helper& JobContext::python(const std::string& tool) {
   auto& helper = helpers_[tool];
   const bool stays_warm = !is_confined() && (tool == "triton" || tool == "interpreter");

@@ -53,6 +53,8 @@ class JobContext {
 
   // A tool that imports users' modules, and any confined tool, is a fork of a warm one. Stopping it costs little.
   Helper& python(const std::string& tool);
+  // Lets the warm one load its packages while the caller does other work.
+  void expect_forks_of(const std::string& tool);
   // A new fork of the tool, or else of `parent`, which is one of this context's.
   Helper python_fork(const std::string& tool, Helper* parent = nullptr);
   // One that is a fork of the runner, and runs `body`.

@@ -29,7 +29,9 @@ class WorkerHeatHost : public HeatHost {
         job_(job),
         of_reference_(context.apart()),
         torch_(*of_reference_),
-        inputs_(context, job.reference_timeout_seconds) {}
+        inputs_(context, job.reference_timeout_seconds) {
+    if (has_python_reference()) of_reference_->expect_forks_of(has_torch_reference() ? "python" : tool());
+  }
   WorkerHeatHost(const WorkerHeatHost&) = delete;
   ~WorkerHeatHost() override {
     if (has_python_reference() && !has_torch_reference()) python().stop();
@@ -98,7 +100,8 @@ class WorkerHeatHost : public HeatHost {
 
  private:
   bool has_python_reference() const { return job_.reference_program && !job_.reference_program->object; }
-  Helper& python() { return of_reference_->python(std::string(name_of(job_.reference_program->program.language))); }
+  std::string tool() const { return std::string(name_of(job_.reference_program->program.language)); }
+  Helper& python() { return of_reference_->python(tool()); }
 
   bool has_torch_reference() const { return traits_of(job_.reference_program->program.language).runs_in_own_dtypes; }
 

@@ -76,21 +76,29 @@ class Random {
 
 using Block = std::array<double, 512>;
 
-KSWEEP_WIDE_VECTORS void draw_square(Random random, Block& block) {
+// For each point of a block, how many of its coordinates are kept: both or none.
+using Kept = std::array<std::uint64_t, Block().size() / 2>;
+
+KSWEEP_WIDE_VECTORS void draw_square(Random random, Block& block, Kept& kept) {
   for (double& value : block) value = 2 * random.uniform() - 1;
+  for (std::size_t point = 0; point < kept.size(); ++point) {
+    const double u = block[2 * point];
+    const double v = block[2 * point + 1];
+    kept[point] = 2 * (static_cast<std::uint64_t>(u * u + v * v < 1) & static_cast<std::uint64_t>(u != 0));
+  }
 }
 
 // Draws that many coordinates of points in the square around the unit circle, and keeps those of the points inside it.
 // Returns their number.
-std::size_t draw_circle(const Random& random, std::size_t draws, double* kept) {
+std::size_t draw_circle(const Random& random, std::size_t draws, double* values) {
   Block block;
+  Kept kept;
   std::size_t count = 0;
   for (std::size_t at = 0; at < draws; at += block.size()) {
-    draw_square(random.after(at), block);
-    for (std::size_t i = 0; i < block.size(); i += 2) {
-      const double u = kept[count] = block[i];
-      const double v = kept[count + 1] = block[i + 1];
-      count += 2 * (static_cast<std::size_t>(u * u + v * v < 1) & static_cast<std::size_t>(u != 0));
+    draw_square(random.after(at), block, kept);
+    for (std::size_t point = 0; point < kept.size(); ++point) {
+      std::memcpy(values + count, &block[2 * point], 2 * sizeof(double));
+      count += kept[point];
     }
   }
   return count;
