@@ -9,6 +9,7 @@ from pathlib import Path
 from bench import BIN, HERE, print_table, timed
 
 REPEATS = 3
+SANDBOX_REPEATS = 9  # its cost is small beside the noise
 FEW, MANY = 2, 22
 JOBS = 100
 PROBLEM = """
@@ -90,15 +91,16 @@ def sandbox(folder):
         ("Triton, one kernel compiled", "triton.json"),
         ("Triton, several kernels compiled", HERE.parents[1] / "configs/demo-triton.yaml"),
     ):
-        added = []
-        for _ in range(REPEATS):
+        added, ratios = [], []
+        for _ in range(SANDBOX_REPEATS):
             (free, before), (confined, after) = (run(folder, path, *options) for options in ([], ["--sandbox"]))
             assert [(r["status"], r["code_object_sha256"]) for r in before["results"]] == [
                 (r["status"], r["code_object_sha256"]) for r in after["results"]
             ]
             jobs = after["counts"]["compiles"] + after["work"]["heats"]
             added.append(1e3 * (confined - free) / jobs)
-        rows.append([*row(name, added, 1), jobs, f"{confined / free:.2f}"])
+            ratios.append(confined / free)
+        rows.append([*row(name, added, 1), jobs, f"{statistics.median(ratios):.2f}"])
     print_table(["Jobs", "ms that the sandbox adds to each", "Range", "Jobs", "Confined / unconfined"], rows)
 
 
