@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <fstream>
 
 #include "common/base/state_dir.h"
 #include "worker/host/environment.h"
@@ -14,6 +15,14 @@ namespace ksweep {
 namespace {
 
 fs::path scratch_dir(const WorkerSettings& settings) { return worker_dir(settings.state) / "scratch"; }
+
+std::uint64_t anonymous_bytes(pid_t pid) {
+  std::uint64_t all = 0;
+  std::uint64_t resident = 0;
+  std::uint64_t of_files = 0;
+  std::ifstream(fmt::format("/proc/{}/statm", pid)) >> all >> resident >> of_files;
+  return (resident - of_files) * getpagesize();
+}
 
 }  // namespace
 
@@ -87,10 +96,21 @@ std::shared_ptr<JobContext> JobContext::confined() {
 }
 
 std::shared_ptr<JobContext> JobContext::confined_for(const Digest& code) {
-  if (std::exchange(last_code_, code) != code) of_last_code_.reset();
-  if (code == Digest{}) return confined();
-  if (!of_last_code_) of_last_code_ = confined();
-  return of_last_code_;
+  constexpr std::uint64_t kMostIdleBytes = std::uint64_t{512} << 20;
+  constexpr std::size_t kMostKept = 16;
+  if (code == Digest{}) {
+    kept_.clear();
+    return confined();
+  }
+  auto own = std::ranges::find(kept_, code, [](const auto& entry) { return entry.first; });
+  if (own == kept_.end()) own = kept_.emplace(own, code, confined());
+  std::rotate(kept_.begin(), own, own + 1);
+  std::uint64_t idle_bytes = 0;
+  for (std::size_t i = 1; i < kept_.size(); ++i) {
+    for (const pid_t pid : kept_[i].second->helper_pids()) idle_bytes += anonymous_bytes(pid);
+    if (idle_bytes > kMostIdleBytes || i == kMostKept) kept_.resize(i);
+  }
+  return kept_.front().second;
 }
 
 std::shared_ptr<JobContext> JobContext::apart() {
@@ -171,7 +191,7 @@ std::vector<pid_t> JobContext::helper_pids() const {
   pids.reserve(helpers_.size());
   for (const auto& [tool, helper] : helpers_) pids.push_back(helper->pid());
   for (const auto& [name, context] : toolchains_) std::ranges::copy(context->helper_pids(), std::back_inserter(pids));
-  if (of_last_code_) std::ranges::copy(of_last_code_->helper_pids(), std::back_inserter(pids));
+  for (const auto& [code, context] : kept_) std::ranges::copy(context->helper_pids(), std::back_inserter(pids));
   return pids;
 }
 

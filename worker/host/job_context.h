@@ -27,8 +27,8 @@ class JobContext {
   JobContext& with_toolchain(const std::string& name);
   // A new context for one job. Throws Error if the host cannot confine.
   std::shared_ptr<JobContext> confined();
-  // The same, but jobs that follow each other with one `code`, and so run just the same code of users, share it. An
-  // empty one shares nothing.
+  // The same, but jobs with one `code`, which run just the same code of users, share it while it is kept. An empty one
+  // shares nothing, and ends those that are kept.
   std::shared_ptr<JobContext> confined_for(const Digest& code);
   // For a part of a job that must not reach the other parts: a new confined context if this one is confined, and
   // otherwise this one.
@@ -83,8 +83,7 @@ class JobContext {
   std::vector<fs::path> readable_;
   std::map<std::string, std::unique_ptr<Helper>> helpers_;
   std::map<std::string, std::shared_ptr<JobContext>> toolchains_;
-  Digest last_code_;
-  std::shared_ptr<JobContext> of_last_code_;
+  std::vector<std::pair<Digest, std::shared_ptr<JobContext>>> kept_;  // by their code, the last one used first
 };
 
 }  // namespace ksweep
