@@ -14,6 +14,7 @@ def buffer(tmp_path, monkeypatch):
     monkeypatch.syspath_prepend(tmp_path)
     (tmp_path / "bytes").write_bytes(bytes(range(64)))
     spec = {"file": 1, "data_offset": 16, "data_bytes": 8, "restored": False, "is_large_input": True}
+    spec["ranges"] = [{"offset": 0, "bytes": 64}]
     with (tmp_path / "bytes").open("r+b") as file:
         importlib.import_module("ksweep_tools.descriptors").received[1] = file.fileno()
         return importlib.import_module("ksweep_tools.call_buffers").DeviceBuffer(spec, "cpu")

@@ -316,13 +316,14 @@ def test_more_rounds_move_no_more_tensors_between_the_host_and_the_device(projec
         timing = {"rounds": rounds, "batch_ms": 0.05, "warmup_ms": 0}
         sweep = project.sweep(*kernels, targets=[gpu.target], params={"n": n}, timing=timing)
         assert sweep.failures() == []
-        moved = sum(map(int, (gpu.folder / "traffic").read_text().split()))
+        # Each call also moves guard bands and 64 KiB of poison, and the number of calls depends on their times.
+        moved = sum(size for size in map(int, (gpu.folder / "traffic").read_text().split()) if size > 1 << 16)
         (gpu.folder / "traffic").unlink()
         return moved
 
     n = 1 << 17
     project.write("oracle.py", "def adds(y):\n    y += 1\n")
-    assert traffic(8) - traffic(4) < 2 * 4 * n  # for 16 more visits
+    assert traffic(8) == traffic(4) > 4 * n
     if gpu.language == "hip":
         compile_it = ["clang-19", "--offload-arch=gfx942", "--cuda-device-only", "-nogpuinc", "-nogpulib", "-S", "-o-"]
         assembly = subprocess.check_output([*compile_it, "-O3", gpu.folder / "fingerprint.hip"], text=True)
