@@ -22,7 +22,7 @@ from ksweep.moe.launches import Launches
 from ksweep.moe.layer import Layer
 from ksweep.moe.server import Server
 
-sys.path.append(str(HERE.parent / "e2e/kernels"))
+sys.path.append(str(HERE.parent / "e2e"))
 import plain_triton
 
 CORES = len(os.sched_getaffinity(0))

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from bench import BIN, HERE, print_table, timed
 
-sys.path.append(str(HERE.parent / "e2e/kernels"))
+sys.path.append(str(HERE.parent / "e2e"))
 import plain_triton
 
 CONFIGS = HERE.parents[1] / "configs"

@@ -6,7 +6,7 @@ import sys
 
 import pytest
 from harness import KERNELS, ROOT, SHARED, load
-from kernels.plain_triton import compile_in_a_new_process, jobs_of
+from plain_triton import compile_in_a_new_process, jobs_of
 
 CONFIGS = ROOT / "configs"
 PAIRS = {"gpt-oss": 182, "qwen3": 7}

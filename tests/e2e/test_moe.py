@@ -11,20 +11,18 @@ from pathlib import Path
 from types import SimpleNamespace
 from unittest.mock import MagicMock
 
+import plain_triton
 import pytest
 import torch
 import triton
 import triton.language as tl
-from harness import KERNELS, PATIENCE, load
+from harness import PATIENCE, load
 from ksweep.moe.gpus import Gpu
 from ksweep.moe.launches import Launches
 from ksweep.moe.layer import Layer, layer_of_model
 from ksweep.moe.server import Server
 from ksweep.moe.tuning import BATCH_SIZES, choose, stages_of
 from test_gpu_drivers import gpu, nvidia  # noqa: F401
-
-sys.path.append(str(KERNELS))
-import plain_triton
 
 FUSED_MOE = plain_triton.SITE / "vllm/model_executor/layers/fused_moe/fused_moe.py"
 FP8_BLOCKS = {"quantization_config": {"quant_method": "fp8", "weight_block_size": [128, 128]}}

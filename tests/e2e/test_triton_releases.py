@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 import triton
 from harness import ROOT, constexpr, kernel, python_with
-from kernels.plain_triton import compile_in_a_new_process, jobs_of_points
+from plain_triton import compile_in_a_new_process, jobs_of_points
 from test_gpu_drivers import TRACED, both, gpu  # noqa: F401
 from test_triton import FEATURES, N, X, Y, with_feature
 from test_triton_stages import sums

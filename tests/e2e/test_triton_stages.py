@@ -1,12 +1,8 @@
 """Triton compiles that stop early, or skip stages whose input has been seen."""
 
-import sys
-
-import pytest
-from harness import KERNELS, constexpr, kernel, scalar, tensor
-
-sys.path.append(str(KERNELS))
 import plain_triton
+import pytest
+from harness import constexpr, kernel, scalar, tensor
 
 SOURCE = """
     import triton
