@@ -107,5 +107,5 @@ def test_a_training_step_of_qwen3_is_captured_and_compiles(project):
 def test_a_packages_operators_are_right_and_compile_for_both_vendors(project, package):
     inventory = ROOT / f"configs/packages/{package}.yaml"
     validated = project.run(inventory=inventory)
-    assert (validated.failures(), validated.counts["pairs"] >= 20, "unchecked" in validated.counts) == ([], True, False)
+    assert (validated.failures(), validated.counts["pairs"] >= 20, validated.counts["unchecked"]) == ([], True, 0)
     assert project.run("--target=sm_90", "--target=gfx942", "--until=compile", inventory=inventory).failures() == []

@@ -51,7 +51,8 @@ def test_cells_of_one_object_share_a_number_and_a_colour(browser, project):
     sweep = project.sweep(kernel(), kernel("twice@O0", flags=["-O0"]), scenarios=scenarios, until="compile")
     with opened(browser, (sweep.folder / "report.html").as_uri()) as page:
         cells = page.locator(".grid button")
-        assert (page.inner_text("h1"), cells.all_inner_texts()) == ("✓ All 4 results are ok", ["#1", "#1", "#2", "#2"])
+        assert page.inner_text("h1") == "✓ All 4 results are ok, 4 without a reference"
+        assert cells.all_inner_texts() == ["#1", "#1", "#2", "#2"]
         a, b, c, d = cells.evaluate_all("cells => cells.map((cell) => getComputedStyle(cell).backgroundColor)")
         assert a == b != c == d
         cells.first.focus()

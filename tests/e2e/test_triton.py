@@ -74,7 +74,7 @@ def test_pairs_compile_once_for_each_specialization_of_the_jit(project):
     assert project.run().counts["compiles"] == 0
 
 
-@pytest.mark.skipif(version("triton") < "3.5", reason="its buffer operations are off by default")
+@pytest.mark.skipif(version("triton") < "3.6", reason="its buffer operations are off by default")
 def test_only_amd_specializes_on_tensors_past_two_gibibytes(project):
     describe(project, targets=["gfx950", "sm_90"], scenarios={"small": {}, "large": {"size": 2**29}})
     assert sorted(entry["target"] for entry in project.run().report["code_objects"].values()) == [
