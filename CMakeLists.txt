@@ -3,7 +3,8 @@ cmake_minimum_required(VERSION 3.25)
 if(NOT DEFINED CMAKE_CXX_COMPILER AND NOT DEFINED ENV{CXX})
   find_program(CMAKE_CXX_COMPILER NAMES clang++-19 c++)
 endif()
-project(ksweep VERSION 0.1.0 LANGUAGES CXX)
+# Cap'n Proto's package looks for libatomic with a program that g++ refuses as C++.
+project(ksweep VERSION 0.1.0 LANGUAGES C CXX)
 
 # ops/wheel makes a wheel of programs that are built already.
 if(KSWEEP_BUILT_PROGRAMS)
