@@ -1,6 +1,7 @@
 cmake_minimum_required(VERSION 3.25)
-# Clang builds ksweep in less time than g++ does. To use another compiler, name it in CXX.
-if(NOT DEFINED CMAKE_CXX_COMPILER AND NOT DEFINED ENV{CXX})
+# Clang builds ksweep in less time than g++ does. To use another compiler, name it in CXX. Under pip, which
+# always sets that, name it in CMAKE_CXX_COMPILER.
+if(NOT DEFINED CMAKE_CXX_COMPILER AND (SKBUILD OR NOT DEFINED ENV{CXX}))
   find_program(CMAKE_CXX_COMPILER NAMES clang++-19 c++)
 endif()
 # Cap'n Proto's package looks for libatomic with a program that g++ refuses as C++.
