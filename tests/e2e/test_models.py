@@ -1,5 +1,6 @@
 """The kernels of real models, from the packages that `ops/setup --models` installs."""
 
+import importlib.util
 import json
 import subprocess
 import sys
@@ -59,4 +60,5 @@ def test_the_pairs_can_be_launched_and_pass_their_oracles_at_a_small_size(projec
 
 def test_nearly_all_kernels_of_two_packages_load():
     found = json.loads(subprocess.check_output([sys.executable, KERNELS / "load_packages.py", "liger_kernel", "vllm"]))
-    assert [(counts["loaded"], counts["kernels"]) for counts in found.values()] == [(205, 215), (229, 239)]
+    of_liger = 193 if importlib.util.find_spec("transformers") else 205  # which 12 of its kernels ask for an NPU
+    assert [(counts["loaded"], counts["kernels"]) for counts in found.values()] == [(of_liger, 215), (229, 239)]
