@@ -11,9 +11,10 @@ function(compile_quickly target level)
   if(NOT CMAKE_BUILD_TYPE STREQUAL Release)
     set(level 0)
   endif()
+  # Clang's level 2 can use the precompiled headers of level 1. g++ 12 crashes on headers of another level.
   set(headers_level ${level})
   if(level EQUAL 2 AND CMAKE_CXX_COMPILER_ID STREQUAL Clang)
-    set(headers_level 1)  # g++ 12 crashes on headers of another level
+    set(headers_level 1)
   endif()
   set(headers headers_O${headers_level})
   if(NOT TARGET ${headers})

@@ -49,7 +49,7 @@ class Helper {
   ProcessOptions options_;
   std::string first_output_;
   std::unique_ptr<Process> process_;
-  bool is_ready_ = false;  // that process
+  bool is_ready_ = false;  // whether that process has sent its first frame
 };
 
 // The child's side, in C++. Between calls it asks `stays` now and then, with the seconds since the last one.

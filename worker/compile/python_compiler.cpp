@@ -27,7 +27,7 @@ Helper::Reply call_tool(JobContext& context, const Need& toolchain, const std::s
   Helper& tool = context.python(tool_for(toolchain));
   const bool is_used_fork = context.is_confined() && tool.pid() != 0;
   Helper::Reply reply = tool.call(function, arguments, timeout_seconds);
-  // Its earlier calls may be to blame.
+  // A fork that has served other jobs may have died because of those, so a new fork tries again.
   if (is_used_fork && reply.died && !reply.timed_out) reply = tool.call(function, arguments, timeout_seconds);
   if (!is_sliced(toolchain.language.value())) tool.stop();
   return reply;

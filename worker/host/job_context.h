@@ -53,7 +53,7 @@ class JobContext {
 
   // A tool that imports users' modules, and any confined tool, is a fork of a warm one. Stopping it costs little.
   Helper& python(const std::string& tool);
-  // Lets the warm one load its packages while the caller does other work.
+  // Starts the warm tool, which then loads its packages while the caller does other work.
   void expect_forks_of(const std::string& tool);
   // A new fork of the tool, or else of `parent`, which is one of this context's.
   Helper python_fork(const std::string& tool, Helper* parent = nullptr);

@@ -30,9 +30,9 @@ class Variations {
   Patches with_few_replaced(std::span<const std::size_t> buffers);
   Patches with_two_swapped();
 
-  // With `are_whole`, large inputs are not only changed in part.
+  // With `are_whole`, it changes all of a large input, and otherwise only its varied_elements().
   Patches rescaled(Magnitude magnitude, bool are_whole) const;
-  // What that adds to the patches.
+  // The bytes that `are_whole` adds to those patches.
   std::size_t bytes_beyond_parts() const;
   // "`x` and `w` shifted by +128".
   std::string describe(Magnitude magnitude) const;

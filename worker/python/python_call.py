@@ -82,7 +82,7 @@ def prepare(request: Json) -> None:
 
 
 def _has_dense_memory(tensor: Any) -> bool:
-    """`torch.compile` allocates tensors without any, even where it does not say that it is compiling."""
+    """`torch.compile` allocates tensors without memory, even where it does not say that it is compiling."""
     return tensor.layout == torch.strided and not (tensor.is_meta or is_fake(tensor)) and tensor.numel() > 0
 
 
